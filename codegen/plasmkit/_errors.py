@@ -1,0 +1,129 @@
+"""The one family of exceptions. Facts are attributes; no message holds a secret."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+
+class PlasmError(Exception):
+    """The root of every error that plasmkit raises."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # The default calls __init__ with the message alone, which loses the facts.
+        return _restore, (type(self), self.args), self.__dict__
+
+
+def _restore(cls: type[PlasmError], args: tuple[object, ...]) -> PlasmError:
+    return cls.__new__(cls, *args)
+
+
+class CatalogError(PlasmError):
+    """A catalog, or the package generated from it, cannot do what was asked."""
+
+
+class ProgramError(PlasmError):
+    """A program does not compile, or failed while it ran.
+
+    `line` and `column` count from 1. `correction` says what to write instead, where
+    that is known. `completed` describes the writes that finished before the failure.
+    """
+
+    def __init__(
+        self,
+        code: str,
+        message: str,
+        line: int,
+        column: int,
+        correction: str | None = None,
+        completed: Sequence[str] = (),
+    ) -> None:
+        super().__init__(message)
+        self.code = code
+        self.message = message
+        self.line = line
+        self.column = column
+        self.correction = correction
+        self.completed = list(completed)
+
+    def __str__(self) -> str:
+        text = f"{self.line}:{self.column}: {self.code}: {self.message}"
+        if self.correction:
+            text += f" {self.correction}"
+        if self.completed:
+            text += f" Writes that completed: {'; '.join(self.completed)}."
+        return text
+
+
+class ArgumentError(PlasmError):
+    """An argument or option is wrong. The call's own request was not sent."""
+
+
+class CredentialsError(PlasmError):
+    """A secret is missing or unusable, or a token could not be fetched."""
+
+
+class TransportError(PlasmError):
+    """No whole reply arrived. Unless `maybe_sent`, the server never saw the request."""
+
+    def __init__(self, message: str, *, maybe_sent: bool = True) -> None:
+        super().__init__(message)
+        self.maybe_sent = maybe_sent
+
+
+class DecodeError(PlasmError):
+    """A reply arrived but cannot be used."""
+
+
+class FieldError(PlasmError):
+    """One field of a row is missing, or does not have its declared type.
+
+    `field` is the attribute's name and `value` is what arrived (None if nothing did).
+    This is not an `AttributeError`, so `getattr` and `hasattr` do not swallow it.
+    """
+
+    def __init__(self, message: str, *, field: str = "", value: Any = None) -> None:
+        super().__init__(message)
+        self.field = field
+        self.value = value
+
+
+class ApiError(PlasmError):
+    """The API reported a failure. `body` is its JSON, or else its text."""
+
+    def __init__(
+        self,
+        message: str,
+        *,
+        status: int,
+        body: Any = None,
+        headers: Mapping[str, str] | None = None,
+    ) -> None:
+        super().__init__(message)
+        self.status = status
+        self.body = body
+        self.headers: Mapping[str, str] = {} if headers is None else headers
+
+
+class NotFound(ApiError):
+    """A 404, or a get whose reply holds no row."""
+
+
+class Unauthorized(ApiError):
+    """A 401: the API did not accept the credentials."""
+
+
+class RateLimited(ApiError):
+    """A 429, or a 403 with `Retry-After`. `retry_after` is in seconds, if known."""
+
+    def __init__(
+        self,
+        message: str,
+        *,
+        status: int = 429,
+        body: Any = None,
+        headers: Mapping[str, str] | None = None,
+        retry_after: float | None = None,
+    ) -> None:
+        super().__init__(message, status=status, body=body, headers=headers)
+        self.retry_after = retry_after

@@ -1,0 +1,3 @@
+"""The release number, stated once."""
+
+VERSION = "0.1.0"

@@ -1,0 +1,125 @@
+"""The IR and plans as a generated package carries them: one file for each entity.
+
+A program that uses one entity of a large catalog reads only the index and that file.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Callable, Collection, Iterator, Mapping
+from typing import TYPE_CHECKING, Any, TypeVar, cast
+
+if TYPE_CHECKING:
+    from .catalog import Catalog
+    from .plan import Plan
+
+T = TypeVar("T")
+
+FOLDER = "_ir"
+_INDEX, _SCHEMAS = "_index", "_schemas"
+_SPLIT = ("entities", "capabilities", "schemas")
+
+
+def split(
+    catalog: Catalog,
+    stems: Mapping[str, str],
+    models: Mapping[str, str],
+    plans: Mapping[str, Mapping[str, Plan]],
+) -> dict[str, str]:
+    """The text of each file, by its path in the package.
+
+    The mappings are keyed by entity: the stem of its file (with no leading `_`), the name
+    of its model, and its methods' plans by program text.
+    """
+    capabilities = catalog["capabilities"]
+    files: dict[str, Mapping[str, object]] = {
+        _INDEX: {
+            "catalog": {k: v for k, v in catalog.items() if k not in _SPLIT},
+            "entities": {e: [stems[e], models[e]] for e in catalog["entities"]},
+            "capabilities": {c: capabilities[c]["entity"] for c in capabilities},
+            "schemas": list(catalog["schemas"]),
+        }
+    }
+    if catalog["schemas"]:
+        files[_SCHEMAS] = {"schemas": catalog["schemas"]}
+    for name, entity in catalog["entities"].items():
+        files[stems[name]] = {
+            "entity": entity,
+            "capabilities": {c: capabilities[c] for c in entity["capabilities"]},
+            "plans": plans.get(name, {}),
+        }
+    return {f"{FOLDER}/{stem}.json": _lines(data) for stem, data in files.items()}
+
+
+_compact = json.JSONEncoder(allow_nan=False, separators=(",", ":")).encode
+
+
+def _lines(sections: Mapping[str, object]) -> str:
+    """JSON with a line for each member of each section, so that diffs stay small."""
+
+    def section(value: object) -> str:
+        if not isinstance(value, Mapping):
+            return _compact(value)
+        members = (f"\n{_compact(k)}:{_compact(v)}" for k, v in value.items())
+        return "{" + ",".join(members) + "\n}"
+
+    parts = (f"{_compact(name)}:{section(value)}" for name, value in sections.items())
+    return "{" + ",\n".join(parts) + "}\n"
+
+
+class Bundle:
+    """Reads back what `split` wrote, each file when it is first needed."""
+
+    def __init__(self, package_dir: str) -> None:
+        self._folder = os.path.join(package_dir, FOLDER)
+        self._files: dict[str, Any] = {}
+        index = self._file(_INDEX)
+        self._entities: dict[str, list[str]] = index["entities"]
+        owners = index["capabilities"]
+        parts = {
+            "entities": _Lazy(self._entities, lambda e: self._of(e)["entity"]),
+            "capabilities": _Lazy(
+                owners, lambda c: self._of(owners[c])["capabilities"][c]
+            ),
+            "schemas": _Lazy(
+                index["schemas"], lambda s: self._file(_SCHEMAS)["schemas"][s]
+            ),
+        }
+        self.catalog = cast("Catalog", index["catalog"] | parts)
+
+    def model_name(self, entity: str) -> str:
+        return self._entities[entity][1]
+
+    def plans(self, entity: str) -> Mapping[str, Plan]:
+        """The plans of an entity's methods, by program text."""
+        return cast("Mapping[str, Plan]", self._of(entity)["plans"])
+
+    def _of(self, entity: str) -> Any:
+        return self._file(self._entities[entity][0])
+
+    def _file(self, stem: str) -> Any:
+        if stem not in self._files:
+            with open(os.path.join(self._folder, f"{stem}.json"), "rb") as file:
+                self._files[stem] = json.load(file)
+        return self._files[stem]
+
+
+class _Lazy(Mapping[str, T]):
+    def __init__(self, names: Collection[str], load: Callable[[str], T]) -> None:
+        self._names = names
+        self._load = load
+
+    def __getitem__(self, name: str) -> T:
+        if name not in self._names:
+            raise KeyError(name)
+        return self._load(name)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._names
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)

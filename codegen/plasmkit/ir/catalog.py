@@ -1,0 +1,57 @@
+"""A whole compiled catalog."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Literal, TypeAlias
+
+from typing_extensions import TypedDict
+
+from .capabilities import Capability
+from .entities import Entity
+from .types import Hints, Json
+
+
+class SecretAuth(TypedDict):
+    """One secret, sent after `prefix` in the header or query parameter `name`.
+
+    `env` lists the environment variables to try, in order.
+    """
+
+    scheme: Literal["header", "query"]
+    name: str
+    prefix: str
+    env: list[str]
+    optional: bool
+
+
+class ClientCredentialsAuth(TypedDict):
+    scheme: Literal["client_credentials"]
+    token_url: str
+    client_id_env: str | None
+    client_secret_env: str | None
+    scopes: list[str]
+
+
+Auth: TypeAlias = SecretAuth | ClientCredentialsAuth
+
+
+class Catalog(TypedDict):
+    """Everything that a client or tool needs, fully resolved.
+
+    `id` is the name of the catalog's directory. `hash` covers all other members.
+    `base_url_env` is the variable that overrides `base_url`. `schemas` holds the JSON
+    Schemas that `json` types refer to.
+    """
+
+    ir_version: Literal[1]
+    id: str
+    hash: str
+    version: int
+    base_url: str
+    base_url_env: str
+    auth: Auth | None
+    hints: Hints
+    entities: Mapping[str, Entity]
+    capabilities: Mapping[str, Capability]
+    schemas: Mapping[str, Json]

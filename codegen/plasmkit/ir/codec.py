@@ -1,0 +1,19 @@
+"""The IR as text, and its content hash."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Mapping
+
+
+def dumps(value: object) -> str:
+    """Readable JSON. Member order is kept, since it carries meaning."""
+    return json.dumps(value, ensure_ascii=False, allow_nan=False, indent=2) + "\n"
+
+
+def content_hash(catalog: Mapping[str, object]) -> str:
+    """SHA-256, in hex, of a catalog's compact ASCII JSON without its `hash` member."""
+    content = {name: value for name, value in catalog.items() if name != "hash"}
+    text = json.dumps(content, allow_nan=False, separators=(",", ":"))
+    return hashlib.sha256(text.encode()).hexdigest()

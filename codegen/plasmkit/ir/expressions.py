@@ -1,0 +1,84 @@
+"""The expressions from which a request is built."""
+
+from __future__ import annotations
+
+from typing import Literal, TypeAlias
+
+from typing_extensions import TypedDict
+
+from .types import Json
+
+
+class Var(TypedDict):
+    """A variable. An unbound one gives nothing, so its key drops out of an object."""
+
+    type: Literal["var"]
+    name: str
+
+
+class Const(TypedDict):
+    """A constant. A null one gives nothing."""
+
+    type: Literal["const"]
+    value: Json
+
+
+class Object(TypedDict):
+    type: Literal["object"]
+    fields: dict[str, Expression]
+
+
+class Array(TypedDict):
+    type: Literal["array"]
+    elements: list[Expression]
+
+
+class If(TypedDict):
+    type: Literal["if"]
+    condition: Condition
+    then: Expression
+    otherwise: Expression
+
+
+class Join(TypedDict):
+    """A list's elements as text, joined by `separator`. Other values pass through."""
+
+    type: Literal["join"]
+    separator: str
+    value: Expression
+
+
+class Format(TypedDict):
+    """The text of each part, end to end."""
+
+    type: Literal["format"]
+    parts: list[Expression]
+
+
+class Mail(TypedDict):
+    """An encoded e-mail, or with `reply` an answer to the preflight's `parent`."""
+
+    type: Literal["mail"]
+    reply: bool
+
+
+Expression: TypeAlias = Var | Const | Object | Array | If | Join | Format | Mail
+
+
+class Exists(TypedDict):
+    type: Literal["exists"]
+    name: str
+
+
+class Equals(TypedDict):
+    type: Literal["equals"]
+    left: Expression
+    right: Expression
+
+
+class Truth(TypedDict):
+    type: Literal["bool"]
+    value: Expression
+
+
+Condition: TypeAlias = Exists | Equals | Truth

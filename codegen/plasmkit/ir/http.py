@@ -1,0 +1,164 @@
+"""How a capability goes over HTTP, and where its reply keeps the rows."""
+
+from __future__ import annotations
+
+from typing import Literal, TypeAlias
+
+from typing_extensions import TypedDict
+
+from .expressions import Expression
+from .types import Json
+
+Steps: TypeAlias = list[str | int]
+"""A way into JSON: object keys and array indexes."""
+
+
+class PathVar(TypedDict):
+    """A variable's encoded text, then `suffix`. With `slashes`, its slashes stay."""
+
+    name: str
+    suffix: str
+    slashes: bool
+
+
+class Target(TypedDict):
+    """A request without its body. A string in `path` is sent as it is."""
+
+    method: Literal["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"]
+    path: list[str | PathVar]
+    query: Expression | None
+    headers: Expression | None
+
+
+class ValueBody(TypedDict):
+    format: Literal["json", "form"]
+    value: Expression
+
+
+class Part(TypedDict):
+    name: str
+    content: Expression
+    file_name: str | None
+    content_type: str | None
+
+
+class MultipartBody(TypedDict):
+    format: Literal["multipart"]
+    parts: list[Part]
+
+
+class Pluck(TypedDict):
+    """The rows are `nested` of the element whose `id_key` equals the `variable`."""
+
+    kind: Literal["pluck"]
+    path: Steps
+    id_key: str
+    variable: str
+    nested: str
+
+
+class Concat(TypedDict):
+    """The rows are every element's `nested` list, end to end."""
+
+    kind: Literal["concat"]
+    path: Steps
+    nested: str
+
+
+class WrapIds(TypedDict):
+    """Each string in the array becomes an object that holds it under `key`."""
+
+    kind: Literal["wrap_ids"]
+    path: Steps
+    key: str
+
+
+class Auxiliary(Target):
+    """A get's second request, whose value at `source` joins the first body at `into`."""
+
+    source: Steps
+    into: str
+
+
+class Response(TypedDict):
+    """Where the rows are.
+
+    `path` is null if the catalog names no place: then one row is the body, and a list is
+    the body or its `results`.
+    """
+
+    path: Steps | None
+    inner_key: str | None
+    single: bool
+    wrap_scalar: bool
+    preprocess: Pluck | Concat | WrapIds | None
+    auxiliary: Auxiliary | None
+
+
+class Fixed(TypedDict):
+    kind: Literal["fixed"]
+    value: Json
+
+
+class Counter(TypedDict):
+    """Counts by `step`, or if that is null by the number of rows received."""
+
+    kind: Literal["counter"]
+    start: int
+    step: int | None
+    max: int | None
+
+
+class Cursor(TypedDict):
+    """The previous reply's member `key`, or failing that `key` as a dotted path."""
+
+    kind: Literal["cursor"]
+    key: str
+
+
+class StopIfEqual(TypedDict):
+    kind: Literal["equal"]
+    key: str
+    value: Json
+
+
+class StopIfAbsent(TypedDict):
+    kind: Literal["absent"]
+    key: str
+    absent: bool
+
+
+class Paging(TypedDict):
+    """How a list continues.
+
+    `size` names the fixed parameter that is the page size. Cursors, `stop` and
+    `next_url_key` are looked up in the reply's object at `prefix`.
+    """
+
+    location: Literal["query", "body", "next_url", "link_header"]
+    params: dict[str, Fixed | Counter | Cursor]
+    size: str | None
+    body_path: list[str]
+    prefix: Steps
+    next_url_key: str
+    stop: StopIfEqual | StopIfAbsent | None
+
+
+class ErrorRule(TypedDict):
+    """A 2xx reply with `equals` at `path` is an error, whose text is at `message`."""
+
+    path: list[str]
+    equals: Json
+    message: list[str] | None
+
+
+class HttpMapping(Target):
+    """With `graphql`, a reply that has top-level `errors` is a failure."""
+
+    transport: Literal["http"]
+    graphql: bool
+    body: ValueBody | MultipartBody | None
+    response: Response
+    paging: Paging | None
+    error: ErrorRule | None
+    idempotency_header: str | None
