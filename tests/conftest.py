@@ -16,3 +16,17 @@ def shared():
     folder = Path(os.environ.get("PLASMKIT_TEST_DATA", ROOT.parent / "shared"))
     assert (folder / "corpus").is_dir(), f"no corpus in {folder}"
     return folder
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--fail-on-skip", action="store_true", help="fail the run if a test is skipped"
+    )
+
+
+def pytest_sessionfinish(session):
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    if session.config.getoption("fail_on_skip") and reporter:
+        for report in reporter.stats.get("skipped", []):
+            reporter.write_line(f"\nA skip is a failure here: {report.nodeid}")
+            session.exitstatus = session.exitstatus or pytest.ExitCode.TESTS_FAILED

@@ -1,0 +1,28 @@
+# Each target sets up .venv by itself. Choose its interpreter with PYTHON=...
+PYTHON ?=
+BIN := .venv/bin
+
+.DEFAULT_GOAL := help
+.PHONY: help stubs test check demo setup
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-6s %s\n", $$1, $$2 }' Makefile
+
+stubs: setup ## Build the typed clients in generated/ from catalogs/
+	$(BIN)/python -m plasmkit build
+
+test: setup ## Run the tests that need no server or network
+	$(BIN)/python -m pytest -n 2
+
+check: setup ## Lint, type-check, and confirm that generated/ is up to date
+	$(BIN)/python -m ruff check .
+	$(BIN)/python -m black --check --quiet --diff .
+	$(BIN)/python -m mypy --strict codegen generated examples
+	$(BIN)/lint-imports
+	$(BIN)/python -m plasmkit build --check
+
+demo: stubs ## Run a typed integration against a small local bookshop server
+	$(BIN)/python -m examples.bookshop.demo
+
+setup: ## Create or update .venv with the pinned development tools
+	@sh scripts/setup-venv.sh "$(PYTHON)"
