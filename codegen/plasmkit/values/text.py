@@ -1,0 +1,59 @@
+"""Values as the text of paths, queries, forms and headers."""
+
+from __future__ import annotations
+
+import math
+import re
+from urllib.parse import quote, quote_plus
+
+from .attachment import Attachment
+
+_PATH_SAFE = re.compile(r"[A-Za-z0-9._~-]*").fullmatch
+_FORM_SAFE = re.compile(r"[A-Za-z0-9*._-]*").fullmatch
+
+
+def text(value: object) -> str:
+    """A scalar's text. A float has its shortest digits, no exponent and no `.0`."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, int):
+        return str(value)
+    if isinstance(value, float) and math.isfinite(value):
+        digits = repr(value)
+        if "e" in digits:
+            from decimal import Decimal
+
+            digits = format(Decimal(digits), "f")
+        return digits.removesuffix(".0")
+    if isinstance(value, Attachment):
+        return value.base64()
+    raise ValueError(f"expected text, a number or a boolean, not {describe(value)}")
+
+
+def describe(value: object) -> str:
+    """What kind of thing a value is, for a message that must not show the value."""
+    if value is None or (isinstance(value, float) and not math.isfinite(value)):
+        return repr(value)
+    return type(value).__name__
+
+
+def excerpt(value: object, limit: int = 80) -> str:
+    """The start of a value's `repr`."""
+    shown = repr(value)
+    return shown if len(shown) <= limit else shown[: limit - 3] + "..."
+
+
+def path_encode(piece: str) -> str:
+    """One path segment, which can never step to another endpoint."""
+    if piece in ("", ".", ".."):
+        raise ValueError(f"{piece!r} cannot be a segment of a path")
+    return piece if _PATH_SAFE(piece) else quote(piece, safe="")
+
+
+def form_encode(piece: str) -> str:
+    """A name or value as HTML forms encode it."""
+    if _FORM_SAFE(piece):
+        return piece
+    return quote_plus(piece, safe="*").replace("~", "%7E")
