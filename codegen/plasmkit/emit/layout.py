@@ -1,0 +1,117 @@
+"""Breaking statements over lines, as black would.
+
+black is too slow to run on everything, so these are the few forms that generated code
+needs, each known to be stable. What fits none of them stays on a line that is too long,
+which is the sign for `source` to call black after all.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import Literal, NamedTuple, TypeAlias
+
+from .text import INDENT, WIDTH, literal
+
+
+class Brackets(NamedTuple):
+    """Items between commas. `head` ends with the opening bracket; `tail` closes it.
+
+    Too long for a line, `packed` items share one of their own if they can and `spread`
+    ones take a line each. A `column` is spread even if it would fit.
+    """
+
+    head: str
+    items: Sequence[Piece]
+    tail: str
+    style: Literal["packed", "spread", "column"] = "packed"
+
+
+class Union(NamedTuple):
+    """Types between `|`, which get parentheses if they are too long for a line."""
+
+    head: str
+    members: Sequence[str]
+    tail: str = ""
+
+
+class Program(NamedTuple):
+    """A string literal that may continue as further literals."""
+
+    text: str
+
+
+Piece: TypeAlias = str | Brackets | Union | Program
+
+_BREAKS = re.compile(r"(?<=, )|(?<=[({])(?![)}])")
+
+
+def flat(piece: Piece) -> str:
+    match piece:
+        case Brackets(head, items, tail):
+            return head + ", ".join(map(flat, items)) + tail
+        case Union(head, members, tail):
+            return head + " | ".join(members) + tail
+        case Program(text):
+            return literal(text)
+    return piece
+
+
+def fits(text: str, depth: int) -> bool:
+    return len(INDENT) * depth + len(text) <= WIDTH
+
+
+def lay_out(piece: Piece, depth: int) -> str:
+    """The text of a statement that is indented `depth` times, less its first indent."""
+    return f"\n{INDENT * depth}".join(_lines(piece, depth, ""))
+
+
+def _lines(piece: Piece, depth: int, comma: str) -> list[str]:
+    line = flat(piece) + comma
+    if isinstance(piece, str) or fits(line, depth) and not _is_column(piece):
+        return [line]
+    match piece:
+        case Brackets():
+            return _bracket_lines(piece, depth, comma) or [line]
+        case Union():
+            return _union_lines(piece, depth, comma) or [line]
+        case Program():
+            return _program_lines(piece.text, depth, comma)
+
+
+def _is_column(piece: Piece) -> bool:
+    if not isinstance(piece, Brackets) or not piece.items:
+        return False
+    return piece.style == "column" or any(map(_is_column, piece.items))
+
+
+def _bracket_lines(piece: Brackets, depth: int, comma: str) -> list[str] | None:
+    # After a lone item, a comma would make a tuple, or would not hold black back.
+    if len(piece.items) < 2 and not _is_column(piece):
+        return None
+    inside = [", ".join(map(flat, piece.items))]
+    if piece.style != "packed" or _is_column(piece) or not fits(inside[0], depth + 1):
+        inside = [line for item in piece.items for line in _lines(item, depth + 1, ",")]
+    return [piece.head, *(INDENT + line for line in inside), piece.tail + comma]
+
+
+def _union_lines(piece: Union, depth: int, comma: str) -> list[str] | None:
+    first, *others = piece.members
+    # With a single `|`, black would sooner break inside a member's own brackets.
+    if not others or len(others) == 1 and others[0].endswith("]"):
+        return None
+    inside = [" | ".join(piece.members)]
+    if not fits(inside[0], depth + 1):
+        inside = [first, *(f"| {member}" for member in others)]
+    closing = f"){piece.tail}{comma}"
+    return [f"{piece.head}(", *(INDENT + line for line in inside), closing]
+
+
+def _program_lines(text: str, depth: int, comma: str) -> list[str]:
+    chunks = [""]
+    for part in _BREAKS.split(text):
+        if chunks[-1] and not fits(literal(chunks[-1] + part) + comma, depth):
+            chunks.append("")
+        chunks[-1] += part
+    *lines, last = map(literal, chunks)
+    return [*lines, last + comma]

@@ -1,0 +1,149 @@
+"""A catalog as the files of a Python package."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Callable
+from typing import NamedTuple
+
+from .._version import VERSION
+from ..ir import bundle
+from ..ir.catalog import Catalog
+from . import rows
+from .hints import Exported
+from .ids import Ids
+from .inputs import Inputs
+from .names import Names
+from .resources import Resources
+from .rows import Draft
+from .source import HEADER, Source
+from .specs import Client, Exports, Mount, Resource, Types
+from .text import literal
+
+_Spec = Draft | Types | Resource | Client | Exports
+
+_INIT = f'''\
+{HEADER}
+"""Typed clients for one API: start from `Client` or `AsyncClient`."""
+
+# This comes first, so that a runtime that is too old says so.
+from ._catalog import CATALOG_HASH, ENTRY_ID
+
+# isort: split
+from . import models
+from ._client import AsyncClient, Client
+
+__all__ = ["CATALOG_HASH", "ENTRY_ID", "AsyncClient", "Client", "models"]
+'''
+_RESOURCES_INIT = f'''\
+{HEADER}
+"""The methods of the clients, in a module for each entity."""
+'''
+
+
+class File(NamedTuple):
+    """`recipe` is a hash of everything in the catalog that `text` depends on."""
+
+    text: str
+    recipe: str
+
+
+def emit_package(
+    catalog: Catalog,
+    reuse: Callable[[str, str], str | None] = lambda path, recipe: None,
+) -> dict[str, File]:
+    """The package's files, by their POSIX path within it.
+
+    Before a module is rendered, `reuse` is asked with its path and recipe. Text that it
+    returns is taken as it is; if it returns some every time, no tool is even imported.
+    """
+    names = Names(catalog)
+    ids = Ids(catalog, names)
+    inputs = Inputs(catalog, names, ids)
+    resources = Resources(catalog, names, inputs)
+    specs = _models(catalog, names, ids, inputs) | _clients(catalog, names, resources)
+
+    recipes = {path: _hash(repr(spec)) for path, spec in specs.items()}
+    kept = {path: reuse(path, recipe) for path, recipe in recipes.items()}
+    fresh = _render({path: specs[path] for path in specs if kept[path] is None})
+    files = {path: File(kept[path] or fresh[path], recipes[path]) for path in specs}
+
+    ready = {
+        "__init__.py": _INIT,
+        "_catalog.py": _catalog_module(catalog),
+        "py.typed": "",
+        "resources/__init__.py": _RESOURCES_INIT,
+        **bundle.split(catalog, names.stems, names.models, resources.plans),
+    }
+    files |= {path: File(text, _hash(text)) for path, text in ready.items()}
+    return dict(sorted(files.items()))
+
+
+def _models(
+    catalog: Catalog, names: Names, ids: Ids, inputs: Inputs
+) -> dict[str, _Spec]:
+    modules: list[Draft | Types] = []
+    for name, entity in catalog["entities"].items():
+        modules += [rows.model(entity, names, ids), rows.id_module(name, names, ids)]
+        if structured := inputs.module(entity):
+            modules.append(structured)
+    exported = [
+        Exported(each.module, definition.name)
+        for each in modules
+        for definition in (
+            each.definitions if isinstance(each, Types) else [each.definition]
+        )
+    ]
+    specs: dict[str, _Spec] = {f"models/{each.module}.py": each for each in modules}
+    specs["models/__init__.py"] = Exports(sorted(exported, key=lambda type: type.name))
+    return specs
+
+
+def _clients(catalog: Catalog, names: Names, resources: Resources) -> dict[str, _Spec]:
+    specs: dict[str, _Spec] = {}
+    mounts = []
+    for name, entity in catalog["entities"].items():
+        if resource := resources.describe(entity):
+            stem = names.stems[name]
+            specs[f"resources/{stem}.py"] = resource
+            classes = resource.name, resource.async_name
+            mounts.append(Mount(names.attributes[name], f".resources.{stem}", *classes))
+    specs["_client.py"] = Client(catalog["id"], sorted(mounts))
+    return specs
+
+
+def _render(specs: dict[str, _Spec]) -> dict[str, str]:
+    # Both imports are slow, and a rebuild often needs neither.
+    if not specs:
+        return {}
+    from .render import render
+
+    hints = {}
+    if shapes := [spec.shape for spec in specs.values() if isinstance(spec, Draft)]:
+        from .datamodel import field_hints
+
+        hints = field_hints(shapes)
+    return {
+        path: render(
+            spec.complete(hints[spec.shape.name]) if isinstance(spec, Draft) else spec
+        )
+        for path, spec in specs.items()
+    }
+
+
+def _catalog_module(catalog: Catalog) -> str:
+    source = Source([])
+    package = source.use("plasmkit.abi.v1", "Package")
+    body = (
+        f"PACKAGE = {package}(__name__, __file__, {literal(VERSION)})\n"
+        f"ENTRY_ID = {literal(catalog['id'])}\n"
+        f"CATALOG_HASH = {literal(catalog['hash'])}\n"
+    )
+    return source.finish(
+        "Which catalog this package was built from, and by what.", body
+    )
+
+
+def _hash(description: str) -> str:
+    text = f"{VERSION}\n{description}"
+    return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()

@@ -1,0 +1,125 @@
+"""From descriptions to modules, through the Jinja templates."""
+
+from __future__ import annotations
+
+from functools import cache
+from pathlib import Path
+
+import jinja2
+
+from . import hints, imports, specs
+from .hints import Hint, Subscript, Symbol
+from .layout import Brackets, Piece, Program, Union, lay_out
+from .source import MODELS, Source
+from .specs import Client, Exports, Method, Resource, Signature, Types
+from .text import literal
+
+_LAZY_VERBS = ("_list", "_many")
+
+
+def render(spec: Types | Resource | Client | Exports) -> str:
+    match spec:
+        case Types():
+            classes = [d for d in spec.definitions if isinstance(d, specs.Class)]
+            taken = [
+                attribute.name for each in classes for attribute in each.attributes
+            ]
+            taken += [definition.name for definition in spec.definitions]
+            return _fill("types", Source(taken, spec.module), spec.doc, spec)
+        case Resource():
+            taken = [spec.name, spec.async_name, *(m.name for m in spec.methods)]
+            # A parameter hides a name only from the method's body.
+            if MODELS.name in (p for m in spec.methods for p in _variables(m)):
+                taken.append(MODELS.name)
+            return _fill("resource", Source(taken), spec.module_doc, spec)
+        case Client():
+            doc = "The clients. A resource is loaded when it is first used."
+            return _fill("client", Source(["Client", "AsyncClient"]), doc, spec)
+        case Exports():
+            doc = (
+                "Models, id types and structured arguments. Each loads when first used."
+            )
+            return _fill("models", Source(type.name for type in spec.types), doc, spec)
+
+
+def _fill(template: str, source: Source, doc: str, spec: object) -> str:
+    body = (
+        _environment().get_template(f"{template}.py.jinja").render(py=source, spec=spec)
+    )
+    return source.finish(doc, body)
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.filters |= {"literal": literal, "lay_out": lay_out}
+    environment.tests["a"] = lambda value, kind: type(value).__name__ == kind
+    environment.globals |= {
+        "ABI": hints.ABI,
+        "Brackets": Brackets,
+        "Union": Union,
+        "define": _define,
+        "body": _body,
+        "import_statements": _import_statements,
+    }
+    return environment
+
+
+def _variables(method: Method) -> list[str]:
+    return [*method.passed, *method.entries.values(), *method.holes]
+
+
+def _awaits(method: Method, is_async: bool) -> bool:
+    return is_async and method.verb not in _LAZY_VERBS
+
+
+def _result(method: Method, is_async: bool) -> Hint:
+    if method.model is None:
+        return [Symbol("plasmkit", "Reply")]
+    if method.verb in _LAZY_VERBS:
+        rows = Symbol("plasmkit", "AsyncRows" if is_async else "Rows")
+        return [Subscript(rows, [[method.model]])]
+    if method.verb == "_write_many":
+        return [Subscript(hints.LIST, [[method.model]])]
+    return [method.model, hints.NONE] if method.verb == "_one" else [method.model]
+
+
+def _define(
+    py: Source, method: Method, signature: Signature, is_async: bool, end: str = ""
+) -> str:
+    """A method's `def`, with `end` after the colon."""
+    items: list[Piece] = ["self"]
+    if signature.positional:
+        items += [py.parameter(signature.positional, method.name), "/"]
+    if signature.keywords:
+        items += [
+            "*",
+            *(py.parameter(each, method.name) for each in signature.keywords),
+        ]
+    head = f"{'async ' if _awaits(method, is_async) else ''}def {method.name}("
+    tail = f") -> {py.hint(_result(method, is_async))}:{end}"
+    return lay_out(Brackets(head, items, tail), 1)
+
+
+def _body(py: Source, method: Method, is_async: bool) -> str:
+    items: list[Piece] = [py.term(method.model)] if method.model else []
+    items += [Program(method.text), *method.passed]
+    if method.entries:
+        entries = [f"{literal(key)}: {name}" for key, name in method.entries.items()]
+        items.append(Brackets("{", entries, "}", "spread"))
+    items += [f"{name}={name}" for name in method.holes]
+    head = f"return {'await ' if _awaits(method, is_async) else ''}self.{method.verb}("
+    return lay_out(Brackets(head, items, ")"), 2)
+
+
+def _import_statements(symbols: list[tuple[str, str]]) -> list[str]:
+    """Statements for the block that only a type checker reads."""
+    return imports.statements(
+        {Symbol(module, name): name for module, name in symbols}, 1
+    )

@@ -1,0 +1,209 @@
+"""An entity's capabilities and relations, as the methods of its resource."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from ..ir.capabilities import Argument, Capability
+from ..ir.catalog import Catalog
+from ..ir.entities import Entity, Link, Relation
+from ..ir.kinds import GETS, LISTS
+from ..ir.plan import Plan
+from ..lang.methods import method_program
+from ..lang.scope import Scope
+from .hints import BOOL, NONE, OMIT, OMIT_TYPE, Hint, Symbol, either
+from .inputs import Inputs
+from .names import FETCH, Methods, Names, Parameters
+from .specs import Method, Parameter, Resource, Signature, Verb
+from .spelling import snake
+from .text import INDENT
+
+_FETCH = Parameter(FETCH, [BOOL], Symbol("builtins", "True"))
+_SUMMARIES = {
+    "get": "Get one {thing}.",
+    "singleton": "Get the {thing}.",
+    "query": "List {thing} rows.",
+    "search": "Search {thing} rows.",
+    "create": "Create one {thing}.",
+    "update": "Update one {thing}.",
+    "delete": "Delete one {thing}.",
+    "action": "Run the action `{name}`.",
+}
+
+
+class Resources:
+    """Describes resources. `plans` gathers their methods' plans, by entity and program."""
+
+    def __init__(self, catalog: Catalog, names: Names, inputs: Inputs) -> None:
+        self._catalog = catalog
+        self._names = names
+        self._inputs = inputs
+        self._scope = Scope.of_client(catalog)
+        self.plans: dict[str, dict[str, Plan]] = {}
+
+    def describe(self, entity: Entity) -> Resource | None:
+        """The entity's resource, or None if that would have no method."""
+        names = Methods(self._catalog, entity)
+        methods = [
+            self._capability(method, self._catalog["capabilities"][name])
+            for name, method in names.capabilities.items()
+        ]
+        methods += [
+            self._relation(method, entity, entity["relations"][name])
+            for name, method in names.relations.items()
+        ]
+        if not methods:
+            return None
+        name = entity["name"]
+        about = f"The methods for `{self._names.models[name]}` rows."
+        return Resource(
+            entity=name,
+            name=self._names.resources[name],
+            async_name=self._names.async_resources[name],
+            module_doc=about,
+            doc=entity["description"].strip() or about,
+            methods=methods,
+            get=names.get,
+        )
+
+    def _capability(self, name: str, capability: Capability) -> Method:
+        key, arguments = capability["key"], capability["arguments"]
+        keyed = self._catalog["entities"][(key or capability)["entity"]]
+        names = Parameters(keyed, key, arguments)
+        program, plan = method_program(
+            self._scope, self._catalog, capability["name"], names.parts, names.arguments
+        )
+        self.plans.setdefault(capability["entity"], {})[program] = plan
+
+        parts = [
+            Parameter(names.parts[part["name"]], self._inputs.key_part(key, part))
+            for key in ([key] if key else [])
+            for part in key["parts"]
+        ]
+        keywords = []
+        for argument in arguments:
+            python = names.arguments[argument["name"]]
+            hint = self._inputs.argument(capability, argument)
+            required = argument["required"]
+            keywords.append(
+                Parameter(python, hint) if required else _optional(python, hint)
+            )
+
+        overloads, passed = [], []
+        if len(parts) > 1:
+            row = Parameter(names.row, [self._inputs.model(keyed["name"])])
+            overloads = [Signature(row, keywords), Signature(None, parts + keywords)]
+            signature = Signature(
+                Parameter(row.name, [*row.hint, NONE], NONE),
+                [_optional(part.name, part.hint) for part in parts] + keywords,
+            )
+            passed = [row.name]
+        else:
+            signature = Signature(parts[0] if parts else None, keywords)
+
+        verb = _verb(capability)
+        gives = (capability["result"] or capability)["entity"]
+        described = [
+            (python, keyed["fields"][part]["description"])
+            for part, python in names.parts.items()
+            if part in keyed["fields"]
+        ]
+        return Method(
+            name=name,
+            doc=_doc(
+                self._summary(capability), described + _described(arguments, names)
+            ),
+            overloads=overloads,
+            signature=signature,
+            verb=verb,
+            model=None if verb == "_send" else self._inputs.model(gives),
+            text=program,
+            passed=passed,
+            entries={},
+            holes=[parameter.name for parameter in parts + keywords],
+        )
+
+    def _relation(self, name: str, entity: Entity, relation: Relation) -> Method:
+        offered = self._offered(relation["link"])
+        arguments = [argument for _, argument in offered]
+        names = Parameters(entity, None, arguments, reserved={FETCH})
+        keywords = [
+            _optional(names.arguments[a["name"]], self._inputs.argument(capability, a))
+            for capability, a in offered
+        ]
+        row = Parameter(names.row, [self._inputs.model(entity["name"])])
+        many = relation["cardinality"] == "many"
+        target, thing = self._thing(relation["target"]), self._thing(entity["name"])
+        summary = relation["description"].strip() or (
+            f"List the {target} rows in this {thing}'s `{relation['name']}`."
+            if many
+            else f"Get the {target} in this {thing}'s `{relation['name']}`, if any."
+        )
+        return Method(
+            name=name,
+            doc=_doc(summary, _described(arguments, names)),
+            overloads=[],
+            signature=Signature(row, [_FETCH, *keywords]),
+            verb="_many" if many else "_one",
+            model=self._inputs.model(relation["target"]),
+            text=relation["name"],
+            passed=[row.name, FETCH],
+            entries=names.arguments,
+            holes=[],
+        )
+
+    def _offered(self, link: Link | None) -> list[tuple[Capability, Argument]]:
+        """The arguments that a caller may give to the read that a relation makes."""
+        if link is None or link["kind"] == "view":
+            return []
+        if link["kind"] == "call":
+            read = self._catalog["capabilities"][link["capability"]]
+            return [
+                (read, a)
+                for a in read["arguments"]
+                if a["name"] not in link["bindings"]
+            ]
+        if link["get"] is None:
+            return []
+        read = self._catalog["capabilities"][link["get"]]
+        return [(read, a) for a in read["arguments"] if a["required"]]
+
+    def _summary(self, capability: Capability) -> str:
+        summary = capability["description"].strip() or _SUMMARIES[
+            capability["kind"]
+        ].format(thing=self._thing(capability["entity"]), name=capability["name"])
+        if reason := capability["unusable"]:
+            return f"{summary}\n\nEvery call fails: {reason}"
+        return summary
+
+    def _thing(self, entity: str) -> str:
+        return snake(self._names.models[entity]).replace("_", " ")
+
+
+def _verb(capability: Capability) -> Verb:
+    if capability["kind"] in GETS:
+        return "_get"
+    if capability["kind"] in LISTS:
+        return "_list"
+    if capability["result"] is None:
+        return "_send"
+    return "_write_many" if capability["result"]["many"] else "_write"
+
+
+def _optional(name: str, hint: Hint) -> Parameter:
+    return Parameter(name, either(hint, OMIT_TYPE), OMIT)
+
+
+def _described(
+    arguments: Iterable[Argument], names: Parameters
+) -> list[tuple[str, str]]:
+    return [(names.arguments[a["name"]], a["description"]) for a in arguments]
+
+
+def _doc(summary: str, parameters: Iterable[tuple[str, str]]) -> str:
+    entries = [
+        f"{INDENT}{name}: " + text.strip().replace("\n", f"\n{INDENT * 2}")
+        for name, text in parameters
+        if text.strip()
+    ]
+    return "\n".join([summary, "", "Args:", *entries]) if entries else summary

@@ -1,0 +1,124 @@
+"""Descriptions of generated code: plain data, from which a template writes a module."""
+
+from __future__ import annotations
+
+from typing import Literal, NamedTuple
+
+from .hints import Exported, Hint, Symbol
+
+
+class Attribute(NamedTuple):
+    """A field of a model, or a key of a `TypedDict`. `default` is source text."""
+
+    name: str
+    hint: Hint
+    default: str | None = None
+    alias: str | None = None
+    doc: str = ""
+
+
+class Class(NamedTuple):
+    name: str
+    base: Symbol
+    doc: str
+    attributes: list[Attribute]
+
+
+class Dictionary(NamedTuple):
+    """A `TypedDict` that has a key which cannot be written in a class."""
+
+    name: str
+    attributes: list[Attribute]
+
+
+class Alias(NamedTuple):
+    name: str
+    hint: Hint
+
+
+class Brand(NamedTuple):
+    """An id type: a subclass of `base` to a type checker, and `plain` at run time."""
+
+    name: str
+    base: Symbol
+    plain: Symbol
+    doc: str
+
+
+Definition = Class | Dictionary | Alias | Brand
+
+
+class Types(NamedTuple):
+    """The submodule `module` of `models`. A definition follows those that it uses."""
+
+    module: str
+    doc: str
+    definitions: list[Definition]
+
+
+class Parameter(NamedTuple):
+    name: str
+    hint: Hint
+    default: Symbol | None = None
+
+
+class Signature(NamedTuple):
+    """What a method takes besides `self`."""
+
+    positional: Parameter | None
+    keywords: list[Parameter]
+
+
+Verb = Literal["_get", "_list", "_write", "_write_many", "_send", "_one", "_many"]
+
+
+class Method(NamedTuple):
+    """A method, whose body is one call of the base class's `verb`.
+
+    That call is given `model` if there is one, then `text` (a program, or a relation's
+    name), the parameters in `passed`, a dict of the `entries` if there are any, and the
+    parameters in `holes` by keyword.
+    """
+
+    name: str
+    doc: str
+    overloads: list[Signature]
+    signature: Signature
+    verb: Verb
+    model: Exported | None
+    text: str
+    passed: list[str]
+    entries: dict[str, str]
+    holes: list[str]
+
+
+class Resource(NamedTuple):
+    """The sync and async classes of an entity. The method `get` is also `.get`."""
+
+    entity: str
+    name: str
+    async_name: str
+    module_doc: str
+    doc: str
+    methods: list[Method]
+    get: str | None
+
+
+class Mount(NamedTuple):
+    """A resource as a client offers it."""
+
+    attribute: str
+    module: str
+    name: str
+    async_name: str
+
+
+class Client(NamedTuple):
+    catalog_id: str
+    mounts: list[Mount]
+
+
+class Exports(NamedTuple):
+    """The `models` package."""
+
+    types: list[Exported]

@@ -1,0 +1,118 @@
+"""Catalog names as Python identifiers, and keeping apart those that come out alike."""
+
+from __future__ import annotations
+
+from keyword import iskeyword
+from unicodedata import normalize
+
+# A build with nothing to do imports this module, and should not pay for `typing`.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Container, Iterable, Mapping
+    from typing import TypeVar
+
+    Key = TypeVar("Key", bound=str | tuple[str, ...])
+
+_DEVICES = {"con", "prn", "aux", "nul"} | {
+    f"{port}{number}" for port in ("com", "lpt") for number in range(10)
+}
+_LONGEST_STEM = 50
+
+
+def _runs(name: str) -> list[str]:
+    """The runs of letters and digits, in the normal form that Python gives identifiers."""
+    text = normalize("NFKC", name)
+    kept = (c if c != "_" and f"a{c}".isidentifier() else " " for c in text)
+    return "".join(kept).split() or ["unnamed"]
+
+
+def snake(name: str) -> str:
+    """Lower-case words joined by `_`. The result may be a keyword, or open with a digit."""
+    if name.isascii() and name.isalnum() and name.islower():
+        return name
+    words = []
+    for run in _runs(name):
+        start = 0
+        for at in range(1, len(run)):
+            after_capital = run[at - 1].isupper()
+            if run[at].isupper() and (
+                not after_capital or run[at + 1 : at + 2].islower()
+            ):
+                words.append(run[start:at])
+                start = at
+        words.append(run[start:])
+    return normalize("NFKC", "_".join(words).lower())
+
+
+def identifier(name: str, reserved: Container[str] = ()) -> str:
+    """A public snake-case identifier that is not among `reserved`."""
+    result = snake(name)
+    if not result.isidentifier():
+        result = f"n_{result}"
+    if iskeyword(result) or result == "self" or result in reserved:
+        result += "_"
+    return result
+
+
+def class_name(*names: str) -> str:
+    """A public identifier with a capital for each word. Other capitals stay."""
+    runs = (run for name in names for run in _runs(name))
+    result = normalize("NFKC", "".join(run[0].upper() + run[1:] for run in runs))
+    if not result.isidentifier():
+        result = normalize("NFKC", f"N{result}")
+    return f"{result}_" if iskeyword(result) else result
+
+
+def module_name(name: str) -> str:
+    """An identifier that every file system takes as the name of a file or folder."""
+    return identifier(name, _DEVICES)
+
+
+def file_stem(name: str) -> str:
+    """A module name short enough to leave room for a prefix, suffix and extension."""
+    return module_name(snake(name)[:_LONGEST_STEM])
+
+
+class Namespace:
+    """Hands out names, each once. Earlier claims have the first choice.
+
+    A name that is taken gets `separator` and a number. With `caseless`, names that differ
+    only in case count as the same.
+    """
+
+    def __init__(
+        self, taken: Iterable[str] = (), *, separator: str = "_", caseless: bool = False
+    ) -> None:
+        self._separator = separator
+        self._caseless = caseless
+        self._taken = {self._fold(name) for name in taken}
+        self._numbers: dict[str, int] = {}
+
+    def __contains__(self, name: str) -> bool:
+        return self._fold(name) in self._taken
+
+    def claim(self, wishes: Mapping[Key, tuple[str, str]]) -> dict[Key, str]:
+        """A name for each key, given how the catalog spells it and the name it wants.
+
+        The outcome does not depend on the order of `wishes`. Of several that want one
+        name, the one that is already spelt that way gets it.
+        """
+        ranked = sorted(wishes, key=lambda k: (wishes[k][0] != wishes[k][1], k))
+        granted = {
+            k: self.take(wishes[k][1]) for k in ranked if wishes[k][1] not in self
+        }
+        granted |= {k: self.take(wishes[k][1]) for k in ranked if k not in granted}
+        return {key: granted[key] for key in wishes}
+
+    def take(self, *choices: str) -> str:
+        """The first choice that is free, or else the last one with a number."""
+        name = next((choice for choice in choices if choice not in self), choices[-1])
+        base = name.rstrip("_")
+        while name in self:
+            self._numbers[base] = self._numbers.get(base, 1) + 1
+            name = f"{base}{self._separator}{self._numbers[base]}"
+        self._taken.add(self._fold(name))
+        return name
+
+    def _fold(self, name: str) -> str:
+        return name.upper().casefold() if self._caseless else name
