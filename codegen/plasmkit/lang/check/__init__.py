@@ -1,0 +1,1 @@
+"""From syntax nodes to a plan. `checker.check` is the way in."""

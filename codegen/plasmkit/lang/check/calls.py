@@ -1,0 +1,246 @@
+"""Binding a receiver and arguments to a capability, which makes a call."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from typing import TYPE_CHECKING, NamedTuple
+
+from ..faults import Span, fault, listed, shown
+from ..surface import Surface
+from ..syntax import nodes as n
+from . import keys, objects
+from .compose import constant, is_null, object_of
+from .slot import Slot
+from .typer import Typer
+
+if TYPE_CHECKING:
+    from ...ir.capabilities import Argument, Capability, Key
+    from ...ir.plan import Call, Value
+
+
+class Receiver(NamedTuple):
+    """The entity that a call is made on, and the key of its row if one is named."""
+
+    surface: Surface
+    parts: Mapping[str, n.Expr]
+    span: Span
+
+
+class Target(NamedTuple):
+    """A capability, and what the receiver supplies if that is not its key.
+
+    `fills` maps an argument to a part of the receiver's key, or to None for all of it.
+    """
+
+    capability: Capability
+    fills: Mapping[str, str | None]
+
+
+class CallBuilder:
+    """Builds one call. Faults that belong to no one argument are reported at `span`."""
+
+    def __init__(
+        self, typer: Typer, receiver: Receiver, target: Target, span: Span
+    ) -> None:
+        self.typer, self.names = typer, typer.names
+        self.receiver = receiver
+        self.capability, self.fills = target
+        self.span = span
+        self.declared = {a["name"]: a for a in self.capability["arguments"]}
+        self.by_origin = {a["origin"]: a for a in self.declared.values()}
+
+    def build(self, given: Mapping[str, n.Pair], words: Collection[str] = ()) -> Call:
+        """`given` is by wire name. The arguments named in `words` may be unquoted."""
+        rest = dict(given)
+        key = self.capability["key"]
+        key_values = self._key(key, rest) if key else {}
+        values = self._filled(rest)
+        extra = {k: rest.pop(k) for k in list(rest) if not self._is_argument(k, rest)}
+        if extra and "open" not in self.by_origin:
+            self._gather_variant(extra, rest)
+        for name, pair in rest.items():
+            values[name] = self._value(self.declared[name], pair.value, name in words)
+        if opening := self.by_origin.get("open"):
+            self._open(opening["name"], extra, rest, values)
+        self._require(values)
+        return {
+            "op": "call",
+            "at": [self.receiver.span.line, self.receiver.span.column],
+            "catalog": self.typer.catalog["id"],
+            "capability": self.capability["name"],
+            "key": key_values,
+            "arguments": {k: values[k] for k in self.declared if k in values},
+        }
+
+    def whole(self, expr: n.Hole | n.Constructor) -> dict[str, n.Pair]:
+        """An argument that has no name, as `build` takes it."""
+        if "whole" not in self.by_origin:
+            message = f"{shown(self.capability['name'])} takes its arguments by name."
+            form = f"Write `{self._form()}`."
+            raise fault("unknown_argument", expr.span, message, form)
+        name = self.by_origin["whole"]["name"]
+        return {name: n.Pair(n.Name(name, True, expr.span), expr)}
+
+    def _key(self, key: Key, rest: dict[str, n.Pair]) -> dict[str, Value]:
+        """The key, from the receiver and from arguments with its names (taken out)."""
+        owner = self.names.scope.surface((self.typer.catalog["id"], key["entity"]))
+        parts = {part["name"]: part for part in key["parts"]}
+        found: dict[str, Value] = {}
+        if self.receiver.parts and self.receiver.surface.id == owner.id:
+            found = keys.lower(self.typer, key, self.receiver.parts)
+        elsewhere = self.declared.keys() | (self._variant_names() if found else set())
+        for name in [name for name in rest if name not in elsewhere]:
+            for part, expr in self._key_argument(key, owner, name, rest).items():
+                value = keys.lower_part(self.typer, parts[part], expr)
+                self._agree(found.setdefault(part, value), value, name, expr.span)
+        if found.keys() != parts.keys():
+            raise fault(
+                "bad_identity",
+                self.span,
+                f"{shown(self.capability['name'])} needs the key of "
+                f"a row of {shown(owner.name)}.",
+                f"Write `{self._form()}`.",
+            )
+        return {name: found[name] for name in parts}
+
+    def _key_argument(
+        self, key: Key, owner: Surface, name: str, rest: dict[str, n.Pair]
+    ) -> Mapping[str, n.Expr]:
+        """The parts that an argument gives, if it has one of the key's names."""
+        named = [part for part in key["parts"] if part["name"] == name]
+        named = named or [part for part in key["parts"] if name in part["variables"]]
+        if not named and name not in key["joined"]:
+            return {}
+        expr = rest.pop(name).value
+        is_whole = not named or len(key["parts"]) == 1
+        if is_whole and (parts := keys.split(self.names, owner, expr)):
+            return parts
+        if named:
+            return {named[0]["name"]: expr}
+        message = f"{shown(name)} is the whole key of {shown(owner.name)}."
+        raise fault("bad_identity", expr.span, message, f"Write `{self._form()}`.")
+
+    def _filled(self, rest: dict[str, n.Pair]) -> dict[str, Value]:
+        """The arguments that the receiver fills. Any that repeat it are taken out."""
+        surface, parts, span = self.receiver
+        key = self.capability["key"]
+        if not parts or (key and key["entity"] == surface.name):
+            return {}
+        if not self.fills:
+            # To go on would act on other rows than the one that the program names.
+            raise fault(
+                "bad_identity",
+                span,
+                f"{shown(self.capability['name'])} makes no use of "
+                f"the key of {shown(surface.name)}.",
+                f"Write `{self._form()}`.",
+            )
+        values = {}
+        for name, part in self.fills.items():
+            argument = self.declared[name]
+            type = argument["type"]
+            if part is not None:
+                value = keys.lower_part(
+                    self.typer,
+                    {"name": name, "type": type, "variables": []},
+                    parts[part],
+                )
+            else:
+                assert type["type"] == "ref", "only a reference takes a whole key"
+                value = keys.reference(self.typer, surface, parts, type, span)
+            if pair := rest.pop(name, None):
+                self._agree(
+                    value, self._value(argument, pair.value), name, pair.name.span
+                )
+            values[name] = value
+        # A part that fills nothing must still be right, and may hold a hole.
+        for unused in surface.key["parts"]:
+            if not {None, unused["name"]} & set(self.fills.values()):
+                keys.lower_part(self.typer, unused, parts[unused["name"]])
+        return values
+
+    def _agree(self, first: Value, second: Value, name: str, span: Span) -> None:
+        if first != second:
+            message = f"{shown(name)} differs from the key that is already given."
+            raise fault("bad_identity", span, message, "Leave it out.")
+
+    def _variant_names(self) -> set[str]:
+        whole = self.by_origin.get("whole")
+        if whole and whole["type"]["type"] == "union":
+            return objects.member_names(whole["type"])
+        return set()
+
+    def _is_argument(self, name: str, rest: Mapping[str, n.Pair]) -> bool:
+        """Whether `name` is the capability's own, and not a member of a variant."""
+        if name not in self.declared:
+            return False
+        if self.declared[name]["origin"] == "whole" and name in self._variant_names():
+            return isinstance(rest[name].value, n.Hole | n.Constructor)
+        return True
+
+    def _gather_variant(
+        self, extra: Mapping[str, n.Pair], rest: dict[str, n.Pair]
+    ) -> None:
+        """Make the undeclared arguments into the whole input, which must be a union."""
+        whole, members = self.by_origin.get("whole"), self._variant_names()
+        for name, pair in extra.items():
+            if name not in members or (whole and whole["name"] in rest):
+                known = [*self.declared, *sorted(members - extra.keys())]
+                raise self.names.unknown(
+                    "unknown_argument",
+                    pair.name,
+                    self.capability["name"],
+                    "argument",
+                    known,
+                )
+        assert whole, "only a whole input has variants"
+        first = next(iter(extra.values())).name
+        rest[whole["name"]] = n.Pair(first, n.Object(tuple(extra.values()), first.span))
+
+    def _value(self, argument: Argument, expr: n.Expr, words: bool = False) -> Value:
+        slot = Slot(argument["name"], argument["required"], words)
+        value = self.typer.value(expr, argument["type"], slot)
+        if argument["required"] and argument["as_text"] and is_null(value):
+            message = f"{shown(slot.name)} is required, and cannot be sent as null."
+            raise fault("type_mismatch", expr.span, message)
+        return value
+
+    def _open(
+        self,
+        name: str,
+        extra: Mapping[str, n.Pair],
+        rest: Mapping[str, n.Pair],
+        values: dict[str, Value],
+    ) -> None:
+        """Add the undeclared arguments to the open argument `name`."""
+        members: dict[str, Value] = {}
+        given = values.get(name)
+        if given and given["kind"] == "constant" and not is_null(given):
+            span = rest[name].value.span
+            if not isinstance(given["value"], dict):
+                raise fault("type_mismatch", span, f"{shown(name)} takes an object.")
+            members = {k: constant(v) for k, v in given["value"].items()}
+            taken = {k for k, a in self.declared.items() if a["in_input"]} - {name}
+            taken |= extra.keys()
+            if repeated := [k for k in members if k in taken]:
+                message = f"{shown(name)} repeats the argument {shown(repeated[0])}."
+                raise fault("duplicate_argument", span, message, "Give it by itself.")
+        elif given and not is_null(given):
+            members = {name: given}
+        if extra:
+            members |= {k: self.typer.json(p.value, Slot(k)) for k, p in extra.items()}
+            values[name] = object_of(members, next(iter(extra.values())).name.span)
+
+    def _require(self, values: Mapping[str, Value]) -> None:
+        declared = self.declared.items()
+        if missing := [k for k, a in declared if a["required"] and k not in values]:
+            raise fault(
+                "missing_argument",
+                self.span,
+                f"{shown(self.capability['name'])} needs {listed(missing)}.",
+                f"Write `{self._form()}`.",
+            )
+
+    def _form(self) -> str:
+        owner = (self.typer.catalog["id"], self.capability["entity"])
+        return self.names.write_call(self.names.scope.surface(owner), self.capability)

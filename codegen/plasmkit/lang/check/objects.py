@@ -1,0 +1,156 @@
+"""Input objects and unions, built as they are sent."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from ..._errors import ProgramError
+from ..faults import Span, fault, listed, shown
+from ..syntax import nodes as n
+from .compose import constant, list_of, object_of
+from .slot import Slot
+
+if TYPE_CHECKING:
+    from ...ir.plan import Value
+    from ...ir.types import Member, ObjectType, UnionType, Variant
+    from .typer import Typer
+
+    Placed = list[tuple[Sequence[str], Value]]
+
+
+def plain(typer: Typer, expr: n.Object, type: ObjectType, slot: Slot) -> Value:
+    given = typer.names.pairs(expr.pairs)
+    passed: dict[str, n.Pair] = {}
+    if type["open"]:
+        declared = {member["name"] for member in type["members"]}
+        passed = {k: given.pop(k) for k in list(given) if k not in declared}
+    placed = _members(typer, given, type["members"], slot.name, expr.span)
+    placed += [([k], typer.json(pair.value, Slot(k))) for k, pair in passed.items()]
+    return _nest(placed, expr.span)
+
+
+def union(
+    typer: Typer, expr: n.Object | n.Constructor, type: UnionType, slot: Slot
+) -> Value:
+    """The variant that the constructor names, or the tag, or else the one that fits."""
+    given = typer.names.pairs(expr.pairs)
+    variants = type["variants"]
+    if isinstance(expr, n.Constructor):
+        found = [v for v in variants if v["constructor"] == expr.symbol.text]
+    elif tagged := [v for v in variants if _is_tagged(v, given)]:
+        found = tagged
+    else:
+        found = [v for v in variants if _fits(typer, v, given, expr.span)]
+        # With no fit, a sole variant that has these names can say what is wrong.
+        near = [v for v in variants if given.keys() <= _names(v)]
+        found = found or (near if len(near) == 1 else [])
+    if len(found) == 1:
+        return _variant(typer, found[0], given, expr.span)
+    forms = " or ".join(f"`{_form(typer, v)}`" for v in found or variants)
+    if found:
+        names = listed(variant["name"] for variant in found)
+        message = f"This fits several variants of {shown(slot.name)}: {names}."
+        raise fault("ambiguous_name", expr.span, message, f"Write {forms}.")
+    raise typer.mismatch(expr, type, slot, f"Write {forms}.")
+
+
+def member_names(type: UnionType) -> set[str]:
+    """Every name that some variant has, its tag's included."""
+    return {name for v in type["variants"] for name in (v["tag_field"], *_names(v))}
+
+
+def _names(variant: Variant) -> set[str]:
+    return {member["name"] for member in variant["members"]}
+
+
+def _is_tagged(variant: Variant, given: Mapping[str, n.Pair]) -> bool:
+    tag = given.get(variant["tag_field"])
+    if tag is None or not isinstance(tag.value, n.Scalar):
+        return False
+    return tag.value.text == variant["tag"]
+
+
+def _fits(typer: Typer, variant: Variant, given: dict[str, n.Pair], at: Span) -> bool:
+    if not given.keys() <= _names(variant):
+        return False
+    try:
+        _variant(typer.trial(), variant, given, at)
+    except ProgramError as error:
+        return error.code == "unsupported"
+    return True
+
+
+def _form(typer: Typer, variant: Variant) -> str:
+    needs = [member["name"] for member in variant["members"] if member["required"]]
+    pairs = typer.names.write_pairs(needs)
+    if variant["constructor"]:
+        return f"{variant['constructor']}{{{pairs}}}"
+    tag = f'{typer.names.write(variant["tag_field"])}="{variant["tag"]}"'
+    return f"{{{tag}, {pairs}}}" if pairs else f"{{{tag}}}"
+
+
+def _variant(
+    typer: Typer, variant: Variant, given: Mapping[str, n.Pair], at: Span
+) -> Value:
+    field = variant["tag_field"]
+    if _is_tagged(variant, given):
+        given = {name: pair for name, pair in given.items() if name != field}
+    members = [m for m in variant["members"] if m["path"] != [field]]
+    tag: Placed = [([field], constant(variant["tag"]))]
+    return _nest(tag + _members(typer, given, members, variant["name"], at), at)
+
+
+def _members(
+    typer: Typer,
+    given: Mapping[str, n.Pair],
+    members: Sequence[Member],
+    owner: str,
+    at: Span,
+) -> Placed:
+    """Each given member with its path, in declared order."""
+    declared = {member["name"]: member for member in members}
+    for name, pair in given.items():
+        if name not in declared:
+            raise typer.names.unknown(
+                "unknown_argument", pair.name, owner, "member", declared
+            )
+    if missing := [k for k, m in declared.items() if m["required"] and k not in given]:
+        raise fault(
+            "missing_argument",
+            at,
+            f"{shown(owner)} needs {listed(missing)}.",
+            f"Add `{typer.names.write_pairs(missing)}`.",
+        )
+    return [
+        (member["path"], _member(typer, member, given[name].value))
+        for name, member in declared.items()
+        if name in given
+    ]
+
+
+def _member(typer: Typer, member: Member, expr: n.Expr) -> Value:
+    value = typer.value(expr, member["type"], Slot(member["name"], member["required"]))
+    key = member["element_key"]
+    if key is None or value["kind"] != "constant":
+        return value
+    if not isinstance(value["value"], list):
+        return value
+    wrapped = (object_of({key: constant(v)}, expr.span) for v in value["value"])
+    return list_of(wrapped, expr.span)
+
+
+def _nest(placed: Placed, at: Span) -> Value:
+    groups: dict[str, Placed] = {}
+    for path, value in placed:
+        groups.setdefault(path[0], []).append((path[1:], value))
+    members = {}
+    for name, group in groups.items():
+        if all(rest for rest, _ in group):
+            members[name] = _nest(group, at)
+        elif len(group) == 1:
+            members[name] = group[0][1]
+        else:
+            message = f"Two of these members are both sent as {shown(name)}."
+            raise fault("duplicate_argument", at, message)
+    return object_of(members, at)

@@ -1,0 +1,116 @@
+"""What a program may name: catalogs, the entities exposed from them, and symbols."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from functools import cached_property
+from types import MappingProxyType
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+
+from .surface import Surface
+
+if TYPE_CHECKING:
+    from ..ir.catalog import Catalog
+
+EntityId: TypeAlias = tuple[str, str]
+"""A catalog's id and the name of an entity in it."""
+
+
+class Symbols(NamedTuple):
+    """What each symbol stands for, keyed as it is written: `e1`, `m7`, `p12`, `r2`.
+
+    An entity is (catalog id, entity), a method (catalog id, capability), a name the
+    catalog's name of a field or argument, and a relation (catalog id, entity, relation).
+    """
+
+    entities: Mapping[str, EntityId] = MappingProxyType({})
+    methods: Mapping[str, tuple[str, str]] = MappingProxyType({})
+    names: Mapping[str, str] = MappingProxyType({})
+    relations: Mapping[str, tuple[str, str, str]] = MappingProxyType({})
+
+
+class Scope:
+    """Catalogs with distinct ids, of which programs may use the `exposed` entities.
+
+    By default all are exposed. Corrections are written in the `symbols`. A scope keeps
+    what it learns of its catalogs, so use one for many programs and change nothing that
+    it was given. It reads an entity or capability only once a program needs it.
+    """
+
+    def __init__(
+        self,
+        catalogs: Iterable[Catalog],
+        symbols: Symbols | None = None,
+        exposed: Collection[EntityId] | None = None,
+    ) -> None:
+        given = list(catalogs)
+        self.catalogs = {catalog["id"]: catalog for catalog in given}
+        if len(self.catalogs) != len(given):
+            raise ValueError("two catalogs of one scope have the same id")
+        self.symbols = symbols or Symbols()
+        self._exposed = None if exposed is None else frozenset(exposed)
+        self._surfaces: dict[EntityId, Surface] = {}
+
+    @staticmethod
+    def of_client(catalog: Catalog) -> Scope:
+        """A generated client's scope, whose `e#` are its own.
+
+        They number the entities that have capabilities, by name, and after those any
+        other whose key a capability takes. Its corrections use the catalog's names.
+        """
+        return _ClientScope([catalog])
+
+    @property
+    def entity_symbols(self) -> Mapping[str, EntityId]:
+        return self.symbols.entities
+
+    def symbol_of(self, entity: EntityId) -> str | None:
+        return self._symbols_by_entity.get(entity)
+
+    def surface(self, entity: EntityId) -> Surface:
+        if entity not in self._surfaces:
+            self._surfaces[entity] = Surface(self.catalogs[entity[0]], entity[1])
+        return self._surfaces[entity]
+
+    def exposes(self, entity: EntityId) -> bool:
+        catalog = self.catalogs.get(entity[0])
+        if catalog is None or entity[1] not in catalog["entities"]:
+            return False
+        return self._exposed is None or entity in self._exposed
+
+    def entities(self) -> Iterator[EntityId]:
+        """Every exposed entity."""
+        for id, catalog in self.catalogs.items():
+            yield from filter(self.exposes, ((id, e) for e in catalog["entities"]))
+
+    def entities_named(self, name: str) -> list[EntityId]:
+        """The exposed entities with this name, or if there is none, this alias."""
+        named = [(id, name) for id in self.catalogs if self.exposes((id, name))]
+        return named or self._aliases.get(name, [])
+
+    @cached_property
+    def _aliases(self) -> dict[str, list[EntityId]]:
+        aliases: dict[str, list[EntityId]] = {}
+        for entity in self.entities():
+            for alias in set(self.surface(entity).entity["aliases"]):
+                aliases.setdefault(alias, []).append(entity)
+        return aliases
+
+    @cached_property
+    def _symbols_by_entity(self) -> dict[EntityId, str]:
+        return {entity: symbol for symbol, entity in self.entity_symbols.items()}
+
+
+class _ClientScope(Scope):
+    @property
+    def entity_symbols(self) -> Mapping[str, EntityId]:
+        return self._numbering
+
+    @cached_property
+    def _numbering(self) -> dict[str, EntityId]:
+        [(id, catalog)] = self.catalogs.items()
+        capabilities = list(catalog["capabilities"].values())
+        owners = {capability["entity"] for capability in capabilities}
+        receivers = {key["entity"] for c in capabilities if (key := c["key"])}
+        names = sorted(owners) + sorted(receivers - owners)
+        return {f"e{number}": (id, name) for number, name in enumerate(names, 1)}

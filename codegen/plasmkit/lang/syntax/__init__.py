@@ -1,0 +1,1 @@
+"""From program text to syntax nodes. `parser.parse` is the way in."""

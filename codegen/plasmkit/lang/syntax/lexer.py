@@ -1,0 +1,181 @@
+"""Tokens, read one at a time.
+
+What a run of characters is depends on where it stands: `a.b` is one word as a value and
+three tokens in a chain. So the lexer reads the shortest sense, and the parser has it
+`widen` the current token where the grammar allows a longer one.
+"""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from ..._errors import ProgramError
+from ..faults import Span, fault, shown
+from ..limits import MAX_NESTING
+from .source import Source
+
+IDENT = r"[A-Za-z_][A-Za-z0-9_]*"
+STRING = r""""[^"\\\n]*(?:\\.[^"\\\n]*)*"|'[^'\\\n]*(?:\\.[^'\\\n]*)*'"""
+NUMBER = r"-?[0-9]+(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?"
+
+METHOD = re.compile(r"[A-Za-z_][A-Za-z0-9_-]*")
+WORD = re.compile(r"[A-Za-z0-9_.@/+:-]+")
+SEARCH_WORD = re.compile(rf"{NUMBER}(?![A-Za-z0-9_@/+:-])|[A-Za-z0-9_@/+:-]+")
+
+_TOKEN = re.compile(
+    r"[ \t]*(?:;;.*)?(?:"
+    rf"(?P<name>{IDENT})|(?P<string>{STRING})"
+    # A name's characters, and any beyond ASCII: `str.isidentifier` decides on those.
+    r"|(?P<hole>\$[^\x00-/:-@\[-^`{-\x7f]*)"
+    r"|(?P<heredoc><<(?!<))|(?P<newline>\n)|(?P<end>\Z)"
+    r"|(?P<mark>=>|[!<>]=|\.[.^]|.))"
+)
+_HEREDOC_START = rf"<<({IDENT})[ \t]*(?:\n|\Z)"
+_HEREDOC_END = (
+    rf"(?m)^[ \t]*({IDENT})"
+    rf"(?=[ \t)\]}},]*$|[ \t]*,[ \t]*(?:(?:{IDENT}|{STRING})[ \t]*=|\.\.))"
+)
+_OPENING = frozenset("([{")
+_CLOSING = frozenset(")]}")
+_DESCRIPTIONS = {
+    "end": "the end of the program",
+    "newline": "the end of the line",
+    "heredoc": "a heredoc",
+}
+
+
+class Token(NamedTuple):
+    """`kind` is name, word, string, heredoc, hole, newline, end, or else the mark itself.
+
+    `text` is as written, except that a heredoc's is its body.
+    """
+
+    kind: str
+    text: str
+    span: Span
+
+
+class Lexer:
+    """`current` is the next token to take, and `last` the span of the one before it."""
+
+    __slots__ = ("source", "current", "last", "_open")
+
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self._open: list[Token] = []
+        self.last = source.span(0, 0)
+        self.current = self._scan(0)
+
+    def at(self, *kinds: str) -> bool:
+        return self.current.kind in kinds
+
+    def peek(self) -> Token:
+        """The token after the current one, which must not be a bracket."""
+        return self.after(self.current)
+
+    def after(self, token: Token) -> Token:
+        return self._scan(token.span.end)
+
+    def take(self) -> Token:
+        token = self.current
+        if token.kind in _OPENING:
+            if len(self._open) == MAX_NESTING:
+                message = f"Brackets are nested more than {MAX_NESTING} deep."
+                raise fault("syntax", token.span, message)
+            self._open.append(token)
+        elif token.kind in _CLOSING:
+            self._open.pop()
+        self.last = token.span
+        self.current = self._scan(token.span.end)
+        return token
+
+    def accept(self, kind: str) -> Token | None:
+        return self.take() if self.current.kind == kind else None
+
+    def expect(self, kind: str, correction: str | None = None) -> Token:
+        if self.current.kind != kind:
+            raise self.expected("a name" if kind == "name" else f"`{kind}`", correction)
+        return self.take()
+
+    def widen(self, pattern: re.Pattern[str]) -> Token | None:
+        """The `word` that `pattern` finds here, which `take_word` can then take."""
+        start, _, line, column = self.current.span
+        if found := pattern.match(self.source.text, start):
+            return Token("word", found[0], Span(start, found.end(), line, column))
+        return None
+
+    def take_word(self, word: Token) -> Token:
+        self.current = word
+        return self.take()
+
+    def since(self, start: Span) -> Span:
+        """From `start` to the end of the last token taken."""
+        return start.to(self.last)
+
+    def expected(
+        self, what: str, correction: str | None = None, code: str = "syntax"
+    ) -> ProgramError:
+        """The error for finding the current token where `what` belongs."""
+        token = self.current
+        if token.kind == "end" and self._open:
+            bracket = self._open[-1]
+            message = f"This `{bracket.text}` is never closed."
+            return fault("syntax", bracket.span, message)
+        found = _DESCRIPTIONS.get(token.kind) or shown(token.text)
+        if token.kind in "“”‘’":
+            correction = 'Use straight quotes: "text".'
+        elif token.kind == token.text and token.text.isalpha() and len(token.text) == 1:
+            correction = "Put quotes around a name or text that is not plain ASCII."
+        message = f"Expected {what}, but found {found}."
+        return fault(code, token.span, message, correction)
+
+    def _scan(self, position: int) -> Token:
+        while True:
+            found = _TOKEN.match(self.source.text, position)
+            assert found and found.lastgroup, "the pattern matches everywhere"
+            kind, position = found.lastgroup, found.end()
+            if kind != "newline" or not self._open:
+                break
+        text = found[kind]
+        span = self.source.span(found.start(kind), position)
+        if kind == "mark":
+            if text in "\"'":
+                raise fault(
+                    "syntax",
+                    span,
+                    "This string is not closed on its line.",
+                    f"Close it with {text}, or use a heredoc for several lines.",
+                )
+            return Token(text, text, span)
+        if kind == "heredoc":
+            return self._heredoc(span)
+        if kind == "hole" and not text[1:].isidentifier():
+            raise fault(
+                "placeholder",
+                span,
+                f"{shown(text)} is neither a value nor the name of a hole.",
+                "Write the value in its place.",
+            )
+        return Token(kind, text, span)
+
+    def _heredoc(self, opening: Span) -> Token:
+        text = self.source.text
+        start = re.compile(_HEREDOC_START).match(text, opening.start)
+        if not start:
+            raise fault(
+                "syntax",
+                opening,
+                "A heredoc opens with `<<TAG` and nothing more on that line.",
+                "Start its text on the next line.",
+            )
+        for end in re.compile(_HEREDOC_END).finditer(text, start.end()):
+            if end[1] == start[1]:
+                body = text[start.end() : end.start()]
+                return Token("heredoc", body, opening._replace(end=end.end()))
+        raise fault(
+            "syntax",
+            opening,
+            "This heredoc is never closed.",
+            f"End it with {shown(start[1])} on a line of its own.",
+        )

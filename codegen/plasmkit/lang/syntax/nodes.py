@@ -1,0 +1,279 @@
+"""The syntax tree. It says what was written; no name in it has been looked up."""
+
+from __future__ import annotations
+
+from typing import NamedTuple, TypeAlias
+
+from ..faults import Span
+
+
+class Name(NamedTuple):
+    """A `quoted` name is always the catalog's own, never a symbol or a transform."""
+
+    text: str
+    quoted: bool
+    span: Span
+
+
+Path: TypeAlias = tuple[Name, ...]
+
+
+# Values
+
+
+class Text(NamedTuple):
+    """A string or heredoc, with its escapes resolved."""
+
+    text: str
+    span: Span
+
+
+class Number(NamedTuple):
+    """`text` is as spelled, since a slot for text keeps `007` as it is."""
+
+    text: str
+    span: Span
+
+
+class Keyword(NamedTuple):
+    """`true`, `false` or `null`."""
+
+    text: str
+    span: Span
+
+
+class Word(NamedTuple):
+    """Unquoted text, which only some positions accept."""
+
+    text: str
+    span: Span
+
+
+class Hole(NamedTuple):
+    name: str
+    span: Span
+
+
+class Reference(NamedTuple):
+    """`root` is a label bound on an earlier line, or `_` on the right of `=>`."""
+
+    root: Name
+    path: Path
+    span: Span
+
+
+class Interpolation(NamedTuple):
+    """A string or heredoc that holds at least one `${...}`."""
+
+    pieces: tuple[str | Reference, ...]
+    span: Span
+
+
+class Pair(NamedTuple):
+    name: Name
+    value: Expr
+
+
+class Identity(NamedTuple):
+    """What stands in `Entity(...)`: a lone value, or pairs."""
+
+    key: Expr | None
+    pairs: tuple[Pair, ...]
+    span: Span
+
+
+class EntityKey(NamedTuple):
+    """`Entity(...)` as a value."""
+
+    entity: Name
+    identity: Identity
+    span: Span
+
+
+class Constructor(NamedTuple):
+    symbol: Name
+    pairs: tuple[Pair, ...]
+    span: Span
+
+
+class Object(NamedTuple):
+    pairs: tuple[Pair, ...]
+    span: Span
+
+
+class List(NamedTuple):
+    items: tuple[Expr, ...]
+    span: Span
+
+
+Scalar: TypeAlias = Text | Number | Keyword | Word
+Expr: TypeAlias = (
+    Scalar | Hole | Reference | Interpolation | EntityKey | Constructor | Object | List
+)
+
+
+def elements(expr: Expr) -> tuple[Expr, ...]:
+    """What a list holds. Any other value is taken for a list of one."""
+    return expr.items if isinstance(expr, List) else (expr,)
+
+
+# Selectors
+
+
+class Predicate(NamedTuple):
+    path: Path
+    operator: str
+    value: Expr
+    span: Span
+
+
+class Where(NamedTuple):
+    predicates: tuple[Predicate, ...]
+    span: Span
+
+
+class Search(NamedTuple):
+    text: Expr
+    predicates: tuple[Predicate, ...]
+    span: Span
+
+
+# Steps
+
+
+class Dotted(NamedTuple):
+    """`.name` with no round brackets: a relation, a field or a method."""
+
+    name: Name
+    where: Where | None
+    span: Span
+
+
+class Reverse(NamedTuple):
+    entity: Name
+    where: Where | None
+    span: Span
+
+
+class MethodCall(NamedTuple):
+    """`whole` is an only argument that has no name."""
+
+    name: Name
+    pairs: tuple[Pair, ...]
+    whole: Constructor | Hole | None
+    span: Span
+
+
+class Projection(NamedTuple):
+    """`author[name]` is held as the path `author.name`."""
+
+    columns: tuple[Path, ...]
+    span: Span
+
+
+class Limit(NamedTuple):
+    rows: int | Hole
+    span: Span
+
+
+class PageSize(NamedTuple):
+    rows: int
+    span: Span
+
+
+class Singleton(NamedTuple):
+    span: Span
+
+
+class Sort(NamedTuple):
+    key: Path
+    descending: bool
+    span: Span
+
+
+class Filter(NamedTuple):
+    predicates: tuple[Predicate, ...]
+    span: Span
+
+
+class Spec(NamedTuple):
+    """One output of an aggregate. `column` is empty for `count`."""
+
+    name: Name
+    function: str
+    column: Path
+    span: Span
+
+
+class Aggregate(NamedTuple):
+    specs: tuple[Spec, ...]
+    span: Span
+
+
+class GroupBy(NamedTuple):
+    keys: tuple[Path, ...]
+    specs: tuple[Spec, ...]
+    span: Span
+
+
+class Dedupe(NamedTuple):
+    keys: tuple[Path, ...]
+    span: Span
+
+
+Transform: TypeAlias = (
+    Limit | PageSize | Singleton | Sort | Filter | Aggregate | GroupBy | Dedupe
+)
+Step: TypeAlias = Dotted | Reverse | MethodCall | Projection | Transform
+
+
+# Statements
+
+
+class Chain(NamedTuple):
+    """`head` is an entity, a label or `_`. So `label.field` is a chain too."""
+
+    head: Name
+    selector: Identity | Where | Search | None
+    steps: tuple[Step, ...]
+    span: Span
+
+
+class Data(NamedTuple):
+    value: Expr
+    span: Span
+
+
+class Template(NamedTuple):
+    """`body` is raw, and its span starts at the `<<`."""
+
+    sources: tuple[Chain, ...]
+    body: Text
+    span: Span
+
+
+class ForEach(NamedTuple):
+    source: Chain
+    body: Chain | Data
+    span: Span
+
+
+class Page(NamedTuple):
+    handle: str
+    limit: int | None
+    span: Span
+
+
+Node: TypeAlias = Chain | Data | Template | ForEach | Page
+
+
+class Binding(NamedTuple):
+    label: Name
+    node: Node
+
+
+class Program(NamedTuple):
+    """`roots` is empty if there is no roots line; then there is at least one binding."""
+
+    bindings: tuple[Binding, ...]
+    roots: tuple[Node, ...]

@@ -1,0 +1,239 @@
+"""The rules of the grammar for names, values and predicates."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from typing import TypeVar
+
+from ..faults import fault, shown, suggestion
+from ..limits import MAX_NUMBER_LENGTH
+from ..spelling import KEYWORDS, is_ident, is_symbol
+from . import nodes as n
+from . import strings
+from .lexer import NUMBER, SEARCH_WORD, WORD, Lexer, Token
+from .source import Source
+
+T = TypeVar("T")
+
+is_number = re.compile(NUMBER).fullmatch
+
+_CLOSING = {"(": ")", "[": "]", "{": "}"}
+_OPERATORS = ("=", "!=", "<", "<=", ">", ">=", "~")
+
+
+class ValueRules:
+    """`labels` holds the names that a reference may start with at this point."""
+
+    def __init__(self, source: Source) -> None:
+        self.tokens = Lexer(source)
+        self.labels: set[str] = set()
+
+    def bracketed(self, opening: str, item: Callable[[], T]) -> tuple[T, ...]:
+        self.tokens.expect(opening)
+        return self.items(_CLOSING[opening], item)
+
+    def items(self, closing: str, item: Callable[[], T]) -> tuple[T, ...]:
+        """[ item { "," item } [ "," ] ] closing"""
+        found = []
+        while not self.tokens.accept(closing):
+            found.append(item())
+            if not self.tokens.accept(",") and not self.tokens.at(closing):
+                raise self.tokens.expected(f"`,` or `{closing}`")
+        return tuple(found)
+
+    def close(self, correction: str | None = None) -> None:
+        """[ "," ] ")" """
+        self.tokens.accept(",")
+        self.tokens.expect(")", correction)
+
+    def name(self) -> n.Name:
+        """name = IDENT | STRING"""
+        if token := self.tokens.accept("string"):
+            return strings.quoted_name(self.tokens.source, token)
+        return self.ident()
+
+    def ident(self) -> n.Name:
+        token = self.tokens.expect("name")
+        return n.Name(token.text, False, token.span)
+
+    def path(self) -> n.Path:
+        """path = name { "." name }"""
+        names = [self.name()]
+        while self.tokens.accept("."):
+            names.append(self.name())
+        return tuple(names)
+
+    def at_pair(self) -> bool:
+        return self.tokens.at("name", "string") and self.tokens.peek().kind == "="
+
+    def args(self, closing: str) -> tuple[n.Pair, ...]:
+        """args = pair { "," pair } [ "," ".." ] | "..", and the closing bracket"""
+
+        def pair() -> n.Pair | None:
+            if self.tokens.accept(".."):
+                self.tokens.accept(",")
+                if not self.tokens.at(closing):
+                    raise self.tokens.expected(f"`{closing}` after `..`")
+                return None
+            form = "Write each as `name=value`."
+            if not self.tokens.at("name", "string"):
+                raise self.tokens.expected("a name", form)
+            name = self.name()
+            self.tokens.expect("=", form)
+            return n.Pair(name, self.value())
+
+        return tuple(filter(None, self.items(closing, pair)))
+
+    def identity(self) -> n.Identity:
+        """identity = "(" ( value | args ) ")" """
+        start = self.tokens.expect("(").span
+        if self.at_pair() or self.tokens.at(")", ".."):
+            return n.Identity(None, self.args(")"), self.tokens.since(start))
+        key = self.value()
+        self.close("A key is one value, or its parts as `name=value`.")
+        return n.Identity(key, (), self.tokens.since(start))
+
+    def where(self) -> n.Where | None:
+        """[ "{" [ pred { "," pred } ] "}" ]"""
+        if not self.tokens.at("{"):
+            return None
+        start = self.tokens.current.span
+        return n.Where(self.bracketed("{", self.predicate), self.tokens.since(start))
+
+    def predicate(self) -> n.Predicate:
+        """pred = path operator value"""
+        path = self.path()
+        operator = self.tokens.take() if self.tokens.at(*_OPERATORS) else None
+        if self.tokens.at(",", "}", ")"):
+            raise fault(
+                "placeholder",
+                path[0].span,
+                f"The test of {shown(path[-1].text)} has no value.",
+                "Give it one, or leave it out.",
+            )
+        if operator is None:
+            raise self.tokens.expected(f"one of `{' '.join(_OPERATORS)}`")
+        value = self.value()
+        return n.Predicate(path, operator.text, value, path[0].span.to(value.span))
+
+    def value(self) -> n.Expr:
+        """value = atom | entity identity | ctor | "{" args "}" | "[" values "]" """
+        start = self.tokens.current.span
+        if self.tokens.accept("{"):
+            return n.Object(self.args("}"), self.tokens.since(start))
+        if self.tokens.at("["):
+            return n.List(self.bracketed("[", self.value), self.tokens.since(start))
+        if self.at_constructor():
+            return self.constructor()
+        if self.tokens.at("name") and self.tokens.peek().kind == "(":
+            return n.EntityKey(self.ident(), self.identity(), self.tokens.since(start))
+        return self.atom(WORD)
+
+    def search_text(self) -> n.Expr:
+        """A value that steps may follow, so that a word in it ends at a dot."""
+        if self.tokens.at("{", "[") or (
+            self.tokens.at("name") and self.tokens.peek().kind == "("
+        ):
+            return self.value()
+        return self.atom(SEARCH_WORD)
+
+    def data(self) -> n.Expr:
+        """data = atom | "{" key ":" data { "," key ":" data } "}" | "[" data... "]" """
+
+        def member() -> n.Pair:
+            key = self.name()
+            self.tokens.expect(":", "Write data as `{key: value}`.")
+            return n.Pair(key, self.data())
+
+        start = self.tokens.current.span
+        if self.tokens.at("{"):
+            return n.Object(self.bracketed("{", member), self.tokens.since(start))
+        if self.tokens.at("["):
+            return n.List(self.bracketed("[", self.data), self.tokens.since(start))
+        value = self.atom(WORD)
+        if isinstance(value, n.Word):
+            message = f"{shown(value.text)} is neither a label nor quoted text."
+            raise fault("unquoted_text", start, message, "Put quotes around text.")
+        return value
+
+    def at_constructor(self) -> bool:
+        token = self.tokens.current
+        symbol = token.kind == "name" and is_symbol(token.text, "v")
+        return symbol and self.tokens.peek().kind == "{"
+
+    def constructor(self) -> n.Constructor:
+        """ctor = "v" DIGITS "{" [ args ] "}" """
+        symbol = self.ident()
+        self.tokens.expect("{")
+        return n.Constructor(symbol, self.args("}"), self.tokens.since(symbol.span))
+
+    def atom(self, words: re.Pattern[str]) -> n.Expr:
+        """atom = STRING | heredoc | hole | ref | NUMBER | keyword | WORD"""
+        if self.tokens.at("string", "heredoc"):
+            return self.text()
+        if self.tokens.at("hole"):
+            return self.hole()
+        word = self.tokens.widen(words)
+        if word is None:
+            raise self.tokens.expected("a value")
+        root, *rest = word.text.removesuffix(".").split(".")
+        if (root == "_" or root in self.labels) and all(map(is_ident, rest)):
+            return self.reference()
+        self.tokens.take_word(word)
+        if is_number(word.text):
+            return self.number(word)
+        if word.text in KEYWORDS:
+            return n.Keyword(word.text, word.span)
+        return n.Word(word.text, word.span)
+
+    def number(self, word: Token) -> n.Number:
+        if len(word.text) > MAX_NUMBER_LENGTH:
+            message = f"This number is longer than {MAX_NUMBER_LENGTH:,} characters."
+            raise fault("syntax", word.span, message, "Put quotes around text.")
+        return n.Number(word.text, word.span)
+
+    def hole(self) -> n.Hole:
+        """hole = "$" any identifier of Python's"""
+        token = self.tokens.take()
+        return n.Hole(token.text[1:], token.span)
+
+    def text(self) -> n.Text | n.Interpolation:
+        token = self.tokens.current
+        pieces = strings.pieces(self.tokens.source, token)
+        for piece in pieces:
+            if isinstance(piece, n.Reference):
+                self.require_label(piece.root)
+        self.tokens.take()
+        plain = [piece for piece in pieces if isinstance(piece, str)]
+        if len(plain) == len(pieces):
+            return n.Text("".join(plain), token.span)
+        return n.Interpolation(tuple(filter(None, pieces)), token.span)
+
+    def reference(self) -> n.Reference:
+        """ref = ( label | "_" ) { "." name }"""
+        root = self.ident()
+        self.require_label(root)
+        path = []
+        while self.tokens.at(".") and not self._at_call():
+            self.tokens.take()
+            path.append(self.name())
+        return n.Reference(root, tuple(path), self.tokens.since(root.span))
+
+    def _at_call(self) -> bool:
+        """Whether this dot starts a step, as the second does in `E~a.b.limit(1)`."""
+        name = self.tokens.peek()
+        following = self.tokens.after(name).kind
+        return following in ("(", "-") or (following, name.text) == ("{", "filter")
+
+    def require_label(self, name: n.Name) -> None:
+        if name.text in self.labels:
+            return
+        if name.text == "_":
+            raise fault("bad_label", name.span, "`_` exists only on the right of `=>`.")
+        raise fault(
+            "bad_label",
+            name.span,
+            f"No earlier line binds {shown(name.text)}.",
+            suggestion(name.text, sorted(self.labels)),
+        )
