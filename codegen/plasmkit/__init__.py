@@ -1,0 +1,75 @@
+"""Typed Python clients, generated from a catalog.
+
+These are the names that a program using a generated client needs. Each is imported when it
+is first used, so that the command line starts quickly.
+"""
+
+from typing import TYPE_CHECKING
+
+from ._version import VERSION as __version__
+
+if TYPE_CHECKING:
+    from ._errors import (
+        ApiError,
+        ArgumentError,
+        CatalogError,
+        CredentialsError,
+        DecodeError,
+        FieldError,
+        NotFound,
+        PlasmError,
+        ProgramError,
+        RateLimited,
+        TransportError,
+        Unauthorized,
+    )
+    from .runtime.net.reply import Reply
+    from .runtime.omit import OMIT, Omit
+    from .runtime.typed.listing import Page
+    from .runtime.typed.row import problems, raw
+    from .runtime.typed.rows import AsyncRows, Rows
+    from .values.attachment import Attachment
+
+__all__ = [
+    "OMIT",
+    "ApiError",
+    "ArgumentError",
+    "AsyncRows",
+    "Attachment",
+    "CatalogError",
+    "CredentialsError",
+    "DecodeError",
+    "FieldError",
+    "NotFound",
+    "Omit",
+    "Page",
+    "PlasmError",
+    "ProgramError",
+    "RateLimited",
+    "Reply",
+    "Rows",
+    "TransportError",
+    "Unauthorized",
+    "__version__",
+    "problems",
+    "raw",
+]
+
+if not TYPE_CHECKING:
+    from ._lazy import lazy as _lazy
+
+    __getattr__, __dir__ = _lazy(
+        __name__,
+        dict.fromkeys(__all__, "._errors")
+        | {
+            "OMIT": ".runtime.omit",
+            "Omit": ".runtime.omit",
+            "Reply": ".runtime.net.reply",
+            "Page": ".runtime.typed.listing",
+            "Rows": ".runtime.typed.rows",
+            "AsyncRows": ".runtime.typed.rows",
+            "problems": ".runtime.typed.row",
+            "raw": ".runtime.typed.row",
+            "Attachment": ".values.attachment",
+        },
+    )

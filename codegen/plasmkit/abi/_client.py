@@ -1,0 +1,220 @@
+"""The base classes of generated clients: options, resources and closing."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable, Mapping
+from importlib import import_module
+from typing import (
+    TYPE_CHECKING,
+    Any,
+    ClassVar,
+    Generic,
+    Self,
+    TypedDict,
+    TypeVar,
+    Unpack,
+)
+
+import httpx2
+
+from ..runtime.net.credentials import credentials_for
+from ..runtime.net.exchange import Channel
+from ..runtime.net.options import (
+    MAX_PAGES,
+    MAX_RESPONSE_BYTES,
+    MAX_RETRIES,
+    TIMEOUT,
+    Options,
+)
+from ..runtime.net.reply import Reply
+from ..runtime.net.sync_driver import SyncDriver
+from ..runtime.typed.package import Package
+
+if TYPE_CHECKING:
+    from ..runtime.net.async_driver import AsyncDriver
+
+D = TypeVar("D")  # The driver.
+H = TypeVar("H")  # The HTTP client.
+S = TypeVar("S")  # What a token function returns.
+
+_SECRETS = ("token", "client_id", "client_secret")
+_HTTP_DEFAULTS = ("accept", "accept-encoding", "connection", "user-agent")
+
+
+class Changes(TypedDict, Generic[H, S], total=False):
+    base_url: str | None
+    token: str | Callable[[], S] | None
+    client_id: str | None
+    client_secret: str | None
+    timeout: float | None
+    max_retries: int
+    headers: Mapping[str, str] | None
+    on_response: Callable[[Reply], object] | None
+    strict: bool
+    max_response_bytes: int
+    max_pages: int
+    http_client: H | None
+
+
+class _Base(Generic[D, H, S]):
+    _package: ClassVar[Package]
+    _resources: ClassVar[Mapping[str, tuple[str, str]]]
+
+    def __init__(
+        self,
+        *,
+        base_url: str | None = None,
+        token: str | Callable[[], S] | None = None,
+        client_id: str | None = None,
+        client_secret: str | None = None,
+        timeout: float | None = TIMEOUT,
+        max_retries: int = MAX_RETRIES,
+        headers: Mapping[str, str] | None = None,
+        on_response: Callable[[Reply], object] | None = None,
+        strict: bool = False,
+        max_response_bytes: int = MAX_RESPONSE_BYTES,
+        max_pages: int = MAX_PAGES,
+        http_client: H | None = None,
+    ) -> None:
+        """Make a client. Nothing is sent, and no connection opened, until it is used.
+
+        Args:
+            base_url: By default `PLASM_<ENTRY>_BASE_URL`, or else the catalog's.
+            token: The API's secret, or a function that is asked for it before each
+                request. By default the catalog's variable, or `PLASM_<ENTRY>_BEARER`.
+            client_id: For OAuth client credentials.
+            client_secret: For OAuth client credentials.
+            timeout: Seconds for each attempt, or None to wait for ever.
+            max_retries: How often a request that is safe to repeat is sent again.
+            headers: Sent with every request to the base URL's origin.
+            on_response: Called with every `Reply`, failures and redirects included.
+            strict: Raise `FieldError` on decoding instead of on reading the field.
+            max_response_bytes: The largest reply, after decompression.
+            max_pages: The most pages that one walk through a list may fetch.
+            http_client: Used instead of a pool of our own, and never closed.
+        """
+        self._driver = self._new_driver(http_client)
+        self._owns_driver = True
+        self._http_headers = _own_headers(http_client)
+        self._given: dict[str, Any] = {
+            "base_url": base_url,
+            "token": token,
+            "client_id": client_id,
+            "client_secret": client_secret,
+            "timeout": timeout,
+            "max_retries": max_retries,
+            "headers": headers,
+            "on_response": on_response,
+            "strict": strict,
+            "max_response_bytes": max_response_bytes,
+            "max_pages": max_pages,
+        }
+        self._channel = self._connect(None)
+
+    def with_options(self, **changes: Unpack[Changes[H, S]]) -> Self:
+        """A client like this one but for the given options. `headers` are added.
+
+        It shares this client's connections, and closing it leaves them open.
+        """
+        if unknown := changes.keys() - Changes.__annotations__.keys():
+            raise TypeError(f"with_options() has no option {min(unknown)!r}")
+        client = object.__new__(type(self))
+        own = {k: v for k, v in vars(self).items() if k not in self._resources}
+        vars(client).update(own, _owns_driver=False)
+        if "http_client" in changes:
+            http_client = changes.pop("http_client")
+            client._driver = self._new_driver(http_client)
+            client._owns_driver = True
+            client._http_headers = _own_headers(http_client)
+        base_url = self._given["base_url"] or self._channel.options.base_url
+        client._given = {**self._given, "base_url": base_url, **changes}
+        client._given["headers"] = _merged(
+            self._given["headers"], client._given["headers"]
+        )
+        same_secrets = changes.keys().isdisjoint(_SECRETS)
+        client._channel = client._connect(self._channel if same_secrets else None)
+        return client
+
+    def _connect(self, like: Channel | None) -> Channel:
+        catalog, given = self._package.catalog, dict(self._given)
+        secrets = [given.pop(name) for name in _SECRETS]
+        given["headers"] = _merged(self._http_headers, given["headers"])
+        auth = like.credentials if like else credentials_for(catalog["auth"], *secrets)
+        return Channel(Options(catalog, **given), auth)
+
+    def _new_driver(self, http_client: H | None) -> D:
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        base_url = self._channel.options.secrets.scrub(self._channel.options.base_url)
+        return (
+            f"<{type(self).__name__} for {self._package.catalog['id']} at {base_url}>"
+        )
+
+    def __dir__(self) -> list[str]:
+        return sorted({*super().__dir__(), *self._resources})
+
+    if not TYPE_CHECKING:  # So that a checker still refuses a misspelt resource.
+
+        def __getattr__(self, name: str) -> Any:
+            if name not in self._resources:
+                message = f"{type(self).__name__!r} object has no attribute {name!r}"
+                raise AttributeError(message, name=name, obj=self)
+            module, class_name = self._resources[name]
+            resource = getattr(import_module(module, self._package.name), class_name)
+            made = resource(self._driver, self._channel, self._package)
+            return vars(self).setdefault(name, made)
+
+
+class BaseClient(_Base[SyncDriver, httpx2.Client, str]):
+    def _new_driver(self, http_client: httpx2.Client | None) -> SyncDriver:
+        return SyncDriver(http_client)
+
+    def close(self) -> None:
+        """Close the connections that this client opened. Later calls fail."""
+        if self._owns_driver:
+            self._driver.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+
+class AsyncBaseClient(_Base["AsyncDriver", httpx2.AsyncClient, str | Awaitable[str]]):
+    def _new_driver(self, http_client: httpx2.AsyncClient | None) -> AsyncDriver:
+        from ..runtime.net.async_driver import AsyncDriver
+
+        return AsyncDriver(http_client)
+
+    async def close(self) -> None:
+        """Close the connections that this client opened. Later calls fail."""
+        if self._owns_driver:
+            await self._driver.close()
+
+    aclose = close
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self.close()
+
+
+def _own_headers(http_client: Any) -> dict[str, str]:
+    """The headers that the caller set on an HTTP client, without the library's own."""
+    if http_client is None:
+        return {}
+    defaults = ("*/*", "gzip, deflate", "keep-alive", "python-httpx")
+    return {
+        name: value
+        for name, value in http_client.headers.items()
+        if not (name in _HTTP_DEFAULTS and value.startswith(defaults))
+    }
+
+
+def _merged(earlier: Mapping[str, str] | None, later: Any) -> Any:
+    if not isinstance(later, Mapping | None):
+        return later  # `Options` refuses it.
+    return {**(earlier or {}), **(later or {})}

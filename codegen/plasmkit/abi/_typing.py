@@ -1,0 +1,45 @@
+"""Types that exist for the checker and cost nothing at run time."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any, Protocol, Self, TypeVar
+
+if TYPE_CHECKING:
+    T_co = TypeVar("T_co", covariant=True)
+
+    # A branded id withdraws a method that every plain int or str has. So the plain
+    # protocol takes `7` and refuses another entity's id.
+
+    class PlainInt(Protocol):
+        """An `int` that is no entity's id."""
+
+        def __getnewargs__(self) -> tuple[int]: ...
+
+    class PlainStr(Protocol):
+        """A `str` that is no entity's id."""
+
+        def __getnewargs__(self) -> tuple[str]: ...
+
+    class IntId(int):
+        __getnewargs__: None  # type: ignore[assignment]
+
+        def __new__(cls, value: PlainInt | Self, /) -> Self: ...
+
+    class StrId(str):
+        __getnewargs__: None  # type: ignore[assignment]
+
+        def __new__(cls, value: PlainStr | Self, /) -> Self: ...
+
+    class Items(Protocol[T_co]):
+        """A list, tuple or other sequence. A `str` is none: its `in` takes only text."""
+
+        def __iter__(self) -> Iterator[T_co]: ...
+        def __len__(self) -> int: ...
+        def __contains__(self, value: object, /) -> bool: ...
+        def count(self, value: Any, /) -> int: ...
+
+else:
+    PlainInt = IntId = int
+    PlainStr = StrId = str
+    Items = Sequence

@@ -1,0 +1,1 @@
+"""Whole capabilities: gets, lists and writes, and the relations between rows."""

@@ -1,0 +1,181 @@
+"""Walking the pages of a list: what to ask for, and when to stop."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import httpx2
+
+from ..._errors import ArgumentError, DecodeError
+from ...values.documents import MISSING, dig, put, same
+from ...values.scalars import to_integer
+from ..net import redirects
+from ..net.exchange import Channel
+from ..net.outgoing import Outgoing
+from ..net.reply import Reply
+from ..request.template import Draft, RequestTemplate
+from .results import Position
+
+if TYPE_CHECKING:
+    from ...ir.http import Paging, Steps
+
+
+def mark_paths(paging: Paging | None) -> dict[str, list[Steps]]:
+    """The members of a reply that steer paging, each with the places to look for it."""
+    if paging is None:
+        return {}
+    keys = [p["key"] for p in paging["params"].values() if p["kind"] == "cursor"]
+    if paging["stop"]:
+        keys.append(paging["stop"]["key"])
+    if paging["location"] == "next_url":
+        keys.append(paging["next_url_key"])
+    return {key: [[*paging["prefix"], *way] for way in _ways(key)] for key in keys}
+
+
+def _ways(key: str) -> Iterator[Steps]:
+    yield [key]
+    if "." in key:
+        yield [int(s) if s.isascii() and s.isdigit() else s for s in key.split(".")]
+
+
+def find_marks(paging: Paging | None, body: Any) -> dict[str, Any]:
+    return {
+        key: value
+        for key, paths in mark_paths(paging).items()
+        for path in reversed(paths)  # So that the first place wins.
+        if (value := dig(body, path)) is not MISSING
+    }
+
+
+class Pager:
+    """One walk through a list."""
+
+    def __init__(
+        self, channel: Channel, template: RequestTemplate, draft: Draft, paging: Paging
+    ) -> None:
+        self._channel = channel
+        self._template = template
+        self._draft = draft
+        self._paging = paging
+        self._label = template.label
+        self._seen: set[int] = set()
+
+    def first(self, size: int | None) -> Position:
+        """The first page. What the mapping sends under a paging name comes first."""
+        paging, draft = self._paging, self._draft
+        values = {}
+        for name, param in paging["params"].items():
+            if paging["location"] == "body":
+                given = dig(draft.body, [*paging["body_path"], name])
+            else:
+                given = draft.query.get(name)
+            if given is not None and given is not MISSING:
+                values[name] = given
+            elif param["kind"] == "fixed":
+                values[name] = param["value"]
+            elif param["kind"] == "counter":
+                values[name] = param["start"]
+        if size is not None and paging["size"] is not None:
+            values[paging["size"]] = size
+        return Position(values)
+
+    def request(self, position: Position) -> Outgoing:
+        """The request for a page. It refuses to go round in circles or to another origin."""
+        draft, label = self._draft, self._label
+        self._note(position)
+        if position.url is not None:
+            if not self._channel.options.is_home(position.url):
+                raise DecodeError(
+                    f"{label}: the link to the next page leads to another origin than"
+                    f" the base URL, {self._channel.options.base_url}"
+                )
+            return Outgoing(label, "GET", position.url, draft.headers, None, True)
+        query, body = draft.query, draft.body
+        if self._paging["location"] == "body":
+            for name, value in position.values.items():
+                body = put(body, [*self._paging["body_path"], name], value)
+        else:
+            query = {k: v for k, v in query.items() if k not in position.values}
+            query |= position.values
+        return self._template.finish(draft, query, body)
+
+    def following(
+        self,
+        position: Position,
+        request: Outgoing,
+        reply: Reply,
+        marks: dict[str, Any],
+        count: int,
+    ) -> Position | None:
+        """The page after one of `count` elements, or None if that was the last."""
+        paging = self._paging
+        if paging["location"] in ("link_header", "next_url"):
+            by_header = paging["location"] == "link_header"
+            link = _next_link(reply) if by_header else marks.get(paging["next_url_key"])
+            if not isinstance(link, str) or not link:
+                return None
+            secret = self._channel.credentials.parameter
+            return Position({}, redirects.resolve(request, link, secret))
+        if self._stops(marks):
+            return None
+
+        values, cursors, counters, past_max = dict(position.values), 0, 0, False
+        for name, param in paging["params"].items():
+            if param["kind"] == "cursor":
+                cursors += 1
+                values[name] = marks.get(param["key"])
+                if values[name] is None or values[name] == "":
+                    return None
+            elif param["kind"] == "counter":
+                counters += 1
+                step = count if param["step"] is None else param["step"]
+                values[name] = self._integer(name, values.get(name)) + step
+                past_max |= param["max"] is not None and values[name] > param["max"]
+        if not cursors:
+            short = paging["stop"] is None and self._is_short(position, count)
+            if not count or past_max or short or not counters:
+                return None
+        return Position(values)
+
+    def _stops(self, marks: dict[str, Any]) -> bool:
+        if (stop := self._paging["stop"]) is None:
+            return False
+        if stop["kind"] == "equal":
+            return stop["key"] in marks and same(marks[stop["key"]], stop["value"])
+        return (marks.get(stop["key"]) is None) == stop["absent"]
+
+    def _is_short(self, position: Position, count: int) -> bool:
+        if (name := self._paging["size"]) is None:
+            return False
+        # Asked for more than the catalog's size and given exactly that, we have probably
+        # met the server's cap and not the end.
+        usual = self._paging["params"][name].get("value")
+        return count < self._integer(name, position.values.get(name)) and count != usual
+
+    def _integer(self, name: str, value: Any) -> int:
+        try:
+            return to_integer(value)
+        except ValueError as error:
+            raise ArgumentError(f"{self._label}: `{name}`: {error}") from None
+
+    def _note(self, position: Position) -> None:
+        params = self._paging["params"]
+        cursors = [
+            position.values.get(n) for n in params if params[n]["kind"] == "cursor"
+        ]
+        if position.url is not None or cursors:
+            # A hash for each page keeps a long walk's memory small.
+            if (mark := hash(repr((position.url, cursors)))) in self._seen:
+                raise DecodeError(
+                    f"{self._label}: the server repeated a cursor or next-page link,"
+                    " so the list would never end"
+                )
+            self._seen.add(mark)
+
+
+def _next_link(reply: Reply) -> str | None:
+    for link in httpx2.Response(200, headers=reply.headers).links.values():
+        if "next" in link.get("rel", "").lower().split():
+            return link["url"]
+    return None

@@ -1,0 +1,201 @@
+"""From one row to the rows that it links to, and from a partial row to the whole."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+from ..._errors import ArgumentError, CatalogError
+from ...values.documents import MISSING, dig
+from ...values.scalars import is_id
+from ..api import Api
+from ..decode.records import Record
+from ..net.effects import Flow, Stream
+from ..net.exchange import Channel
+from ..net.reply import no_reply
+from ..request.expressions import is_null
+from ..request.references import reference_parts
+from . import reads
+from .results import RECORDS, Batch, Position
+
+if TYPE_CHECKING:
+    from ...ir.entities import CallLink, EmbeddedLink, Entity, Link, Relation
+
+_NO_ARGUMENTS: Mapping[str, Any] = {}
+
+
+def hydrate(
+    channel: Channel,
+    api: Api,
+    get: str,
+    record: Record,
+    arguments: Mapping[str, Any] = _NO_ARGUMENTS,
+) -> Flow[Record]:
+    """A row completed by the capability `get`, unless that is where it came from."""
+    if record.capability == get:
+        return record
+    operation = api.operation(get)
+    key = record.key(operation.decoder.entity)
+    variables = operation.binder.adapt(
+        {**arguments, **key}, record.fields, record.variables
+    )
+    fetched = yield from reads.get(channel, operation, variables, RECORDS)
+    return record.completed_by(fetched)
+
+
+class Hop:
+    """Follows one relation of an entity.
+
+    `arguments` go to the read that resolves it. Without `fetch`, nothing is sent.
+    """
+
+    def __init__(
+        self,
+        channel: Channel,
+        api: Api,
+        entity: str,
+        relation: str,
+        arguments: Mapping[str, Any] = _NO_ARGUMENTS,
+        fetch: bool = True,
+    ) -> None:
+        self._channel = channel
+        self._api = api
+        self._entity: Entity = api.catalog["entities"][entity]
+        self._relation: Relation = self._entity["relations"][relation]
+        self._label = f"{entity}.{relation}"
+        self._arguments = arguments
+        self._fetch = fetch
+
+    def follow(
+        self, parent: Record, start: Position | None = None, size: int | None = None
+    ) -> Stream[Batch[Record]]:
+        return self._follow(self._relation["link"], parent, start, size)
+
+    def _follow(
+        self,
+        link: Link | None,
+        parent: Record,
+        start: Position | None,
+        size: int | None,
+    ) -> Stream[Batch[Record]]:
+        name = self._relation["name"]
+        if name in parent.linked:
+            yield Batch(list(parent.linked[name]), no_reply())
+        elif link is None:
+            raise CatalogError(f"the catalog gives no way to follow {self._label}")
+        elif link["kind"] == "call" and self._fetch:
+            yield from self._call(link, parent, start, size)
+        elif link["kind"] == "call":
+            hits = _walk(parent.raw, [name]) or []
+            yield self._batch(parent, list(_flatten(hits)), None)
+        elif link["kind"] == "field":
+            value = parent.fields.get(name)
+            yield self._batch(parent, [] if value is None else [value], link["get"])
+        elif link["kind"] == "embedded":
+            yield from self._embedded(link, parent, start, size)
+        else:
+            whole = yield from self._whole(parent)
+            yield Batch(list(whole.linked.get(name, [])), no_reply())
+
+    def _call(
+        self, link: CallLink, parent: Record, start: Position | None, size: int | None
+    ) -> Stream[Batch[Record]]:
+        known = parent.fields | parent.key(self._entity)
+        bound = {}
+        for name, field in link["bindings"].items():
+            if is_null(value := known.get(field)):
+                if field in known and self._relation["cardinality"] == "one":
+                    yield Batch([], no_reply())
+                    return
+                raise ArgumentError(f"{self._label}: the row has no `{field}`")
+            bound[name] = value
+        operation = self._api.operation(link["capability"])
+        given = {**self._arguments, **bound}
+        variables = operation.binder.adapt(given, known, parent.variables)
+        yield from reads.batches(
+            self._channel, operation, variables, RECORDS, start, size
+        )
+
+    def _embedded(
+        self,
+        link: EmbeddedLink,
+        parent: Record,
+        start: Position | None,
+        size: int | None,
+    ) -> Stream[Batch[Record]]:
+        hits = _walk(parent.raw, link["path"])
+        if hits is None and link["fallback"] is not None:
+            yield from self._follow(link["fallback"], parent, start, size)
+            return
+        if hits is None:
+            parent = yield from self._whole(parent)
+            hits = _walk(parent.raw, link["path"]) or []
+        yield self._batch(parent, list(_flatten(hits)), link["get"])
+
+    def _whole(self, parent: Record) -> Flow[Record]:
+        if not self._fetch or (get := self._entity["default_get"]) is None:
+            return parent
+        return (yield from hydrate(self._channel, self._api, get, parent))
+
+    def _batch(self, parent: Record, hits: list[Any], get: str | None) -> Batch[Record]:
+        decoder = self._api.decoder(self._relation["target"])
+        members = parent.raw if isinstance(parent.raw, dict) else {}
+        around = {
+            **parent.variables,
+            **{name: v for name, v in parent.fields.items() if is_id(v)},
+            **{name: v for name, v in members.items() if is_id(v)},
+        }
+        # A read for an embedded row may need the parent's ids, as the parent's own did.
+        inherited = {**parent.variables, **parent.key(self._entity)}
+        if self._relation["cardinality"] == "one":
+            hits = hits[:1]
+        records = []
+        for hit in hits:
+            parts = _parts_in(hit, decoder.entity)
+            id = parts.get(decoder.entity["id_field"], hit)
+            records.append(decoder.decode(id, None, inherited, parent=around | parts))
+
+        def complete(record: Record) -> Flow[Record]:
+            if get is None or record.id == "":
+                return record
+            channel, api = self._channel, self._api
+            return (yield from hydrate(channel, api, get, record, self._arguments))
+
+        fetched = self._fetch and get is not None
+        return Batch(records, no_reply(), None, complete if fetched else None)
+
+
+def _parts_in(hit: Any, entity: Entity) -> dict[str, str]:
+    """The parts of a compound key that a hit spells as `a/b`."""
+    if isinstance(hit, str) and len(entity["key"]) > 1:
+        try:
+            return reference_parts(hit, entity["name"], entity["key"])
+        except ValueError:
+            pass
+    return {}
+
+
+def _walk(value: Any, path: list[str | None]) -> list[Any] | None:
+    """What lies at a path, or None if a step is missing and so the answer is unknown."""
+    if not isinstance(value, dict | list):
+        return None
+    values = [value]
+    for step in path:
+        found: list[Any] = []
+        for item in values:
+            if step is None:
+                found += item if isinstance(item, list) else [MISSING]
+            else:
+                found.append(dig(item, [step]))
+        if found and all(item is MISSING for item in found):
+            return None
+        values = [item for item in found if item is not MISSING and item is not None]
+    return values
+
+
+def _flatten(hits: list[Any]) -> Iterator[Any]:
+    for hit in hits:
+        if isinstance(hit, list):
+            yield from (element for element in hit if element is not None)
+        else:
+            yield hit

@@ -1,0 +1,41 @@
+"""Reading a 2xx reply, which may still report a failure."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..._errors import DecodeError
+from ...values.attachment import Attachment
+from ...values.documents import MISSING, dig, same
+from ..net.exchange import Channel
+from ..net.failures import api_error
+from ..net.reply import Reply, document
+from ..operation import Operation
+
+
+def checked_body(channel: Channel, operation: Operation, reply: Reply) -> Any:
+    """The reply's JSON. Raises for GraphQL errors and for the catalog's `x-error`."""
+    name, mapping, secrets = operation.name, operation.http, channel.options.secrets
+    assert mapping is not None
+    body = document(reply, name)
+    if operation.reads and _is_broken_json(reply.body):
+        raise DecodeError(f"{name}: the reply is not well-formed JSON")
+    if mapping["graphql"] and isinstance(body, dict) and body.get("errors"):
+        raise api_error(f"{name}: GraphQL reported an error", reply, secrets)
+    if (rule := mapping["error"]) and same(dig(body, rule["path"]), rule["equals"]):
+        detail = dig(body, rule["message"]) if rule["message"] else None
+        raise api_error(
+            f"{name}: the API reported an error",
+            reply,
+            secrets,
+            detail=None if detail is MISSING else detail,
+        )
+    return body
+
+
+def _is_broken_json(body: Any) -> bool:
+    return (
+        isinstance(body, Attachment)
+        and (body.media_type or "").endswith(("/json", "+json"))
+        and body.data.lstrip().startswith((b"{", b"["))
+    )

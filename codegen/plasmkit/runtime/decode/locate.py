@@ -1,0 +1,111 @@
+"""Finding the rows in a reply's JSON."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from ..._errors import DecodeError
+from ...values.attachment import is_attachment
+from ...values.documents import MISSING, dig, same_text
+from ...values.scalars import is_id
+from ...values.text import describe, excerpt
+
+if TYPE_CHECKING:
+    from ...ir.http import Concat, Pluck, Response, Steps
+
+
+def find_rows(
+    label: str, response: Response, body: Any, variables: Mapping[str, Any]
+) -> tuple[list[Any], int]:
+    """A list's rows, and how many elements the page had, counting any that are no row."""
+    step = response["preprocess"]
+    elements = None
+    if step is not None and isinstance(array := dig(body, step["path"]), list):
+        if step["kind"] == "wrap_ids":
+            ids = [{step["key"]: id} for id in array if isinstance(id, str)]
+            body = _replaced(body, step["path"], ids)
+        else:
+            elements = _gathered(step, array, variables)
+    if elements is None:
+        if response["single"] and isinstance(body, dict):
+            row = find_row(label, response, body)
+            return ([], 0) if row is None else ([row], 1)
+        if response["wrap_scalar"] and is_id(body):
+            return [body], 1
+        elements = _elements(label, response["path"], body)
+    if (key := response["inner_key"]) is not None:
+        rows = [dig(element, [key]) for element in elements]
+    else:
+        rows = elements
+    return [r for r in rows if r is not MISSING and r is not None], len(elements)
+
+
+def find_row(label: str, response: Response, body: Any) -> Any:
+    """The one row of a reply, or None if the reply says that there is none."""
+    value, path = body, response["path"] or []
+    for step in path:
+        if value is None or value == []:
+            return None
+        past_the_end = isinstance(value, list) and isinstance(step, int)
+        if (value := dig(value, [step])) is MISSING:
+            if past_the_end:
+                return None
+            raise DecodeError(f"{label}: the reply has no {_name(path)}{_has(body)}")
+    if isinstance(value, list):
+        value = value[0] if value else None
+    if isinstance(value, dict) and response["inner_key"] is not None:
+        return value.get(response["inner_key"], value)
+    return value
+
+
+def _elements(label: str, path: Steps | None, body: Any) -> list[Any]:
+    if isinstance(body, list) and not (path and isinstance(path[0], int)):
+        return body
+    if body is None:
+        return []
+    if is_attachment(body) or not isinstance(body, list | dict):
+        kind = "something that is not JSON" if is_attachment(body) else describe(body)
+        raise DecodeError(f"{label}: expected a list of rows, but got {kind}")
+    found = dig(body, ["results"] if path is None else path)
+    if found is MISSING and path is None:
+        raise DecodeError(
+            f"{label}: the reply is not a list and has no `results`{_has(body)};"
+            " name the member that holds the rows in the mapping's `response.items`"
+        )
+    if found is MISSING or found is None:
+        return []
+    if not isinstance(found, list):
+        place = _name(["results"] if path is None else path)
+        raise DecodeError(f"{label}: expected a list at {place}, not {describe(found)}")
+    return found
+
+
+def _gathered(
+    step: Pluck | Concat, array: list[Any], variables: Mapping[str, Any]
+) -> list[Any] | None:
+    holders = [e for e in array if isinstance(dig(e, [step["nested"]]), list)]
+    if step["kind"] == "pluck":
+        if (wanted := variables.get(step["variable"])) is None:
+            return None
+        holders = [h for h in holders if same_text(h.get(step["id_key"]), wanted)][:1]
+    return [row for holder in holders for row in holder[step["nested"]]]
+
+
+def _replaced(value: Any, path: Steps, new: Any) -> Any:
+    if not path:
+        return new
+    key = path[0] if isinstance(value, list) else str(path[0])
+    changed = value.copy()
+    changed[key] = _replaced(value[key], path[1:], new)
+    return changed
+
+
+def _name(path: Steps) -> str:
+    return f"`{'.'.join(map(str, path))}`"
+
+
+def _has(body: Any) -> str:
+    if is_attachment(body):
+        return " (it is not JSON)"
+    return f" (it has {excerpt(list(body), 200)})" if isinstance(body, dict) else ""

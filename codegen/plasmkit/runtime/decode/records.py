@@ -1,0 +1,150 @@
+"""Rows as the server sent them: fields by catalog name, with nothing converted."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from ..._errors import DecodeError
+from ...values.documents import MISSING, dig
+from ...values.scalars import is_id, to_key
+from ...values.text import excerpt
+from .derives import derive
+
+if TYPE_CHECKING:
+    from ...ir.entities import Entity
+    from ...ir.types import ValueType
+
+ID_KEYS = ("id", "_id", "uuid", "key", "objectID")
+"""Where an id is looked for when the id field has none."""
+
+
+class Record:
+    """One row. An absent field is not in `fields`.
+
+    `capability` and `variables` tell of the call that produced it, and `linked` holds the
+    relations that a view filled.
+    """
+
+    __slots__ = ("id", "fields", "raw", "capability", "variables", "linked")
+
+    def __init__(
+        self,
+        id: Any,
+        fields: dict[str, Any],
+        raw: Any = None,
+        capability: str | None = None,
+        variables: Mapping[str, Any] | None = None,
+        linked: Mapping[str, list[Record]] | None = None,
+    ) -> None:
+        self.id = id
+        self.fields = fields
+        self.raw = raw
+        self.capability = capability
+        self.variables = variables or {}
+        self.linked = linked or {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Record, tuple(getattr(self, name) for name in self.__slots__)
+
+    def key(self, entity: Entity) -> dict[str, Any]:
+        """The key, by part."""
+        if len(entity["key"]) == 1:
+            return {entity["id_field"]: self.id}
+        return {name: self.fields.get(name) for name in entity["key"]}
+
+    def completed_by(self, other: Record) -> Record:
+        """This row with the fields of a later read of it laid over its own."""
+        raw = other.raw
+        if isinstance(self.raw, dict) and isinstance(raw, dict):
+            raw = self.raw | raw
+        return Record(
+            other.id,
+            self.fields | other.fields,
+            raw,
+            other.capability,
+            {**self.variables, **other.variables},
+            {**self.linked, **other.linked},
+        )
+
+
+def as_key_field(value: Any, type: ValueType) -> Any:
+    """A key's text as its field holds it."""
+    return to_key(value, type["scalar"] if type["type"] == "ref" else type["type"])
+
+
+class RecordDecoder:
+    def __init__(self, entity: Entity) -> None:
+        self.entity = entity
+        self._fields = [
+            (name, field["path"], field["derive"])
+            for name, field in entity["fields"].items()
+        ]
+        self._parts = entity["key"] if len(entity["key"]) > 1 else []
+
+    def decode(
+        self,
+        raw: Any,
+        capability: str | None,
+        variables: Mapping[str, Any],
+        *,
+        requested: str | None = None,
+        parent: Mapping[str, Any] | None = None,
+    ) -> Record:
+        """`requested` is the simple key that the call took. An embedded row looks for
+        missing key parts in `parent` instead of among the variables."""
+        entity = self.entity
+        fields = {}
+        if not is_id(raw):
+            for name, path, rule in self._fields:
+                value = dig(raw, path)
+                if rule is not None and value is not MISSING:
+                    value = derive(rule, value)
+                if value is not MISSING:
+                    fields[name] = value
+
+        id = self._id(raw, fields, requested)
+        if id is None:
+            raise DecodeError(
+                f"{capability or entity['name']}: a row has no id"
+                f" (`{entity['id_field']}`); it has {_outline(raw)}"
+            )
+        self._fill(fields, entity["id_field"], id)
+        for name in self._parts:
+            value = (variables if parent is None else parent).get(name)
+            if fields.get(name) is None and not is_id(value):
+                raise DecodeError(
+                    f"{capability or entity['name']}: neither a row nor the call has"
+                    f" `{name}`, which is part of the key of {entity['name']}"
+                )
+            self._fill(fields, name, value)
+        return Record(id, fields, raw, capability, variables)
+
+    def _fill(self, fields: dict[str, Any], name: str, value: Any) -> None:
+        if fields.get(name) is None:
+            if isinstance(value, str):
+                value = as_key_field(value, self.entity["fields"][name]["type"])
+            fields[name] = value
+
+    def _id(self, raw: Any, fields: dict[str, Any], requested: str | None) -> Any:
+        entity = self.entity
+        if entity["id_from_request"] and requested is not None:
+            return requested
+        if is_id(raw):
+            return raw
+        if entity["id_path"] is not None:
+            candidates = [dig(raw, entity["id_path"])]
+        elif is_id(decoded := fields.get(entity["id_field"])):
+            return decoded
+        else:
+            candidates = [dig(raw, [key]) for key in (entity["id_field"], *ID_KEYS)]
+        return next(
+            filter(is_id, candidates), "" if entity["id_from_request"] else None
+        )
+
+
+def _outline(raw: Any) -> str:
+    """A value's shape without its content, which may be private."""
+    if isinstance(raw, dict):
+        return f"the members {excerpt(list(raw), 200)}"
+    return "a list" if isinstance(raw, list) else f"the value {raw!r}"

@@ -1,0 +1,1 @@
+"""Getting a reply to a request: effects, drivers, credentials and retries."""

@@ -1,0 +1,111 @@
+"""What the core asks its driver to do.
+
+A *flow* is a generator that yields effects, is sent each one's result (or has its
+exception thrown in), and returns a value. A *stream* also yields items for its consumer.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Generator, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+
+if TYPE_CHECKING:
+    import httpx2
+
+    from .gate import Gate
+
+T = TypeVar("T")
+
+WIDTH = 5
+"""How many flows of one `Gather` run at once."""
+
+
+class Effect:
+    __slots__ = ()
+
+
+Flow: TypeAlias = Generator[Effect, Any, T]
+Stream: TypeAlias = Generator[Effect | T, Any, None]
+
+
+class Send(Effect):
+    """One HTTP request, with no retry or redirect. Gives a `Reply`.
+
+    Unless `trusted`, the request is to another origin than the API's, and the HTTP
+    client must add no authentication of its own.
+    """
+
+    __slots__ = ("request", "timeout", "max_bytes", "trusted")
+
+    def __init__(
+        self,
+        request: httpx2.Request,
+        timeout: float | None,
+        max_bytes: int,
+        trusted: bool,
+    ) -> None:
+        self.request = request
+        self.timeout = timeout
+        self.max_bytes = max_bytes
+        self.trusted = trusted
+
+
+class Sleep(Effect):
+    __slots__ = ("seconds",)
+
+    def __init__(self, seconds: float) -> None:
+        self.seconds = seconds
+
+
+class Wait(Effect):
+    """Await something that the user's code returned. Gives its result."""
+
+    __slots__ = ("awaitable",)
+
+    def __init__(self, awaitable: Awaitable[Any]) -> None:
+        self.awaitable = awaitable
+
+
+class Gather(Effect):
+    """Run flows side by side. Gives their results in order.
+
+    After a failure no more are started, and the earliest flow's error is raised.
+    """
+
+    __slots__ = ("flows",)
+
+    def __init__(self, flows: Sequence[Flow[Any]]) -> None:
+        self.flows = flows
+
+
+class Exclusive(Effect):
+    """Run a flow while no other runs behind the same gate. Gives its result."""
+
+    __slots__ = ("gate", "flow")
+
+    def __init__(self, gate: Gate, flow: Flow[Any]) -> None:
+        self.gate = gate
+        self.flow = flow
+
+
+def gather(flows: Sequence[Flow[T]]) -> Flow[list[T]]:
+    if len(flows) > 1:
+        results: list[T] = yield Gather(flows)
+        return results
+    return [(yield from flows[0])] if flows else []
+
+
+def pull(stream: Stream[T]) -> Flow[T | None]:
+    """A stream's next item, or None at its end."""
+    try:
+        step = next(stream)
+        while isinstance(step, Effect):
+            try:
+                result = yield step
+            except Exception as error:
+                step = stream.throw(error)
+            else:
+                step = stream.send(result)
+    except StopIteration:
+        return None
+    return step

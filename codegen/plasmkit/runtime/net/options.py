@@ -1,0 +1,125 @@
+"""A client's options, checked and resolved."""
+
+from __future__ import annotations
+
+import base64
+import math
+import os
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any
+
+import httpx2
+
+from ..._errors import ArgumentError
+from ..._version import VERSION
+from ...values.scalars import is_number
+from .headers import Headers, header
+from .redaction import Secrets
+
+if TYPE_CHECKING:
+    from ...ir.catalog import Catalog
+    from .reply import Reply
+
+TIMEOUT = 30.0
+MAX_RETRIES = 2
+MAX_RESPONSE_BYTES = 256 * 1024 * 1024
+MAX_PAGES = 100_000
+
+PUBLIC_HEADERS: Headers = {
+    **header("User-Agent", f"plasmkit/{VERSION}"),
+    **header("Accept", "application/json, */*;q=0.5"),
+    **header("Accept-Encoding", "gzip, deflate"),
+}
+_HARMLESS = {*PUBLIC_HEADERS, "accept-language", "content-type"}
+
+
+class Options:
+    """Everything but credentials and the HTTP client. Never changed once made."""
+
+    def __init__(
+        self,
+        catalog: Catalog,
+        *,
+        base_url: str | None = None,
+        timeout: float | None = TIMEOUT,
+        max_retries: int = MAX_RETRIES,
+        headers: Mapping[str, str] | None = None,
+        on_response: Callable[[Reply], object] | None = None,
+        strict: bool = False,
+        max_response_bytes: int = MAX_RESPONSE_BYTES,
+        max_pages: int = MAX_PAGES,
+    ) -> None:
+        if timeout is not None and not (is_number(timeout) and 0 < timeout < math.inf):
+            raise ArgumentError(
+                "timeout: expected a positive number of seconds or None"
+            )
+        if on_response is not None and not callable(on_response):
+            raise ArgumentError("on_response: expected a function")
+        self.timeout = timeout
+        self.max_retries = _count("max_retries", max_retries, 0)
+        self.max_response_bytes = _count("max_response_bytes", max_response_bytes, 1)
+        self.max_pages = _count("max_pages", max_pages, 1)
+        self.on_response = on_response
+        self.strict = strict
+        self.secrets = Secrets()
+        self.extensions = {"timeout": httpx2.Timeout(timeout).as_dict()}
+
+        if base_url is None:
+            from_env = os.environ.get(catalog["base_url_env"], "").strip()
+            base_url = from_env or catalog["base_url"]
+        url = _base_url(base_url)
+        self.base_url = str(url.copy_with(userinfo=b"")).rstrip("/")
+        self._origin = url.origin
+        self._prefix = self.base_url + "/"
+
+        login = {}
+        if url.userinfo:
+            pair = base64.b64encode(f"{url.username}:{url.password}".encode())
+            login = {"Authorization": f"Basic {pair.decode()}"}
+            self.secrets.add(url.password)
+        self.headers = PUBLIC_HEADERS | self._headers(login) | self._headers(headers)
+
+    def is_home(self, url: str) -> bool:
+        """Whether a URL has the base URL's scheme, host and port."""
+        if url.startswith(self._prefix):
+            return True
+        try:
+            return httpx2.URL(url).origin == self._origin
+        except (httpx2.InvalidURL, ValueError):
+            return False
+
+    def _headers(self, given: Mapping[str, str] | None) -> Headers:
+        headers: Headers = {}
+        if given is not None and not isinstance(given, Mapping):
+            raise ArgumentError("headers: expected a mapping of names to values")
+        for name, value in (given or {}).items():
+            if not isinstance(name, str) or not isinstance(value, str):
+                raise ArgumentError("headers: names and values must be strings")
+            try:
+                headers |= header(name, value)
+            except ValueError as error:
+                raise ArgumentError(f"headers: {error}") from None
+            if name.lower() not in _HARMLESS:
+                self.secrets.add(value.strip())
+        return headers
+
+
+def _count(name: str, value: Any, least: int) -> int:
+    if type(value) is not int or value < least:
+        raise ArgumentError(f"{name}: expected an integer of at least {least}")
+    return value
+
+
+def _base_url(given: Any) -> httpx2.URL:
+    try:
+        url = httpx2.URL(given.strip() if isinstance(given, str) else given)
+        usable = (
+            url.scheme in ("http", "https") and url.host and (url.port or 0) < 65536
+        )
+    except (httpx2.InvalidURL, TypeError, ValueError):
+        usable = False
+    if not usable or url.query or url.fragment:
+        raise ArgumentError(
+            "base_url: expected an http:// or https:// URL with no query or fragment"
+        )
+    return url.copy_with(query=None, fragment=None)

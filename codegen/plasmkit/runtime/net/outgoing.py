@@ -1,0 +1,33 @@
+"""A request before credentials are added, and so safe to show."""
+
+from __future__ import annotations
+
+from .headers import Headers, header
+
+JSON = header("Content-Type", "application/json")
+FORM = header("Content-Type", "application/x-www-form-urlencoded")
+
+
+class Outgoing:
+    """`label` names the capability. If `repeatable`, sending it twice does no harm."""
+
+    __slots__ = ("label", "method", "url", "headers", "content", "repeatable")
+
+    def __init__(
+        self,
+        label: str,
+        method: str,
+        url: str,
+        headers: Headers,
+        content: bytes | None,
+        repeatable: bool,
+    ) -> None:
+        self.label = label
+        self.method = method
+        self.url = url
+        self.headers = headers
+        self.content = content
+        self.repeatable = repeatable
+
+    def __str__(self) -> str:
+        return f"{self.label}: {self.method} {self.url.partition('?')[0]}"

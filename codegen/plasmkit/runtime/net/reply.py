@@ -1,0 +1,64 @@
+"""What a server answered."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from ..._errors import DecodeError
+from ...values import attachment
+from ...values.attachment import Attachment
+from ...values.documents import MISSING
+
+_MARKUP = re.compile(rb"(\xef\xbb\xbf)?\s*<[!?A-Za-z]").match
+
+
+class Reply:
+    """One HTTP reply. Header names are matched in any case."""
+
+    __slots__ = ("status", "headers", "_content", "_json")
+
+    def __init__(
+        self, status: int, headers: Mapping[str, str], content: bytes = b""
+    ) -> None:
+        self.status = status
+        self.headers = headers
+        self._content = content
+        self._json: Any = MISSING
+
+    @property
+    def body(self) -> Any:
+        """The JSON, or None if there is no body, or else an `Attachment`."""
+        if self._json is MISSING:
+            try:
+                self._json = json.loads(self._content.strip() or b"null")
+            except (ValueError, RecursionError):
+                media_type = self.headers.get("content-type", "").partition(";")[0]
+                self._json = Attachment(self._content, media_type.strip() or None)
+        return self._json
+
+    def __repr__(self) -> str:
+        return f"<Reply {self.status}, {len(self._content)} bytes>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Reply, (self.status, self.headers, self._content)
+
+
+def no_reply() -> Reply:
+    """Stands in where a result took no request of its own."""
+    return Reply(200, {})
+
+
+def document(reply: Reply, label: str) -> Any:
+    """A successful reply as JSON. Markup is refused: it is a proxy's or a login's page."""
+    body = reply.body
+    if not isinstance(body, Attachment):
+        return body
+    if _MARKUP(body.data):
+        raise DecodeError(
+            f"{label}: the server answered {reply.status} with HTML or XML, not JSON;"
+            " check the base URL and the credentials"
+        )
+    return attachment.to_json(body)

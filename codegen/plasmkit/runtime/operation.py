@@ -1,0 +1,101 @@
+"""One capability, with everything about it that can be worked out ahead of a call."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from .._errors import CatalogError
+from ..ir.kinds import GETS, READS
+from .decode.records import Record, RecordDecoder
+from .request.binding import Binder
+from .request.expressions import Variables
+from .request.template import RequestTemplate
+
+if TYPE_CHECKING:
+    from ..ir.http import HttpMapping
+    from .api import Api
+
+
+class Operation:
+    def __init__(self, api: Api, name: str) -> None:
+        self.api = api
+        self.name = name
+        self.capability = capability = api.catalog["capabilities"][name]
+        if capability["unusable"] is not None:
+            raise CatalogError(f"{name} cannot be called: {capability['unusable']}")
+        self.reads = capability["kind"] in READS
+        self.binder = Binder(api.catalog, capability)
+        mapping = capability["mapping"]
+        self.http: HttpMapping | None = None
+        if mapping["transport"] == "http":
+            self.http = mapping
+
+        key, result = capability["key"], capability["result"]
+        simple = key["parts"][0]["variables"] if key and len(key["parts"]) == 1 else []
+        self._key_names = simple if capability["kind"] in GETS else []
+        own_row = key and result and result["entity"] == key["entity"]
+        self._requested = simple[0] if simple and own_row else None
+
+    @cached_property
+    def decoder(self) -> RecordDecoder:
+        result = self.capability["result"] or self.capability
+        return self.api.decoder(result["entity"])
+
+    @cached_property
+    def template(self) -> RequestTemplate:
+        assert self.http is not None
+        capability = self.capability
+        fields = self.api.catalog["entities"][capability["entity"]]["fields"]
+        return RequestTemplate(
+            self.name,
+            self.http,
+            self.http["body"],
+            repeatable=self.reads or capability["idempotent"],
+            idempotency_header=None if self.reads else self.http["idempotency_header"],
+            key_names=self._key_names,
+            needed={
+                f"{step['prefix']}_{field}"
+                for step in capability["preflight"]
+                if step["kind"] == "target"
+                for field in fields
+            },
+        )
+
+    @cached_property
+    def auxiliary(self) -> RequestTemplate | None:
+        """The second request of a get that has one."""
+        target = self.http and self.http["response"]["auxiliary"]
+        if not target or self.capability["kind"] not in GETS:
+            return None
+        return RequestTemplate(self.name, target, key_names=self._key_names)
+
+    def record(self, raw: Any, variables: Mapping[str, Any]) -> Record:
+        """Decode a row of this capability's reply. `variables` come from `remembered`."""
+        requested = variables[self._requested] if self._requested else None
+        return self.decoder.decode(raw, self.name, variables, requested=requested)
+
+    def remembered(self, variables: Variables) -> Mapping[str, Any]:
+        """The variables that a row keeps, for reads made on its behalf.
+
+        Of a write's, those are the ones that say where the row is. The rest may be
+        secrets, such as a new password, and rows get pickled.
+        """
+        if self.reads:
+            return variables
+        return {name: variables[name] for name in self._locating if name in variables}
+
+    @cached_property
+    def _locating(self) -> list[str]:
+        capability, entity = self.capability, self.decoder.entity
+        names = [*entity["key"], *filter(None, [self._requested])]
+        for argument in capability["arguments"]:
+            if argument["role"] == "scope":
+                type = argument["type"]
+                names += [
+                    argument["name"],
+                    *(type["parts"] if type["type"] == "ref" else []),
+                ]
+        path = self.http["path"] if self.http else []
+        return names + [part["name"] for part in path if not isinstance(part, str)]

@@ -1,0 +1,1 @@
+"""From arguments to variables, and from variables to an HTTP request."""

@@ -1,0 +1,133 @@
+"""A mapping's expressions, each turned once into a function of the variables."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from ...values.documents import same
+from ...values.text import describe, text
+
+if TYPE_CHECKING:
+    from ...ir.expressions import Condition, Expression
+
+Variables: TypeAlias = dict[str, Any]
+Evaluate: TypeAlias = Callable[[Variables], Any]
+
+NOTHING: Any = object()
+"""A null that the mapping made, which drops its key. None is a null that the caller gave."""
+
+
+def compile_expression(expression: Expression, needed: Collection[str]) -> Evaluate:
+    """`needed` names the variables that preflight must have found if they are read."""
+
+    def inner(part: Expression) -> Evaluate:
+        return compile_expression(part, needed)
+
+    match expression["type"]:
+        case "var":
+            return _variable(expression["name"], expression["name"] in needed)
+        case "const":
+            constant = NOTHING if expression["value"] is None else expression["value"]
+            return lambda variables: constant
+        case "object":
+            fields = [(k, inner(v)) for k, v in expression["fields"].items()]
+            return lambda variables: {
+                key: value
+                for key, evaluate in fields
+                if (value := evaluate(variables)) is not NOTHING
+            }
+        case "array":
+            elements = [inner(element) for element in expression["elements"]]
+            return lambda variables: [or_null(e(variables)) for e in elements]
+        case "if":
+            holds = _condition(expression["condition"], inner)
+            then, otherwise = inner(expression["then"]), inner(expression["otherwise"])
+            return lambda variables: (then if holds(variables) else otherwise)(
+                variables
+            )
+        case "join":
+            separator, joined = expression["separator"], inner(expression["value"])
+            return lambda variables: _join(separator, joined(variables))
+        case "format":
+            parts = [(_name(part), inner(part)) for part in expression["parts"]]
+            return lambda variables: "".join(
+                required_text(name, part(variables)) for name, part in parts
+            )
+        case "mail":
+            from . import mail
+
+            return mail.reply_body if expression["reply"] else mail.send_body
+
+
+def or_null(value: Any) -> Any:
+    return None if value is NOTHING else value
+
+
+def is_null(value: Any) -> bool:
+    return value is None or value is NOTHING
+
+
+def required_text(name: str, value: Any) -> str:
+    """The text of a value that a path or a `format` cannot do without."""
+    if is_null(value):
+        raise ValueError(f"`{name}` needs a value")
+    try:
+        return text(value)
+    except ValueError as error:
+        raise ValueError(f"`{name}`: {error}") from None
+
+
+def _name(expression: Expression) -> str:
+    return expression["name"] if expression["type"] == "var" else "a part of the text"
+
+
+def _variable(name: str, needed: bool) -> Evaluate:
+    if not needed:
+        return lambda variables: variables.get(name, NOTHING)
+
+    def found(variables: Variables) -> Any:
+        if name not in variables:
+            raise ValueError(f"the read before this write did not find `{name}`")
+        return variables[name]
+
+    return found
+
+
+def _join(separator: str, value: Any) -> Any:
+    if not isinstance(value, list):
+        return value
+    return separator.join(text(element) for element in value if element is not None)
+
+
+def _condition(
+    condition: Condition, inner: Callable[[Expression], Evaluate]
+) -> Callable[[Variables], bool]:
+    match condition["type"]:
+        case "exists" if condition["name"] == "input":
+            return lambda variables: _has_input(variables.get("input", NOTHING))
+        case "exists":
+            name = condition["name"]
+            return lambda variables: variables.get(name, NOTHING) is not NOTHING
+        case "equals":
+            left, right = inner(condition["left"]), inner(condition["right"])
+            return lambda variables: same(
+                or_null(left(variables)), or_null(right(variables))
+            )
+        case "bool":
+            value = inner(condition["value"])
+            return lambda variables: _truth(value(variables))
+
+
+class InputObject(dict[str, Any]):
+    """The object of a write's arguments. It exists only if there is something in it."""
+
+
+def _has_input(value: Any) -> bool:
+    return bool(value) if isinstance(value, InputObject) else value is not NOTHING
+
+
+def _truth(value: Any) -> bool:
+    if is_null(value) or isinstance(value, bool):
+        return value is True
+    raise ValueError(f"a condition needs a boolean, not {describe(value)}")

@@ -1,0 +1,48 @@
+"""Reducing what stands for a row (the row, a mapping, text) to its key."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from ...values.scalars import is_id, to_key
+from ...values.text import describe, text
+
+if TYPE_CHECKING:
+    from ...ir.types import RefType
+
+
+def reduce_reference(value: Any, type: RefType, id_field: str) -> str | int:
+    """The value that is sent for a reference: the target's id."""
+    if isinstance(value, str) and id_field in type["parts"]:
+        value = _split(value, type["parts"]) or value
+    if isinstance(value, Mapping):
+        if not is_id(value.get(id_field)):
+            raise ValueError(f"the {type['target']} needs its `{id_field}`")
+        value = value[id_field]
+    if not is_id(value):
+        raise ValueError(
+            f"expected a {type['target']} or its id, not {describe(value)}"
+        )
+    return to_key(value, type["scalar"])
+
+
+def reference_parts(value: Any, target: str, parts: list[str]) -> dict[str, str]:
+    """The text of each part of a compound key."""
+    if isinstance(value, Mapping):
+        if all(is_id(value.get(part)) for part in parts):
+            return {part: text(value[part]) for part in parts}
+        value = value.get("full_name")
+    if isinstance(value, str) and (pair := _split(value, parts)):
+        return pair
+    forms = f"a {target}, or a mapping with {' and '.join(f'`{p}`' for p in parts)}"
+    if len(parts) == 2:
+        forms += f', or "{"/".join(parts)}"'
+    raise ValueError(f"expected {forms}")
+
+
+def _split(value: str, parts: list[str]) -> dict[str, str] | None:
+    first, _, second = (piece.strip() for piece in value.partition("/"))
+    if len(parts) == 2 and first and second:
+        return {parts[0]: first, parts[1]: second}
+    return None

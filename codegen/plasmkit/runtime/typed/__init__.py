@@ -1,0 +1,1 @@
+"""Pydantic rows, and the methods of generated clients."""

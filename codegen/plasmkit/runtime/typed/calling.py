@@ -1,0 +1,99 @@
+"""What each kind of generated method does, for the sync and the async client alike."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+from ..._errors import ArgumentError
+from ...values.text import describe
+from ..calls import reads
+from ..calls.relations import Hop
+from ..calls.results import Builder
+from ..calls.writes import write
+from ..net.effects import Flow
+from ..net.exchange import Channel
+from ..net.reply import Reply
+from ..omit import OMIT
+from .listing import Listing
+from .method import argument_check
+from .package import Package
+from .shape import Shape, StrictShape
+
+Holes = Mapping[str, Any]
+
+
+class Caller:
+    """Calls the methods of one entity on one client."""
+
+    def __init__(self, channel: Channel, package: Package, entity: str) -> None:
+        self._channel = channel
+        self._package = package
+        self._entity = entity
+
+    def get(self, program: str, row: object, holes: Holes) -> Flow[Any]:
+        method = self._package.method(self._entity, program)
+        operation, variables = method.operation, method.bind(row, holes)
+        builder = self._builder(self._package.shape(operation.decoder.entity["name"]))
+        return reads.get(self._channel, operation, variables, builder)
+
+    def listing(self, program: str, row: object, holes: Holes) -> Listing[Any]:
+        method = self._package.method(self._entity, program)
+        operation, variables = method.operation, method.bind(row, holes)
+        shape = self._package.shape(operation.decoder.entity["name"])
+        builder = self._builder(shape)
+        source = partial(reads.pages, self._channel, operation, variables, builder)
+        channel, package = self._channel, self._package
+        return Listing(operation.name, source, channel, package, shape, builder)
+
+    def write(self, program: str, row: object, holes: Holes) -> Flow[Any]:
+        """Gives the row, the list of rows or the `Reply`, as the capability declares."""
+        method = self._package.method(self._entity, program)
+        operation, variables = method.operation, method.bind(row, holes)
+        reply: Reply
+        reply, records = yield from write(self._channel, operation, variables)
+        if (result := operation.capability["result"]) is None:
+            return reply
+        shape = self._package.shape(result["entity"])
+        rows = [self._builder(shape).build(record) for record in records]
+        if result["many"]:
+            return rows
+        return rows[0] if rows else shape.no_row(operation, reply)
+
+    def related(
+        self, relation: str, row: object, fetch: bool, arguments: Holes | None
+    ) -> Listing[Any]:
+        package, channel, label = self._package, self._channel, self._entity
+        label += f".{relation}"
+        parent = package.shape(self._entity)
+        if not isinstance(row, parent.model):
+            expected = parent.model.__name__
+            raise ArgumentError(
+                f"{label}: expected a {expected} row, not {describe(row)}"
+            )
+        declared = parent.entity["relations"][relation]
+        given = self._checked(label, declared["link"], arguments or {})
+        hop = Hop(channel, package, self._entity, relation, given, fetch)
+        shape = package.shape(declared["target"])
+        source = partial(hop.follow, parent.record(row))
+        return Listing(label, source, channel, package, shape, self._builder(shape))
+
+    def _checked(self, label: str, link: Any, arguments: Holes) -> dict[str, Any]:
+        """A relation's keywords, checked against the reads that may receive them."""
+        given = {name: value for name, value in arguments.items() if value is not OMIT}
+        checked: dict[str, Any] = {}
+        while given and link:
+            if read := link.get("capability") or link.get("get"):
+                for argument in self._package.operation(read).capability["arguments"]:
+                    if (name := argument["name"]) in given:
+                        check = argument_check(self._package, argument)
+                        try:
+                            checked[name] = check(given.pop(name))
+                        except ValueError as error:
+                            raise ArgumentError(f"{label}: `{name}`: {error}") from None
+            link = link.get("fallback")
+        return checked
+
+    def _builder(self, shape: Shape[Any]) -> Builder[Any]:
+        return StrictShape(shape) if self._channel.options.strict else shape

@@ -1,0 +1,260 @@
+"""The fast path: rows validated straight from a reply's bytes.
+
+It takes only replies in which every value already has its declared type. Anything else
+goes by way of records, which is the definition of the result.
+"""
+
+from __future__ import annotations
+
+import json
+from collections import deque
+from collections.abc import Callable, Mapping, Sequence
+from datetime import datetime
+from itertools import count, repeat
+from typing import TYPE_CHECKING, Any, Generic
+
+from pydantic_core import SchemaValidator, ValidationError
+from pydantic_core import core_schema as core
+
+from ...ir.kinds import LISTS
+from ...values.dates import DATETIME_PATTERN
+from ...values.documents import MISSING, same
+from ...values.scalars import EXACT, is_id
+from ..calls.paging import mark_paths
+from ..decode.derives import derive
+from ..decode.locate import find_row, find_rows
+from ..decode.records import ID_KEYS, Record, as_key_field
+from ..net.reply import Reply
+from ..operation import Operation
+from .conversion import Convert
+from .row import R, set_origin
+
+if TYPE_CHECKING:
+    from ...ir.entities import Entity, Field
+    from ...ir.http import HttpMapping, Steps
+    from ...ir.types import ValueType
+
+_Fields = Sequence[tuple[str, "Field", Convert]]
+
+# Members of the envelope. Paging marks are under their own keys, after a colon.
+_ROWS, _ERRORS, _STATUS = "rows", "errors", "status"
+
+
+class DirectReader(Generic[R]):
+    """Reads the replies of one get or list."""
+
+    def __init__(self, model: type[R], fields: _Fields, operation: Operation) -> None:
+        assert operation.http is not None
+        self._operation = operation
+        self._mapping: HttpMapping = operation.http
+        self._many = operation.capability["kind"] in LISTS
+        entity = operation.decoder.entity
+        self._from_call = [f for f in fields if _may_come_from_call(entity, f[1])]
+        self._row: core.CoreSchema | None = None
+        if _is_plain(entity, self._mapping, self._many):
+            inner = self._mapping["response"]["inner_key"]
+            self._row = _row_schema(model, fields, entity, [inner] if inner else [])
+        self._validators: dict[bytes, Callable[[bytes], Any] | None] = {}
+
+    def read(
+        self, reply: Reply, variables: Mapping[str, Any]
+    ) -> tuple[list[R], dict[str, Any]] | None:
+        content = reply._content
+        opening = content[:16].lstrip()[:1]
+        if (validate := self._validators.get(opening, MISSING)) is MISSING:
+            schema = self._schema(opening)
+            validate = _validator(schema) if schema else None
+            self._validators[opening] = validate
+        if validate is None:
+            return None
+        try:
+            found = validate(content)
+        except ValidationError:
+            return None
+
+        marks = {}
+        if type(found) is dict:
+            rule = self._mapping["error"]
+            failed = rule and same(found.get(_STATUS, MISSING), rule["equals"])
+            if failed or found.get(_ERRORS):
+                return None
+            marks = {k[1:]: v for k, v in found.items() if k.startswith(":")}
+            found = found[_ROWS]
+        rows: list[R] = found if self._many else [found]
+        if self._from_call and not self._fill_key(rows, variables):
+            return None
+        origin = _Page(self._operation, content, variables, self._many)
+        deque(map(set_origin, rows, zip(repeat(origin), count())), maxlen=0)
+        return rows, marks
+
+    def _fill_key(self, rows: list[R], variables: Mapping[str, Any]) -> bool:
+        for attribute, field, convert in self._from_call:
+            if lacking := [row for row in rows if row.__dict__[attribute] is None]:
+                if not is_id(given := variables.get(field["name"])):
+                    return False
+                try:
+                    value = convert(as_key_field(given, field["type"]))
+                except ValueError:
+                    return False
+                for row in lacking:
+                    row.__dict__[attribute] = value
+                    row.__pydantic_fields_set__.add(attribute)
+        return True
+
+    def _schema(self, opening: bytes) -> core.CoreSchema | None:
+        """The schema of a whole body that starts with this character."""
+        if self._row is None:
+            return None
+        mapping, path = self._mapping, self._mapping["response"]["path"]
+        rows = core.list_schema(self._row, fail_fast=True) if self._many else self._row
+        places = {f":{key}": p for key, p in mark_paths(mapping["paging"]).items()}
+        if mapping["graphql"]:
+            places[_ERRORS] = [["errors"]]
+        if mapping["error"]:
+            places[_STATUS] = [[*mapping["error"]["path"]]]
+        if self._many and path is None:
+            path = ["results"]
+
+        ways = [path or [""], *(way for ways in places.values() for way in ways)]
+        if not all(way and isinstance(way[0], str) for way in ways):
+            return None
+        if opening == b"[":
+            return rows if self._many else None
+        if opening != b"{":
+            return None
+        if not path:
+            return None if places or self._many else rows
+        members = {_ROWS: core.typed_dict_field(rows, validation_alias=path)}
+        for name, choices in places.items():
+            members[name] = core.typed_dict_field(
+                core.any_schema(), required=False, validation_alias=choices
+            )
+        return core.typed_dict_schema(members)
+
+
+class _Page:
+    """The bytes that some rows came from, parsed only if someone asks."""
+
+    __slots__ = ("_operation", "_content", "_variables", "_many", "_raws")
+
+    def __init__(
+        self,
+        operation: Operation,
+        content: bytes,
+        variables: Mapping[str, Any],
+        many: bool,
+    ) -> None:
+        self._operation = operation
+        self._content = content
+        self._variables = variables
+        self._many = many
+        self._raws: list[Any] | None = None
+
+    def record(self, index: int) -> Record:
+        operation = self._operation
+        if self._raws is None:
+            assert operation.http is not None
+            place = (
+                operation.name,
+                operation.http["response"],
+                json.loads(self._content),
+            )
+            self._raws = find_rows(*place, {})[0] if self._many else [find_row(*place)]
+        return operation.record(self._raws[index], self._variables)
+
+
+def _validator(schema: core.CoreSchema) -> Callable[[bytes], Any]:
+    # Without the flag, a model that pydantic has built would use its own, lax, schema.
+    return SchemaValidator(schema, _use_prebuilt=False).validate_json
+
+
+def _is_plain(entity: Entity, mapping: HttpMapping, many: bool) -> bool:
+    response, id_field = mapping["response"], entity["fields"][entity["id_field"]]
+    return (
+        not (response["preprocess"] or response["auxiliary"])
+        and not (many and response["single"])
+        and response["inner_key"] != ""
+        and not entity["id_from_request"]
+        and entity["id_path"] in (None, id_field["path"])
+        and not (entity["id_path"] and id_field["derive"])
+        and id_field["type"]["type"] in ("string", "uuid", "select", "integer", "ref")
+        and all(field["path"] for field in entity["fields"].values())
+    )
+
+
+def _may_come_from_call(entity: Entity, field: Field) -> bool:
+    return field["name"] in entity["key"] and field["name"] != entity["id_field"]
+
+
+def _row_schema(
+    model: type, fields: _Fields, entity: Entity, prefix: list[str]
+) -> core.CoreSchema:
+    members = {}
+    for attribute, field, convert in fields:
+        is_id_field = field["name"] == entity["id_field"]
+        places: list[Steps] = [[*prefix, *field["path"]]]
+        if rule := field["derive"]:
+            needed = is_id_field or field["always"]
+            schema: core.CoreSchema = core.no_info_plain_validator_function(
+                _deriving(rule, convert, needed)
+            )
+        else:
+            schema = _exact(field["type"]) or _by_function(convert)
+            if is_id_field and entity["id_path"] is None:
+                places += [[*prefix, key] for key in (field["name"], *ID_KEYS)]
+        optional = not field["always"] or _may_come_from_call(entity, field)
+        if optional and not is_id_field:
+            if not rule:
+                schema = core.nullable_schema(schema)
+            schema = core.with_default_schema(schema, default=None)
+        members[attribute] = core.model_field(schema, validation_alias=_alias(places))
+    return core.model_schema(model, core.model_fields_schema(members))
+
+
+def _alias(places: list[Steps]) -> Any:
+    return places[0][0] if len(places) == len(places[0]) == 1 else places
+
+
+def _by_function(convert: Convert) -> core.CoreSchema:
+    def present(value: Any) -> Any:
+        if value is None:
+            raise ValueError("null")
+        return convert(value)
+
+    return core.no_info_plain_validator_function(present)
+
+
+def _deriving(rule: Any, convert: Convert, needed: bool) -> Convert:
+    def derived(value: Any) -> Any:
+        value = derive(rule, value)
+        if value is MISSING or (value is None and needed):
+            raise ValueError("absent")
+        return None if value is None else convert(value)
+
+    return derived
+
+
+def _exact(type: ValueType) -> core.CoreSchema | None:
+    """A schema that takes only what needs no conversion, if the type has one."""
+    if type["type"] == "array":
+        items = _exact(type["items"])
+        return items and core.list_schema(items)
+    if type["type"] == "date":
+        if type["format"] not in ("rfc3339", "iso8601_naive_datetime"):
+            return None
+        # pydantic's own datetime would guess the unit of a string of digits.
+        text = core.str_schema(strict=True, pattern=DATETIME_PATTERN)
+        return core.no_info_after_validator_function(datetime.fromisoformat, text)
+    if type["type"] == "ref":
+        return _SCALARS[type["scalar"]]
+    return _SCALARS.get(type["type"])
+
+
+_SCALARS: dict[str, core.CoreSchema] = {
+    "string": core.str_schema(strict=True),
+    "uuid": core.str_schema(strict=True),
+    "select": core.str_schema(strict=True),
+    "integer": core.int_schema(strict=True),
+    "number": core.float_schema(strict=True, gt=-EXACT, lt=EXACT),
+    "boolean": core.bool_schema(strict=True),
+}

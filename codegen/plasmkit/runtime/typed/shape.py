@@ -1,0 +1,153 @@
+"""Between an entity's records and the rows of its model."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, Generic
+
+from ...values import dates
+from ...values.documents import MISSING
+from ...values.scalars import is_id
+from ..decode.records import Record
+from ..net.reply import Reply, document
+from ..operation import Operation
+from .conversion import Convert, converter
+from .direct import DirectReader
+from .row import Origin, Problem, R, origin_of, set_origin, source_record
+
+if TYPE_CHECKING:
+    from ...ir.catalog import Catalog
+    from ...ir.entities import Field
+
+_MISSING = Problem("the reply has no value for it")
+_NULL = Problem("expected a value", None, arrived=True)
+_NO_ROW = Problem("the write succeeded, but its reply holds no row; see plasmkit.raw")
+
+
+class Shape(Generic[R]):
+    """Builds rows that keep a field's problem until that field is read."""
+
+    def __init__(self, catalog: Catalog, entity: str, model: type[R]) -> None:
+        self.model = model
+        self.entity = catalog["entities"][entity]
+        # The emitter keeps a model's fields in the entity's order.
+        pairs = zip(model.model_fields, self.entity["fields"].values(), strict=True)
+        self.fields: list[tuple[str, Field, Convert]] = [
+            (attribute, field, self._converter(catalog, attribute, field))
+            for attribute, field in pairs
+        ]
+        identifying = {*self.entity["key"], self.entity["id_field"]}
+        self._key_fields = [f for f in self.fields if f[1]["name"] in identifying]
+        self._readers: dict[Operation, DirectReader[R]] = {}
+
+    def _converter(self, catalog: Catalog, attribute: str, field: Field) -> Convert:
+        type = field["type"]
+        while type["type"] == "array":
+            type = type["items"]
+        if type["type"] == "json" and type["schema"] is not None:
+            from .nested import nested_converter
+
+            return nested_converter(self.model, attribute)
+        return converter(field["type"], catalog)
+
+    def build(self, record: Record) -> R:
+        values, present, problems = {}, set(), {}
+        for attribute, field, convert in self.fields:
+            value = record.fields.get(field["name"], MISSING)
+            if value is not MISSING:
+                present.add(attribute)
+            if value is not MISSING and value is not None:
+                try:
+                    values[attribute] = convert(value)
+                except ValueError as error:
+                    problems[attribute] = Problem(str(error), value, arrived=True)
+            elif field["always"]:
+                problems[attribute] = _NULL if value is None else _MISSING
+            else:
+                values[attribute] = None
+        return self._row(values, present, Origin(record, problems))
+
+    def direct(
+        self, operation: Operation, reply: Reply, variables: Mapping[str, Any]
+    ) -> tuple[list[R], dict[str, Any]] | None:
+        if (reader := self._readers.get(operation)) is None:
+            reader = DirectReader(self.model, self.fields, operation)
+            self._readers[operation] = reader
+        return reader.read(reply, variables)
+
+    def no_row(self, operation: Operation, reply: Reply) -> R:
+        """The result of a write whose reply holds no row."""
+        record = Record(None, {}, document(reply, operation.name))
+        problems = {attribute: _NO_ROW for attribute, _, _ in self.fields}
+        return self._row({}, set(), Origin(record, problems))
+
+    def _row(self, values: dict[str, Any], present: set[str], origin: Origin) -> R:
+        row = object.__new__(self.model)
+        put = object.__setattr__
+        put(row, "__dict__", values)
+        put(row, "__pydantic_fields_set__", present)
+        put(row, "__pydantic_extra__", None)
+        put(row, "__pydantic_private__", None)
+        set_origin(row, origin)
+        return row
+
+    def record(self, row: R) -> Record:
+        """A row as a record, with whatever its owner has changed in it since."""
+        return self._record(row, source_record(row), self.fields)
+
+    def key(self, row: R) -> dict[str, Any]:
+        """A row's key parts and id field, by catalog name."""
+        origin = origin_of(row)
+        source = origin.record if isinstance(origin, Origin) else None
+        record = self._record(row, source, self._key_fields)
+        return {self.entity["id_field"]: record.id} | record.key(self.entity)
+
+    def _record(
+        self, row: R, source: Record | None, fields: list[tuple[str, Field, Convert]]
+    ) -> Record:
+        source = source or Record(None, {})
+        values, id = dict(source.fields), source.id
+        for attribute, field, convert in fields:
+            name = field["name"]
+            if attribute not in row.__dict__:
+                if name in self.entity["key"] and not is_id(values.get(name)):
+                    getattr(row, attribute)  # Raises the FieldError that says why.
+            elif attribute in row.model_fields_set:
+                value = row.__dict__[attribute]
+                if not _decodes_to(values.get(name, MISSING), convert, value):
+                    values[name] = _as_json(value, field)
+                    id = values[name] if name == self.entity["id_field"] else id
+        return Record(
+            id, values, source.raw, source.capability, source.variables, source.linked
+        )
+
+
+class StrictShape(Generic[R]):
+    """Builds rows through a `Shape`, but raises a field's problem at once."""
+
+    def __init__(self, shape: Shape[R]) -> None:
+        self._shape = shape
+        self.direct = shape.direct
+
+    def build(self, record: Record) -> R:
+        row = self._shape.build(record)
+        iter(row)  # Raises for the first field that cannot be read.
+        return row
+
+
+def _decodes_to(sent: Any, convert: Convert, value: Any) -> bool:
+    if sent is MISSING or sent is None:
+        return sent is value
+    try:
+        return bool(convert(sent) == value)
+    except ValueError:
+        return False
+
+
+def _as_json(value: Any, field: Field) -> Any:
+    if field["type"]["type"] == "date" and value is not None:
+        try:
+            return dates.to_wire(value, field["type"]["format"])
+        except ValueError:
+            return str(value)
+    return value
