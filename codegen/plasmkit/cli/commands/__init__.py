@@ -1,0 +1,1 @@
+"""One module for each command. A module's docstring is the command's help."""

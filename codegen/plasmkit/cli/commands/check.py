@@ -1,0 +1,60 @@
+"""Report every mistake in the catalogs. Warnings alone do not fail the check."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+
+from ..._errors import CatalogError
+from ...catalog.compiler import load
+from ...catalog.sources import Source, find
+from ...ir.diagnostics import Diagnostic
+from .. import console, render
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "catalogs",
+        metavar="CATALOG",
+        nargs="+",
+        type=Path,
+        help="a catalog's directory, or a folder of them",
+    )
+    parser.add_argument("--json", action="store_true", help="report as JSON")
+
+
+def run(args: argparse.Namespace) -> int:
+    sources, diagnostics = _find_each(args.catalogs)
+    status = console.OK
+    for source in sources:
+        try:
+            diagnostics += load(source).diagnostics
+        except Exception as error:
+            status = max(status, console.fail(error, subject=str(source.path)))
+
+    errors = sum(diagnostic.severity == "error" for diagnostic in diagnostics)
+    if args.json:
+        console.result_json([diagnostic.to_json() for diagnostic in diagnostics])
+    else:
+        render.show(diagnostics)
+        console.result(
+            f"{console.count(len(sources), 'catalog')}: "
+            f"{console.count(errors, 'error')}, "
+            f"{console.count(len(diagnostics) - errors, 'warning')}"
+        )
+    return max(status, console.BAD_INPUT if errors else console.OK)
+
+
+def _find_each(paths: list[Path]) -> tuple[list[Source], list[Diagnostic]]:
+    """A path that holds no catalog is one more finding, and hides none of the others."""
+    usable, diagnostics = [], []
+    for path in paths:
+        try:
+            find([path])
+        except CatalogError as error:
+            diagnostics.append(
+                Diagnostic("error", "no-catalog", str(path), 1, 1, str(error))
+            )
+        else:
+            usable.append(path)
+    return find(usable), diagnostics

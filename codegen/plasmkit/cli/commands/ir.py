@@ -1,0 +1,46 @@
+"""Print a catalog's IR: the resolved JSON from which clients are generated."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+
+from ...catalog.compiler import load
+from ...catalog.sources import find
+from ...ir.codec import dumps
+from .. import console, render
+from ..dispatch import UsageError
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    subject = parser.add_mutually_exclusive_group(required=True)
+    subject.add_argument(
+        "catalog", metavar="CATALOG", nargs="?", type=Path, help="a catalog's directory"
+    )
+    subject.add_argument(
+        "--schema", action="store_true", help="print the IR's JSON Schema instead"
+    )
+    parser.add_argument(
+        "--json", action="store_true", help="no effect: the output is always JSON"
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    if args.schema:
+        from ...ir.schema import json_schema
+
+        console.document(dumps(json_schema()))
+        return console.OK
+
+    source, *others = find([args.catalog])
+    if others:
+        raise UsageError(
+            f"{args.catalog} holds {len(others) + 1} catalogs; "
+            f"name one, such as {source.path}"
+        )
+    compiled = load(source)
+    render.show(compiled.diagnostics)
+    if compiled.catalog is None:
+        return console.BAD_INPUT
+    console.document(dumps(compiled.catalog))
+    return console.OK
