@@ -1,0 +1,69 @@
+"""Lowers how a catalog authenticates, and checks its OAuth hints."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from .context import Context
+from .documents import Map
+from .syntax import check_url
+
+if TYPE_CHECKING:
+    from ..ir.catalog import Auth
+
+
+def lower_auth(context: Context, fallback_env: str) -> Auth | None:
+    """`fallback_env` is the variable to try after the catalog's own."""
+    node = context.domain.map("auth")
+    scheme = node.get("scheme")
+    if scheme == "none":
+        context.forbid(context.domain, "oauth", "with `scheme: none`")
+    if scheme in (None, "none"):
+        return None
+    if scheme == "oauth2_client_credentials":
+        return _client_credentials(context, node)
+    optional = node.get("optional_env", False)
+    if not optional and "optional_env" not in node.dropped:
+        context.require(node, ["env", "hosted_kv"], "`auth`")
+    return {
+        "scheme": "query" if "param" in node else "header",
+        "name": node.get("param") or node.get("header", "Authorization"),
+        "prefix": "" if scheme.startswith("api_key") else "Bearer ",
+        "env": list(dict.fromkeys([node.get("env", fallback_env), fallback_env])),
+        "optional": optional,
+    }
+
+
+def _client_credentials(context: Context, node: Map) -> Auth:
+    check_url(node["token_url"], node.value_at("token_url"), context.report, base=False)
+    for secret in ("client_id", "client_secret"):
+        context.require(node, [f"{secret}_env", f"{secret}_hosted_kv"], "`auth`")
+    return {
+        "scheme": "client_credentials",
+        "token_url": node["token_url"],
+        "client_id_env": node.get("client_id_env"),
+        "client_secret_env": node.get("client_secret_env"),
+        "scopes": node.seq("scopes"),
+    }
+
+
+def check_oauth(context: Context) -> None:
+    """Report requirements of capabilities and relations that do not exist."""
+    domain, report = context.domain, context.report
+    requirements = domain.map("oauth").map("requirements")
+    capabilities, entities = domain.map("capabilities"), domain.map("entities")
+    for name, node in requirements.map("capabilities").items():
+        if "capabilities" in domain and not capabilities.wrote(name):
+            report.unknown(
+                "unknown-capability", node.at, "capability", name, capabilities
+            )
+    relations = {
+        f"{owner}.{name}": None
+        for owner, entity in entities.items()
+        for name in (*entity.map("relations"), *entity["fields"])
+    }
+    for name, node in requirements.map("relations").items():
+        owner = name.partition(".")[0]
+        sure = "entities" in domain and owner not in entities.dropped
+        if name not in relations and sure and not entities.map(owner).damaged:
+            report.unknown("unknown-name", node.at, "relation", name, relations)

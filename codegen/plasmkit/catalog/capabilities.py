@@ -1,0 +1,199 @@
+"""Lowers each capability together with its mapping."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, TypeAlias
+
+from ..ir.kinds import LISTS, READS
+from .context import Context
+from .documents import Map
+from .draft import Draft
+from .http import lower_http
+from .input_rules import lower_rules
+from .inputs import SCHEMAS
+from .preflight import lower_preflight
+from .soundness import check_parameters, check_variables, check_view_inputs
+from .uses import Use
+from .value_types import UNKNOWN
+from .variables import Variables
+from .views import lower_view, note_reads
+
+if TYPE_CHECKING:
+    from ..ir.capabilities import Capability, Result
+    from ..ir.evm import EvmCallMapping, EvmLogsMapping
+    from ..ir.http import HttpMapping
+    from ..ir.types import Hints
+    from ..ir.views import ViewMapping
+
+    _Mapping: TypeAlias = HttpMapping | ViewMapping | EvmCallMapping | EvmLogsMapping
+
+_HINTS = ("discovery", "output", "identity_key", "deterministic", "sanitizes") + (
+    ("invalidates_entities", "workflow_identity")
+)
+_STAND_IN: ViewMapping = {
+    "transport": "view",
+    "name": "",
+    "description": "",
+    "scope": [],
+    "nodes": [],
+    "output": {},
+    "relations": {},
+}
+
+
+def lower_capabilities(context: Context) -> None:
+    """Fill `context.capabilities`, in the catalog's order."""
+    declared = context.domain.map("capabilities")
+    names = [name for name in declared if declared[name]["entity"] in context.entities]
+    # Views run plain reads, and a write's preflight may run either.
+    plain = {
+        name: None
+        for name in names
+        if declared[name]["kind"] in READS and "view" not in context.mappings.map(name)
+    }
+    for name in plain:
+        _lower(context, name, {})
+    written = context.domain.map("views")
+    views = {name: lower_view(context, name, view) for name, view in written.items()}
+    rest = (name for name in names if name not in plain)
+    for name in sorted(rest, key=lambda name: declared[name]["kind"] not in READS):
+        _lower(context, name, views)
+    context.capabilities = {name: context.capabilities[name] for name in names}
+    check_view_inputs(context)
+
+
+def _lower(context: Context, name: str, views: dict[str, ViewMapping]) -> None:
+    node = context.domain["capabilities"][name]
+    draft = Draft(context, name, node)
+    draft.doubtful |= any(a["type"] is UNKNOWN for a in draft.inputs.arguments.values())
+    check_parameters(context, draft)
+    preflight = lower_preflight(context, draft)
+    mapping = _mapping(context, draft, views)
+    if mapping is None:
+        mapping, draft.doubtful = _STAND_IN, True
+    variables = Variables(context, draft, mapping)
+    unusable = None if draft.doubtful else check_variables(context, draft, variables)
+    if draft.doubtful:
+        context.doubtful_capabilities.add(name)
+    known = {*draft.inputs.arguments, *(each["name"] for each in variables.arguments)}
+    open = draft.doubtful or any(a["origin"] == "open" for a in variables.arguments)
+    result = _result(context, draft)
+    context.capabilities[name] = {
+        "name": name,
+        "code_name": node.get("x-name"),
+        "entity": node["entity"],
+        "kind": node["kind"],
+        "description": node.get("description", ""),
+        "key": variables.key,
+        "arguments": variables.arguments,
+        "input_object": variables.input_object,
+        "rules": lower_rules(context, node, None if open else sorted(known)),
+        "preflight": preflight,
+        "mapping": mapping,
+        "result": result,
+        "provides": _provides(context, draft, result, mapping),
+        "idempotent": node.map("output").get("idempotent", False),
+        "unusable": unusable,
+        "hints": _hints(node),
+    }
+
+
+def _mapping(
+    context: Context, draft: Draft, views: dict[str, ViewMapping]
+) -> _Mapping | None:
+    node = context.mappings.get(draft.name)
+    if node is None:
+        if (
+            draft.name not in context.mappings.dropped
+            and "derive" not in draft.node.dropped
+        ):
+            message = f"`{draft.name}` has no mapping"
+            context.report.add("missing-mapping", draft.node.at, message)
+        return None
+    draft.doubtful |= node.damaged
+    transport = node.get("transport", "http")
+    if transport in ("http", "graphql"):
+        return lower_http(context, node, draft.kind)
+    if draft.kind not in READS:
+        message = (
+            f"`{transport}` is for reads, and `{draft.name}` is of kind `{draft.kind}`"
+        )
+        context.report.add("wrong-capability", node.value_at("transport"), message)
+        return None
+    return (
+        _view(context, draft, node, views)
+        if transport == "view"
+        else _evm(context, draft, node)
+    )
+
+
+def _view(
+    context: Context, draft: Draft, node: Map, views: dict[str, ViewMapping]
+) -> ViewMapping | None:
+    view = context.domain.map("views").get(node["view"])
+    if view is None:
+        return None
+    if view["entity"] != draft.entity["name"]:
+        message = (
+            f"`{node['view']}` gives `{view['entity']}`,"
+            f" but `{draft.name}` belongs to `{draft.entity['name']}`"
+        )
+        context.report.add("view-mismatch", node.value_at("view"), message)
+        return None
+    draft.doubtful |= view.damaged
+    note_reads(context, draft, view)
+    return views[node["view"]]
+
+
+def _evm(context: Context, draft: Draft, node: Map) -> _Mapping | None:
+    from . import evm  # few catalogs need it
+
+    if node["transport"] == "evm_call":
+        return evm.lower_call(context, node, draft.entity["name"])
+    mapping = evm.lower_logs(context, node, draft.entity["name"])
+    for argument in evm.block_arguments(mapping) if mapping else ():
+        draft.wanted[argument["name"]] = argument
+        draft.uses.append(Use(argument["name"], node.at))
+    return mapping
+
+
+def _result(context: Context, draft: Draft) -> Result | None:
+    node, output = draft.node, draft.node.map("output")
+    own: Result = {"entity": node["entity"], "many": draft.kind in LISTS}
+    if draft.kind in READS:
+        return own
+    if "entity_type" in output:
+        return {"entity": output["entity_type"], "many": output["type"] == "collection"}
+    if draft.kind == "action" and not (output or node.get("provides") or node.damaged):
+        message = "an action needs `output`, or fields in `provides`"
+        context.report.add("missing-key", node.at, message)
+    return (
+        None if draft.kind == "delete" or (output and not node.get("provides")) else own
+    )
+
+
+def _provides(
+    context: Context, draft: Draft, result: Result | None, mapping: _Mapping
+) -> list[str]:
+    entity = context.entities.get(result["entity"]) if result else draft.entity
+    if entity is None or "output" in draft.node.dropped:
+        return []
+    fields, written = entity["fields"], draft.node.seq("provides")
+    relations = context.domain["entities"][entity["name"]].map("relations")
+    for name, at in written.placed():
+        if name not in fields and not relations.wrote(name):
+            what = f"field of `{entity['name']}`"
+            context.report.unknown("provides-non-field", at, what, name, fields)
+    names = dict.fromkeys(written or (fields if draft.kind in READS else ()))
+    filled = mapping["output"] if mapping["transport"] == "view" else fields
+    return [name for name in names if name in filled]
+
+
+def _hints(node: Map) -> Hints:
+    hints = node.pick(*_HINTS)
+    for key in SCHEMAS:
+        if key in node:
+            hints |= node[key].pick("examples") | node[key].map("validation").pick(
+                "allow_null"
+            )
+    return hints

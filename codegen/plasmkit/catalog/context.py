@@ -1,0 +1,97 @@
+"""What the stages of lowering share."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from typing import TYPE_CHECKING
+
+from .documents import Map, Place, Seq
+from .report import Report, listed
+
+if TYPE_CHECKING:
+    from ..ir.capabilities import Capability
+    from ..ir.entities import Entity
+    from ..ir.types import ValueType
+
+
+class Context:
+    """The validated documents, and as much of the IR as has been built.
+
+    Lowering goes on after an error, to find the others, and puts stand-ins where it
+    must. An entity or capability that rests on one is `doubtful`: nothing is concluded
+    from its key or its arguments.
+    """
+
+    def __init__(self, domain: Map, mappings: Map, report: Report) -> None:
+        self.domain = domain
+        self.mappings = mappings
+        self.report = report
+        self.types: dict[str, ValueType] = {}
+        self.entities: dict[str, Entity] = {}
+        self.capabilities: dict[str, Capability] = {}
+        self.doubtful_entities: set[str] = set()
+        self.doubtful_capabilities: set[str] = set()
+        self.variable_places: dict[int, Place] = {}
+        """Where each part of a mapping that reads a variable was written, by `id()`."""
+
+    def callee(
+        self, node: Map, key: str, kinds: Collection[str], entity: str | None = None
+    ) -> Capability | None:
+        """The capability that `node[key]` names, if it is sound and fits."""
+        if not self.fits(node, key, kinds, entity):
+            return None
+        name = node[key]
+        return (
+            None if name in self.doubtful_capabilities else self.capabilities.get(name)
+        )
+
+    def fits(
+        self, node: Map, key: str, kinds: Collection[str], entity: str | None = None
+    ) -> bool:
+        """Whether `node[key]` names a capability of these kinds, and of `entity`."""
+        declared = self.domain.map("capabilities").get(node[key])
+        if declared is None:
+            return False
+        if declared["kind"] not in kinds:
+            problem = f"is of kind `{declared['kind']}`, not {listed(sorted(kinds))}"
+        elif entity is not None and declared["entity"] != entity:
+            problem = f"belongs to `{declared['entity']}`, not `{entity}`"
+        else:
+            return True
+        self.report.add(
+            "wrong-capability", node.value_at(key), f"`{node[key]}` {problem}"
+        )
+        return False
+
+    def check_field(self, entity: str, name: str, at: Place) -> None:
+        """Report it if the entity has no such field."""
+        found = self.entities.get(entity)
+        if found is not None and name not in found["fields"]:
+            what = f"field of `{entity}`"
+            self.report.unknown("unknown-field", at, what, name, found["fields"])
+
+    def check_distinct(self, nodes: Seq, key: str, what: str) -> None:
+        """Report each node whose `key` repeats that of an earlier one."""
+        seen = set()
+        for node in nodes:
+            if node[key] in seen:
+                message = f"there is already a {what} called `{node[key]}`"
+                self.report.add("duplicate-name", node.value_at(key), message)
+            seen.add(node[key])
+
+    def ignore(self, node: Map, key: str, reason: str) -> None:
+        """Warn that a key, if present, has no effect."""
+        if key in node:
+            message = f"`{key}` has no effect {reason}"
+            self.report.add("ignored-key", node.key_at(key), message)
+
+    def forbid(self, node: Map, key: str, reason: str) -> None:
+        """Report a key, if present, as one that cannot be here."""
+        if key in node:
+            message = f"`{key}` cannot be used {reason}"
+            self.report.add("conflicting-keys", node.key_at(key), message)
+
+    def require(self, node: Map, keys: Collection[str], who: str) -> None:
+        """Report it unless one of these keys was written."""
+        if not any(node.wrote(key) for key in keys):
+            self.report.add("missing-key", node.at, f"{who} needs {listed(keys)}")

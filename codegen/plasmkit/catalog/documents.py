@@ -1,0 +1,112 @@
+"""YAML values that remember where they were written."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_right
+from collections.abc import Collection, Iterator
+from functools import cached_property
+from typing import Any, TypeAlias
+
+
+class File:
+    """A file's name, and its text with `\\n` line ends."""
+
+    def __init__(self, name: str, text: str = "") -> None:
+        self.name = name
+        self.text = text
+
+    @property
+    def start(self) -> Place:
+        return self, 0, 1, ""
+
+    def locate(self, offset: int) -> tuple[int, int, str]:
+        """The line and column of a character, both from 1, and that line's text."""
+        index = bisect_right(self._starts, offset) - 1
+        return index + 1, offset - self._starts[index] + 1, self._lines[index]
+
+    @cached_property
+    def _starts(self) -> list[int]:
+        return [0, *(match.end() for match in re.finditer("\n", self.text))]
+
+    @cached_property
+    def _lines(self) -> list[str]:
+        return self.text.split("\n")
+
+
+Place: TypeAlias = tuple[File, int, int, str]
+"""A file, the offsets at which something starts and ends, and a scalar's own text."""
+
+
+class Map(dict[str, Any]):
+    """A YAML mapping.
+
+    `at` is where to point when it as a whole is at fault. Validation leaves out what it
+    has reported: `dropped` names those keys, and `damaged` says that something is gone
+    at any depth, so that later checks can hold back what would only be an echo.
+    """
+
+    __slots__ = ("at", "places", "dropped", "damaged")
+
+    def __init__(self, at: Place) -> None:
+        self.at = at
+        self.places: dict[str, tuple[Place, Place]] = {}
+        self.dropped: Collection[str] = ()
+        self.damaged = False
+
+    def key_at(self, key: str) -> Place:
+        return self.places[key][0]
+
+    def value_at(self, key: str) -> Place:
+        return self.places[key][1]
+
+    def adopt(self, source: Map, key: str) -> None:
+        """Take an entry of another map, with its places."""
+        self[key] = source[key]
+        self.places[key] = source.places[key]
+
+    def wrote(self, key: str) -> bool:
+        """Whether the author gave this key a value, valid or not."""
+        return key in self or key in self.dropped
+
+    def map(self, key: str) -> Map:
+        """The map under `key`, or an empty one."""
+        return self[key] if key in self else Map(self.at)
+
+    def seq(self, key: str) -> Seq:
+        """The list under `key`, or an empty one."""
+        return self[key] if key in self else Seq()
+
+    def text(self, key: str) -> str:
+        """A scalar as it was written, so that `1.10` and `007` stay what they are."""
+        return self.value_at(key)[3]
+
+    def keys_at(self, key: str) -> list[str]:
+        """A key path, written as a list or with dots. It is empty if absent."""
+        value = self.get(key, "")
+        return split_keys(value) if isinstance(value, str) else self.seq(key).texts()
+
+    def pick(self, *keys: str) -> dict[str, Any]:
+        """Those of these entries that are present."""
+        return {key: self[key] for key in keys if key in self}
+
+
+class Seq(list[Any]):
+    """A YAML sequence. `damaged` is as for `Map`."""
+
+    __slots__ = ("places", "damaged")
+
+    def __init__(self) -> None:
+        self.places: list[Place] = []
+        self.damaged = False
+
+    def placed(self) -> Iterator[tuple[Any, Place]]:
+        return zip(self, self.places, strict=True)
+
+    def texts(self) -> list[str]:
+        """Each scalar as it was written."""
+        return [place[3] for place in self.places]
+
+
+def split_keys(dotted: str) -> list[str]:
+    return [key for part in dotted.split(".") if (key := part.strip())]

@@ -1,0 +1,155 @@
+"""Lowers the request of an HTTP or GraphQL mapping."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from ..ir.kinds import GETS, LISTS, READS
+from .context import Context
+from .documents import Map
+from .expressions import lower_expression, lower_object, placed
+from .replies import lower_paging, lower_response, steps
+from .syntax import check_url
+
+if TYPE_CHECKING:
+    from ..ir.expressions import Expression
+    from ..ir.http import (
+        Auxiliary,
+        ErrorRule,
+        HttpMapping,
+        MultipartBody,
+        PathVar,
+        Target,
+        ValueBody,
+    )
+
+
+def lower_http(context: Context, node: Map, kind: str) -> HttpMapping:
+    """The mapping of a capability of this kind."""
+    target = _target(context, node)
+    if "auth" in node:
+        token = lower_expression(context, node["auth"]["token"])
+        target["headers"] = _authorized(context, node, target["headers"], token)
+    response = lower_response(context, node)
+    if (
+        isinstance(written := node.get("response"), Map)
+        and "auxiliary_merge" in written
+    ):
+        if kind in GETS:
+            response["auxiliary"] = _auxiliary(context, written["auxiliary_merge"])
+        else:
+            context.ignore(written, "auxiliary_merge", "except on a get")
+    if kind not in LISTS:
+        context.ignore(node, "pagination", "except on a query or search")
+    paged = kind in LISTS and "pagination" in node
+    header = _inherited(context, node, "x-idempotency-header").get(
+        "x-idempotency-header"
+    )
+    return {
+        "transport": "http",
+        "graphql": node.get("transport") == "graphql",
+        **target,
+        "body": _body(context, node),
+        "response": response,
+        "paging": lower_paging(context, node["pagination"]) if paged else None,
+        "error": _error_rule(_inherited(context, node, "x-error").map("x-error")),
+        "idempotency_header": None if kind in READS else header,
+    }
+
+
+def _inherited(context: Context, node: Map, key: str) -> Map:
+    """The nearest of the mapping and the two files' top levels that has this key."""
+    return next((m for m in (node, context.mappings) if key in m), context.domain)
+
+
+def _error_rule(node: Map) -> ErrorRule | None:
+    if not node:
+        return None
+    message = node.keys_at("message") if "message" in node else None
+    return {"path": node.keys_at("field"), "equals": node["eq"], "message": message}
+
+
+def _target(context: Context, node: Map) -> Target:
+    path = [_segment(context, segment) for segment in node["path"]]
+    if (
+        path
+        and isinstance(path[0], str)
+        and path[0].startswith(("http://", "https://"))
+    ):
+        at = node["path"][0].value_at("value")
+        check_url(path[0], at, context.report, base=len(path) > 1)
+    return {
+        "method": node["method"],
+        "path": path,
+        "query": lower_object(context, node, "query"),
+        "headers": lower_object(context, node, "headers"),
+    }
+
+
+def _segment(context: Context, node: Map) -> str | PathVar:
+    key = "value" if node["type"] == "literal" else "suffix"
+    text = node.text(key) if key in node else ""
+    if not text.isprintable():
+        message = "a path cannot hold a line break or another control character"
+        context.report.add("bad-url", node.value_at(key), message)
+    if node["type"] == "literal":
+        return text
+    slashes = node.get("x-slashes", False)
+    variable: PathVar = {"name": node["name"], "suffix": text, "slashes": slashes}
+    return placed(context, variable, node.value_at("name"))
+
+
+def _auxiliary(context: Context, node: Map) -> Auxiliary:
+    target = _target(context, node)
+    return {**target, "source": steps(node, "from_path"), "into": node["into_key"]}
+
+
+def _authorized(
+    context: Context, node: Map, headers: Expression | None, token: Expression
+) -> Expression:
+    """`headers` with a bearer token added, in whichever branch is taken."""
+    fields: dict[str, Expression] = {}
+    if headers is None:
+        pass
+    elif headers["type"] == "if":
+        then = _authorized(context, node, headers["then"], token)
+        otherwise = _authorized(context, node, headers["otherwise"], token)
+        return {**headers, "then": then, "otherwise": otherwise}
+    elif headers["type"] == "object":
+        fields = headers["fields"]
+    elif headers["type"] == "const":
+        members = headers["value"] if isinstance(headers["value"], Map) else {}
+        fields = {name: {"type": "const", "value": v} for name, v in members.items()}
+    else:
+        context.forbid(node, "auth", "unless `headers` spells out an object")
+    fields = {name: v for name, v in fields.items() if name.lower() != "authorization"}
+    scheme: Expression = {"type": "const", "value": "Bearer "}
+    fields["Authorization"] = {"type": "format", "parts": [scheme, token]}
+    return {"type": "object", "fields": fields}
+
+
+def _body(context: Context, node: Map) -> ValueBody | MultipartBody | None:
+    format = node.get("body_format", "json")
+    if format == "multipart":
+        context.forbid(node, "body", "with `body_format: multipart`")
+        context.require(node, ["multipart"], "a multipart mapping")
+        return {
+            "format": "multipart",
+            "parts": [
+                {
+                    "name": part["name"],
+                    "content": lower_expression(context, part["content"]),
+                    "file_name": part.get("file_name"),
+                    "content_type": part.get("content_type"),
+                }
+                for part in node.map("multipart").seq("parts")
+            ],
+        }
+    if "body_format" not in node.dropped:
+        context.forbid(node, "multipart", "without `body_format: multipart`")
+    if format == "form_urlencoded":
+        value = lower_object(context, node, "body")
+        return None if value is None else {"format": "form", "value": value}
+    if "body" not in node:
+        return None
+    return {"format": "json", "value": lower_expression(context, node["body"])}

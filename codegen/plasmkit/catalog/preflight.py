@@ -1,0 +1,198 @@
+"""Lowers the reads that run before a write."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable
+from typing import TYPE_CHECKING
+
+from ..ir.kinds import GETS, LISTS, READS
+from .calls import check_argument
+from .context import Context
+from .documents import Map, Place
+from .draft import Draft
+from .uses import Use
+from .value_types import UNKNOWN
+
+if TYPE_CHECKING:
+    from ..ir.capabilities import Capability
+    from ..ir.preflight import FromArgument, FromConstant, FromEarlier, Step
+
+
+def lower_preflight(context: Context, draft: Draft) -> list[Step]:
+    """The steps. What they read and bind is noted in `draft`."""
+    node = draft.node
+    if draft.kind in READS:
+        for key in ("preflight", "invoke_preflight"):
+            if node.get(key):
+                context.ignore(node, key, "except on a write")
+        return []
+    steps = _Steps(context, draft)
+    lowered = []
+    if "invoke_preflight" in node:
+        old = node["invoke_preflight"]
+        lowered.append(steps.target(old, "hydrate_capability", "env_prefix"))
+    return lowered + [steps.step(each) for each in node.seq("preflight")]
+
+
+class _Steps:
+    def __init__(self, context: Context, draft: Draft) -> None:
+        self.context = context
+        self.report = context.report
+        self.draft = draft
+        self.prefixes: list[str] = []
+
+    def step(self, node: Map) -> Step:
+        match node["kind"]:
+            case "hydrate_invoke_target":
+                return self.target(node, "get", "prefix")
+            case "hydrate_entity_ref_param":
+                return self.reference(node)
+            case "query_pick":
+                return self.pick(node)
+            case "label_ids_delta":
+                return self.labels(node)
+        return self.exists(node)
+
+    def target(self, node: Map, get_key: str, prefix_key: str) -> Step:
+        entity, prefix = self.draft.entity, node[prefix_key]
+        if self.draft.kind == "create":
+            message = "a create has no row to get beforehand"
+            self.report.add("bad-preflight", node.at, message)
+        get = self._callee(node, get_key, GETS, entity["name"])
+        self.draft.reads_key |= get is None or get["key"] is not None
+        self._pass_on(get, node.at)
+        self.prefixes.append(prefix)
+        self._supply(
+            (f"{prefix}_{f}" for f in entity["fields"]), node.value_at(prefix_key)
+        )
+        return {"kind": "target", "get": node[get_key], "prefix": prefix}
+
+    def reference(self, node: Map) -> Step:
+        name, target = self._parameter(node, "param"), None
+        argument = self.draft.inputs.arguments.get(name)
+        if argument is not None and argument["type"]["type"] == "ref":
+            target = argument["type"]["target"]
+        elif argument is not None and argument["type"] is not UNKNOWN:
+            message = f"`{name}` is not an entity_ref"
+            self.report.add("unfit-type", node.value_at("param"), message)
+        get = self._callee(node, "get", GETS, target)
+        if get is not None and get["key"] is None:
+            message = f"`{get['name']}` takes no key"
+            self.report.add("wrong-capability", node.value_at("get"), message)
+        self._pass_on(get, node.at)
+        merge = self._merge(node["merge"], get)
+        return {
+            "kind": "reference",
+            "argument": name,
+            "get": node["get"],
+            "merge": merge,
+        }
+
+    def pick(self, node: Map) -> Step:
+        query = self._callee(node, "query", LISTS)
+        scope, pick = node.map("scope"), node["pick"]
+        if query is not None:
+            self.context.check_field(
+                query["entity"], pick["field"], pick.value_at("field")
+            )
+            for name in scope:
+                check_argument(self.context, query, name, scope.key_at(name))
+        self._pass_on(query, node.at, scope)
+        return {
+            "kind": "pick",
+            "when": self._parameter(node, "when") if "when" in node else None,
+            "query": node["query"],
+            "scope": {name: self._source(source) for name, source in scope.items()},
+            "field": pick["field"],
+            "equals": self._parameter(pick, "equals_param"),
+            "merge": self._merge(node["merge"], query),
+        }
+
+    def labels(self, node: Map) -> Step:
+        lookup = self._callee(node, "lookup", LISTS)
+        if lookup is not None:
+            self.context.check_field(lookup["entity"], "name", node.value_at("lookup"))
+        self._pass_on(lookup, node.at)
+        variable = node.get("merge", "labelIds")
+        self._supply([variable], node.value_at("merge" if "merge" in node else "kind"))
+        return {
+            "kind": "labels",
+            "add": self._parameter(node, "add_when"),
+            "remove": self._parameter(node, "remove_when"),
+            "lookup": node["lookup"],
+            "current": self._earlier(node["from_preflight"]),
+            "variable": variable,
+        }
+
+    def exists(self, node: Map) -> Step:
+        query = self._callee(node, "query", LISTS)
+        identity = self.draft.node.seq("identity_key")
+        if not identity and not self.draft.node.damaged:
+            message = "an existence_check needs `identity_key` on its capability"
+            self.report.add("bad-preflight", node.value_at("kind"), message)
+        for name, at in identity.placed():
+            self._name(name, at)
+        self._pass_on(query, node.at, identity)
+        return {
+            "kind": "exists",
+            "query": node["query"],
+            "identity": identity,
+            "on_exists": node["on_exists"],
+        }
+
+    def _callee(
+        self, node: Map, key: str, kinds: Collection[str], entity: str | None = None
+    ) -> Capability | None:
+        callee = self.context.callee(node, key, kinds, entity)
+        self.draft.doubtful |= callee is None
+        return callee
+
+    def _pass_on(
+        self, read: Capability | None, at: Place, given: Collection[str] = ()
+    ) -> None:
+        """The read's other required arguments are the write's variables of their names."""
+        for argument in read["arguments"] if read else ():
+            name = argument["name"]
+            if argument["required"] and name not in given:
+                self.draft.uses.append(Use(name, at, as_text=argument["as_text"]))
+                wanted = argument.copy()
+                wanted["origin"], wanted["bound"] = "implied", True
+                self.draft.wanted.setdefault(name, wanted)
+
+    def _parameter(self, node: Map, key: str) -> str:
+        return self._name(node[key], node.value_at(key))
+
+    def _name(self, name: str, at: Place) -> str:
+        self.draft.uses.append(Use(name, at))
+        self.draft.named.append(Use(name, at))
+        return name
+
+    def _source(self, node: Map) -> FromArgument | FromEarlier | FromConstant:
+        if "from_param" in node:
+            return {"kind": "argument", "name": self._parameter(node, "from_param")}
+        if "from_preflight" in node:
+            return self._earlier(node["from_preflight"])
+        return {"kind": "literal", "value": node["literal"]}
+
+    def _earlier(self, node: Map) -> FromEarlier:
+        prefix = node["prefix"]
+        if prefix not in self.prefixes and not self.draft.node.damaged:
+            at, what = node.value_at("prefix"), "earlier step's prefix"
+            self.report.unknown("bad-preflight", at, what, prefix, self.prefixes)
+        return {"kind": "earlier", "prefix": prefix, "path": node["path"].texts()}
+
+    def _merge(self, merge: Map, read: Capability | None) -> dict[str, str]:
+        for variable, field in merge.items():
+            self._supply([variable], merge.key_at(variable))
+            if read is not None:
+                self.context.check_field(
+                    read["entity"], field, merge.value_at(variable)
+                )
+        return merge
+
+    def _supply(self, variables: Iterable[str], at: Place) -> None:
+        for variable in variables:
+            if variable in self.draft.supplied:
+                message = f"an earlier step also sets `{variable}`"
+                self.report.add("bad-preflight", at, message)
+            self.draft.supplied.add(variable)

@@ -1,0 +1,257 @@
+"""Reads one YAML file into JSON values that keep their places.
+
+Scalars follow the YAML 1.2 core schema, and a key is always its text. Values are built
+from libyaml's events: its own composer recurses in C, where deep nesting cannot be
+stopped before the stack overflows.
+"""
+
+from __future__ import annotations
+
+import math
+import re
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import yaml
+
+from . import limits
+from .documents import File, Map, Place, Seq
+from .report import Report
+
+_WORDS = {
+    **dict.fromkeys(("", "~", "null", "Null", "NULL")),
+    **dict.fromkeys(("true", "True", "TRUE"), True),
+    **dict.fromkeys(("false", "False", "FALSE"), False),
+}
+_NUMBER = re.compile(
+    r"(?P<decimal>[-+]?[0-9]+)|(?P<based>0o[0-7]+|0x[0-9a-fA-F]+)"
+    r"|(?P<float>[-+]?(?:\.[0-9]+|[0-9]+(?:\.[0-9]*)?)(?:[eE][-+]?[0-9]+)?)"
+    r"|[-+]?\.(?:inf|Inf|INF)|\.(?:nan|NaN|NAN)"
+)
+_CORE = "tag:yaml.org,2002:"
+_TEXT_TAGS = {"!", _CORE + "str"}
+_TAGS = _TEXT_TAGS | {_CORE + n for n in ("null", "bool", "int", "float", "map", "seq")}
+_QUOTE = "put it in quotes if it is text"
+
+
+class _Refused(Exception):
+    """The rest of the file is not read. The arguments are those of `Report.add`."""
+
+
+class _Anchored(NamedTuple):
+    """A value with an anchor, and what each alias of it adds to the file."""
+
+    value: Any
+    at: Place
+    values: int
+    characters: int
+    depth: int
+
+
+def read(path: Path, report: Report) -> Map | None:
+    """The map that a file holds, or None once the reason has been reported."""
+    try:
+        return _Reader(_open(path), report).document()
+    except _Refused as refusal:
+        report.add(*refusal.args)
+        return None
+
+
+def _open(path: Path) -> File:
+    start = File(str(path)).start
+    try:
+        if not path.is_file():
+            raise _Refused("unreadable-file", start, "this is not a file")
+        with path.open("rb") as stream:
+            data = stream.read(limits.MAX_FILE_BYTES + 1)
+    except OSError as error:
+        message = f"cannot read the file: {error.strerror}"
+        raise _Refused("unreadable-file", start, message) from error
+    if len(data) > limits.MAX_FILE_BYTES:
+        message = f"the file is larger than {limits.MAX_FILE_BYTES >> 20} MiB"
+        raise _Refused("limit-exceeded", start, message)
+    data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    try:
+        return File(str(path), data.decode("utf-8-sig"))
+    except UnicodeDecodeError as error:
+        file = File(str(path), data.decode("utf-8-sig", "replace"))
+        offset = len(error.object[: error.start].decode())
+        at = (file, offset, offset + 1, "")
+        message = "the file is not valid UTF-8"
+        raise _Refused("unreadable-file", at, message, "save it as UTF-8") from error
+
+
+class _Reader:
+    def __init__(self, file: File, report: Report) -> None:
+        self.file = file
+        self.report = report
+        self.next: Any = yaml.CBaseLoader(file.text).get_event
+        self.anchors: dict[str, _Anchored | None] = {}
+        self.values = self.deepest = 0
+        self.aliased_values = self.aliased_characters = 0
+
+    def document(self) -> Map:
+        try:
+            return self._stream()
+        except yaml.MarkedYAMLError as error:
+            offset = error.problem_mark.index if error.problem_mark else 0
+            message = " ".join(filter(None, (error.problem, error.context)))
+            if error.context_mark and error.context_mark.index != offset:
+                message += f" from line {self.file.locate(error.context_mark.index)[0]}"
+            raise self._syntax(offset, message) from error
+        except yaml.reader.ReaderError as error:
+            offset = len(self.file.text.encode()[: error.position].decode())
+            raise self._syntax(offset, error.reason) from error
+        except UnicodeDecodeError as error:
+            raise self._syntax(0, "a tag has an escape that is not UTF-8") from error
+
+    def _syntax(self, offset: int, message: str) -> _Refused:
+        tab = self.file.text[offset : offset + 1] == "\t"
+        at = (self.file, offset, offset + 1, "")
+        return _Refused(
+            "yaml-syntax", at, message, "indent with spaces, not tabs" if tab else None
+        )
+
+    def _stream(self) -> Map:
+        root = None
+        self.next()
+        while type(self.next()) is yaml.DocumentStartEvent:
+            value, at = self._value(self.next(), 0)
+            self.next()
+            if value is None:
+                continue
+            if root is not None:
+                raise _Refused("yaml-syntax", at, "a second YAML document starts here")
+            if not isinstance(value, Map):
+                raise _Refused("wrong-type", at, "the file must hold a map")
+            root = value
+        return Map(self.file.start) if root is None else root
+
+    def _value(self, event: Any, depth: int) -> tuple[Any, Place]:
+        if event.anchor is None:
+            return self._written(event, depth)
+        if type(event) is yaml.AliasEvent:
+            return self._alias(event, depth)
+        self.anchors[event.anchor] = None
+        values, characters, deepest = self.values, self.aliased_characters, self.deepest
+        self.deepest = depth
+        value, at = self._written(event, depth)
+        characters = at[2] - at[1] + self.aliased_characters - characters
+        self.anchors[event.anchor] = _Anchored(
+            value, at, self.values - values, characters, self.deepest - depth
+        )
+        self.deepest = max(deepest, self.deepest)
+        return value, at
+
+    def _alias(self, event: Any, depth: int) -> tuple[Any, Place]:
+        name = event.anchor
+        at = (self.file, event.start_mark.index, event.end_mark.index, "")
+        if name not in self.anchors:
+            message = f"no anchor above is called `{name}`"
+            suggestion = self.report.suggest(name, self.anchors)
+            raise _Refused("bad-alias", at, message, suggestion)
+        anchored = self.anchors[name]
+        if anchored is None:
+            raise _Refused("bad-alias", at, f"`*{name}` is inside its own anchor")
+        self._reach(depth + anchored.depth, at)
+        self.values += anchored.values
+        self.aliased_values += anchored.values
+        self.aliased_characters += anchored.characters
+        if (
+            self.aliased_values > limits.MAX_ALIASED_VALUES
+            or self.aliased_characters > limits.MAX_ALIASED_CHARACTERS
+        ):
+            message = (
+                f"aliases expand to more than {limits.MAX_ALIASED_VALUES:,} values"
+                f" or {limits.MAX_ALIASED_CHARACTERS >> 20} MiB"
+            )
+            raise _Refused("limit-exceeded", at, message)
+        return anchored.value, anchored.at
+
+    def _reach(self, depth: int, at: Place) -> None:
+        if depth > limits.MAX_DEPTH:
+            message = f"maps and lists are nested more than {limits.MAX_DEPTH} deep"
+            raise _Refused("limit-exceeded", at, message)
+        if depth > self.deepest:
+            self.deepest = depth
+
+    def _written(self, event: Any, depth: int) -> tuple[Any, Place]:
+        self.values += 1
+        kind, tag, start = type(event), event.tag, event.start_mark.index
+        text = event.value if kind is yaml.ScalarEvent else ""
+        at = (self.file, start, event.end_mark.index, text)
+        if tag is not None and tag not in _TAGS:
+            message = f"the tag `{tag.replace(_CORE, '!!')}` has no meaning in JSON"
+            self.report.add("not-json", at, message, _QUOTE)
+        if kind is yaml.ScalarEvent:
+            is_text = event.style if tag is None else tag in _TEXT_TAGS
+            return (text if is_text else self._scalar(text, at)), at
+        self._reach(depth + 1, at)
+        value, end = (
+            self._map(at, depth + 1)
+            if kind is yaml.MappingStartEvent
+            else self._seq(depth + 1)
+        )
+        return value, (self.file, start, end, "")
+
+    def _scalar(self, text: str, at: Place) -> Any:
+        if text in _WORDS:
+            return _WORDS[text]
+        match = _NUMBER.fullmatch(text) if text[0] in "0123456789+-." else None
+        if match is None:
+            return text
+        if match.lastgroup in ("decimal", "based"):
+            if len(text) <= limits.MAX_INTEGER_DIGITS:
+                return int(text, 10 if match.lastgroup == "decimal" else 0)
+            message = f"this integer has more than {limits.MAX_INTEGER_DIGITS} digits"
+            self.report.add("limit-exceeded", at, message, _QUOTE)
+        elif match.lastgroup == "float" and math.isfinite(float(text)):
+            return float(text)
+        else:
+            self.report.add("not-json", at, "JSON has only finite numbers", _QUOTE)
+        return text
+
+    def _seq(self, depth: int) -> tuple[Seq, int]:
+        seq = Seq()
+        while type(event := self.next()) is not yaml.SequenceEndEvent:
+            value, at = self._value(event, depth)
+            seq.append(value)
+            seq.places.append(at)
+        return seq, event.end_mark.index
+
+    def _map(self, at: Place, depth: int) -> tuple[Map, int]:
+        node = Map(at)
+        own: set[str] = set()
+        while type(event := self.next()) is not yaml.MappingEndEvent:
+            key, key_at = self._key(event, depth)
+            value, value_at = self._value(self.next(), depth)
+            if key == "<<" and not getattr(event, "style", None):
+                self._merge(node, value, key_at)
+                continue
+            if key in own:
+                line = self.file.locate(node.key_at(key)[1])[0]
+                message = f"`{key}` is also on line {line}; this later one wins"
+                self.report.add("duplicate-key", key_at, message)
+            own.add(key)
+            node[key] = value
+            node.places[key] = key_at, value_at
+        return node, event.end_mark.index
+
+    def _key(self, event: Any, depth: int) -> tuple[str, Place]:
+        if type(event) is yaml.ScalarEvent and event.anchor is None:
+            text = event.value
+            return text, (self.file, event.start_mark.index, event.end_mark.index, text)
+        value, at = self._value(event, depth)
+        if isinstance(value, Map | Seq):
+            raise _Refused(
+                "not-json", at, "a key must be text, not a map or list", _QUOTE
+            )
+        return at[3], at
+
+    def _merge(self, node: Map, value: Any, at: Place) -> None:
+        for source in value if isinstance(value, Seq) else [value]:
+            if not isinstance(source, Map):
+                raise _Refused("bad-alias", at, "`<<` takes a map or a list of maps")
+            for key in source:
+                if key not in node:
+                    node.adopt(source, key)

@@ -1,0 +1,75 @@
+"""Collects the diagnostics of one compile."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from ..ir.diagnostics import Diagnostic
+from .documents import Place
+
+# Each search looks at every name, so without a bound a large catalog that is wrong
+# throughout would take quadratic time.
+_MAX_NAMES_COMPARED = 200_000
+_MAX_NAME_LENGTH = 100
+_MAX_LISTED = 10
+
+
+class Report:
+    """The findings so far. A place gets one error at most: the first is the cause."""
+
+    def __init__(self) -> None:
+        self.failed = False
+        self._found: dict[tuple[object, ...], Diagnostic] = {}
+        self._compared = 0
+
+    def add(
+        self, code: str, at: Place, message: str, suggestion: str | None = None
+    ) -> None:
+        from .rules import RULES  # a clean catalog never needs them
+
+        severity = RULES[code].severity
+        self.failed |= severity == "error"
+        file, start, end, _ = at
+        line, column, source = file.locate(start)
+        length = max(1, min(end - start, len(source) - column + 1))
+        identity = (file.name, start, None if severity == "error" else message)
+        found = Diagnostic(
+            severity, code, file.name, line, column, message, length, source, suggestion
+        )
+        self._found.setdefault(identity, found)
+
+    def unknown(
+        self, code: str, at: Place, what: str, name: str, known: Iterable[str]
+    ) -> None:
+        """Report that no `what` has this name, and offer the nearest one that does."""
+        self.add(code, at, f"no {what} is called `{name}`", self.suggest(name, known))
+
+    def suggest(self, name: str, known: Iterable[str]) -> str | None:
+        nearest = self.nearest(name, known)
+        return None if nearest is None else f"did you mean `{nearest}`?"
+
+    def nearest(self, name: str, known: Iterable[str]) -> str | None:
+        from difflib import get_close_matches
+
+        if self._compared > _MAX_NAMES_COMPARED or len(name) > _MAX_NAME_LENGTH:
+            return None
+        folded = {other.lower(): other for other in known if other != name}
+        self._compared += len(folded)
+        matches = get_close_matches(name.lower(), folded, n=1)
+        return folded[matches[0]] if matches else None
+
+    def sorted(self) -> list[Diagnostic]:
+        return sorted(
+            self._found.values(),
+            key=lambda d: (d.file, d.line, d.column, d.code, d.message),
+        )
+
+
+def listed(names: Iterable[object], last: str = "or") -> str:
+    """Names for a message: "`a`, `b` or `c`". A long list is cut short."""
+    quoted = [f"`{name}`" for name in names]
+    if len(quoted) > _MAX_LISTED:
+        quoted[_MAX_LISTED - 1 :] = [f"{len(quoted) - _MAX_LISTED + 1} others"]
+    if len(quoted) < 2:
+        return "".join(quoted)
+    return f"{', '.join(quoted[:-1])} {last} {quoted[-1]}"

@@ -1,0 +1,118 @@
+"""The published JSON Schemas, prepared so that validating a catalog is quick.
+
+jsonschema spends most of its time descending: it builds a validator and resolves
+references at every node. So each subschema is split, once, into the assertions about
+one node, which jsonschema checks, and the shapes of that node's children. Assertions
+see only a scalar, a map's keys or a list's length, so equal ones share a verdict.
+"""
+
+from __future__ import annotations
+
+import json
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any
+
+from jsonschema import Draft202012Validator, ValidationError
+
+# What does not assert anything about the node itself. All else goes to jsonschema.
+_STRUCTURE = frozenset(
+    {"$schema", "$defs", "title", "description", "x-names", "not", "allOf", "anyOf"}
+    | {"properties", "patternProperties", "additionalProperties"}
+    | {"items", "prefixItems"}
+)
+
+
+class Shape:
+    """One subschema, with `$ref` followed.
+
+    `names` is the kind of thing that a string must name, if any. `unsupported` marks
+    what the format has and plasmkit does not. With `extensible`, a key that starts with
+    `x-` is allowed; with `closed`, any other must be among `properties`.
+    """
+
+    def __init__(self, schema: dict[str, Any], family: _Family) -> None:
+        self.schema = schema
+        self._family = family
+        self.names: str | None = schema.get("x-names")
+        self.unsupported = "not" in schema
+        self.extensible = "patternProperties" in schema
+        self.closed = schema.get("additionalProperties") is False
+        self.anything = schema.keys() <= {"description"}
+        self.required: list[str] = schema.get("required", [])
+        self.exclusive = [case["required"][0] for case in schema.get("oneOf", ())]
+
+    def errors(self, value: object) -> list[ValidationError]:
+        """What jsonschema finds wrong with the node itself, its children aside."""
+        return list(self._validator.iter_errors(value))  # type: ignore[arg-type]
+
+    @cached_property
+    def _validator(self) -> Draft202012Validator:
+        own = {k: v for k, v in self.schema.items() if k not in _STRUCTURE}
+        return Draft202012Validator(own)
+
+    @cached_property
+    def properties(self) -> dict[str, Shape]:
+        listed = self.schema.get("properties", {})
+        return {key: self._family.shape(schema) for key, schema in listed.items()}
+
+    @cached_property
+    def entries(self) -> Shape | None:
+        """The shape of a map's values, where the author chooses the keys."""
+        schema = self.schema.get("additionalProperties")
+        return self._family.shape(schema) if schema else None
+
+    @cached_property
+    def items(self) -> Shape:
+        return self._family.shape(self.schema.get("items", _ANYTHING))
+
+    @cached_property
+    def positions(self) -> list[Shape]:
+        return [self._family.shape(s) for s in self.schema.get("prefixItems", ())]
+
+    @cached_property
+    def either(self) -> list[Shape]:
+        """Empty, or the shape for a scalar followed by the shape for a map."""
+        return [self._family.shape(s) for s in self.schema.get("anyOf", ())]
+
+    @cached_property
+    def cases(self) -> dict[str | None, Shape]:
+        """A tagged union's shapes by tag, which is the only one of its `properties`.
+
+        The shape for a missing tag, if there is one, is under None.
+        """
+        cases: dict[str | None, Shape] = {}
+        for case in self.schema.get("allOf", ()):
+            (test,) = case["if"]["properties"].values()
+            tags = test["enum"] if "required" in case["if"] else [*test["enum"], None]
+            cases.update(dict.fromkeys(tags, self._family.shape(case["then"])))
+        return cases
+
+
+_ANYTHING: dict[str, Any] = {}
+
+
+class _Family:
+    """The shapes of one schema document."""
+
+    def __init__(self, root: dict[str, Any]) -> None:
+        self._definitions = root["$defs"]
+        self._shapes: dict[int, Shape] = {}
+
+    def shape(self, schema: dict[str, Any]) -> Shape:
+        if "$ref" in schema:
+            # The only reference to another document is to the one-file form's
+            # mappings, which are taken out and validated by themselves.
+            document, _, name = schema["$ref"].partition("#/$defs/")
+            schema = _ANYTHING if document else self._definitions[name]
+        if id(schema) not in self._shapes:
+            self._shapes[id(schema)] = Shape(schema, self)
+        return self._shapes[id(schema)]
+
+
+@cache
+def published(name: str) -> Shape:
+    """The shape of `domain` or of `mappings`."""
+    path = Path(__file__).with_name("schemas") / f"{name}.schema.json"
+    root = json.loads(path.read_bytes())
+    return _Family(root).shape(root)

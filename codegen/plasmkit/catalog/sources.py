@@ -1,0 +1,97 @@
+"""Finds catalogs on disk, without parsing them."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from .._errors import CatalogError
+
+_SUFFIXES = (".yaml", ".yml")
+_STEMS = ("domain", "mappings", "overlay")
+
+
+class Source(NamedTuple):
+    """One catalog: a directory, or a single file that holds its mappings too.
+
+    `id` is the directory's name or the file's stem. `files` is all that a compile reads.
+    """
+
+    id: str
+    path: Path
+    files: tuple[Path, ...]
+
+
+def find(paths: Iterable[Path]) -> list[Source]:
+    """The catalogs at these paths, each once.
+
+    A path is a catalog directory (or a file in one), a one-file catalog, or a folder of
+    catalogs, which are taken in order of name. Raises `CatalogError` for a path that
+    holds no catalog.
+    """
+    found: dict[str, Source] = {}
+    for path in paths:
+        try:
+            sources = _at(path)
+        except OSError as error:
+            raise CatalogError(f"cannot read {path}: {error.strerror}") from error
+        for source in sources:
+            found.setdefault(os.path.abspath(source.path), source)
+    return list(found.values())
+
+
+def _at(path: Path) -> list[Source]:
+    if path.is_dir():
+        sources = _directory(path) or _folder(path)
+        if not sources:
+            raise CatalogError(
+                f"no catalog in {path}: neither it nor a directory in it"
+                " has a domain.yaml"
+            )
+        return sources
+    if not path.exists():
+        raise CatalogError(f"no catalog at {path}: it does not exist")
+    if not _is_yaml(path):
+        raise CatalogError(
+            f"no catalog at {path}: a one-file catalog is a .yaml or .yml file,"
+            " and not a .cgs.yaml dump"
+        )
+    return (path.stem in _STEMS and _directory(path.parent)) or [_file(path)]
+
+
+def _directory(path: Path) -> list[Source]:
+    candidates = (path / (stem + suffix) for stem in _STEMS for suffix in _SUFFIXES)
+    files = tuple(file for file in candidates if os.path.lexists(file))
+    if all(file.stem == "overlay" for file in files):
+        return []
+    return [Source(os.path.basename(os.path.abspath(path)), path, files)]
+
+
+def _file(path: Path) -> Source:
+    return Source(path.stem, path, (path,))
+
+
+def _folder(path: Path) -> list[Source]:
+    sources = []
+    for child in sorted(path.iterdir()):
+        if child.name.startswith("."):
+            continue
+        if child.is_dir():
+            sources += _directory(child)
+        elif _is_yaml(child) and _looks_like_catalog(child):
+            sources.append(_file(child))
+    return sources
+
+
+def _is_yaml(path: Path) -> bool:
+    return (
+        path.suffix in _SUFFIXES and not path.stem.endswith(".cgs") and path.is_file()
+    )
+
+
+def _looks_like_catalog(path: Path) -> bool:
+    """Folders hold other YAML too. Either key will do, so one typo hides no catalog."""
+    with path.open(encoding="utf-8-sig", errors="replace") as lines:
+        return any("http_backend" in x or x.startswith("entities:") for x in lines)

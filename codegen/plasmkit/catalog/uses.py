@@ -1,0 +1,153 @@
+"""Finds where a mapping reads variables, in the branches that can be taken."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
+
+from .documents import Place
+
+if TYPE_CHECKING:
+    from ..ir.evm import EvmCallMapping, EvmLogsMapping
+    from ..ir.expressions import Condition, Expression
+    from ..ir.http import HttpMapping, Target
+
+Site: TypeAlias = Literal["path", "envelope", "elsewhere"]
+"""The envelope is the query and the headers."""
+
+Mode: TypeAlias = Literal["needed", "guarded", "tested", "offered"]
+"""A `needed` variable has to exist. A `guarded` one is read under its own `exists`,
+which is where it is `tested`. An `offered` one is read if something else binds it."""
+
+_MAIL: dict[bool, dict[Mode, tuple[str, ...]]] = {
+    False: {
+        "needed": ("from", "to", "subject", "plainBody"),
+        "offered": ("threadId", "inReplyTo", "references"),
+    },
+    True: {
+        "needed": ("from", "plainBody", "parent_headerMessageId"),
+        "offered": ("to", "subject"),
+    },
+}
+
+
+class Use(NamedTuple):
+    """One read of a variable. With `as_text` it goes where a null cannot."""
+
+    name: str
+    at: Place
+    mode: Mode = "offered"
+    site: Site = "elsewhere"
+    as_text: bool = False
+
+
+def find_uses(
+    mapping: HttpMapping | EvmCallMapping | EvmLogsMapping,
+    certain: Mapping[str, bool],
+    places: Mapping[int, Place],
+) -> list[Use]:
+    """`certain` says which variables are always bound, and which never are."""
+    finder = _Finder(certain, places)
+    if mapping["transport"] == "http":
+        finder.http(mapping)
+    else:
+        values = (
+            mapping["arguments"]
+            if mapping["transport"] == "evm_call"
+            else mapping["topics"]
+        )
+        for value in (mapping["contract"], *values):
+            finder.expression(value, "elsewhere", False, {})
+    return finder.uses
+
+
+class _Finder:
+    def __init__(
+        self, certain: Mapping[str, bool], places: Mapping[int, Place]
+    ) -> None:
+        self.certain = certain
+        self.places = places
+        self.uses: list[Use] = []
+
+    def http(self, mapping: HttpMapping) -> None:
+        self.target(mapping)
+        body, response = mapping["body"], mapping["response"]
+        if body is not None and body["format"] == "multipart":
+            for part in body["parts"]:
+                self.expression(part["content"], "elsewhere", True, {})
+        elif body is not None:
+            self.expression(body["value"], "elsewhere", body["format"] == "form", {})
+        if response["auxiliary"]:
+            self.target(response["auxiliary"])
+        if (step := response["preprocess"]) and step["kind"] == "pluck":
+            self.uses.append(Use(step["variable"], self.places[id(step)], "guarded"))
+
+    def target(self, target: Target) -> None:
+        for segment in target["path"]:
+            if not isinstance(segment, str):
+                at = self.places[id(segment)]
+                self.uses.append(Use(segment["name"], at, "needed", "path", True))
+        for value in (target["query"], target["headers"]):
+            if value is not None:
+                self.expression(value, "envelope", True, {})
+
+    def expression(
+        self, node: Expression, site: Site, as_text: bool, guards: dict[str, bool]
+    ) -> None:
+        """`guards` holds the outcome of each `exists` that leads here."""
+        if node["type"] == "var":
+            guard = guards.get(node["name"])
+            if guard is not False:
+                mode: Mode = "guarded" if guard else "needed"
+                at = self.places[id(node)]
+                self.uses.append(Use(node["name"], at, mode, site, as_text))
+        elif node["type"] == "if":
+            test = node["condition"]
+            outcome = self.condition(test, site, guards)
+            for holds, branch in ((True, node["then"]), (False, node["otherwise"])):
+                if outcome in (None, holds):
+                    learnt = {test["name"]: holds} if test["type"] == "exists" else {}
+                    self.expression(branch, site, as_text, guards | learnt)
+        elif node["type"] == "mail":
+            for mode, names in _MAIL[node["reply"]].items():
+                at = self.places[id(node)]
+                self.uses += (Use(name, at, mode, site, True) for name in names)
+        else:
+            for child in _children(node):
+                self.expression(
+                    child, site, as_text or node["type"] == "format", guards
+                )
+
+    def condition(
+        self, node: Condition, site: Site, guards: dict[str, bool]
+    ) -> bool | None:
+        """Its outcome, if that is always the same."""
+        if node["type"] == "exists":
+            name = node["name"]
+            self.uses.append(Use(name, self.places[id(node)], "tested", site))
+            return guards.get(name, self.certain.get(name))
+        operands = (
+            [node["value"]] if node["type"] == "bool" else [node["left"], node["right"]]
+        )
+        for operand in operands:
+            self.expression(operand, site, False, guards)
+        values = [each["value"] for each in operands if each["type"] == "const"]
+        if len(values) < len(operands):
+            return None
+        if len(values) == 1:
+            return bool(values[0])
+        if values[0] != values[1]:
+            return False
+        # Python holds 1, 1.0 and true equal, so only the plain cases are decided here.
+        same = type(values[0]) is type(values[1])
+        return True if same and not isinstance(values[0], list | dict) else None
+
+
+def _children(node: Expression) -> list[Expression]:
+    if node["type"] == "object":
+        return list(node["fields"].values())
+    if node["type"] == "array":
+        return node["elements"]
+    if node["type"] == "format":
+        return node["parts"]
+    return [node["value"]] if node["type"] == "join" else []

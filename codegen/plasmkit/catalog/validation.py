@@ -1,0 +1,271 @@
+"""Checks documents against their schemas, and keeps the parts that pass.
+
+Later stages may rely on the shape of whatever is left: a map has its required keys, and
+a reference names something that was declared, though that may itself have been dropped.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from typing import TYPE_CHECKING, Any
+
+from .documents import Map, Place, Seq
+from .report import Report, listed
+from .shapes import Shape, published
+from .wording import explain
+
+if TYPE_CHECKING:
+    from jsonschema import ValidationError
+
+_DROPPED: Any = object()
+_SECTIONS = {
+    "value": ("values",),
+    "entity": ("entities",),
+    "capability": ("capabilities",),
+    "view": ("views",),
+    "data class": ("data_classes",),
+    "scope": ("oauth", "scopes"),
+}
+_UNKNOWN = {
+    "value": "unknown-value",
+    "entity": "unknown-entity",
+    "capability": "unknown-capability",
+}
+_OUR_EXTENSIONS = {"x-name", "x-nullable", "x-slashes", "x-schema", "x-schemas"} | {
+    "x-error",
+    "x-idempotency-header",
+}
+
+
+def validate(
+    domain: Map | None, mappings: Map | None, report: Report
+) -> tuple[Map | None, Map | None]:
+    """Copies of both documents without what was reported, unknown or left empty."""
+    names = {} if domain is None else _declared(domain)
+    validator = _Validator(report, names)
+    if domain is not None:
+        domain = validator.document(domain, published("domain"))
+    if mappings is not None:
+        mappings = _entries_in_use(mappings, names.get("capability"), report)
+        mappings = validator.document(mappings, published("mappings"))
+    return domain, mappings
+
+
+def _declared(domain: Map) -> dict[str, Collection[str]]:
+    """The names of each kind. A kind is left out if its section is itself at fault."""
+    names: dict[str, Collection[str]] = {}
+    for kind, path in _SECTIONS.items():
+        section: Any = domain
+        for key in path:
+            section = section.get(key) if isinstance(section, Map) else section
+        if isinstance(section, Map):
+            extensible = kind not in ("data class", "scope")
+            names[kind] = {n: n for n in section if not (extensible and n[:2] == "x-")}
+        elif section is None and path[0] not in published("domain").required:
+            absent = [
+                key for key in domain if key not in published("domain").properties
+            ]
+            if Report().nearest(path[0], absent) is None or path[0] in domain:
+                names[kind] = ()
+    return names
+
+
+def _entries_in_use(
+    mappings: Map, capabilities: Collection[str] | None, report: Report
+) -> Map:
+    kept = Map(mappings.at)
+    unmapped = [name for name in capabilities or () if name not in mappings]
+    for name, entry in mappings.items():
+        if name.startswith("x-"):
+            kept.adopt(mappings, name)
+        elif capabilities is None:
+            if isinstance(entry, Map) and ("path" in entry or "transport" in entry):
+                kept.adopt(mappings, name)
+        elif name in capabilities:
+            kept.adopt(mappings, name)
+        else:
+            message = f"no capability is called `{name}`, so this entry is ignored"
+            suggestion = report.suggest(name, unmapped)
+            report.add("unused-mapping", mappings.key_at(name), message, suggestion)
+    return kept
+
+
+class _Validator:
+    def __init__(self, report: Report, names: Mapping[str, Collection[str]]) -> None:
+        self.report = report
+        self.names = names
+        self.verdicts: dict[tuple[Shape, type, object], list[ValidationError]] = {}
+
+    def document(self, node: Map, shape: Shape) -> Map:
+        return self._members(node, shape, node.at[0].start, "the catalog")[0]
+
+    def _errors(self, value: Any, shape: Shape) -> list[ValidationError]:
+        kind = type(value)
+        outline = tuple(value) if kind is Map else len(value) if kind is Seq else value
+        key = shape, kind, outline
+        if key not in self.verdicts:
+            self.verdicts[key] = shape.errors(value)
+        return self.verdicts[key]
+
+    def _value(
+        self, value: Any, shape: Shape, owner: Place, at: Place, label: str
+    ) -> Any:
+        """`owner` is the place of the value's key, and `label` names it in messages."""
+        if shape.anything:
+            return value
+        if shape.unsupported:
+            self.report.add("unsupported", owner, f"plasmkit does not support {label}")
+            return _DROPPED
+        if shape.either:
+            shape = shape.either[type(value) is Map]
+        if type(value) is Map and (shape.closed or shape.entries or shape.cases):
+            return self._map(value, shape, owner, label)
+        if errors := self._errors(value, shape):
+            explain(errors[0], shape, value, at, label, self.report)
+            return _DROPPED
+        if type(value) is Seq:
+            return self._seq(value, shape, label)
+        if type(value) is float and shape.schema.get("type") == "integer":
+            return int(value)
+        known = self.names.get(shape.names) if shape.names else None
+        if shape.names and known is not None and value not in known:
+            code = _UNKNOWN.get(shape.names, "unknown-name")
+            self.report.unknown(code, at, shape.names, value, known)
+            return _DROPPED
+        return value
+
+    def _seq(self, seq: Seq, shape: Shape, label: str) -> Any:
+        kept = Seq()
+        label = f"an element of {label}"
+        for index, (value, at) in enumerate(seq.placed()):
+            inner = shape.positions[index] if shape.positions else shape.items
+            value = self._value(value, inner, at, at, label)
+            if value is _DROPPED:
+                kept.damaged = True
+                continue
+            kept.damaged |= type(value) in (Map, Seq) and value.damaged
+            kept.append(value)
+            kept.places.append(at)
+        return _DROPPED if kept.damaged and self._errors(kept, shape) else kept
+
+    def _map(self, node: Map, shape: Shape, owner: Place, label: str) -> Any:
+        case = self._case(node, shape, owner, label) if shape.cases else shape
+        if case is None:
+            return _DROPPED
+        kept, whole = self._members(node, case, owner, label)
+        return kept if whole else _DROPPED
+
+    def _case(self, node: Map, union: Shape, owner: Place, label: str) -> Shape | None:
+        ((key, tags),) = union.properties.items()
+        tag = node.get(key)
+        case = union.cases.get(tag) if tag is None or type(tag) is str else None
+        if case is None and tag is None:
+            self._missing(node, [key], list(node), owner, label)
+        elif case is None:
+            self._value(tag, tags, *node.places[key], f"`{key}`")
+        elif case.unsupported:
+            message = f"plasmkit does not support `{key}: {tag}` here"
+            self.report.add("unsupported", node.value_at(key), message)
+            return None
+        return case
+
+    def _members(
+        self, node: Map, shape: Shape, owner: Place, label: str
+    ) -> tuple[Map, bool]:
+        """The valid members, and whether they include all that the shape requires."""
+        kept = Map(owner)
+        kept.places = node.places
+        written: dict[str, None] = {}
+        dropped, strangers = [], []
+        for key, value in node.items():
+            inner = shape.properties.get(key)
+            if inner is None:
+                if shape.extensible and key.startswith("x-"):
+                    self._extension(node, key)
+                    continue
+                if (inner := shape.entries) is None:
+                    strangers.append(key)
+                    continue
+                if value is None and inner.closed and not inner.required:
+                    value = Map(node.key_at(key))
+            elif value is None and not inner.anything:
+                continue
+            written[key] = None
+            value = self._value(value, inner, *node.places[key], f"`{key}`")
+            if value is _DROPPED:
+                dropped.append(key)
+                continue
+            kept[key] = value
+            if type(value) in (Map, Seq) and value.damaged:
+                kept.damaged = True
+        whole = self._complete(node, written, strangers, shape, owner, label)
+        for key in strangers:
+            suggestion = self.report.suggest(key, shape.properties)
+            message = f"`{key}` is not a key here, and is ignored"
+            self.report.add("unknown-key", node.key_at(key), message, suggestion)
+        if dropped or not whole:
+            kept.dropped, kept.damaged = frozenset(dropped), True
+            needed = shape.required + shape.exclusive
+            whole = whole and not any(key in needed for key in dropped)
+        return kept, whole
+
+    def _complete(
+        self,
+        node: Map,
+        written: dict[str, None],
+        strangers: list[str],
+        shape: Shape,
+        owner: Place,
+        label: str,
+    ) -> bool:
+        outline = shape, dict, tuple(written)
+        if outline not in self.verdicts:
+            self.verdicts[outline] = shape.errors(written)
+        errors = self.verdicts[outline]
+        if not errors:
+            return True
+        missing = [key for key in shape.required if key not in written]
+        given = [key for key in written if key in shape.exclusive]
+        if missing:
+            self._missing(node, missing, strangers, owner, label)
+        if len(given) > 1:
+            message = f"{listed(given, 'and')} cannot be used together"
+            self.report.add("conflicting-keys", node.key_at(given[1]), message)
+        elif shape.exclusive and not given:
+            self._missing(node, shape.exclusive, strangers, owner, label, "or")
+        for error in errors:
+            if error.validator not in ("required", "oneOf"):
+                explain(error, shape, node, owner, label, self.report)
+        return False
+
+    def _missing(
+        self,
+        node: Map,
+        keys: list[str],
+        strangers: list[str],
+        owner: Place,
+        label: str,
+        last: str = "and",
+    ) -> None:
+        """Report missing keys. One that is misspelt is taken out of `strangers`."""
+        absent = []
+        for key in keys:
+            if key in node:
+                self.report.add(
+                    "missing-key", node.key_at(key), f"`{key}` has no value"
+                )
+            elif (typo := self.report.nearest(key, strangers)) is not None:
+                strangers.remove(typo)
+                message, suggestion = f"{label} needs `{key}`", f"did you mean `{key}`?"
+                self.report.add("missing-key", node.key_at(typo), message, suggestion)
+            else:
+                absent.append(key)
+        if absent and (last == "and" or absent == keys):
+            self.report.add(
+                "missing-key", owner, f"{label} needs {listed(absent, last)}"
+            )
+
+    def _extension(self, node: Map, key: str) -> None:
+        if key in _OUR_EXTENSIONS:
+            message = f"`{key}` has no effect here"
+            self.report.add("ignored-key", node.key_at(key), message)
