@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..._errors import ProgramError
-from ..faults import Span, fault, shown, unsupported
+from ..faults import Span, fault, shown, suggestion, unsupported
 from ..scope import Scope
 from ..surface import Surface
 from ..syntax import nodes as n
@@ -13,7 +13,7 @@ from . import keys, reads
 from .calls import CallBuilder, Receiver, Target
 from .dispatch import find_method, unknown_method
 from .holes import Holes
-from .names import Names, looks_like, symbol
+from .names import Names, looks_like, symbol, unknown_symbol
 from .typer import Typer
 
 if TYPE_CHECKING:
@@ -155,12 +155,20 @@ class _Checker:
                 f"{shown(wire)} is a plain field, which leads to no other row.",
                 f"Write `[{self.names.write(wire)}]` to select it.",
             )
-        if looks_like(name, "mr") or "-" in wire:
+        if looks_like(name, "mpr") and wire == name.text:
+            return unknown_symbol(name)
+        if "-" in wire:
             return unknown_method(self.names, surface, name)
-        known = [*surface.entity["relations"]]
-        known += [surface.method_name(c) for c in surface.capabilities]
-        what = "relation or method"
-        return self.names.unknown("unknown_field", name, surface.name, what, known)
+        known = {link: self.names.write(link) for link in surface.entity["relations"]}
+        for method in surface.capabilities:
+            written = self.names.write_method(surface, method)
+            known.setdefault(surface.method_name(method), written)
+        return fault(
+            "unknown_field",
+            name.span,
+            f"{shown(surface.name)} has no relation or method {shown(wire)}.",
+            suggestion(wire, known, known.__getitem__),
+        )
 
     def step(self, rows: Rows, step: n.Step) -> Rows:
         match step:

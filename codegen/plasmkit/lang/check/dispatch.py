@@ -11,7 +11,7 @@ from ..spelling import method_label
 from ..surface import Surface
 from ..syntax.nodes import Name
 from .calls import Receiver, Target
-from .names import Names, looks_like, symbol
+from .names import Names, looks_like, symbol, unknown_symbol
 
 if TYPE_CHECKING:
     from ...ir.capabilities import Argument, Capability
@@ -21,12 +21,10 @@ def find_method(names: Names, receiver: Receiver, name: Name) -> Target | None:
     """The receiver's own method of this name, or else another entity's that takes it."""
     surface = receiver.surface
     if method := symbol(name, "m", names.scope.symbols.methods):
-        return _own(surface, _by_symbol(surface, name, *method))
-    found = [
-        _own(surface, c)
-        for c in surface.methods(name.text)
-        if _exposed(names, surface, c)
-    ]
+        own = [_by_symbol(surface, name, *method)]
+    else:
+        own = surface.methods(name.text)
+    found = [_own(surface, c) for c in own if _exposed(names, surface, c)]
     if not found and receiver.parts:
         others = list(_labelled_elsewhere(names, surface, name.text))
         for rule in (_keyed, _created, _scoped):
@@ -44,7 +42,7 @@ def find_method(names: Names, receiver: Receiver, name: Name) -> Target | None:
 
 def unknown_method(names: Names, surface: Surface, name: Name) -> ProgramError:
     if looks_like(name, "m"):
-        return fault("unknown_symbol", name.span, f"No symbol is {shown(name.text)}.")
+        return unknown_symbol(name)
     known = {surface.method_name(c): c for c in surface.capabilities}
     return fault(
         "unknown_method",

@@ -31,11 +31,11 @@ def symbol(name: Name, letter: str, table: Mapping[str, T]) -> T | None:
     if not (looks_like(name, letter) and table):
         return None
     if name.text not in table:
-        raise _unknown_symbol(name)
+        raise unknown_symbol(name)
     return table[name.text]
 
 
-def _unknown_symbol(name: Name) -> ProgramError:
+def unknown_symbol(name: Name) -> ProgramError:
     return fault("unknown_symbol", name.span, f"No symbol is {shown(name.text)}.")
 
 
@@ -63,7 +63,7 @@ class Names:
                 f"Use one of {listed(symbols)}." if symbols else None,
             )
         if looks_like(name, "emprv"):
-            raise _unknown_symbol(name)
+            raise unknown_symbol(name)
         known = {entity[1]: entity for entity in scope.entities()}
         raise fault(
             "unknown_entity",
@@ -95,7 +95,7 @@ class Names:
         """The error for a field or argument (`what`) that `owner` does not have."""
         wire = self.wire(name)
         if looks_like(name, "p") and not self.scope.symbols.names:
-            return _unknown_symbol(name)
+            return unknown_symbol(name)
         return fault(
             code,
             name.span,
