@@ -94,6 +94,7 @@ def test_calls(call, text, capability, key, arguments):
         ("Plant{age=1}", "unknown_field", 7, '`"filter[age]"`'),
         ("Plant(7).keepr", "unknown_field", 10, "`keeper`"),
         ("Plant(7).photo", "unknown_field", 10, "`get-photo`"),
+        ("Plant.search{q=1}", "syntax", 13, "`Plant.search(q=...)`"),
         ("Plant(7).name", "not_navigable", 10, "`[name]`"),
         ("Plant(7).delet()", "unknown_method", 10, "`delete`"),
         ("Plant.record(grams=5)", "unknown_method", 7, ""),

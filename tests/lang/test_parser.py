@@ -218,6 +218,7 @@ def test_faults(text, code, line, column):
     ("limit", "program"),
     [
         (limits.MAX_PROGRAM_LENGTH, lambda size: "A".ljust(size)),
+        (limits.MAX_TOKENS, lambda size: "A".ljust(size, "\n")),
         (limits.MAX_NESTING, lambda size: "a = " + "[" * size + "]" * size),
         (limits.MAX_NESTING, lambda size: "A(" * size + "1" + ")" * size),
         (limits.MAX_NUMBER_LENGTH, lambda size: f"A.limit({'9' * size})"),

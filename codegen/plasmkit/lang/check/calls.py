@@ -242,5 +242,4 @@ class CallBuilder:
             )
 
     def _form(self) -> str:
-        owner = (self.typer.catalog["id"], self.capability["entity"])
-        return self.names.write_call(self.names.scope.surface(owner), self.capability)
+        return self.names.write_call(self.receiver.surface, self.capability)

@@ -121,11 +121,13 @@ class _Checker:
         """The call that the step makes, or None if it is not a method."""
         surface = receiver.surface
         if isinstance(step, n.Dotted) and not self.is_link(surface, step.name):
-            target = (
-                None if step.where else find_method(self.names, receiver, step.name)
-            )
+            target = find_method(self.names, receiver, step.name)
             if target is None:
                 raise self.unknown_member(surface, step.name)
+            if step.where:
+                form = self.names.write_call(surface, target.capability)
+                message = "A method takes its arguments in round brackets."
+                raise fault("syntax", step.where.span, message, f"Write `{form}`.")
             return self.add(self.builder(receiver, target, step.name.span).build({}))
         if not isinstance(step, n.MethodCall):
             return None

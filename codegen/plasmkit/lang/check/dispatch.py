@@ -30,11 +30,12 @@ def find_method(names: Names, receiver: Receiver, name: Name) -> Target | None:
         for rule in (_keyed, _created, _scoped):
             found = found or [t for c in others if (t := rule(surface, c))]
     if len(found) > 1:
-        calls = (names.write_call(_owner(names, surface, t[0]), t[0]) for t in found)
+        calls = (names.write_call(surface, t.capability) for t in found)
+        choices = listed(t.capability["name"] for t in found)
         raise fault(
             "ambiguous_name",
             name.span,
-            f"{shown(name.text)} could be any of {listed(t[0]['name'] for t in found)}.",
+            f"{shown(name.text)} could be any of {choices}.",
             f"Write {' or '.join(f'`{call}`' for call in calls)}.",
         )
     return found[0] if found else None
@@ -59,10 +60,6 @@ def _by_symbol(surface: Surface, name: Name, catalog: str, method: str) -> Capab
             return capability
     message = f"{shown(name.text)} is not a method of {shown(surface.name)}."
     raise fault("unknown_method", name.span, message)
-
-
-def _owner(names: Names, surface: Surface, capability: Capability) -> Surface:
-    return names.scope.surface((surface.id[0], capability["entity"]))
 
 
 def _exposed(names: Names, surface: Surface, capability: Capability) -> bool:

@@ -123,9 +123,12 @@ class Names:
         return f"{self.write_entity(surface.id)}({inside})"
 
     def write_call(self, surface: Surface, capability: Capability) -> str:
-        """The form of a call by name, with its key and required arguments."""
-        if key := capability["key"]:
-            surface = self.scope.surface((surface.id[0], key["entity"]))
+        """The form of a call by name, with its key and required arguments.
+
+        The capability may be of any entity in the catalog of `surface`.
+        """
+        key = capability["key"]
+        surface = self.scope.surface((surface.id[0], (key or capability)["entity"]))
         head = self.write_identity(surface) if key else self.write_entity(surface.id)
         needs = (a["name"] for a in capability["arguments"] if a["required"])
         method = self.write_method(surface, capability)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from ..._errors import ProgramError
 from ..faults import Span, fault, shown
-from ..limits import MAX_NESTING
+from ..limits import MAX_NESTING, MAX_TOKENS
 from .source import Source
 
 IDENT = r"[A-Za-z_][A-Za-z0-9_]*"
@@ -59,11 +59,12 @@ class Token(NamedTuple):
 class Lexer:
     """`current` is the next token to take, and `last` the span of the one before it."""
 
-    __slots__ = ("source", "current", "last", "_open")
+    __slots__ = ("source", "current", "last", "_open", "_taken")
 
     def __init__(self, source: Source) -> None:
         self.source = source
         self._open: list[Token] = []
+        self._taken = 0
         self.last = source.span(0, 0)
         self.current = self._scan(0)
 
@@ -79,6 +80,10 @@ class Lexer:
 
     def take(self) -> Token:
         token = self.current
+        self._taken += 1
+        if self._taken > MAX_TOKENS:
+            message = f"The program has more than {MAX_TOKENS:,} tokens."
+            raise fault("program_shape", token.span, message)
         if token.kind in _OPENING:
             if len(self._open) == MAX_NESTING:
                 message = f"Brackets are nested more than {MAX_NESTING} deep."
