@@ -53,5 +53,8 @@ install() {
 }
 install --requirement requirements-dev.txt
 install --no-build-isolation --no-deps --editable .
+# pip compiles what it installs, but not an editable project, and where
+# PYTHONDONTWRITEBYTECODE is set nothing else would.
+.venv/bin/python -m compileall -q codegen || true
 printf '%s\n' "$wanted" >$stamp
 rm -f $unfinished

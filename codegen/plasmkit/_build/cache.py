@@ -1,7 +1,5 @@
 """What the last build of a package knew. Losing it costs only time."""
 
-from __future__ import annotations
-
 import contextlib
 import json
 import os

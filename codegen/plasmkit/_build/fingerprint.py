@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import hashlib
 import os
 import sys
 from collections.abc import Iterator
@@ -11,9 +10,15 @@ from collections.abc import Iterator
 from .._version import VERSION
 from ..catalog.sources import Source
 
+try:
+    # The same function as hashlib's, without the cost of loading OpenSSL.
+    from _blake2 import blake2b
+except ImportError:
+    from hashlib import blake2b
+
 
 def digest(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()
+    return blake2b(data, digest_size=16).hexdigest()
 
 
 def of_inputs(source: Source) -> str | None:

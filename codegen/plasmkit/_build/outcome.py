@@ -1,9 +1,7 @@
 """What became of one package, as data."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple, Self, TypeAlias
 
 from ..ir.diagnostics import Diagnostic
 from . import faults
@@ -26,7 +24,7 @@ class Outcome(NamedTuple):
     diagnostics: Sequence[Diagnostic] = ()
     error: str | None = None
 
-    def because(self, cause: Exception) -> Outcome:
+    def because(self, cause: Exception) -> Self:
         """This outcome, as ended by an exception."""
         return self._replace(
             status="crashed" if faults.is_ours(cause) else "failed",

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import signal
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
@@ -47,7 +48,7 @@ def _processors() -> int:
 @contextlib.contextmanager
 def _interrupts_held() -> Iterator[None]:
     """Workers inherit the mask, so Ctrl-C cannot hit one before it ignores that."""
-    if not hasattr(signal, "pthread_sigmask"):
+    if sys.platform == "win32":
         yield
         return
     before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])

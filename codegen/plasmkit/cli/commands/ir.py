@@ -13,11 +13,10 @@ from ..dispatch import UsageError
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    subject = parser.add_mutually_exclusive_group(required=True)
-    subject.add_argument(
+    parser.add_argument(
         "catalog", metavar="CATALOG", nargs="?", type=Path, help="a catalog's directory"
     )
-    subject.add_argument(
+    parser.add_argument(
         "--schema", action="store_true", help="print the IR's JSON Schema instead"
     )
     parser.add_argument(
@@ -26,6 +25,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    if args.schema == (args.catalog is not None):
+        raise UsageError("give either a CATALOG or --schema")
     if args.schema:
         from ...ir.schema import json_schema
 
