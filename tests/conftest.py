@@ -18,6 +18,14 @@ def shared():
     return folder
 
 
+@pytest.fixture
+def project(tmp_path):
+    """An empty project folder, in which to write catalogs and run `plasmkit`."""
+    from tests.support.project import Project
+
+    return Project(tmp_path)
+
+
 def pytest_addoption(parser):
     parser.addoption(
         "--fail-on-skip", action="store_true", help="fail the run if a test is skipped"
