@@ -38,7 +38,16 @@ def wheel(folder):
 
 
 def git_url(folder):
-    return f"git+{ROOT.as_uri()}"
+    """A repository of the working tree, so that uncommitted changes are tested too."""
+    repository = folder / "repository"
+    shutil.copytree(ROOT / "codegen", repository / "codegen")
+    for name in ("pyproject.toml", "README.md", ".gitignore", ".gitattributes"):
+        shutil.copy(ROOT / name, repository)
+    author = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    run("git", "init", cwd=repository)
+    run("git", "add", ".", cwd=repository)
+    run("git", *author, "commit", "--no-gpg-sign", "-m", "Snapshot", cwd=repository)
+    return f"git+{repository.as_uri()}"
 
 
 @pytest.mark.parametrize("requirement", [wheel, git_url])

@@ -10,10 +10,11 @@ from pathlib import Path
 
 from .._errors import CatalogError
 from ..catalog.sources import Source
-from . import cache, fingerprint, swap, workers
+from . import cache, faults, fingerprint, swap, workers
 from .changes import Changes, compare
 from .generate import Generated, generate
 from .outcome import Outcome
+from .output import STAGE
 from .system import locked
 
 
@@ -78,5 +79,7 @@ def _install(package: str, generated: Generated) -> Changes:
                 swap.replace(target, changes)
             cache.write(package, record)
     except OSError as error:
-        raise CatalogError(f"cannot write {package}: {error.strerror}") from error
+        # A path in the stage would mean nothing to the user.
+        reason = error.strerror if STAGE in str(error) else faults.describe(error)
+        raise CatalogError(f"cannot write {package}: {reason}") from error
     return changes
