@@ -1,0 +1,42 @@
+"""The manual's examples, as scripts that can be run.
+
+A page's `python` blocks make one script. A `text` block straight after one is what it
+prints. A word after `python` names the real server that the block needs.
+"""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+_BLOCK = re.compile(
+    r"^```python ?(\w*)\n(.*?)^```\n(?:\n```text\n(.*?)^```\n)?", re.M | re.S
+)
+_BREAK = "\x1e"
+
+
+def examples(page, server=""):
+    """Each block's code, and what it prints if the page says."""
+    found = _BLOCK.finditer(page.read_text(encoding="utf-8"))
+    return [(m[2], m[3]) for m in found if m[1] == server]
+
+
+def run_examples(blocks, folder, **environment):
+    script = Path(folder, "examples_of_page.py")
+    script.write_text(f"\nprint(end={_BREAK!r})\n".join(code for code, _ in blocks))
+    done = subprocess.run(
+        [sys.executable, script],
+        cwd=folder,
+        env=os.environ | {"PYTHONPATH": str(ROOT)} | environment,
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stderr
+    for (code, expected), printed in zip(
+        blocks, done.stdout.split(_BREAK), strict=True
+    ):
+        assert expected in (None, printed), f"{code}\nprinted:\n{printed}"

@@ -1,0 +1,45 @@
+import re
+import subprocess
+import sys
+
+import pytest
+
+from examples.bookshop.server import serve
+from tests.support.gitea import start_gitea
+from tests.support.pages import PAGES, ROOT, examples, run_examples
+
+
+def pages_for(server):
+    pages = [page for page in PAGES if examples(page, server)]
+    return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
+
+
+@pages_for("")
+def test_examples_run(page, tmp_path):
+    with serve() as url:
+        run_examples(examples(page), tmp_path, PLASM_BOOKSHOP_BASE_URL=url)
+
+
+@pytest.mark.live
+@pages_for("gitea")
+def test_examples_run_on_gitea(page, tmp_path):
+    with start_gitea() as server:
+        access = {"PLASM_GITEA_BASE_URL": server.api_url, "GITEA_TOKEN": server.token}
+        run_examples(examples(page, "gitea"), tmp_path, **access)
+
+
+def test_examples_type_check(tmp_path):
+    for number, page in enumerate(PAGES):
+        for server in "", "gitea":
+            if code := "\n".join(code for code, _ in examples(page, server)):
+                (tmp_path / f"page_{number}_{server}.py").write_text(code)
+    command = [sys.executable, "-m", "mypy", "--strict", *tmp_path.glob("*.py")]
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    prose = re.sub(r"```.*?```|`[^`]*`", "", page.read_text("utf-8"), flags=re.S)
+    links = re.findall(r"\]\((?!http|#)([^)#]+)", prose)
+    assert [link for link in links if not (page.parent / link).exists()] == []
