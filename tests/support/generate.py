@@ -34,7 +34,7 @@ def write_catalog(tmp_path, domain, mappings, name="demo"):
 
 def compile_catalog(folder):
     """The IR of a catalog that must have no errors."""
-    compiled = compiler.load(sources.find([str(folder)])[0])
+    compiled = compiler.load(sources.find([Path(folder)])[0])
     errors = [d for d in compiled.diagnostics if d.severity == "error"]
     assert compiled.catalog is not None, errors
     return compiled.catalog

@@ -31,8 +31,10 @@ _STANDARD = (
 def field_hints(shapes: Sequence[Shape]) -> dict[str, dict[str, Hint]]:
     """The annotation of each property of each shape, by their names."""
     properties = {name for shape in shapes for name in shape.schema["properties"]}
+    # The title takes up a class name, so it is one that no model can have.
+    document = {"title": "Root_", "$defs": {s.name: s.schema for s in shapes}}
     parser = JsonSchemaParser(
-        json.dumps({"$defs": {shape.name: shape.schema for shape in shapes}}),
+        json.dumps(document),
         aliases={name: name for name in properties},
         custom_class_name_generator=str,
         enum_field_as_literal=LiteralType.All,

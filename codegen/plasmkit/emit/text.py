@@ -41,14 +41,16 @@ def docstring(text: str, depth: int) -> str:
         opening += " "
 
     room = WIDTH - len(margin)
-    if len(lines) == 1 and not lines[0].endswith(('"', "\\")):
-        whole = f'{opening}{lines[0]}"""'
-        if len(whole) <= room:
-            return whole
-
     first, *rest = _wrap(lines[0], room, len(opening))
     rest += [piece for line in lines[1:] for piece in _wrap(line, room, 0)]
-    if any(rest) and all(line.startswith(" ") for line in rest if line):
+    if not rest:
+        # black puts the closing quotes of a single line on that line, even if too long.
+        escapes_quote = (len(first) - len(first.rstrip("\\"))) % 2 == 1
+        closing = ' """' if escapes_quote or first.endswith('"') else '"""'
+        first, *rest = _wrap(first, room, len(opening + closing))
+        if not rest:
+            return opening + first + closing
+    if all(line.startswith(" ") for line in rest if line):
         # Indentation counts from the second line, so there must be one without any.
         opening, first, rest = opening.rstrip(), "", [first, *rest]
     below = (margin + line if line else "" for line in [*rest, '"""'])
