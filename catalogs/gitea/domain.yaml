@@ -599,7 +599,7 @@ entities:
       head_sha: {value_ref: text, required: true, path: head.sha}
       mergeable: {value_ref: flag, required: true, description: False while Gitea is still checking for conflicts.}
       merged: {value_ref: flag, required: true}
-      merged_by: {value_ref: user, path: merged_by.login, description: The user who merged it.}
+      merged_by: {value_ref: user, path: merged_by.login, description: The user who merged it. Lists leave it out.}
       merge_commit_sha: {value_ref: text}
       additions: {value_ref: integer, description: Lines added. Lists leave it out.}
       deletions: {value_ref: integer, description: Lines removed. Lists leave it out.}
@@ -1341,10 +1341,10 @@ capabilities:
       - {name: milestone_id, value_ref: integer, description: Only those in this milestone.}
       - {name: created_by, value_ref: text, description: Only those that the user with this login opened.}
       - {name: sort, value_ref: pull_request_order, role: sort}
-    # Everything but `additions` and `deletions`.
+    # Everything but `additions`, `deletions` and `merged_by`.
     provides:
       [owner, repo, number, id, title, body, state, draft, author, assignee, labels, milestone_title,
-       base, head, head_sha, mergeable, merged, merged_by, merge_commit_sha, comment_count, due_date,
+       base, head, head_sha, mergeable, merged, merge_commit_sha, comment_count, due_date,
        html_url, created_at, updated_at, closed_at, merged_at]
   pull_request_create:
     description: Open a pull request.

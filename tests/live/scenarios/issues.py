@@ -1,0 +1,170 @@
+"""Issues, with their comments, labels, milestones and attachments."""
+
+from datetime import UTC, datetime, timedelta
+
+import httpx2
+import pytest
+
+from plasmkit import ArgumentError, Attachment
+from tests.support.gitea import ADMIN, GUEST
+
+from . import column, label_names, refused
+
+DUE = datetime(2040, 3, 1, 12, tzinfo=UTC)
+
+
+def scenario_the_life_of_an_issue(world):
+    gitea = world.admin
+    repo, here = world.repository()
+    with gitea.expect_requests(1):
+        bug = gitea.issue.create(**here, title="Gears slip", body="Größe: “名前”")
+    assert (bug.owner, bug.repo, bug.number, bug.state) == (ADMIN, repo.name, 1, "open")
+    assert abs(datetime.now(UTC) - bug.created_at) < timedelta(minutes=5)
+    assert gitea.issue.get(**here, number=1).body == "Größe: “名前”"
+    assert gitea.issue.repository(bug).id == repo.id
+    assert gitea.issue.author(bug).login == ADMIN
+    assert (gitea.issue.assignee(bug), gitea.issue.milestone(bug)) == (None, None)
+    assert gitea.issue.assignees(bug).all() == []
+
+    bug = gitea.issue.update(bug, assignees=[ADMIN], due_date=DUE)
+    assert (bug.title, bug.due_date.date()) == ("Gears slip", DUE.date())
+    assert gitea.issue.assignee(bug).login == ADMIN
+    assert column(gitea.issue.assignees(bug), "login") == [ADMIN]
+    assert gitea.issue.update(bug, title="Gears grind").due_date == bug.due_date
+    bug = gitea.issue.update(bug, assignees=[], due_date=None, body="")
+    assert (bug.assignee, bug.due_date, bug.body) == (None, None, "")
+
+    gitea.issue.pin(bug)
+    gitea.issue.lock(bug, reason="Resolved")
+    assert (gitea.issue.get(bug).pin_order, gitea.issue.get(bug).is_locked) == (1, True)
+    gitea.issue.unpin(bug)
+    gitea.issue.unlock(bug)
+    bug = gitea.issue.update(bug, state="closed")
+    assert (bug.state, bug.pin_order, bug.is_locked) == ("closed", 0, False)
+    assert bug.closed_at >= bug.created_at
+
+    assert gitea.issue.delete(bug).status == 204
+    with refused(404):
+        gitea.issue.get(bug)
+
+
+def scenario_finding_issues(world):
+    gitea, word = world.admin, world.fresh("word")
+    repo, here = world.repository()
+    bug = gitea.label.create(**here, name="bug", color="ee0701")
+    slow = gitea.label.create(**here, name="slow path", color="cccccc")
+    gitea.milestone.create(**here, title="One")
+    gitea.issue.create(**here, title=word, label_ids=[bug.id, slow.id], milestone="One")
+    gitea.issue.create(**here, title="Mine", label_ids=[bug.id], assignees=[ADMIN])
+    gitea.issue.update(world.guest.issue.create(**here, title=word), state="closed")
+
+    def listed(**filters):
+        return column(gitea.issue.query(**here, **filters), "number")
+
+    assert listed() == column(gitea.repository.issues(repo), "number") == [3, 2, 1]
+    assert (listed(state="open"), listed(state="closed")) == ([2, 1], [3])
+    assert listed(labels=["bug"]) == [2, 1]
+    assert listed(labels=["bug", "slow path"]) == listed(milestones=["One"]) == [1]
+    assert (listed(created_by=GUEST), listed(assigned_to=ADMIN)) == ([3], [2])
+    assert listed(q=word) == [3, 1]
+    assert (listed(since=DUE), listed(before=DUE)) == ([], [3, 2, 1])
+
+    # A search names no repository, so its rows find their key in their own JSON.
+    (found,) = gitea.issue.search(q=word, created_by_me=True)
+    assert gitea.issue.get(found).html_url.endswith(f"/{repo.full_name}/issues/1")
+    assert gitea.issue.search(q=word, assigned_to_me=True).all() == []
+    assert gitea.issue.search(q=word, owner=GUEST).all() == []
+
+
+def scenario_comments(world):
+    gitea = world.admin
+    _, here = world.repository()
+    bug = gitea.issue.create(**here, title="Gears slip")
+    first = gitea.issue.add_comment(bug, body="Which gear?")
+    second = world.guest.comment.create(**here, number=bug.number, body="Third")
+    assert gitea.issue.comments(bug).all() == [first, second]
+    assert gitea.comment.query(**here, number=1, before=DUE).all() == [first, second]
+    assert gitea.comment.query(**here, number=1, since=DUE).all() == []
+    assert gitea.comment.author(second).login == GUEST
+
+    assert gitea.comment.update(first, body="Which one?").body == "Which one?"
+    assert gitea.comment.get(**here, id=first.id).body == "Which one?"
+    gitea.comment.delete(first)
+    assert gitea.comment.query_by_repository(**here).all() == [second]
+    assert gitea.issue.get(bug).comment_count == 1
+
+
+def scenario_labels(world):
+    gitea = world.admin
+    repo, here = world.repository()
+    issue = gitea.issue.create(**here, title="Gears slip")
+    bug = gitea.label.create(**here, name="bug", color="#ee0701", description="Broken")
+    ui = gitea.label.create(**here, name="area/ui", color="00aabb", exclusive=True)
+    assert (bug.color, bug.description, ui.exclusive) == ("ee0701", "Broken", True)
+    assert gitea.label.query(**here).all() == [ui, bug]
+
+    assert gitea.issue.add_labels(issue, labels=["bug"]) == [bug]
+    assert gitea.issue.add_labels(issue, labels=["area/ui"]) == [ui, bug]
+    assert gitea.issue.labels(issue).all() == [ui, bug]
+    assert label_names(gitea.issue.get(issue)) == ["area/ui", "bug"]
+    gitea.issue.remove_label(issue, label_id=ui.id)
+    assert gitea.label.query_by_issue(**here, number=issue.number).all() == [bug]
+    assert gitea.issue.set_labels(issue, labels=["area/ui"]) == [ui]
+    assert gitea.issue.set_labels(issue, labels=[]) == []
+
+    assert gitea.label.update(bug, is_archived=True).is_archived
+    gitea.label.update(bug, name="defect")
+    bug = gitea.label.get(bug)
+    assert (bug.name, bug.color, bug.is_archived) == ("defect", "ee0701", True)
+    gitea.label.delete(bug)
+    assert gitea.repository.labels(repo).all() == [ui]
+
+
+def scenario_milestones_go_by_title(world):
+    gitea = world.admin
+    repo, here = world.repository()
+    one = gitea.milestone.create(**here, title="1.0", description="First", due_date=DUE)
+    beta = gitea.milestone.create(**here, title="1.0, beta")
+    beta = gitea.milestone.update(beta, state="closed", due_date=DUE)
+    assert (beta.title, beta.due_date.date()) == ("1.0, beta", DUE.date())
+    assert gitea.milestone.get(beta).closed_at is not None
+    assert set(column(gitea.repository.milestones(repo), "id")) == {one.id, beta.id}
+    assert column(gitea.milestone.query(**here, state="open"), "id") == [one.id]
+    assert column(gitea.milestone.query(**here, q="beta"), "id") == [beta.id]
+
+    with gitea.expect_requests(2):
+        bug = gitea.issue.create(**here, title="Gears slip", milestone="1.0")
+    assert gitea.issue.milestone(bug).open_issue_count == 1
+    with gitea.expect_requests(0):
+        embedded = gitea.issue.milestone(bug, fetch=False)
+    assert (embedded.owner, embedded.repo, embedded.id) == (ADMIN, repo.name, one.id)
+    with gitea.expect_requests(1), pytest.raises(ArgumentError, match="2.0"):
+        gitea.issue.create(**here, title="Never made", milestone="2.0")
+
+    gitea.issue.create(**here, title="In no milestone")
+    assert gitea.issue.update(bug, milestone=beta.title).milestone_title == beta.title
+    with gitea.expect_requests(1):
+        assert gitea.issue.update(bug, state="closed").milestone_title == beta.title
+    assert column(gitea.milestone.issues(beta), "number") == [bug.number]
+    in_beta = gitea.issue.query_by_milestone(**here, milestone_id=beta.id)
+    assert column(in_beta, "number") == [bug.number]
+    with gitea.expect_requests(1):
+        assert gitea.issue.update(bug, milestone=None).milestone_title is None
+
+    gitea.milestone.delete(one)
+    with refused(404):
+        gitea.milestone.get(one)
+
+
+def scenario_attachments(world):
+    gitea, data = world.admin, bytes(range(256)) * 40
+    _, here = world.repository()
+    bug = gitea.issue.create(**here, title="Gears slip")
+    file = gitea.issue.attach(bug, file=Attachment(data, "image/png", "größe 1.png"))
+    assert (file.number, file.name, file.size) == (bug.number, "größe 1.png", len(data))
+    assert gitea.issue_attachment.get(file) == file
+    assert gitea.issue.attachments(bug).all() == [file]
+    assert gitea.issue_attachment.query(**here, number=bug.number).all() == [file]
+    assert httpx2.get(file.download_url, trust_env=False).content == data
+    gitea.issue_attachment.delete(file)
+    assert gitea.issue.attachments(bug).all() == []
