@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -103,8 +104,13 @@ class Project:
         return run
 
     def spawn(self, *words, **options):
-        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        return subprocess.Popen([*PLASMKIT, *words], cwd=self.root, **pipes | options)
+        usual = {
+            "stdout": subprocess.PIPE,
+            "stderr": subprocess.PIPE,
+            # A shell's background job ignores Ctrl-C, and its children would too.
+            "preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        }
+        return subprocess.Popen([*PLASMKIT, *words], cwd=self.root, **usual | options)
 
     def python(self, *words):
         done = subprocess.run(
