@@ -96,7 +96,10 @@ def _define(
     """A method's `def`, with `end` after the colon."""
     items: list[Piece] = ["self"]
     if signature.positional:
-        items += [py.parameter(signature.positional, method.name), "/"]
+        items.append(py.parameter(signature.positional, method.name))
+    # An overload may not offer `self` by keyword, since the implementation does not.
+    if method.signature.positional:
+        items.append("/")
     if signature.keywords:
         items += [
             "*",

@@ -1,0 +1,86 @@
+"""Other projects' catalogs give whole, well-typed and tidy packages."""
+
+import inspect
+import typing
+from unittest.mock import patch
+
+import pytest
+
+from plasmkit.emit import names, source
+from plasmkit.ir.bundle import Bundle
+from tests.emit.support import Api, assert_passes, assert_tidy
+from tests.support.generate import compile_catalog, import_package, write_package
+
+pytestmark = [pytest.mark.corpus, pytest.mark.filterwarnings("error")]
+
+
+@pytest.fixture(scope="module")
+def out(tmp_path_factory):
+    return tmp_path_factory.mktemp("corpus")
+
+
+@pytest.fixture(scope="module")
+def built(shared, out):
+    """Each catalog's IR and folder, made without black, which would be slow."""
+    files = sorted(shared.glob("corpus/catalogs/*/domain.yaml"))
+    catalogs = [compile_catalog(file.parent) for file in files]
+    assert len(catalogs) == 34
+    with patch.object(source, "_black", lambda text: text):
+        return [(catalog, write_package(out, catalog)) for catalog in catalogs]
+
+
+def methods(catalog, client):
+    """Each capability with its method."""
+    attributes = names.Names(catalog).attributes
+    for capability in catalog["capabilities"].values():
+        entity = catalog["entities"][capability["entity"]]
+        method = names.Methods(catalog, entity).capabilities[capability["name"]]
+        yield capability, getattr(getattr(client, attributes[entity["name"]]), method)
+
+
+def mentions_any(hint):
+    return hint is typing.Any or any(map(mentions_any, typing.get_args(hint)))
+
+
+def is_free_form(value):
+    value = names.element_type(value)
+    return value["type"] == "json" or value["type"] == "object" and value["open"]
+
+
+def test_every_type_loads(built):
+    for _, folder in built:
+        models = import_package(folder).models
+        for name in models.__all__:
+            if hasattr(model := getattr(models, name), "model_json_schema"):
+                assert model.model_json_schema()["title"] == name
+
+
+def test_every_capability_has_a_method_whose_program_reaches_it(built):
+    for catalog, folder in built:
+        bundle, package = Bundle(str(folder)), import_package(folder)
+        for client in Api().client(package), Api().async_client(package):
+            for capability, method in methods(catalog, client):
+                plans = bundle.plans(capability["entity"])
+                (plan,) = (plans[c] for c in method.__code__.co_consts if c in plans)
+                assert plan["nodes"][0]["capability"] == capability["name"]
+                assert set(plan["holes"]) <= set(inspect.signature(method).parameters)
+
+
+def test_only_json_is_any(built):
+    for catalog, folder in built:
+        for capability, method in methods(
+            catalog, Api().client(import_package(folder))
+        ):
+            loose = [
+                h for h in typing.get_type_hints(method).values() if mentions_any(h)
+            ]
+            free = [a for a in capability["arguments"] if is_free_form(a["type"])]
+            assert len(loose) == len(free), (catalog["id"], capability["name"])
+
+
+def test_black_and_ruff_have_nothing_to_change(built, out):
+    assert_tidy(out)
+
+
+def test_mypy_finds_nothing(built, out):
+    assert_passes("mypy", "--strict", ".", cwd=out)

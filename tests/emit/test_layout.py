@@ -1,0 +1,148 @@
+"""Whatever the lengths and the text, what we lay out ourselves is what black would."""
+
+import ast
+import random
+
+import black
+from hypothesis import example, given
+from hypothesis import strategies as st
+
+from plasmkit.emit import hints
+from plasmkit.emit.hints import Choices, Exported, Subscript
+from plasmkit.emit.render import render
+from plasmkit.emit.rows import ROW
+from plasmkit.emit.specs import (
+    Alias,
+    Attribute,
+    Brand,
+    Class,
+    Client,
+    Dictionary,
+    Exports,
+    Method,
+    Mount,
+    Parameter,
+    Resource,
+    Signature,
+    Types,
+)
+from plasmkit.emit.text import docstring, literal
+
+AWKWARD = ['"', '"""', "'", "\\", "\n", "\r\n", "\n  ", "\t", " ", "- ", ">>> ", "\0"]
+texts = st.lists(
+    st.sampled_from([*AWKWARD, "word ", "long" * 12, "# fmt: off"])
+    | st.text(max_size=3),
+    max_size=14,
+).map("".join)
+docs = texts.filter(str.strip)
+
+
+class Inventor(random.Random):
+    """Descriptions of modules whose lines fall on both sides of every limit."""
+
+    def name(self, first="q"):
+        return first + "".join(self.choices("abcdef", k=self.randint(2, 30)))
+
+    def some(self, make, least, most):
+        return [make() for _ in range(self.randint(least, most))]
+
+    def model(self):
+        return Exported("_other", self.name("Q"))
+
+    def term(self):
+        choices = Choices(tuple(self.some(self.name, 1, 4)))
+        return self.choice([hints.STR, hints.NONE, choices, self.model()])
+
+    def hint(self):
+        items = Subscript(hints.LIST, [self.some(self.term, 1, 2)])
+        return self.sample([items, *self.some(self.term, 4, 4)], self.randint(1, 4))
+
+    def parameter(self):
+        return Parameter(self.name(), self.hint(), self.choice([None, hints.OMIT]))
+
+    def signature(self):
+        positional = Parameter(self.name(), [self.model()])
+        keywords = self.some(self.parameter, 0, 1)
+        return Signature(self.choice([None, positional]), keywords)
+
+    def resource(self):
+        method = Method(
+            name=self.name(),
+            doc="Does.",
+            overloads=self.some(self.signature, 0, 1),
+            signature=self.signature(),
+            verb=self.choice(["_get", "_list", "_write_many", "_one"]),
+            model=self.choice([None, self.model()]),
+            text=f"e1.go({', '.join(self.some(self.name, 0, 6))})",
+            passed=self.some(self.name, 0, 1),
+            entries={name: name for name in self.some(self.name, 0, 2)},
+            holes=self.some(self.name, 0, 2),
+        )
+        classes = [self.name("Q") for _ in range(3)]
+        return Resource(*classes, "About.", "Is.", [method], method.name)
+
+    def attribute(self):
+        default, alias = self.choice([None, "None"]), self.choice([None, self.name()])
+        doc = self.choice(["", "Holds."])
+        return Attribute(self.name(), self.hint(), default, alias, doc)
+
+    def definition(self):
+        name, doc = self.name("Q"), self.choice(["", "Is."])
+        return self.choice(
+            [
+                Class(name, ROW, doc, self.some(self.attribute, 0, 2)),
+                Dictionary(name, [self.attribute()]),
+                Alias(name, self.hint()),
+            ]
+        )
+
+    def mount(self):
+        name = self.name()
+        return Mount(name, f".resources.{name}", self.name("Q"), self.name("Q"))
+
+    def modules(self):
+        brand = Brand(self.name("Q") + self.name(), ROW, hints.INT, "Is.")
+        return [
+            self.resource(),
+            Types("_own", "About.", self.some(self.definition, 1, 2)),
+            Types("_own", "About.", [brand]),
+            Client(self.name(), self.some(self.mount, 0, 2)),
+            Exports(self.some(self.model, 0, 2)),
+        ]
+
+
+def assert_stable(source):
+    assert black.format_str(source, mode=black.Mode()) == source
+
+
+def test_modules_are_unchanged_by_black():
+    for seed in range(60):
+        for spec in Inventor(seed).modules():
+            assert_stable(render(spec))
+
+
+@given(texts)
+def test_a_literal_holds_its_text(text):
+    assert ast.literal_eval(literal(text)) == text
+    assert_stable(f"[\n    0,\n    {literal(text)},\n]\n")
+
+
+@given(docs)
+@example('Ends in a "quote"')
+@example("Ends in a backslash\\")
+@example("Lists:\n  - one\n  - two")
+def test_a_docstring_holds_its_words(text):
+    source = f"def f():\n    {docstring(text, 1)}\n"
+    assert ast.get_docstring(ast.parse(source).body[0]).split() == text.split()
+    assert_stable(source)
+
+
+def test_a_long_line_is_wrapped_and_short_ones_are_kept():
+    text = "Steps:\n  - " + "go on " * 20 + "\n  - stop"
+    (function,) = ast.parse(f"def f():\n    {docstring(text, 1)}\n").body
+    assert ast.get_docstring(function).splitlines() == [
+        "Steps:",
+        "  - " + "go on " * 13 + "go",
+        "    on" + " go on" * 6,
+        "  - stop",
+    ]

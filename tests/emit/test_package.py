@@ -1,0 +1,113 @@
+"""The package as a whole: what it exports and loads, and what a rebuild may keep."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from plasmkit.emit.package import emit_package
+from tests.emit.shop import shop
+from tests.emit.support import Api, Catalog, assert_tidy
+from tests.support.generate import import_package, write_package
+
+
+@pytest.fixture
+def catalog(tmp_path):
+    return shop().compile(tmp_path)
+
+
+def test_exports(catalog, tmp_path):
+    package = import_package(write_package(tmp_path, catalog))
+    assert set(package.__all__) <= set(vars(package))
+    assert ("demo", catalog["hash"]) == (package.ENTRY_ID, package.CATALOG_HASH)
+    assert {"Issue", "IssueId", "UserPayCard"} <= set(package.models.__all__)
+    assert all(getattr(package.models, name) for name in package.models.__all__)
+    assert_tidy(Path(package.__file__).parent)
+
+
+def test_a_call_loads_only_its_own_entity(catalog, tmp_path):
+    package = import_package(write_package(tmp_path, catalog))
+    Api().client(package).issue.get(1)
+    prefix = f"{package.__name__}."
+    assert {n.removeprefix(prefix) for n in sys.modules if n.startswith(prefix)} == {
+        *("_catalog", "_client", "resources", "resources.issue"),
+        *("models", "models._issue", "models._issue_id", "models._user_id"),
+    }
+
+
+def test_an_entity_without_methods_has_a_model_but_no_resource(tmp_path):
+    package = Catalog().entity("Tag", abstract=True).generate(tmp_path)
+    assert package.models.Tag(id=1).id == 1
+    assert not hasattr(Api().client(package), "tag")
+    assert_tidy(Path(package.__file__).parent)
+
+
+def edit_mapping(catalog):
+    catalog.mappings["issue_get"]["path"][0]["value"] = "elsewhere"
+
+
+def describe_field(catalog):
+    catalog.domain["entities"]["Note"]["fields"]["body"]["description"] = "Words."
+
+
+def add_choice(catalog):
+    catalog.domain["values"]["state"]["allowed_values"].append("stale")
+
+
+def rename_target(catalog):
+    catalog.domain["entities"]["User"]["x-name"] = "Person"
+
+
+def renumber_entities(catalog):
+    catalog.entity("Ant").capability("ant_get", "get", "Ant")
+
+
+@pytest.mark.parametrize(
+    "edit", [edit_mapping, describe_field, add_choice, rename_target, renumber_entities]
+)
+def test_a_recipe_changes_exactly_when_its_text_does(edit, catalog, tmp_path):
+    edited = shop()
+    edit(edited)
+    before, after = emit_package(catalog), emit_package(edited.compile(tmp_path))
+    assert before != after
+    for path in before.keys() & after.keys():
+        old, new = before[path], after[path]
+        assert (old.recipe == new.recipe) == (old.text == new.text), path
+
+
+REBUILD = """
+import json, sys
+from plasmkit.emit.package import emit_package
+
+catalog, old = json.load(sys.stdin)
+new = emit_package(catalog, lambda p, recipe: old[p][0] if old[p][1] == recipe else None)
+json.dump([new, list(sys.modules)], sys.stdout)
+"""
+
+
+def test_a_mapping_edit_imports_no_tool(catalog, tmp_path):
+    edited = shop()
+    edit_mapping(edited)
+    changed = edited.compile(tmp_path)
+    given = json.dumps([changed, emit_package(catalog)])
+    output = subprocess.check_output(
+        [sys.executable, "-c", REBUILD], input=given, text=True
+    )
+    files, modules = json.loads(output)
+    assert files == {path: list(file) for path, file in emit_package(changed).items()}
+    assert not {"black", "datamodel_code_generator", "jinja2"} & set(modules)
+
+
+def test_settings_in_the_current_directory_are_ignored(tmp_path, monkeypatch):
+    catalog = (
+        Catalog().entity("Größe", {"x" * 90: "text"}, abstract=True).compile(tmp_path)
+    )
+    plain = emit_package(catalog)
+    (tmp_path / "pyproject.toml").write_text(
+        "[tool.black]\nline-length = 20\n"
+        "[tool.datamodel-codegen]\nforce-optional = true\n"
+    )
+    monkeypatch.chdir(tmp_path)
+    assert emit_package(catalog) == plain
