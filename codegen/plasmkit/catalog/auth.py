@@ -53,7 +53,7 @@ def check_oauth(context: Context) -> None:
     requirements = domain.map("oauth").map("requirements")
     capabilities, entities = domain.map("capabilities"), domain.map("entities")
     for name, node in requirements.map("capabilities").items():
-        if "capabilities" in domain and not capabilities.wrote(name):
+        if not capabilities.wrote(name):
             report.unknown(
                 "unknown-capability", node.at, "capability", name, capabilities
             )
@@ -63,7 +63,5 @@ def check_oauth(context: Context) -> None:
         for name in (*entity.map("relations"), *entity["fields"])
     }
     for name, node in requirements.map("relations").items():
-        owner = name.partition(".")[0]
-        sure = "entities" in domain and owner not in entities.dropped
-        if name not in relations and sure and not entities.map(owner).damaged:
+        if name not in relations and not entities.map(name.partition(".")[0]).damaged:
             report.unknown("unknown-name", node.at, "relation", name, relations)

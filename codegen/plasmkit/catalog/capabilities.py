@@ -19,7 +19,7 @@ from .variables import Variables
 from .views import lower_view, note_reads
 
 if TYPE_CHECKING:
-    from ..ir.capabilities import Capability, Result
+    from ..ir.capabilities import Result
     from ..ir.evm import EvmCallMapping, EvmLogsMapping
     from ..ir.http import HttpMapping
     from ..ir.types import Hints
@@ -27,8 +27,14 @@ if TYPE_CHECKING:
 
     _Mapping: TypeAlias = HttpMapping | ViewMapping | EvmCallMapping | EvmLogsMapping
 
-_HINTS = ("discovery", "output", "identity_key", "deterministic", "sanitizes") + (
-    ("invalidates_entities", "workflow_identity")
+_HINTS = (
+    "discovery",
+    "output",
+    "identity_key",
+    "deterministic",
+    "sanitizes",
+    "invalidates_entities",
+    "workflow_identity",
 )
 _STAND_IN: ViewMapping = {
     "transport": "view",
@@ -111,7 +117,7 @@ def _mapping(
             context.report.add("missing-mapping", draft.node.at, message)
         return None
     draft.doubtful |= node.damaged
-    transport = node.get("transport", "http")
+    transport = node.get("transport") or "http"
     if transport in ("http", "graphql"):
         return lower_http(context, node, draft.kind)
     if draft.kind not in READS:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import json
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -40,6 +41,18 @@ def load(source: Source) -> Compiled:
 
     The IR is plain JSON values, and is the same wherever the catalog lies.
     """
+    # A compile only accumulates objects, and the collector's passes over them would
+    # take nearly half the time for a large catalog.
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        return _compile(source)
+    finally:
+        if collecting:
+            gc.enable()
+
+
+def _compile(source: Source) -> Compiled:
     report = Report()
     if not source.id or not source.id.isprintable():
         message = f"the catalog's name, {source.id!r}, is not printable text"

@@ -63,6 +63,17 @@ class Context:
         )
         return False
 
+    def field(self, entity: str | None, node: Map, key: str) -> str:
+        """The field that `node[key]` names. `id` stands for the id field, if it is free."""
+        name: str = node[key]
+        found = self.entities.get(entity or "")
+        if found is None:
+            return name
+        if name == "id" and name not in found["fields"]:
+            return found["id_field"]
+        self.check_field(found["name"], name, node.value_at(key))
+        return name
+
     def check_field(self, entity: str, name: str, at: Place) -> None:
         """Report it if the entity has no such field."""
         found = self.entities.get(entity)

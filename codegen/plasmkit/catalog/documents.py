@@ -6,7 +6,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Collection, Iterator
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 
 class File:
@@ -36,6 +36,14 @@ class File:
 
 Place: TypeAlias = tuple[File, int, int, str]
 """A file, the offsets at which something starts and ends, and a scalar's own text."""
+
+
+class _AnyName(frozenset[str]):
+    def __contains__(self, name: object) -> bool:
+        return True
+
+    def __bool__(self) -> bool:
+        return True
 
 
 class Map(dict[str, Any]):
@@ -70,8 +78,13 @@ class Map(dict[str, Any]):
         return key in self or key in self.dropped
 
     def map(self, key: str) -> Map:
-        """The map under `key`, or an empty one."""
-        return self[key] if key in self else Map(self.at)
+        """The map under `key`, or an empty one. A dropped one may have held any name."""
+        if key in self:
+            return cast(Map, self[key])
+        empty = Map(self.at)
+        if key in self.dropped:
+            empty.dropped, empty.damaged = _AnyName(), True
+        return empty
 
     def seq(self, key: str) -> Seq:
         """The list under `key`, or an empty one."""

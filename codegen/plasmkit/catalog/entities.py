@@ -14,8 +14,12 @@ if TYPE_CHECKING:
     from ..ir.entities import Derive, Entity, Field
     from ..ir.types import ValueType
 
-_HINTS = ("id_format", "domain_projection_examples", "discovery") + (
-    ("primary_query", "primary_search")
+_HINTS = (
+    "id_format",
+    "domain_projection_examples",
+    "discovery",
+    "primary_query",
+    "primary_search",
 )
 _FIELD_HINTS = (
     "agent_presentation",
@@ -42,7 +46,7 @@ def complete_entities(context: Context) -> None:
     for name, capability in context.capabilities.items():
         context.entities[capability["entity"]]["capabilities"].append(name)
     declared = context.domain.map("capabilities")
-    all_known = not declared.dropped and "capabilities" in context.domain
+    all_known = not declared.dropped
     for name, entity in context.entities.items():
         node = context.domain["entities"][name]
         entity["default_get"] = _default_get(context, entity, node)

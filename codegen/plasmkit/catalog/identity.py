@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from .context import Context
-from .documents import Map
+from .documents import Map, Seq
 
 _KEYS = ("id_field", "id_from", "implicit_request_identity")
 
@@ -26,8 +26,10 @@ def check_identities(context: Context) -> None:
 
 def _sound(context: Context, name: str, entity: Map) -> bool:
     report, fields, parts = context.report, entity["fields"], entity.seq("key_vars")
-    if parts.damaged or any(key in entity.dropped for key in (*_KEYS, "key_vars")):
-        return False
+    for key in (*_KEYS, "key_vars"):
+        value = entity.get(key)
+        if key in entity.dropped or (isinstance(value, Seq) and value.damaged):
+            return False
     identifier = id_field(entity)
     named = list(parts.placed()) if len(parts) > 1 else []
     if not (entity.keys_at("id_from") or entity.get("implicit_request_identity")):

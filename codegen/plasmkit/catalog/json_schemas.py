@@ -18,7 +18,14 @@ from .syntax import check_pattern
 _Pointer: TypeAlias = tuple[str, ...]
 
 # The keywords that hold one subschema, a list of them or a map of them.
-_ONE = {"not", "if", "then", "else", "items", "contains", "propertyNames"} | {
+_ONE = {
+    "not",
+    "if",
+    "then",
+    "else",
+    "items",
+    "contains",
+    "propertyNames",
     "additionalProperties",
     "unevaluatedProperties",
     "unevaluatedItems",

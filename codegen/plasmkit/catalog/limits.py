@@ -9,3 +9,5 @@ MAX_ALIASED_CHARACTERS = 16 * 2**20
 MAX_INTEGER_DIGITS = 300
 MAX_REPEATED_CHARACTERS = 100_000
 """How much IR the repeated placeholders of one `format` expression may add."""
+MAX_TEMPLATE_CHARACTERS = 8_000
+"""The template engine recurses on a chain of operators, and crashes on a long one."""

@@ -10,6 +10,7 @@ from .calls import check_argument
 from .context import Context
 from .documents import Map, Place
 from .draft import Draft
+from .inputs import spread_parts
 from .uses import Use
 from .value_types import UNKNOWN
 
@@ -92,9 +93,6 @@ class _Steps:
         query = self._callee(node, "query", LISTS)
         scope, pick = node.map("scope"), node["pick"]
         if query is not None:
-            self.context.check_field(
-                query["entity"], pick["field"], pick.value_at("field")
-            )
             for name in scope:
                 check_argument(self.context, query, name, scope.key_at(name))
         self._pass_on(query, node.at, scope)
@@ -103,7 +101,9 @@ class _Steps:
             "when": self._parameter(node, "when") if "when" in node else None,
             "query": node["query"],
             "scope": {name: self._source(source) for name, source in scope.items()},
-            "field": pick["field"],
+            "field": self.context.field(
+                query["entity"] if query else None, pick, "field"
+            ),
             "equals": self._parameter(pick, "equals_param"),
             "merge": self._merge(node["merge"], query),
         }
@@ -154,7 +154,10 @@ class _Steps:
         for argument in read["arguments"] if read else ():
             name = argument["name"]
             if argument["required"] and name not in given:
-                self.draft.uses.append(Use(name, at, as_text=argument["as_text"]))
+                self.draft.uses += (
+                    Use(each, at, as_text=argument["as_text"])
+                    for each in (*spread_parts(argument), name)
+                )
                 wanted = argument.copy()
                 wanted["origin"], wanted["bound"] = "implied", True
                 self.draft.wanted.setdefault(name, wanted)
@@ -182,13 +185,10 @@ class _Steps:
         return {"kind": "earlier", "prefix": prefix, "path": node["path"].texts()}
 
     def _merge(self, merge: Map, read: Capability | None) -> dict[str, str]:
-        for variable, field in merge.items():
+        for variable in merge:
             self._supply([variable], merge.key_at(variable))
-            if read is not None:
-                self.context.check_field(
-                    read["entity"], field, merge.value_at(variable)
-                )
-        return merge
+        entity = read["entity"] if read else None
+        return {name: self.context.field(entity, merge, name) for name in merge}
 
     def _supply(self, variables: Iterable[str], at: Place) -> None:
         for variable in variables:

@@ -31,6 +31,7 @@ _NUMBER = re.compile(
 _CORE = "tag:yaml.org,2002:"
 _TEXT_TAGS = {"!", _CORE + "str"}
 _TAGS = _TEXT_TAGS | {_CORE + n for n in ("null", "bool", "int", "float", "map", "seq")}
+_ENDS = (yaml.SequenceEndEvent, yaml.MappingEndEvent)
 _QUOTE = "put it in quotes if it is text"
 
 
@@ -95,6 +96,9 @@ class _Reader:
             return self._stream()
         except yaml.MarkedYAMLError as error:
             offset = error.problem_mark.index if error.problem_mark else 0
+            if "nesting depth" in str(error.problem):
+                # libyaml scans ahead of its events, and may meet its own limit first.
+                self._reach(limits.MAX_DEPTH + 1, (self.file, offset, offset + 1, ""))
             message = " ".join(filter(None, (error.problem, error.context)))
             if error.context_mark and error.context_mark.index != offset:
                 message += f" from line {self.file.locate(error.context_mark.index)[0]}"
@@ -213,7 +217,7 @@ class _Reader:
 
     def _seq(self, depth: int) -> tuple[Seq, int]:
         seq = Seq()
-        while type(event := self.next()) is not yaml.SequenceEndEvent:
+        while type(event := self.next()) not in _ENDS:
             value, at = self._value(event, depth)
             seq.append(value)
             seq.places.append(at)
@@ -222,7 +226,7 @@ class _Reader:
     def _map(self, at: Place, depth: int) -> tuple[Map, int]:
         node = Map(at)
         own: set[str] = set()
-        while type(event := self.next()) is not yaml.MappingEndEvent:
+        while type(event := self.next()) not in _ENDS:
             key, key_at = self._key(event, depth)
             value, value_at = self._value(self.next(), depth)
             if key == "<<" and not getattr(event, "style", None):
@@ -238,7 +242,7 @@ class _Reader:
         return node, event.end_mark.index
 
     def _key(self, event: Any, depth: int) -> tuple[str, Place]:
-        if type(event) is yaml.ScalarEvent and event.anchor is None:
+        if (type(event), event.anchor) == (yaml.ScalarEvent, None):
             text = event.value
             return text, (self.file, event.start_mark.index, event.end_mark.index, text)
         value, at = self._value(event, depth)

@@ -152,7 +152,8 @@ class _Linker:
         kinds = GETS if how["kind"] == "get_scoped_bindings" else LISTS
         callee = self.context.callee(how, "capability", kinds, self.target["name"])
         written = how.map("bindings")
-        fields = {name: self._parent_field(written, name) for name in written}
+        parent = self.parent["name"]
+        fields = {name: self.context.field(parent, written, name) for name in written}
         if callee is None:
             return None
         if "param" in how:
@@ -162,13 +163,6 @@ class _Linker:
             names = bound_names(self.context, callee, written)
             bindings = {taken: fields[name] for name, taken in names.items()}
         return {"kind": "call", "capability": callee["name"], "bindings": bindings}
-
-    def _parent_field(self, bindings: Map, name: str) -> str:
-        field: str = bindings[name]
-        if field == "id" and field not in self.parent["fields"]:
-            return self.parent["id_field"]
-        self.context.check_field(self.parent["name"], field, bindings.value_at(name))
-        return field
 
     def _via_param(self) -> CallLink | None:
         self._check_cardinality(self.node, "via_param", "many")

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from ..ir.diagnostics import Diagnostic
 from .documents import Place
 
-# Each search looks at every name, so without a bound a large catalog that is wrong
-# throughout would take quadratic time.
-_MAX_NAMES_COMPARED = 200_000
+# Each search looks at every name, so without a bound on searches among more than a few,
+# a large catalog that is wrong throughout would take quadratic time.
+_MAX_NAMES_COMPARED = 50_000
+_FEW_NAMES = 50
 _MAX_NAME_LENGTH = 100
 _MAX_LISTED = 10
 
@@ -39,22 +40,23 @@ class Report:
         self._found.setdefault(identity, found)
 
     def unknown(
-        self, code: str, at: Place, what: str, name: str, known: Iterable[str]
+        self, code: str, at: Place, what: str, name: str, known: Collection[str]
     ) -> None:
         """Report that no `what` has this name, and offer the nearest one that does."""
         self.add(code, at, f"no {what} is called `{name}`", self.suggest(name, known))
 
-    def suggest(self, name: str, known: Iterable[str]) -> str | None:
+    def suggest(self, name: str, known: Collection[str]) -> str | None:
         nearest = self.nearest(name, known)
         return None if nearest is None else f"did you mean `{nearest}`?"
 
-    def nearest(self, name: str, known: Iterable[str]) -> str | None:
+    def nearest(self, name: str, known: Collection[str]) -> str | None:
         from difflib import get_close_matches
 
-        if self._compared > _MAX_NAMES_COMPARED or len(name) > _MAX_NAME_LENGTH:
+        spent = self._compared > _MAX_NAMES_COMPARED and len(known) > _FEW_NAMES
+        if spent or len(name) > _MAX_NAME_LENGTH:
             return None
         folded = {other.lower(): other for other in known if other != name}
-        self._compared += len(folded)
+        self._compared += len(known) if len(known) > _FEW_NAMES else 0
         matches = get_close_matches(name.lower(), folded, n=1)
         return folded[matches[0]] if matches else None
 

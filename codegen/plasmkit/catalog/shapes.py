@@ -42,9 +42,9 @@ class Shape:
         self.required: list[str] = schema.get("required", [])
         self.exclusive = [case["required"][0] for case in schema.get("oneOf", ())]
 
-    def errors(self, value: object) -> list[ValidationError]:
+    def errors(self, value: Any) -> list[ValidationError]:
         """What jsonschema finds wrong with the node itself, its children aside."""
-        return list(self._validator.iter_errors(value))  # type: ignore[arg-type]
+        return list(self._validator.iter_errors(value))
 
     @cached_property
     def _validator(self) -> Draft202012Validator:

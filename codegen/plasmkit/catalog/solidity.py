@@ -20,7 +20,12 @@ _TYPES = {
     *(f"bytes{size}" for size in range(1, 33)),
     *(f"{sign}int{bits}" for sign in ("", "u") for bits in range(8, 257, 8)),
 }
-_MODIFIERS = {"view", "pure", "payable", "nonpayable", "constant"} | {
+_MODIFIERS = {
+    "view",
+    "pure",
+    "payable",
+    "nonpayable",
+    "constant",
     "external",
     "public",
     "virtual",

@@ -31,7 +31,12 @@ _UNKNOWN = {
     "entity": "unknown-entity",
     "capability": "unknown-capability",
 }
-_OUR_EXTENSIONS = {"x-name", "x-nullable", "x-slashes", "x-schema", "x-schemas"} | {
+_OUR_EXTENSIONS = {
+    "x-name",
+    "x-nullable",
+    "x-slashes",
+    "x-schema",
+    "x-schemas",
     "x-error",
     "x-idempotency-header",
 }
@@ -41,7 +46,7 @@ def validate(
     domain: Map | None, mappings: Map | None, report: Report
 ) -> tuple[Map | None, Map | None]:
     """Copies of both documents without what was reported, unknown or left empty."""
-    names = {} if domain is None else _declared(domain)
+    names = {} if domain is None else _names(domain)
     validator = _Validator(report, names)
     if domain is not None:
         domain = validator.document(domain, published("domain"))
@@ -51,7 +56,7 @@ def validate(
     return domain, mappings
 
 
-def _declared(domain: Map) -> dict[str, Collection[str]]:
+def _names(domain: Map) -> dict[str, Collection[str]]:
     """The names of each kind. A kind is left out if its section is itself at fault."""
     names: dict[str, Collection[str]] = {}
     for kind, path in _SECTIONS.items():
@@ -62,11 +67,7 @@ def _declared(domain: Map) -> dict[str, Collection[str]]:
             extensible = kind not in ("data class", "scope")
             names[kind] = {n: n for n in section if not (extensible and n[:2] == "x-")}
         elif section is None and path[0] not in published("domain").required:
-            absent = [
-                key for key in domain if key not in published("domain").properties
-            ]
-            if Report().nearest(path[0], absent) is None or path[0] in domain:
-                names[kind] = ()
+            names[kind] = ()
     return names
 
 
@@ -94,6 +95,7 @@ class _Validator:
     def __init__(self, report: Report, names: Mapping[str, Collection[str]]) -> None:
         self.report = report
         self.names = names
+        self.absent: set[str] = set()
         self.verdicts: dict[tuple[Shape, type, object], list[ValidationError]] = {}
 
     def document(self, node: Map, shape: Shape) -> Map:
@@ -127,12 +129,27 @@ class _Validator:
             return self._seq(value, shape, label)
         if type(value) is float and shape.schema.get("type") == "integer":
             return int(value)
-        known = self.names.get(shape.names) if shape.names else None
-        if shape.names and known is not None and value not in known:
-            code = _UNKNOWN.get(shape.names, "unknown-name")
-            self.report.unknown(code, at, shape.names, value, known)
+        if shape.names and not self._declared(shape.names, value, at):
             return _DROPPED
         return value
+
+    def _declared(self, kind: str, name: str, at: Place) -> bool:
+        known = self.names.get(kind)
+        if known is None or name in known:
+            return True
+        code = _UNKNOWN.get(kind, "unknown-name")
+        if known:
+            self.report.unknown(code, at, kind, name, known)
+        elif kind not in self.absent:
+            # One missing section would otherwise be blamed at every use.
+            self.absent.add(kind)
+            section = ".".join(_SECTIONS[kind])
+            self.report.add(
+                code,
+                at,
+                f"no {kind} is called `{name}`: `{section}` is missing or empty",
+            )
+        return False
 
     def _seq(self, seq: Seq, shape: Shape, label: str) -> Any:
         kept = Seq()
@@ -204,7 +221,8 @@ class _Validator:
             message = f"`{key}` is not a key here, and is ignored"
             self.report.add("unknown-key", node.key_at(key), message, suggestion)
         if dropped or not whole:
-            kept.dropped, kept.damaged = frozenset(dropped), True
+            missing = (key for key in shape.required if key not in written)
+            kept.dropped, kept.damaged = frozenset((*dropped, *missing)), True
             needed = shape.required + shape.exclusive
             whole = whole and not any(key in needed for key in dropped)
         return kept, whole

@@ -24,8 +24,18 @@ _DATE_FORMATS = (
     "unix_sec",
 )
 _SEMANTICS = ("markdown", "document", "html", "json_text")
-_STRING_PROFILES = ("email", "url", "http_url", "hostname", "e164", "ipv4", "ipv6") + (
-    ("hex", "base64", "base64url", "digit_id")
+_STRING_PROFILES = (
+    "email",
+    "url",
+    "http_url",
+    "hostname",
+    "e164",
+    "ipv4",
+    "ipv6",
+    "hex",
+    "base64",
+    "base64url",
+    "digit_id",
 )
 _BASES = {
     "int": "integer",
@@ -42,8 +52,15 @@ _OWNERS = {
     "items": "array",
     "x-schema": "json",
 }
-_CONSTRAINTS = ("min", "max", "exclusive_min", "exclusive_max", "multiple_of") + (
-    ("min_length", "max_length", "pattern")
+_CONSTRAINTS = (
+    "min",
+    "max",
+    "exclusive_min",
+    "exclusive_max",
+    "multiple_of",
+    "min_length",
+    "max_length",
+    "pattern",
 )
 
 

@@ -151,7 +151,13 @@ class Variables:
         self.unbound = []
         bound = self.bound_names()
         for name, uses in self._uses.items():
-            if name in bound:
+            wanted = self._draft.wanted.get(name)
+            parts = spread_parts(wanted) if wanted else None
+            if name in bound or (
+                parts
+                and bound.issuperset(parts)
+                and all(use.mode == "offered" for use in uses)
+            ):
                 continue
             argument = None if name in self._declared else self._implied(name, uses)
             if argument is not None:

@@ -12,6 +12,7 @@ from .context import Context
 from .documents import Map
 from .draft import Draft
 from .inputs import new_argument
+from .limits import MAX_TEMPLATE_CHARACTERS
 from .report import listed
 from .uses import Use
 from .value_types import description_of, type_of
@@ -146,7 +147,6 @@ class _View:
         if (
             entity is not None
             and self.entity not in self.context.doubtful_entities
-            and "output" not in self.view.dropped
             and output.keys() <= entity["fields"].keys()
             and (missing := [part for part in entity["key"] if not output.wrote(part)])
         ):
@@ -162,41 +162,45 @@ class _View:
                 return {"kind": "scope", "name": node["param"]}
             case "computed":
                 return {"kind": "template", "template": self._template(node)}
-        source = self._source(node, "field")
-        match node["kind"]:
-            case "node_row_count":
-                return {"kind": "count", "node": source}
-            case "node_row_count_positive":
-                return {"kind": "any", "node": source}
-            case "node_field":
-                return {"kind": "field", "node": source, "field": node["field"]}
-            case "node_field_histogram_json":
-                return {"kind": "histogram", "node": source, "field": node["field"]}
-        field, equals = node["field"], node["equals"]
-        return {"kind": "match", "node": source, "field": field, "equals": equals}
+        source = self._source(node)
+        if node["kind"] == "node_row_count":
+            return {"kind": "count", "node": source}
+        if node["kind"] == "node_row_count_positive":
+            return {"kind": "any", "node": source}
+        field = self.context.field(self.rows.get(source), node, "field")
+        if node["kind"] == "node_field":
+            return {"kind": "field", "node": source, "field": field}
+        if node["kind"] == "node_field_histogram_json":
+            return {"kind": "histogram", "node": source, "field": field}
+        return {
+            "kind": "match",
+            "node": source,
+            "field": field,
+            "equals": node["equals"],
+        }
 
     def _template(self, node: Map) -> str:
         from ..values.templates import check  # loads the template engine
 
         template: str = node["template"].strip()
-        if (problem := check(template)) is not None:
-            self.report.add("bad-template", node.value_at("template"), problem)
+        at = node.value_at("template")
+        if len(template) > MAX_TEMPLATE_CHARACTERS:
+            message = f"a template may have {MAX_TEMPLATE_CHARACTERS:,} characters"
+            self.report.add("limit-exceeded", at, message)
+        elif (problem := check(template)) is not None:
+            self.report.add("bad-template", at, problem)
         return template
 
-    def _source(self, binding: Map, field_key: str) -> str:
-        """The node that a binding reads, once it and any field of it are checked."""
+    def _source(self, binding: Map) -> str:
         name: str = binding["node"]
         if name not in self.rows and not self.view["nodes"].damaged:
             at = binding.value_at("node")
             self.report.unknown("unknown-name", at, "earlier node", name, self.rows)
-        elif (entity := self.rows.get(name)) and field_key in binding:
-            at = binding.value_at(field_key)
-            self.context.check_field(entity, binding[field_key], at)
         return name
 
     def _relation(self, output: Map) -> ViewRelation:
         binding = output["binding"]
-        source = self._source(binding, "where_field")
+        source = self._source(binding)
         if self._agrees(output) and self.rows.get(source) not in (
             None,
             output["target"],
@@ -211,16 +215,14 @@ class _View:
             "take": _TAKE[binding["kind"]],
         }
         if "where_field" in binding:
-            lowered["where"] = {
-                "field": binding["where_field"],
-                "equals": binding["equals"],
-            }
+            field = self.context.field(self.rows.get(source), binding, "where_field")
+            lowered["where"] = {"field": field, "equals": binding["equals"]}
         return lowered
 
     def _agrees(self, output: Map) -> bool:
         """Whether the entity declares this relation, and in the same way."""
         entity = self.context.domain.map("entities").get(self.entity)
-        if entity is None or "relations" in entity.dropped:
+        if entity is None:
             return False
         name, declared = output["relation"], entity.map("relations")
         if not declared.wrote(name):

@@ -81,7 +81,8 @@ RULES = [
         f" {limits.MAX_ALIASED_VALUES:,} values and"
         f" {limits.MAX_ALIASED_CHARACTERS >> 20} MiB of text in all. An integer may have"
         f" {limits.MAX_INTEGER_DIGITS} digits, and the repeated placeholders of a `format`"
-        f" may add {limits.MAX_REPEATED_CHARACTERS:,} characters to the IR.",
+        f" may add {limits.MAX_REPEATED_CHARACTERS:,} characters to the IR. A view's"
+        f" template may have {limits.MAX_TEMPLATE_CHARACTERS:,} characters.",
         "x-notes: ???",
         "[" * limits.MAX_DEPTH + "]" * limits.MAX_DEPTH,
         "[[]]",
