@@ -2,7 +2,9 @@
 
 import asyncio
 import inspect
+from collections.abc import Mapping
 from datetime import date
+from typing import Any, get_args, get_type_hints
 
 import pytest
 
@@ -68,6 +70,25 @@ def test_structured_arguments(package):
         ],
     }
     assert b'"amount":5,' in api.request.content
+
+
+def test_an_open_capability_takes_a_mapping(tmp_path):
+    catalog = Catalog().entity("Item").capability("item_create", "create", "Item")
+    api = Api()
+    create = api.client(catalog.generate(tmp_path)).item.create
+    assert get_args(get_type_hints(create)["input"])[0] == Mapping[str, Any]
+    create(input={"a": [1]})
+    assert api.body == {"a": [1]}
+
+
+def test_a_relations_own_parameters_keep_their_names(tmp_path):
+    link = {"kind": "query_scoped", "capability": "item_list", "param": "box"}
+    items = {"target": "Item", "cardinality": "many", "materialize": link}
+    catalog = Catalog().entity("Box", relations={"items": items}).entity("Item")
+    catalog.capability("item_list", "query", "Item", {"box": "int", "fetch": "text"})
+    package, api = catalog.generate(tmp_path), Api([])
+    api.client(package).box.items(package.models.Box(id=1), fetch_="all").all()
+    assert api.query == {"box": "1", "fetch": "all"}
 
 
 def test_the_async_client_awaits_all_but_lists(package):

@@ -74,12 +74,12 @@ def _symbol_order(symbol: Symbol) -> tuple[object, ...]:
     return -dots, _natural(module), kind, _natural(name.lower()), name
 
 
-def _natural(text: str) -> list[tuple[int, int]]:
-    """A sort key by character, except that runs of digits go by their value."""
-    key: list[tuple[int, int]] = []
+def _natural(text: str) -> list[tuple[str, int, str]]:
+    """A sort key by character, except that numbers with no leading 0 go by value."""
+    key: list[tuple[str, int, str]] = []
     for index, run in enumerate(_DIGITS.split(text)):
-        if index % 2 and not run.startswith("0"):
-            key.append((ord("1"), int(run)))
+        if index % 2:
+            key.append(("0", 0, run) if run[0] == "0" else ("1", len(run), run))
         else:
-            key += [(ord(c), 0) for c in run]
+            key += [(character, 0, "") for character in run]
     return key

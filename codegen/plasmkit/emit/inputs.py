@@ -72,6 +72,8 @@ class Inputs:
 
     def argument(self, capability: Capability, argument: Argument) -> Hint:
         """What may be given for an argument, null included if it is allowed."""
+        if argument["origin"] == "open":
+            return [_OBJECT, NONE]
         place = self._place(capability).down(argument["name"])
         return self._given(argument, place._replace(scope=argument["role"] == "scope"))
 

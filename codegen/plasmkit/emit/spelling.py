@@ -22,18 +22,18 @@ _LONGEST_STEM = 50
 def _runs(name: str) -> list[str]:
     """The runs of letters and digits, in the normal form that Python gives identifiers."""
     text = normalize("NFKC", name)
+    if text.isascii() and text.replace("_", "").isalnum():
+        return [run for run in text.split("_") if run]
     kept = (c if c != "_" and f"a{c}".isidentifier() else " " for c in text)
     return "".join(kept).split() or ["unnamed"]
 
 
 def snake(name: str) -> str:
     """Lower-case words joined by `_`. The result may be a keyword, or open with a digit."""
-    if name.isascii() and name.isalnum() and name.islower():
-        return name
     words = []
     for run in _runs(name):
         start = 0
-        for at in range(1, len(run)):
+        for at in () if run[1:].islower() else range(1, len(run)):
             after_capital = run[at - 1].isupper()
             if run[at].isupper() and (
                 not after_capital or run[at + 1 : at + 2].islower()
