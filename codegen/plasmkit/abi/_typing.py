@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any, Protocol, Self, TypeVar
+from typing import TYPE_CHECKING, Protocol, Self, TypeAlias, TypeVar
 
 if TYPE_CHECKING:
     T_co = TypeVar("T_co", covariant=True)
@@ -31,13 +31,16 @@ if TYPE_CHECKING:
 
         def __new__(cls, value: PlainStr | Self, /) -> Self: ...
 
-    class Items(Protocol[T_co]):
+    class _Sequence(Protocol[T_co]):
         """A list, tuple or other sequence. A `str` is none: its `in` takes only text."""
 
         def __iter__(self) -> Iterator[T_co]: ...
         def __len__(self) -> int: ...
         def __contains__(self, value: object, /) -> bool: ...
-        def count(self, value: Any, /) -> int: ...
+        def __getitem__(self, index: int, /) -> T_co: ...
+
+    # Without the tuple, mypy does not infer `("a",)` for a `Literal` element.
+    Items: TypeAlias = _Sequence[T_co] | tuple[T_co, ...]
 
 else:
     PlainInt = IntId = int

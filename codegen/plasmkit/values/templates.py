@@ -1,107 +1,113 @@
-"""Jinja templates that can reach nothing but the data they are given.
+"""Sandboxed Jinja templates.
 
-MiniJinja has no loader here and sees only copies of plain data. Its fuel bounds both the
-steps that a template takes and the size of what it builds.
+The engine bounds a template's steps, but not the nesting of the values that it builds or of
+a very long expression. Those can exhaust the stack or the memory, which no `except` survives.
+So a template that loops or is long, or that is not the catalog author's own, runs in a child
+process with limits of its own.
 """
 
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Mapping
-from functools import cache
+import os
+import re
+import sys
+from collections.abc import Mapping
 from typing import Any
 
-from minijinja import Environment, TemplateError
+from .text import text
 
-from . import dates
-from .documents import dumps, flat_text
-from .text import form_encode, text
+MAX_SOURCE = 65_536
+CPU_SECONDS = 2
+MEMORY_BYTES = 1024**3
 
-FUEL = 5_000_000
+_SHORT = 8_000
+_LOOPS = re.compile(r"\b(for|macro|namespace)\b").search
+_PATIENCE = 30
+"""Seconds on the clock, for a system that cannot limit processor time."""
+
+# The child imports this folder alone, under a name of its own, wherever it is installed.
+_CHILD = """
+import json, sys, types
+folder, sys.path[:], job = json.load(sys.stdin)
+sys.modules["values"] = package = types.ModuleType("values")
+package.__path__ = [folder]
+from values.templates import _serve
+_serve(job)
+"""
 
 
 def check(source: str) -> str | None:
-    """What is wrong with a template's syntax, if anything."""
+    """What is wrong with a template's syntax or size, if anything."""
     try:
-        Environment().add_template("template", source)
-    except TemplateError as error:
-        return _explain(error)
+        _evaluate(source, None, print_null=False, apart=len(source) > _SHORT)
+    except ValueError as error:
+        return str(error)
     return None
 
 
-def render_computed(source: str, context: Mapping[str, Any]) -> str:
+def render_computed(source: str, names: Mapping[str, Any]) -> str:
     """The text of a view's computed value. Printing null is an error."""
-    return _render(_computed(), source.strip(), context)
+    apart = len(source) > _SHORT or bool(_LOOPS(source))
+    return _evaluate(source.strip(), _as_json(names), print_null=False, apart=apart)
 
 
-def _render(environment: Environment, source: str, context: Mapping[str, Any]) -> str:
+def _as_json(names: Mapping[str, Any]) -> str:
+    return json.dumps(names, default=text)
+
+
+def _evaluate(source: str, names: str | None, *, print_null: bool, apart: bool) -> str:
+    if len(source) > MAX_SOURCE:
+        raise ValueError(f"the template is longer than {MAX_SOURCE} characters")
+    if apart:
+        return _in_child([source, names, print_null])
+    from .template_engine import evaluate
+
+    return evaluate(source, names, print_null)
+
+
+def _in_child(job: list[Any]) -> str:
+    import subprocess
+
     try:
-        return environment.render_str(source, **json.loads(dumps(context)))
-    except TemplateError as error:
-        raise ValueError(_explain(error)) from None
-    except Exception as error:
-        # The template called a method of a list or string, or a filter, wrongly.
-        raise ValueError(str(error)) from None
+        child = subprocess.run(
+            [sys.executable, "-I", "-S", "-c", _CHILD],
+            input=json.dumps([os.path.dirname(__file__), sys.path, job], default=str),
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=_PATIENCE,
+        )
+    except subprocess.TimeoutExpired:
+        raise ValueError("the template does too much work") from None
+    except OSError as error:
+        raise ValueError(f"no process could be started to run it: {error}") from None
+    if child.returncode == 1:  # Python's own status for an exception.
+        raise ValueError(f"its process failed: {child.stderr.strip()[-200:]}")
+    if child.returncode:
+        raise ValueError("the template does too much work, or nests too deeply")
+    succeeded, output = json.loads(child.stdout)
+    if not succeeded:
+        raise ValueError(output)
+    return str(output)
 
 
-def _explain(error: TemplateError) -> str:
-    problem = error.detail or error.message.rpartition(" (in ")[0] or error.message
-    if "fuel" in error.message:
-        problem = "the template does too much work"
-    return f"{problem} (line {error.line} of the template)" if error.line else problem
+def _serve(job: list[Any]) -> None:
+    from .template_engine import evaluate
 
+    if sys.platform != "win32":
+        import resource
+        from contextlib import suppress
 
-@cache
-def _computed() -> Environment:
-    return _environment(_print_present)
-
-
-def _environment(finalizer: Callable[[Any], str]) -> Environment:
-    return Environment(
-        fuel=FUEL,
-        undefined_behavior="strict",
-        debug=False,
-        finalizer=finalizer,
-        auto_escape_callback=lambda name: False,
-        filters=_FILTERS,
-    )
-
-
-def _print_present(value: Any) -> str:
-    if value is None:
-        raise ValueError("the template prints a value that is null or undefined")
-    return flat_text(value)
-
-
-def _wire_time(value: Any, format: str) -> str:
-    given = text(value).strip()
-    if given.isdigit() or given.lower().startswith("now"):
-        return given
-    return text(dates.to_wire(dates.parse_literal(given), format))
-
-
-def _query_suffix(value: Any) -> str:
-    members = json.loads(value.strip() or "null") if isinstance(value, str) else value
-    if members is not None and not isinstance(members, dict):
-        raise ValueError("wire_query_suffix needs the text of a JSON object")
-    return "".join(
-        f"&{form_encode(name)}={form_encode(flat_text(member))}"
-        for name, member in (members or {}).items()
-        if member is not None
-    )
-
-
-def _split_part(value: Any, separator: str, index: int) -> str:
-    pieces = text(value).split(separator)
-    return pieces[index] if 0 <= index < len(pieces) else ""
-
-
-_FILTERS: dict[str, Callable[..., Any]] = {
-    "urlencode": lambda value: form_encode(text(value)),
-    "json_encode": dumps,
-    "strip_trailing_slash": lambda value: text(value).rstrip("/"),
-    "wire_time": _wire_time,
-    "wire_query_suffix": _query_suffix,
-    "split": lambda value, separator=None: text(value).split(separator),
-    "split_part": _split_part,
-}
+        for kind, most in [
+            (resource.RLIMIT_CPU, CPU_SECONDS),
+            (resource.RLIMIT_AS, MEMORY_BYTES),
+            (resource.RLIMIT_CORE, 0),
+        ]:
+            with suppress(ValueError, OSError):  # A tighter limit is already set.
+                resource.setrlimit(kind, (most, most))
+    try:
+        answer = True, evaluate(*job)
+    except ValueError as error:
+        answer = False, str(error)
+    print(json.dumps(answer))
