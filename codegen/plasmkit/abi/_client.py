@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Mapping
 from importlib import import_module
+from inspect import iscoroutinefunction
 from typing import (
     TYPE_CHECKING,
     Any,
@@ -17,6 +18,7 @@ from typing import (
 
 import httpx2
 
+from .._errors import ArgumentError
 from ..runtime.net.credentials import credentials_for
 from ..runtime.net.exchange import Channel
 from ..runtime.net.options import (
@@ -27,6 +29,7 @@ from ..runtime.net.options import (
     Options,
 )
 from ..runtime.net.reply import Reply
+from ..runtime.net.stand_in import TOKEN, StandIn, is_stand_in
 from ..runtime.net.sync_driver import SyncDriver
 from ..runtime.typed.package import Package
 
@@ -84,7 +87,7 @@ class _Base(Generic[D, H, S]):
                 request. By default the catalog's variable, or `PLASM_<ENTRY>_BEARER`.
             client_id: For OAuth client credentials.
             client_secret: For OAuth client credentials.
-            timeout: Seconds for each attempt, or None to wait for ever.
+            timeout: Seconds for each whole attempt, or None to wait for ever.
             max_retries: How often a request that is safe to repeat is sent again.
             headers: Sent with every request to the base URL's origin.
             on_response: Called with every `Reply`, failures and redirects included.
@@ -96,6 +99,7 @@ class _Base(Generic[D, H, S]):
         self._driver = self._new_driver(http_client)
         self._owns_driver = True
         self._http_headers = _own_headers(http_client)
+        self._stand_in = is_stand_in(http_client)
         self._given: dict[str, Any] = {
             "base_url": base_url,
             "token": token,
@@ -103,7 +107,7 @@ class _Base(Generic[D, H, S]):
             "client_secret": client_secret,
             "timeout": timeout,
             "max_retries": max_retries,
-            "headers": headers,
+            "headers": _merged(None, headers),
             "on_response": on_response,
             "strict": strict,
             "max_response_bytes": max_response_bytes,
@@ -119,28 +123,34 @@ class _Base(Generic[D, H, S]):
         if unknown := changes.keys() - Changes.__annotations__.keys():
             raise TypeError(f"with_options() has no option {min(unknown)!r}")
         client = object.__new__(type(self))
-        own = {k: v for k, v in vars(self).items() if k not in self._resources}
+        own = {k: v for k, v in vars(self).copy().items() if k not in self._resources}
         vars(client).update(own, _owns_driver=False)
         if "http_client" in changes:
             http_client = changes.pop("http_client")
             client._driver = self._new_driver(http_client)
             client._owns_driver = True
             client._http_headers = _own_headers(http_client)
-        base_url = self._given["base_url"] or self._channel.options.base_url
+            client._stand_in = is_stand_in(http_client)
+        base_url = self._channel.options.given_url
         client._given = {**self._given, "base_url": base_url, **changes}
         client._given["headers"] = _merged(
             self._given["headers"], client._given["headers"]
         )
         same_secrets = changes.keys().isdisjoint(_SECRETS)
+        same_secrets &= client._stand_in == self._stand_in
         client._channel = client._connect(self._channel if same_secrets else None)
         return client
 
     def _connect(self, like: Channel | None) -> Channel:
         catalog, given = self._package.catalog, dict(self._given)
         secrets = [given.pop(name) for name in _SECRETS]
+        if self._stand_in and secrets[0] is None and None in secrets[1:]:
+            secrets[0] = TOKEN
         given["headers"] = _merged(self._http_headers, given["headers"])
         auth = like.credentials if like else credentials_for(catalog["auth"], *secrets)
-        return Channel(Options(catalog, **given), auth)
+        channel = Channel(Options(catalog, **given), auth)
+        channel.calls = () if self._stand_in else None
+        return channel
 
     def _new_driver(self, http_client: H | None) -> D:
         raise NotImplementedError
@@ -170,6 +180,12 @@ class BaseClient(_Base[SyncDriver, httpx2.Client, str]):
     def _new_driver(self, http_client: httpx2.Client | None) -> SyncDriver:
         return SyncDriver(http_client)
 
+    def _connect(self, like: Channel | None) -> Channel:
+        for name in "token", "on_response":
+            if iscoroutinefunction(self._given[name]):
+                raise ArgumentError(f"{name}: only AsyncClient takes an async function")
+        return super()._connect(like)
+
     def close(self) -> None:
         """Close the connections that this client opened. Later calls fail."""
         if self._owns_driver:
@@ -182,10 +198,14 @@ class BaseClient(_Base[SyncDriver, httpx2.Client, str]):
         self.close()
 
 
-class AsyncBaseClient(_Base["AsyncDriver", httpx2.AsyncClient, str | Awaitable[str]]):
-    def _new_driver(self, http_client: httpx2.AsyncClient | None) -> AsyncDriver:
+class AsyncBaseClient(
+    _Base["AsyncDriver", httpx2.AsyncClient | StandIn, str | Awaitable[str]]
+):
+    def _new_driver(self, http_client: Any) -> AsyncDriver:
         from ..runtime.net.async_driver import AsyncDriver
 
+        if is_stand_in(http_client):
+            http_client = http_client._plasmkit_async()
         return AsyncDriver(http_client)
 
     async def close(self) -> None:
@@ -217,4 +237,5 @@ def _own_headers(http_client: Any) -> dict[str, str]:
 def _merged(earlier: Mapping[str, str] | None, later: Any) -> Any:
     if not isinstance(later, Mapping | None):
         return later  # `Options` refuses it.
-    return {**(earlier or {}), **(later or {})}
+    pairs = *(earlier or {}).items(), *(later or {}).items()
+    return dict({str(name).lower(): (name, value) for name, value in pairs}.values())

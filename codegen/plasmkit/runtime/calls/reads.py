@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, TypeVar
 
-from ..._errors import ArgumentError, DecodeError, NotFound, PlasmError
+from ..._errors import ArgumentError, CatalogError, DecodeError, NotFound, PlasmError
 from ...ir.kinds import GETS
 from ...values.documents import MISSING, dig
 from ..decode.locate import find_row, find_rows
@@ -12,7 +12,7 @@ from ..decode.records import Record
 from ..net.effects import Flow, Stream, pull
 from ..net.exchange import Channel
 from ..net.failures import api_error
-from ..net.reply import Reply, document, no_reply
+from ..net.reply import Reply, no_reply
 from ..net.telemetry import log
 from ..operation import Operation
 from ..request.expressions import Variables
@@ -32,6 +32,7 @@ def get(
         if not rows:
             raise NotFound(f"{operation.name}: there is no such row", status=200)
         return rows[0]
+    channel = channel.within(operation, variables)
     request = operation.template.request(channel.options, variables)
     reply = yield from channel.exchange(request)
     if direct := builder.direct(operation, reply, variables):
@@ -50,10 +51,11 @@ def _auxiliary(
 ) -> Flow[dict[str, Any]]:
     target = operation.http and operation.http["response"]["auxiliary"]
     assert target and operation.auxiliary
+    channel = channel.within(operation, variables)
     try:
         request = operation.auxiliary.request(channel.options, variables)
         reply = yield from channel.exchange(request)
-        value = dig(document(reply, operation.name), target["source"])
+        value = dig(checked_body(channel, operation, reply), target["source"])
     except PlasmError as error:
         log.warning("going on without `%s`: %s", target["into"], error)
         return {}
@@ -70,6 +72,7 @@ def pages(
 ) -> Stream[Batch[T]]:
     """The pages of a query or search, each fetched when it is asked for."""
     mapping, options = operation.capability["mapping"], channel.options
+    channel = channel.within(operation, variables)
     paging = operation.http and operation.http["paging"]
     if size is not None and not (paging and paging["size"]):
         raise ArgumentError(f"{operation.name}: this list has no page size to set")
@@ -80,7 +83,11 @@ def pages(
         yield Batch([builder.build(record)], no_reply())
         return
     if mapping["transport"] != "http":
-        from .evm import evm_pages
+        try:
+            from .evm import evm_pages
+        except ImportError as error:
+            message = f"{operation.name} reads a contract: pip install 'plasmkit[evm]'"
+            raise CatalogError(message) from error
 
         yield from evm_pages(channel, operation, mapping, variables, builder, start)
         return
@@ -121,7 +128,8 @@ def _page(
     assert mapping is not None
     body = checked_body(channel, operation, reply)
     raws, count = find_rows(operation.name, mapping["response"], body, variables)
-    rows = [builder.build(operation.record(raw, variables)) for raw in raws]
+    decode, name = operation.decoder.decode, operation.name
+    rows = [builder.build(decode(raw, name, variables)) for raw in raws]
     return rows, find_marks(mapping["paging"], body), count
 
 

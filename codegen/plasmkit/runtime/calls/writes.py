@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Mapping
+from typing import Any
+
 from ..._errors import CatalogError, DecodeError
 from ..decode.locate import find_row, find_rows
 from ..decode.records import Record
@@ -21,24 +24,43 @@ def write(
     capability, name = operation.capability, operation.name
     if (mapping := operation.http) is None:
         raise CatalogError(f"{name} writes, so it needs an HTTP or GraphQL mapping")
+    channel = channel.within(operation, variables)
     if capability["preflight"]:
         from .preflight import Preflight
 
         if existing := (yield from Preflight(channel, operation, variables).run()):
-            return no_reply(), [existing] if capability["result"] else []
+            return no_reply(), [existing] if _is_result(operation, existing) else []
 
     request = operation.template.request(channel.options, variables)
     reply = yield from channel.exchange(request)
     body = checked_body(channel, operation, reply)
     if (result := capability["result"]) is None:
         return reply, []
+    kept, records = operation.remembered(variables), []
     try:
         if result["many"]:
             raws, _ = find_rows(name, mapping["response"], body, variables)
-        else:
-            raws = [find_row(name, mapping["response"], body)]
-        kept = operation.remembered(variables)
-        return reply, [operation.record(raw, kept) for raw in raws if raw is not None]
+            records += _decodable(operation, raws, kept)
+        elif (raw := find_row(name, mapping["response"], body)) is not None:
+            records.append(operation.record(raw, kept))
     except DecodeError as error:
         log.info("the write succeeded, but gave no row: %s", error)
-        return reply, []
+    return reply, records
+
+
+def _decodable(
+    operation: Operation, raws: list[Any], variables: Mapping[str, Any]
+) -> Iterator[Record]:
+    for raw in raws:
+        try:
+            yield operation.decoder.decode(raw, operation.name, variables)
+        except DecodeError as error:
+            log.warning("the write succeeded, but a row is left out: %s", error)
+
+
+def _is_result(operation: Operation, found: Record) -> bool:
+    """Whether a row that preflight found is of the entity that the write returns."""
+    assert found.capability is not None
+    result = operation.capability["result"]
+    entity = operation.api.catalog["capabilities"][found.capability]["entity"]
+    return result is not None and result["entity"] == entity

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import random
+from collections.abc import Awaitable
+from typing import Any
 
 import httpx2
 
 from ..._errors import (
-    ApiError,
     ArgumentError,
     CredentialsError,
     DecodeError,
@@ -16,10 +17,11 @@ from ..._errors import (
 )
 from . import failures, redirects, telemetry
 from .credentials import NO_PROOF, Credentials, Proof
-from .effects import Flow, Send, Sleep
+from .effects import Flow, Send, Sleep, Wait
 from .options import PUBLIC_HEADERS, Options
 from .outgoing import Outgoing
 from .reply import Reply
+from .stand_in import EXTENSION
 
 LONGEST_WAIT = 60
 """A `Retry-After` above this many seconds is the caller's to handle."""
@@ -30,11 +32,25 @@ _FIRST_BACKOFF, _LONGEST_BACKOFF = 0.25, 8.0
 class Channel:
     """The way to one API."""
 
+    calls: tuple[tuple[Any, dict[str, Any]], ...] | None = None
+    """Kept only for a stand-in: each operation under way with its variables, outermost
+    first. A get that is within itself is sending its auxiliary request."""
+
     def __init__(self, options: Options, credentials: Credentials) -> None:
         self.options = options
         self.credentials = credentials
         if credentials.ready is not None:
             options.secrets.add(credentials.ready.secret)
+        if credentials.parameter is not None:
+            options.secrets.add_parameter(credentials.parameter)
+
+    def within(self, operation: Any, variables: dict[str, Any]) -> Channel:
+        """The channel for the requests of one call: itself, unless for a stand-in."""
+        if self.calls is None:
+            return self
+        inner = Channel(self.options, self.credentials)
+        inner.calls = *self.calls, (operation, variables)
+        return inner
 
     def exchange(self, request: Outgoing, *, private: bool = False) -> Flow[Reply]:
         """The 2xx reply to a request; anything else raises.
@@ -42,7 +58,7 @@ class Channel:
         A `private` request is one for a token: it has its secret in the body, so it gets
         no other, follows no redirect and is hidden from `on_response`.
         """
-        options = self.options
+        options, first, secret = self.options, request, ""
         retries = hops = 0
         renewed = maybe_sent = False
         while True:
@@ -50,7 +66,15 @@ class Channel:
             proof = self.credentials.ready if home else NO_PROOF
             if proof is None:
                 proof = yield from self._obtain(request)
-            outcome = yield from self._attempt(request, home, proof, retries + hops)
+            secret = proof.secret or secret
+            resends = retries + hops + renewed
+            try:
+                outcome = yield from self._attempt(
+                    request, home, proof, resends, private
+                )
+            except TransportError as error:  # The client is closed, or cannot be made.
+                error.maybe_sent |= maybe_sent
+                raise
 
             if isinstance(outcome, PlasmError):
                 if not isinstance(outcome, TransportError):
@@ -62,41 +86,73 @@ class Channel:
                 wait = _backoff(retries)
             else:
                 if options.on_response is not None and not private:
-                    options.on_response(outcome)
+                    called = options.on_response(outcome)
+                    if isinstance(called, Awaitable):
+                        yield Wait(called)
                 if 200 <= outcome.status < 300:
+                    first.answered = request.url, secret
                     return outcome
+                refused = outcome.status == 401 and proof is not NO_PROOF
+                # Every refused token is dropped, even one that came from a renewal.
+                if refused and self.credentials.refused(proof) and not renewed:
+                    renewed = True
+                    continue
                 maybe_sent = maybe_sent or not failures.is_throttled(outcome)
                 if outcome.status in redirects.REDIRECTS and not private:
-                    request = self._redirect(request, outcome, hops := hops + 1)
-                    continue
-                refused = outcome.status == 401 and proof is not NO_PROOF
-                if refused and not renewed and self.credentials.refused(proof):
-                    renewed = True
+                    request = self._redirect(request, outcome, hops := hops + 1, secret)
                     continue
                 wait = self._wait_or_raise(request, outcome, retries)
 
             retries += 1
-            telemetry.log.info("%s: retry %d in %.2f s", request.label, retries, wait)
+            telemetry.retrying(request, outcome, retries, wait)
             yield Sleep(wait)
 
     def _obtain(self, request: Outgoing) -> Flow[Proof]:
-        name = self.credentials.header
+        name, secrets = self.credentials.header, self.options.secrets
         if name in request.headers or name in self.options.headers:
             return NO_PROOF  # The mapping or the caller has written that header.
-        return (yield from self.credentials.obtain(self.options.secrets, self._token))
+        proof = yield from self.credentials.obtain(secrets, self._token)
+        secrets.used(proof.secret)
+        return proof
 
     def _token(self, request: Outgoing) -> Flow[Reply]:
         try:
             return (yield from self.exchange(request, private=True))
-        except ApiError as error:
+        except PlasmError as error:
             raise CredentialsError(f"no token could be fetched: {error}") from error
-        except TransportError as error:
-            error.maybe_sent = False  # The call that needed the token was not sent.
-            raise
 
     def _attempt(
-        self, request: Outgoing, home: bool, proof: Proof, resends: int
+        self, request: Outgoing, home: bool, proof: Proof, resends: int, private: bool
     ) -> Flow[Reply | PlasmError]:
+        options, secrets = self.options, self.options.secrets
+        if isinstance(prepared := self._prepare(request, home, proof), PlasmError):
+            return prepared
+        limits = options.timeout, options.max_response_bytes
+        send = Send(prepared, *limits, home, secrets, proof.secret, private)
+        del prepared  # Error reporters show variables, and its repr has the API key.
+
+        record = telemetry.begin(request, resends, secrets)
+        try:
+            reply: Reply = yield send
+        except BaseException as error:
+            if record:
+                record.end(error)
+            if not isinstance(error, failures.NETWORK_ERRORS):
+                raise
+            failure = error
+        else:
+            if record:
+                record.end(reply.status)
+            return reply
+        finally:
+            if self.credentials.ready is None:
+                secrets.used(proof.secret)  # Newer ones may have pushed it out.
+        what = secrets.scrub(str(request))
+        return failures.network_error(what, failure, secrets, private=private)
+
+    def _prepare(
+        self, request: Outgoing, home: bool, proof: Proof
+    ) -> httpx2.Request | ArgumentError:
         options, url = self.options, request.url
         headers = {
             **proof.headers,
@@ -105,42 +161,36 @@ class Channel:
         }
         if proof.pair:
             url += ("&" if "?" in url else "?") + proof.pair
+        extensions: dict[str, Any] = options.extensions
+        if self.calls is not None:
+            extensions = {**extensions, EXTENSION: self.calls}
         try:
-            prepared = httpx2.Request(
+            return httpx2.Request(
                 request.method,
                 url,
                 headers=list(headers.values()),
                 content=request.content,
-                extensions=options.extensions,
+                extensions=extensions,
             )
-        except httpx2.InvalidURL as error:
-            return ArgumentError(f"{request.label}: {error}")
-        send = Send(prepared, options.timeout, options.max_response_bytes, home)
+        except (httpx2.InvalidURL, UnicodeError) as error:
+            return ArgumentError(options.secrets.scrub(f"{request.label}: {error}"))
 
-        record = None
-        if telemetry.watching():
-            record = telemetry.Attempt(request, resends, options.secrets)
-        try:
-            reply: Reply = yield send
-        except BaseException as error:
-            if record:
-                record.end(error)
-            if not isinstance(error, failures.NETWORK_ERRORS):
-                raise
-            what = options.secrets.scrub(str(request))
-            return failures.network_error(what, error, options.secrets)
-        if record:
-            record.end(reply.status)
-        return reply
-
-    def _redirect(self, request: Outgoing, reply: Reply, hops: int) -> Outgoing:
+    def _redirect(
+        self, request: Outgoing, reply: Reply, hops: int, secret: str
+    ) -> Outgoing:
+        options, label = self.options, request.label
         if not (location := reply.headers.get("location")):
-            raise failures.status_error(str(request), reply, self.options.secrets)
+            raise failures.status_error(str(request), reply, options.secrets)
         if hops > redirects.MAX_REDIRECTS:
-            limit = redirects.MAX_REDIRECTS
-            raise DecodeError(f"{request.label}: more than {limit} redirects")
-        url = redirects.resolve(request, location, self.credentials.parameter)
-        return redirects.redirected(request, reply, url, self.options.is_home(url))
+            raise DecodeError(f"{label}: more than {redirects.MAX_REDIRECTS} redirects")
+        url = redirects.absolute(label, request.url, location)
+        parameter = self.credentials.parameter
+        if not (home := options.is_home(url)):
+            url = redirects.for_stranger(label, url, secret, parameter)
+        elif parameter is not None:
+            url = redirects.without_secret(url, "", parameter)
+        reads = options.reads(label)
+        return redirects.redirected(request, reply, url, home=home, reads=reads)
 
     def _wait_or_raise(self, request: Outgoing, reply: Reply, retries: int) -> float:
         """How long to wait before sending again, if the reply allows that."""
