@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
+import os
+from collections.abc import AsyncGenerator, AsyncIterator, Sequence
+from contextlib import aclosing
 from typing import Any, TypeVar
 
 import httpx2
@@ -21,15 +23,11 @@ from .effects import (
     Wait,
     pull,
 )
-from .failures import TooLarge
 from .pool import Pool
 from .reply import Reply
+from .transfer import Transfer
 
 T = TypeVar("T")
-
-_GRACE = 1.05
-"""The whole request's deadline is this much later than its first step's, so that a
-connection that was never made is reported as such."""
 
 
 class AsyncDriver:
@@ -37,8 +35,11 @@ class AsyncDriver:
         if not isinstance(http_client, httpx2.AsyncClient | None):
             raise ArgumentError("http_client: expected an httpx2.AsyncClient")
         self._pool = Pool(httpx2.AsyncClient, http_client)
+        self._ours = http_client is None
+        self._keepers: dict[httpx2.AsyncClient, AsyncGenerator[None, None]] = {}
 
     async def close(self) -> None:
+        self._keepers = {}  # Any other loop then closes its own connections.
         if client := self._pool.close(asyncio.get_running_loop()):
             await client.aclose()
 
@@ -47,14 +48,17 @@ class AsyncDriver:
             effect = next(flow)
             while True:
                 try:
-                    result = await self._perform(effect)
-                except Exception as error:
-                    effect = flow.throw(error)
-                else:
-                    effect = flow.send(result)
+                    result, resume = await self._perform(effect), flow.send
+                except BaseException as error:
+                    # Thrown from in here, it would become the context of whatever the
+                    # flow raises, and it may hold a secret.
+                    result, resume = error, flow.throw
+                effect = resume(result)
         except StopIteration as end:
             value: T = end.value
             return value
+        finally:
+            result = None  # An error that its own frame refers to outlives its use.
 
     async def iterate(self, stream: Stream[T]) -> AsyncIterator[T]:
         while (item := await self.run(pull(stream))) is not None:
@@ -62,12 +66,7 @@ class AsyncDriver:
 
     async def _perform(self, effect: Effect) -> Any:
         if isinstance(effect, Send):
-            client = self._pool.client(asyncio.get_running_loop())
-            try:
-                async with asyncio.timeout(effect.timeout and effect.timeout * _GRACE):
-                    return await _send(client, effect)
-            except TimeoutError:
-                raise httpx2.ReadTimeout("timed out") from None
+            return await self._send(effect)
         if isinstance(effect, Sleep):
             return await asyncio.sleep(effect.seconds)
         if isinstance(effect, Gather):
@@ -77,6 +76,31 @@ class AsyncDriver:
                 return await self.run(effect.flow)
         assert isinstance(effect, Wait)
         return await effect.awaitable
+
+    async def _send(self, send: Send) -> Reply:
+        client, new = self._pool.client(asyncio.get_running_loop())
+        if new:
+            await self._keep(client)
+        with Transfer(send) as transfer:
+            if self._ours:
+                transfer.sent = False
+            send.request.extensions["trace"] = transfer.async_trace
+            try:
+                async with asyncio.timeout(send.timeout):
+                    return await _exchange(client, transfer)
+            except TimeoutError:
+                if transfer.sent is False:
+                    raise httpx2.ConnectTimeout("timed out") from None
+                raise httpx2.ReadTimeout("timed out") from None
+            finally:
+                del send.request.extensions["trace"]  # It closes a reference cycle.
+
+    async def _keep(self, client: httpx2.AsyncClient) -> None:
+        for old in self._keepers.copy():
+            if old.is_closed:
+                self._keepers.pop(old, None)
+        keeper = self._keepers[client] = _keeper(client)
+        await anext(keeper)
 
     async def _gather(self, flows: Sequence[Flow[Any]]) -> list[Any]:
         results: list[Any] = [None] * len(flows)
@@ -100,19 +124,32 @@ class AsyncDriver:
         return results
 
 
-async def _send(client: httpx2.AsyncClient, send: Send) -> Reply:
+async def _keeper(client: httpx2.AsyncClient) -> AsyncGenerator[None, None]:
+    """Closes an HTTP client when its event loop ends, or when its driver is dropped.
+
+    Connections can be closed only by their own loop, and finishing suspended generators
+    is the one thing that a loop does for others as it shuts down.
+    """
+    pid = os.getpid()
+    try:
+        yield
+    finally:
+        if pid == os.getpid():
+            await client.aclose()
+
+
+async def _exchange(client: httpx2.AsyncClient, transfer: Transfer) -> Reply:
     response = await client.send(
-        send.request,
+        transfer.send.request,
         stream=True,
         follow_redirects=False,
-        auth=httpx2.USE_CLIENT_DEFAULT if send.trusted else None,
+        auth=httpx2.USE_CLIENT_DEFAULT if transfer.send.trusted else None,
     )
-    chunks, size = [], 0
     try:
-        async for chunk in response.aiter_bytes():
-            if (size := size + len(chunk)) > send.max_bytes:
-                raise TooLarge(send.max_bytes)
-            chunks.append(chunk)
+        transfer.accept(response)
+        async with aclosing(response.aiter_bytes()) as chunks:
+            async for chunk in chunks:
+                transfer.add(chunk)
     finally:
         await response.aclose()
-    return Reply(response.status_code, response.headers, b"".join(chunks))
+    return transfer.reply(response)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import time
 from collections.abc import Awaitable, Callable, Iterable
@@ -16,7 +17,7 @@ from .effects import Exclusive, Flow, Wait
 from .gate import Gate
 from .headers import Headers, header
 from .outgoing import FORM, Outgoing
-from .redaction import Secrets, hide_in_http_logs
+from .redaction import Secrets
 
 if TYPE_CHECKING:
     from ...ir.catalog import Auth, ClientCredentialsAuth, SecretAuth
@@ -123,7 +124,6 @@ class _Secret(Credentials):
             self.header = auth["name"].lower()
         else:
             self.parameter = auth["name"]
-            hide_in_http_logs(auth["name"])
         if isinstance(self._token, str) and self._token.strip():
             with suppress(CredentialsError):  # The first call reports it.
                 self.ready = _prove(auth, self._token.strip())
@@ -142,9 +142,7 @@ class _Secret(Credentials):
             if self._auth["optional"]:
                 return NO_PROOF
             raise _missing("token", self._auth["env"])
-        proof = _prove(self._auth, secret)
-        secrets.add(secret)
-        return proof
+        return _prove(self._auth, secret)
 
 
 class _ClientCredentials(Credentials):
@@ -159,25 +157,40 @@ class _ClientCredentials(Credentials):
             "client_secret": (secret, auth["client_secret_env"]),
         }
         self._gate = Gate()
-        self._held = NO_PROOF, -float("inf")
+        self._held = NO_PROOF, -math.inf
+        self._latest: Proof | CredentialsError = NO_PROOF  # What the last fetch gave.
         self.ready = None
 
     def obtain(self, secrets: Secrets, fetch: Fetch) -> Flow[Proof]:
+        seen = self._latest
         proof, expires = self._held
         if time.monotonic() >= expires:
-            proof = yield Exclusive(self._gate, self._renew(secrets, fetch))
-        secrets.add(proof.secret)
+            proof = yield Exclusive(self._gate, self._renew(seen, secrets, fetch))
         return proof
 
     def refused(self, proof: Proof) -> bool:
         if self._held[0] is proof:
-            self._held = NO_PROOF, -float("inf")
+            self._held = NO_PROOF, -math.inf
         return True
 
-    def _renew(self, secrets: Secrets, fetch: Fetch) -> Flow[Proof]:
-        proof, expires = self._held
-        if (started := time.monotonic()) < expires:
-            return proof  # Another caller renewed it while this one waited.
+    def _renew(self, seen: object, secrets: Secrets, fetch: Fetch) -> Flow[Proof]:
+        """Callers that waited for a fetch share its outcome, even a failure.
+
+        Otherwise each in turn would sit out the retries of an endpoint that is down.
+        """
+        if (latest := self._latest) is seen:
+            try:
+                latest = yield from self._fetch(secrets, fetch)
+            except CredentialsError as error:
+                self._latest = CredentialsError(*error.args)
+                raise
+            self._latest = latest
+        if isinstance(latest, CredentialsError):
+            raise CredentialsError(*latest.args)
+        return latest
+
+    def _fetch(self, secrets: Secrets, fetch: Fetch) -> Flow[Proof]:
+        started = time.monotonic()
         reply = yield from fetch(self._request(secrets))
         token = dig(reply.body, ["access_token"])
         if not isinstance(token, str) or not token.strip():
@@ -196,6 +209,8 @@ class _ClientCredentials(Credentials):
             value = _from_env([variable]) if given is None else given.strip()
             if not value:
                 raise _missing(option, [variable])
+            if not value.isprintable():
+                raise CredentialsError(f"{option} holds an unusable character")
             form[option] = value
         secrets.add(form["client_secret"])
         if self._auth["scopes"]:

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     import httpx2
 
     from .gate import Gate
+    from .redaction import Secrets
 
 T = TypeVar("T")
 
@@ -32,10 +33,19 @@ class Send(Effect):
     """One HTTP request, with no retry or redirect. Gives a `Reply`.
 
     Unless `trusted`, the request is to another origin than the API's, and the HTTP
-    client must add no authentication of its own.
+    client must add no authentication of its own. `secrets`, and the request's own
+    `secret`, are masked in that client's logs. A `private` reply is itself a secret.
     """
 
-    __slots__ = ("request", "timeout", "max_bytes", "trusted")
+    __slots__ = (
+        "request",
+        "timeout",
+        "max_bytes",
+        "trusted",
+        "secrets",
+        "secret",
+        "private",
+    )
 
     def __init__(
         self,
@@ -43,11 +53,17 @@ class Send(Effect):
         timeout: float | None,
         max_bytes: int,
         trusted: bool,
+        secrets: Secrets,
+        secret: str = "",
+        private: bool = False,
     ) -> None:
         self.request = request
         self.timeout = timeout
         self.max_bytes = max_bytes
         self.trusted = trusted
+        self.secrets = secrets
+        self.secret = secret
+        self.private = private
 
 
 class Sleep(Effect):
@@ -101,11 +117,12 @@ def pull(stream: Stream[T]) -> Flow[T | None]:
         step = next(stream)
         while isinstance(step, Effect):
             try:
-                result = yield step
-            except Exception as error:
-                step = stream.throw(error)
-            else:
-                step = stream.send(result)
+                result, resume = (yield step), stream.send
+            except BaseException as error:
+                result, resume = error, stream.throw  # Outside, as the drivers do.
+            step = resume(result)
     except StopIteration:
         return None
+    finally:
+        result = None
     return step

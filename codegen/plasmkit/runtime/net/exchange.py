@@ -58,7 +58,7 @@ class Channel:
         A `private` request is one for a token: it has its secret in the body, so it gets
         no other, follows no redirect and is hidden from `on_response`.
         """
-        options, first, secret = self.options, request, ""
+        options, first, sent = self.options, request, NO_PROOF
         retries = hops = 0
         renewed = maybe_sent = False
         while True:
@@ -66,7 +66,7 @@ class Channel:
             proof = self.credentials.ready if home else NO_PROOF
             if proof is None:
                 proof = yield from self._obtain(request)
-            secret = proof.secret or secret
+            sent = sent if proof is NO_PROOF else proof
             resends = retries + hops + renewed
             try:
                 outcome = yield from self._attempt(
@@ -90,7 +90,7 @@ class Channel:
                     if isinstance(called, Awaitable):
                         yield Wait(called)
                 if 200 <= outcome.status < 300:
-                    first.answered = request.url, secret
+                    first.answered = request.url, sent.secret
                     return outcome
                 refused = outcome.status == 401 and proof is not NO_PROOF
                 # Every refused token is dropped, even one that came from a renewal.
@@ -99,7 +99,7 @@ class Channel:
                     continue
                 maybe_sent = maybe_sent or not failures.is_throttled(outcome)
                 if outcome.status in redirects.REDIRECTS and not private:
-                    request = self._redirect(request, outcome, hops := hops + 1, secret)
+                    request = self._redirect(request, outcome, hops := hops + 1, sent)
                     continue
                 wait = self._wait_or_raise(request, outcome, retries)
 
@@ -129,7 +129,6 @@ class Channel:
             return prepared
         limits = options.timeout, options.max_response_bytes
         send = Send(prepared, *limits, home, secrets, proof.secret, private)
-        del prepared  # Error reporters show variables, and its repr has the API key.
 
         record = telemetry.begin(request, resends, secrets)
         try:
@@ -176,7 +175,7 @@ class Channel:
             return ArgumentError(options.secrets.scrub(f"{request.label}: {error}"))
 
     def _redirect(
-        self, request: Outgoing, reply: Reply, hops: int, secret: str
+        self, request: Outgoing, reply: Reply, hops: int, sent: Proof
     ) -> Outgoing:
         options, label = self.options, request.label
         if not (location := reply.headers.get("location")):
@@ -186,7 +185,7 @@ class Channel:
         url = redirects.absolute(label, request.url, location)
         parameter = self.credentials.parameter
         if not (home := options.is_home(url)):
-            url = redirects.for_stranger(label, url, secret, parameter)
+            url = redirects.for_stranger(label, url, sent.secret, parameter)
         elif parameter is not None:
             url = redirects.without_secret(url, "", parameter)
         reads = options.reads(label)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import json
-import math
+import re
+import sys
 import time
 from datetime import UTC
 from typing import Any
@@ -24,7 +25,14 @@ from ...values.documents import dig
 from .redaction import Secrets
 from .reply import Reply
 
-NETWORK_ERRORS = (httpx2.HTTPError, httpx2.StreamError, OSError)
+NETWORK_ERRORS = (
+    httpx2.HTTPError,
+    httpx2.StreamError,
+    OSError,
+    # The library lets these through for a host name that cannot be encoded or looked up.
+    httpx2.InvalidURL,
+    UnicodeError,
+)
 
 _NEVER_SENT = (
     httpx2.ConnectError,
@@ -44,40 +52,73 @@ _MESSAGE_PATHS: list[list[str | int]] = [
 ]
 
 
-class TooLarge(httpx2.DecodingError):
-    def __init__(self, limit: int) -> None:
-        super().__init__(f"the reply is larger than max_response_bytes ({limit})")
+def network_error(
+    what: str, error: Exception, secrets: Secrets, *, private: bool = False
+) -> PlasmError:
+    """Our error for one of `NETWORK_ERRORS`. It keeps that as its cause if that is safe.
 
-
-def network_error(what: str, error: Exception, secrets: Secrets) -> PlasmError:
-    """Our error for one of `NETWORK_ERRORS`. It keeps that as its cause if that is safe."""
-    detail = secrets.scrub(str(error))
+    The bytes of a `private` reply, which a protocol error may quote, are never shown.
+    """
+    hidden = private and isinstance(error, httpx2.ProtocolError)
+    detail = "" if hidden else _one_line(secrets.scrub(str(error)))
     failure: PlasmError
     if isinstance(error, httpx2.DecodingError):
         failure = DecodeError(f"{what}: {detail}")
     else:
         message = f"{what} failed: {type(error).__name__}: {detail}".removesuffix(": ")
         failure = TransportError(message, maybe_sent=not isinstance(error, _NEVER_SENT))
-    if detail == str(error):
+    chain = _chain(error)
+    shown = " ".join(f"{link} {link!r}" for link in chain)
+    if not hidden and secrets.scrub(shown) == shown:
+        for link in chain:
+            # Error reporters record the variables of frames, and attributes.
+            link.__traceback__ = None
+            if isinstance(link, httpx2.RequestError):
+                link._request = None
         failure.__cause__ = error
     return failure
 
 
-def retry_after(reply: Reply) -> float | None:
-    """The seconds that `Retry-After` asks for, whether as a number or as a date."""
-    if (value := reply.headers.get("retry-after")) is None:
-        return None
-    try:
-        seconds = float(value)
-    except ValueError:
-        from email.utils import parsedate_to_datetime
+def _chain(error: BaseException) -> list[BaseException]:
+    """An error and those behind it, less one that the caller was already handling."""
+    outer = sys.exception()
+    chain = [error]
+    for link in chain:
+        grouped = link.exceptions if isinstance(link, BaseExceptionGroup) else ()
+        for behind in link.__cause__, link.__context__, *grouped:
+            if behind is not None and behind is not outer and behind not in chain:
+                chain.append(behind)
+    return chain
 
-        try:
-            moment = parsedate_to_datetime(value)
-        except (ValueError, OverflowError):
-            return None
-        seconds = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() - time.time()
-    return None if math.isnan(seconds) else max(seconds, 0.0)
+
+def _one_line(text: str) -> str:
+    """The start of a server's text, safe to print on a terminal or in a log."""
+    words = " ".join(text[:10_000].split())[:300]
+    return "".join(c if c.isprintable() else "\N{REPLACEMENT CHARACTER}" for c in words)
+
+
+def retry_after(reply: Reply) -> float | None:
+    """The seconds that `Retry-After` asks for, whether as a number or as a date.
+
+    A date is measured against the reply's own `Date`, since the two clocks may differ.
+    """
+    value = reply.headers.get("retry-after", "").strip()
+    if number := re.fullmatch(r"(-?[0-9]+(\.[0-9]*)?)(\s*,\s*[0-9.]+)*", value):
+        return max(float(number[1]), 0.0)  # A proxy may have repeated the header.
+    if (moment := _timestamp(value)) is None:
+        return None
+    now = _timestamp(reply.headers.get("date", ""))
+    return max(moment - (time.time() if now is None else now), 0.0)
+
+
+def _timestamp(date: str) -> float | None:
+    from email.utils import parsedate_to_datetime
+
+    try:
+        moment = parsedate_to_datetime(date)
+        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    except (ValueError, OverflowError, IndexError):
+        return None
 
 
 def is_throttled(reply: Reply) -> bool:
@@ -110,14 +151,17 @@ def api_error(
     body = reply.body
     if isinstance(body, Attachment):
         body = body.data.decode(errors="replace")
-    body = _scrub(body, secrets)
+    try:
+        body = _scrub(body, secrets)
+    except RecursionError:  # It parsed, but only just.
+        body = secrets.scrub(reply._content.decode(errors="replace"))
     if detail is None:
         found = (dig(body, path) for path in _MESSAGE_PATHS)
         detail = next((text for text in found if isinstance(text, str)), "")
-    if detail := " ".join(secrets.scrub(str(detail)).split())[:300]:
+    if detail := _one_line(secrets.scrub(str(detail))):
         message += f": {detail}"
     headers = httpx2.Headers(
-        [(name, secrets.scrub(value)) for name, value in reply.headers.items()],
+        [(secrets.scrub(k), secrets.scrub(v)) for k, v in reply.headers.items()],
         encoding="utf-8",
     )
     return family(

@@ -18,17 +18,17 @@ class Gate:
 
     def reset(self) -> None:
         self.lock = threading.Lock()
-        self._for_loop: tuple[object, asyncio.Lock] | None = None
+        self._by_loop: dict[asyncio.AbstractEventLoop, asyncio.Lock] = {}
 
     def async_lock(self) -> asyncio.Lock:
         """The lock for the running event loop."""
         import asyncio
 
         loop = asyncio.get_running_loop()
-        held = self._for_loop
-        if held is None or held[0] is not loop:
-            held = self._for_loop = loop, asyncio.Lock()
-        return held[1]
+        for other in self._by_loop.copy():
+            if other.is_closed():
+                self._by_loop.pop(other, None)
+        return self._by_loop.setdefault(loop, asyncio.Lock())
 
 
 _GATES: WeakSet[Gate] = WeakSet()

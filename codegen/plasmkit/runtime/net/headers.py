@@ -9,7 +9,7 @@ Headers: TypeAlias = dict[str, tuple[bytes, bytes]]
 """Name and value by lower-case name, so that a later header replaces an earlier one."""
 
 _NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+").fullmatch
-_CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]").search
+_CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f\ud800-\udfff]").search
 
 
 def header(name: str, value: str) -> Headers:
@@ -17,6 +17,6 @@ def header(name: str, value: str) -> Headers:
     if not _NAME(name):
         raise ValueError(f"{name!r} is not a legal header name")
     if _CONTROL(value):
-        raise ValueError(f"the header {name} holds a line break or control character")
+        raise ValueError(f"the header {name} holds a line break or unusable character")
     value = value.strip(" \t")
     return {name.lower(): (name.encode(), value.encode())} if value else {}

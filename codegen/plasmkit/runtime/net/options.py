@@ -12,9 +12,11 @@ import httpx2
 
 from ..._errors import ArgumentError
 from ..._version import VERSION
+from ...ir.kinds import READS
 from ...values.scalars import is_number
 from .headers import Headers, header
 from .redaction import Secrets
+from .redirects import is_http
 
 if TYPE_CHECKING:
     from ...ir.catalog import Catalog
@@ -31,6 +33,10 @@ PUBLIC_HEADERS: Headers = {
     **header("Accept-Encoding", "gzip, deflate"),
 }
 _HARMLESS = {*PUBLIC_HEADERS, "accept-language", "content-type"}
+_FRAMING = ("content-length", "transfer-encoding")
+
+_LONGEST_TIMEOUT = 2_000_000
+"""Sockets count milliseconds in 31 bits, which is a little more than this."""
 
 
 class Options:
@@ -55,19 +61,21 @@ class Options:
             )
         if on_response is not None and not callable(on_response):
             raise ArgumentError("on_response: expected a function")
-        self.timeout = timeout
+        self.timeout = timeout = timeout and min(timeout, _LONGEST_TIMEOUT)
         self.max_retries = _count("max_retries", max_retries, 0)
         self.max_response_bytes = _count("max_response_bytes", max_response_bytes, 1)
         self.max_pages = _count("max_pages", max_pages, 1)
         self.on_response = on_response
         self.strict = strict
         self.secrets = Secrets()
+        self._catalog = catalog
         self.extensions = {"timeout": httpx2.Timeout(timeout).as_dict()}
 
         if base_url is None:
             from_env = os.environ.get(catalog["base_url_env"], "").strip()
             base_url = from_env or catalog["base_url"]
         url = _base_url(base_url)
+        self.given_url = base_url  # With its login, if it has one.
         self.base_url = str(url.copy_with(userinfo=b"")).rstrip("/")
         self._origin = url.origin
         self._prefix = self.base_url + "/"
@@ -76,7 +84,7 @@ class Options:
         if url.userinfo:
             pair = base64.b64encode(f"{url.username}:{url.password}".encode())
             login = {"Authorization": f"Basic {pair.decode()}"}
-            self.secrets.add(url.password)
+            self.secrets.add(url.password or url.username)
         self.headers = PUBLIC_HEADERS | self._headers(login) | self._headers(headers)
 
     def is_home(self, url: str) -> bool:
@@ -88,6 +96,11 @@ class Options:
         except (httpx2.InvalidURL, ValueError):
             return False
 
+    def reads(self, label: str) -> bool:
+        """Whether the request with this label is known only to read."""
+        capabilities = self._catalog["capabilities"]
+        return label in capabilities and capabilities[label]["kind"] in READS
+
     def _headers(self, given: Mapping[str, str] | None) -> Headers:
         headers: Headers = {}
         if given is not None and not isinstance(given, Mapping):
@@ -95,6 +108,8 @@ class Options:
         for name, value in (given or {}).items():
             if not isinstance(name, str) or not isinstance(value, str):
                 raise ArgumentError("headers: names and values must be strings")
+            if name.lower() in _FRAMING:
+                raise ArgumentError(f"headers: {name} is set from each request's body")
             try:
                 headers |= header(name, value)
             except ValueError as error:
@@ -113,9 +128,7 @@ def _count(name: str, value: Any, least: int) -> int:
 def _base_url(given: Any) -> httpx2.URL:
     try:
         url = httpx2.URL(given.strip() if isinstance(given, str) else given)
-        usable = (
-            url.scheme in ("http", "https") and url.host and (url.port or 0) < 65536
-        )
+        usable = is_http(url)
     except (httpx2.InvalidURL, TypeError, ValueError):
         usable = False
     if not usable or url.query or url.fragment:

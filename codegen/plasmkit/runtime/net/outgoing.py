@@ -9,9 +9,21 @@ FORM = header("Content-Type", "application/x-www-form-urlencoded")
 
 
 class Outgoing:
-    """`label` names the capability. If `repeatable`, sending it twice does no harm."""
+    """`label` names the capability. If `repeatable`, sending it twice does no harm.
 
-    __slots__ = ("label", "method", "url", "headers", "content", "repeatable")
+    A successful exchange sets `answered`, for following the links in its reply: the URL
+    that the reply came from after any redirects, and the secret that was last sent.
+    """
+
+    __slots__ = (
+        "label",
+        "method",
+        "url",
+        "headers",
+        "content",
+        "repeatable",
+        "answered",
+    )
 
     def __init__(
         self,
@@ -28,6 +40,7 @@ class Outgoing:
         self.headers = headers
         self.content = content
         self.repeatable = repeatable
+        self.answered = url, ""
 
     def __str__(self) -> str:
         return f"{self.label}: {self.method} {self.url.partition('?')[0]}"

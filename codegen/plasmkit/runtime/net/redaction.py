@@ -3,63 +3,88 @@
 from __future__ import annotations
 
 import json
-import logging
 import re
-from collections import deque
-from functools import cache
+from itertools import count
 from urllib.parse import quote
 
 from ...values.text import form_encode
 
 MASK = "[redacted]"
 
-_SHORTEST = 6
+SHORTEST = 6
 """Masking anything shorter would mangle ordinary words."""
+
+_RECENT = 32
+"""At least this many of the tokens that come and go are remembered."""
 
 
 class Secrets:
-    """The secrets that a client has used lately."""
+    """The secrets that a client holds, and those that it has used lately."""
 
     def __init__(self) -> None:
-        self._known: deque[str] = deque(maxlen=64)
+        # Threads share these, so each is changed, or copied, in a single step.
+        self._held: dict[str, None] = {}
+        self._recent: dict[str, int] = {}
+        self._clock = count()
+        self._spellings: dict[str, set[str]] = {}
+        self._parameter: re.Pattern[str] | None = None
 
     def add(self, secret: str) -> None:
-        if secret not in self._known:
-            self._known.append(secret)
+        """Mask a secret for good."""
+        self._held[secret] = None
 
-    def scrub(self, text: str) -> str:
-        """The text without any secret, in plain, URL or JSON spelling."""
-        spellings = {
-            spelling
-            for secret in list(self._known)
-            # The last word stands alone after a prefix such as `Bot `.
-            for part in (secret, secret.rpartition(" ")[2])
-            if len(part) >= _SHORTEST
-            for escaped in [json.dumps(part)[1:-1]]
-            for spelling in (
-                part,
-                quote(part),
-                quote(part, safe=""),
-                form_encode(part),
-                escaped,
-                escaped.replace("/", r"\/"),
-            )
-        }
-        for spelling in sorted(spellings, key=len, reverse=True):
-            text = text.replace(spelling, MASK)
-        return text
+    def add_parameter(self, name: str) -> None:
+        """Mask the value of a query parameter, however short."""
+        pattern = rf"(?<=[?&]{re.escape(form_encode(name))}=)[^&\s'\"\\<>]+"
+        self._parameter = re.compile(pattern)
+
+    def used(self, token: str) -> None:
+        """Mask a token until many newer ones have been used."""
+        self._recent[token] = next(self._clock)
+        if len(self._recent) > 2 * _RECENT:
+            recent = self._recent.copy()
+            for old in sorted(recent, key=recent.__getitem__)[:-_RECENT]:
+                self._recent.pop(old, None)
+            self._spellings = {}
+
+    def scrub(self, text: str, also: str = "") -> str:
+        """The text without any secret, nor `also`, in any usual spelling."""
+        found, known = [], self._spellings
+        for secret in {also, *self._held.copy(), *self._recent.copy()}:
+            if (ways := known.get(secret)) is None:
+                ways = known[secret] = spellings(secret)
+            found += [way for way in ways if way in text]
+        for way in sorted(found, key=len, reverse=True):
+            text = text.replace(way, MASK)
+        return self._parameter.sub(MASK, text) if self._parameter else text
 
 
-@cache
-def hide_in_http_logs(parameter: str) -> None:
-    """Mask a query parameter where the HTTP library logs whole URLs."""
-    pattern = re.compile(rf"(?<=[?&]{re.escape(form_encode(parameter))}=)[^&\s'\"]+")
+def spellings(secret: str) -> set[str]:
+    """A secret as it is, and as URLs, JSON, HTML and `repr` write it, up to twice over."""
+    # The last word stands alone after a prefix such as `Bot ` or `Token token=`.
+    last = re.split(r"[\s:]|=(?=[^=])", secret)[-1].strip('"')
+    ways = {part for part in (secret, last) if len(part) >= SHORTEST}
+    for _ in range(2):
+        ways |= {escaped for way in ways for escaped in _escapes(way)}
+    return ways
 
-    def mask(record: logging.LogRecord) -> bool:
-        message, found = pattern.subn(MASK, record.getMessage())
-        if found:
-            record.msg, record.args = message, ()
-        return True
 
-    for name in ("httpx2", "httpcore2.http11", "httpcore2.http2"):
-        logging.getLogger(name).addFilter(mask)
+def _escapes(text: str) -> list[str]:
+    if text.isascii() and text.replace("-", "").replace("_", "").isalnum():
+        return []
+    import html
+
+    data = text.encode(errors="replace")
+    in_json, in_url = json.dumps(text)[1:-1], quote(data, safe="")
+    return [
+        in_url,
+        re.sub("%..", lambda escape: escape[0].lower(), in_url),
+        quote(data),
+        form_encode(data.decode()),
+        in_json,
+        in_json.replace("/", r"\/"),
+        html.escape(text),
+        repr(data)[2:-1],
+        repr(b'"' + data)[3:-1],  # Beside a double quote, a single one is escaped.
+        data.decode("latin-1"),
+    ]

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from urllib.parse import unquote_plus
+from urllib.parse import unquote, unquote_plus
 
 import httpx2
 
 from ..._errors import DecodeError
 from .outgoing import Outgoing
+from .redaction import spellings
 from .reply import Reply
 
 MAX_REDIRECTS = 10
@@ -15,39 +16,91 @@ REDIRECTS = frozenset({301, 302, 303, 307, 308})
 
 
 def resolve(request: Outgoing, link: str, secret_parameter: str | None) -> str:
-    """The absolute URL of a link, less any API key that the server echoed into it."""
+    """The absolute URL of a link in the reply to `request`, less any echoed credential."""
+    base, secret = request.answered
+    url = absolute(request.label, base, link)
+    return without_secret(url, secret, secret_parameter)
+
+
+def absolute(label: str, base: str, link: str) -> str:
     try:
-        url = httpx2.URL(request.url).join(link).copy_with(fragment=None, userinfo=b"")
-        usable = (
-            url.scheme in ("http", "https") and url.host and (url.port or 0) < 65536
-        )
+        url = httpx2.URL(base).join(link).copy_with(fragment=None, userinfo=b"")
+        if is_http(url):
+            return str(url)
     except (httpx2.InvalidURL, ValueError):
-        usable = False
-    if not usable:
-        raise DecodeError(f"{request} pointed to something that is not an HTTP URL")
-    address, _, query = str(url).partition("?")
-    pairs = [
+        pass  # Raised below: the library's error may quote the link.
+    raise DecodeError(f"{label}: the reply points to something that is not an HTTP URL")
+
+
+def is_http(url: httpx2.URL) -> bool:
+    port = 80 if url.port is None else url.port
+    return url.scheme in ("http", "https") and bool(url.host) and 0 < port < 65536
+
+
+def without_secret(url: str, secret: str, parameter: str | None) -> str:
+    """A URL of the API's own, less the API key's parameter and any whose value is `secret`.
+
+    The credential is added again when the URL is requested.
+    """
+    ways = spellings(secret)
+    address, pairs = _split(url)
+    kept = [
         pair
-        for pair in query.split("&")
-        if unquote_plus(pair.partition("=")[0]) != secret_parameter
+        for pair, name, value in pairs
+        if name != parameter and not ways & {unquote(value), unquote_plus(value)}
     ]
+    return _join(address, kept)
+
+
+def for_stranger(label: str, url: str, secret: str, parameter: str | None) -> str:
+    """Another origin's URL, less each parameter that holds `secret`.
+
+    Its other parameters stay, whatever their names: they may be its own signature.
+    """
+    ways = spellings(secret)
+
+    def holds(text: str) -> bool:
+        return any(way in form for form in (text, unquote(text)) for way in ways)
+
+    address, pairs = _split(url)
+    if holds(address):
+        raise DecodeError(
+            f"{label}: a redirect would give the secret to another origin"
+        )
+    kept = [
+        pair
+        for pair, name, value in pairs
+        if not holds(pair) and (name, unquote_plus(value)) != (parameter, secret)
+    ]
+    return _join(address, kept)
+
+
+def _split(url: str) -> tuple[str, list[tuple[str, str, str]]]:
+    address, _, query = url.partition("?")
+    parts = ((pair, pair.partition("=")) for pair in query.split("&"))
+    return address, [(pair, unquote_plus(p[0]), p[2]) for pair, p in parts]
+
+
+def _join(address: str, pairs: list[str]) -> str:
     return f"{address}?{'&'.join(pairs)}" if any(pairs) else address
 
 
-def redirected(request: Outgoing, reply: Reply, url: str, home: bool) -> Outgoing:
+def redirected(
+    request: Outgoing, reply: Reply, url: str, *, home: bool, reads: bool
+) -> Outgoing:
     """The request that a redirect asks for.
 
     A 303, or a 302 after a POST that writes, says that the work is done and its result is
     elsewhere. Any other redirect keeps the method and body: turning a moved write into a
     GET would report success for something that never happened.
     """
-    headers = request.headers
+    label, method, headers = request.label, request.method, request.headers
     if not home:
         headers = {k: v for k, v in headers.items() if k in ("accept", "content-type")}
-    posted = request.method == "POST" and not request.repeatable
-    if reply.status == 303 or (reply.status == 302 and posted):
+    if reply.status == 303 or (reply.status == 302 and method == "POST" and not reads):
         headers = {k: v for k, v in headers.items() if k != "content-type"}
-        return Outgoing(request.label, "GET", url, headers, None, repeatable=True)
-    return Outgoing(
-        request.label, request.method, url, headers, request.content, request.repeatable
-    )
+        method = "HEAD" if method == "HEAD" else "GET"
+        return Outgoing(label, method, url, headers, None, repeatable=True)
+    # A write that leaves home also leaves its idempotency key behind.
+    repeatable = request.repeatable and (home or reads)
+    return Outgoing(label, method, url, headers, request.content, repeatable)

@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import os
+import threading
 import time
+import weakref
 from collections.abc import Coroutine, Iterator, Sequence
+from contextvars import copy_context
 from typing import Any, TypeVar
 
 import httpx2
@@ -21,9 +25,9 @@ from .effects import (
     Wait,
     pull,
 )
-from .failures import TooLarge
-from .pool import Pool
+from .pool import Pool, closed
 from .reply import Reply
+from .transfer import Transfer
 
 T = TypeVar("T")
 
@@ -43,14 +47,17 @@ class SyncDriver:
             effect = next(flow)
             while True:
                 try:
-                    result = self._perform(effect)
-                except Exception as error:
-                    effect = flow.throw(error)
-                else:
-                    effect = flow.send(result)
+                    result, resume = self._perform(effect), flow.send
+                except BaseException as error:
+                    # Thrown from in here, it would become the context of whatever the
+                    # flow raises, and it may hold a secret.
+                    result, resume = error, flow.throw
+                effect = resume(result)
         except StopIteration as end:
             value: T = end.value
             return value
+        finally:
+            result = None  # An error that its own frame refers to outlives its use.
 
     def iterate(self, stream: Stream[T]) -> Iterator[T]:
         while (item := self.run(pull(stream))) is not None:
@@ -72,34 +79,69 @@ class SyncDriver:
         raise ArgumentError("only AsyncClient can take an async function")
 
     def _send(self, send: Send) -> Reply:
-        started = time.monotonic()
-        response = self._pool.client().send(
-            send.request,
-            stream=True,
-            follow_redirects=False,
-            auth=httpx2.USE_CLIENT_DEFAULT if send.trusted else None,
-        )
-        chunks, size = [], 0
-        try:
-            for chunk in response.iter_bytes():
-                if (size := size + len(chunk)) > send.max_bytes:
-                    raise TooLarge(send.max_bytes)
-                if send.timeout and time.monotonic() - started > send.timeout:
-                    raise httpx2.ReadTimeout("timed out")
-                chunks.append(chunk)
-        finally:
-            response.close()
-        return Reply(response.status_code, response.headers, b"".join(chunks))
+        client, new = self._pool.client()
+        if new:
+            weakref.finalize(self, _close, client, os.getpid()).atexit = False
+        with Transfer(send) as transfer:
+            send.request.extensions["trace"] = transfer.trace
+            try:
+                response = client.send(
+                    send.request,
+                    stream=True,
+                    follow_redirects=False,
+                    auth=httpx2.USE_CLIENT_DEFAULT if send.trusted else None,
+                )
+            except RuntimeError:
+                if client.is_closed:  # By another thread, just now.
+                    raise closed(maybe_sent=True) from None
+                raise
+            finally:
+                del send.request.extensions["trace"]  # It closes a reference cycle.
+            try:
+                transfer.accept(response)
+                for chunk in response.iter_bytes():
+                    transfer.add(chunk)
+            finally:
+                response.close()
+            return transfer.reply(response)
 
     def _gather(self, flows: Sequence[Flow[Any]]) -> list[Any]:
-        from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
-        from contextvars import copy_context
+        results: list[Any] = [None] * len(flows)
+        errors: dict[int, BaseException] = {}
+        waiting = iter(range(len(flows)))
+        lock = threading.Lock()
 
-        threads = ThreadPoolExecutor(WIDTH, thread_name_prefix="plasmkit")
+        def work() -> None:
+            while True:
+                with lock:
+                    if errors or (index := next(waiting, None)) is None:
+                        return
+                try:
+                    results[index] = self.run(flows[index])
+                except BaseException as error:
+                    errors[index] = error
+
+        # Not an executor, which refuses work once the main thread has returned. Each
+        # thread has the caller's context, so that its spans have the caller's parent.
+        threads = [
+            threading.Thread(
+                target=copy_context().run, args=[work], name="plasmkit", daemon=True
+            )
+            for _ in flows[:WIDTH]
+        ]
         try:
-            jobs = [threads.submit(copy_context().run, self.run, f) for f in flows]
-            wait(jobs, return_when=FIRST_EXCEPTION)
-        finally:
-            threads.shutdown(cancel_futures=True)
-        # Jobs start in order, so a failed one comes before any that was cancelled.
-        return [job.result() for job in jobs]
+            for thread in threads:
+                thread.start()
+            for thread in threads:
+                thread.join()
+        except BaseException as interrupt:
+            errors[-1] = interrupt
+            raise
+        if errors:
+            raise errors[min(errors)]
+        return results
+
+
+def _close(client: httpx2.Client, pid: int) -> None:
+    if pid == os.getpid():  # In a forked child, the pool's locks may be held for ever.
+        client.close()

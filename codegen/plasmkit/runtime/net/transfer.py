@@ -1,0 +1,151 @@
+"""One `Send` on the wire: its deadline, its size limit and its log lines.
+
+The HTTP library's timeouts hold for each socket operation, so a server that sends a byte
+at a time never trips them, and a blocked thread cannot be cancelled. Its `trace` extension
+shows us each new connection, though. We make that connection's reads and writes wait no
+longer than the transfer that is using it has left, which takes no thread and no timer.
+"""
+
+from __future__ import annotations
+
+import logging
+import math
+import time
+from contextvars import ContextVar
+from typing import Any, Self
+
+import httpx2
+
+from .effects import Send
+from .reply import Reply
+
+_CURRENT: ContextVar[Transfer | None] = ContextVar("plasmkit_transfer", default=None)
+
+_PIECE = 64 * 1024
+"""A write looks at the clock again after this many bytes."""
+
+_MOST_ENCODINGS = 2
+"""Each layer multiplies by a thousand the padding that decodes to nothing, and that the
+size limit therefore never sees."""
+
+_AN_INSTANT = 1e-6
+"""The shortest timeout of a socket. Zero would mean not to block at all."""
+
+
+class Transfer:
+    """Enter it around the request, then `accept` the response and `add` its chunks.
+
+    `sent` is whether any of the request has left, or None if the transport does not say.
+    """
+
+    __slots__ = ("send", "sent", "_deadline", "_status", "_chunks", "_size", "_token")
+
+    def __init__(self, send: Send) -> None:
+        self.send = send
+        self.sent: bool | None = None
+        self._deadline = time.monotonic() + (send.timeout or math.inf)
+        self._status = self._size = 0
+        self._chunks: list[bytes] = []
+
+    def __enter__(self) -> Self:
+        self._token = _CURRENT.set(self)
+        return self
+
+    def __exit__(self, kind: object, *_: object) -> None:
+        # The garbage collector ends an abandoned task from some other context.
+        if kind is not GeneratorExit:
+            _CURRENT.reset(self._token)
+
+    def trace(self, event: str, info: dict[str, Any]) -> None:
+        """The `trace` extension of a blocking request."""
+        if event.endswith(("connect_tcp.started", "start_tls.started")):
+            info["timeout"] = _time_left(info.get("timeout"))
+        elif event.endswith(("_tcp.complete", "_socket.complete", "_tls.complete")):
+            _bound(info["return_value"])
+
+    async def async_trace(self, event: str, info: dict[str, Any]) -> None:
+        """The `trace` extension of an awaited request."""
+        if event.endswith("send_request_headers.started"):
+            self.sent = self.sent or info["request"].method != b"CONNECT"
+        elif event.endswith("connect_tcp.started"):
+            self.sent = self.sent or False
+
+    def accept(self, response: httpx2.Response) -> None:
+        """Refuse, by its headers, a body that is not worth reading."""
+        self._status = response.status_code
+        if response.is_closed:
+            return
+        if encodings := response.headers.get("content-encoding"):
+            if encodings.count(",") >= _MOST_ENCODINGS:
+                raise httpx2.DecodingError("the reply is compressed over and over")
+        elif self.send.request.method != "HEAD" and self._status not in (204, 304):
+            length = response.headers.get("content-length", "")
+            if length.isdecimal() and float(length) > self.send.max_bytes:
+                raise self._too_large()
+
+    def add(self, chunk: bytes) -> None:
+        self._size += len(chunk)
+        if self._size > self.send.max_bytes:
+            raise self._too_large()
+        if time.monotonic() > self._deadline:
+            raise httpx2.ReadTimeout("timed out")
+        self._chunks.append(chunk)
+
+    def reply(self, response: httpx2.Response) -> Reply:
+        return Reply(self._status, response.headers, b"".join(self._chunks))
+
+    def _too_large(self) -> httpx2.DecodingError:
+        self._chunks.clear()
+        return httpx2.DecodingError(
+            f"the reply (status {self._status}) is larger than max_response_bytes"
+            f" ({self.send.max_bytes})"
+        )
+
+
+def _time_left(timeout: float | None) -> float | None:
+    """`timeout`, cut to what the current transfer has left."""
+    if (transfer := _CURRENT.get()) is None or transfer._deadline == math.inf:
+        return timeout
+    left = max(transfer._deadline - time.monotonic(), _AN_INSTANT)
+    return left if timeout is None else min(left, timeout)
+
+
+def _bound(stream: Any) -> None:
+    """Make a blocking network stream keep the deadline of each transfer that uses it."""
+    import httpcore2
+
+    tls = stream.get_extra_info("ssl_object")
+    if tls is not None and tls.selected_alpn_protocol() == "h2":
+        return  # Transfers share this stream, and one's timeout would fail them all.
+    read, write = stream.read, stream.write
+
+    def bounded_read(max_bytes: int, timeout: float | None = None) -> Any:
+        if (timeout := _time_left(timeout)) == _AN_INSTANT:
+            raise httpcore2.ReadTimeout("timed out")
+        return read(max_bytes, timeout)
+
+    def bounded_write(buffer: bytes, timeout: float | None = None) -> None:
+        for at in range(0, len(buffer), _PIECE):
+            if (left := _time_left(timeout)) == _AN_INSTANT:
+                raise httpcore2.WriteTimeout("timed out")
+            write(buffer[at : at + _PIECE], left)
+
+    stream.read, stream.write = bounded_read, bounded_write
+
+
+def _mask(record: logging.LogRecord) -> bool:
+    """The library logs URLs, reply headers and bytes that it could not parse."""
+    if (transfer := _CURRENT.get()) is not None:
+        send, message = transfer.send, record.getMessage()
+        if send.private and record.name != "httpx2":
+            clean = message.partition(" ")[0]  # The rest may quote the new token.
+        else:
+            clean = send.secrets.scrub(message, send.secret)
+        if clean != message:
+            record.msg, record.args = clean, ()
+    return True
+
+
+for _part in "connection", "http11", "http2", "proxy", "socks":
+    logging.getLogger(f"httpcore2.{_part}").addFilter(_mask)
+logging.getLogger("httpx2").addFilter(_mask)
