@@ -57,7 +57,8 @@ def test_every_type_loads(built):
 
 def test_every_capability_has_a_method_whose_program_reaches_it(built):
     for catalog, folder in built:
-        bundle, package = Bundle(str(folder)), import_package(folder)
+        bundle = Bundle(lambda path, folder=folder: (folder / path).read_bytes())
+        package = import_package(folder)
         for client in Api().client(package), Api().async_client(package):
             for capability, method in methods(catalog, client):
                 plans = bundle.plans(capability["entity"])

@@ -89,7 +89,8 @@ def test_a_program_reads_only_the_files_of_what_it_names(garden, call, tmp_path)
     for path, text in bundle.split(garden, stems, stems, {}).items():
         if path.endswith(("_index.json", "Plant.json", "Harvest.json")):
             (tmp_path / path).write_text(text)
-    scope = Scope.of_client(bundle.Bundle(str(tmp_path)).catalog)
+    lazy = bundle.Bundle(lambda path: (tmp_path / path).read_bytes())
+    scope = Scope.of_client(lazy.catalog)
 
     assert call("Plant{keeper='ann'}", scope)[0] == "plant_by_keeper"
     assert call("Plant(7).record()", scope)[0] == "harvest_record"

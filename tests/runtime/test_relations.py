@@ -48,8 +48,17 @@ def test_a_listed_parent_is_read_again_if_it_does_not_say(api, client):
     assert api.targets[1:] == ["GET /hives/7", "GET /keepers/ada"]
 
 
-@pytest.mark.parametrize("members", [{}, {"inspector": None}])
+@pytest.mark.parametrize(
+    "members", [{}, *({"inspector": v} for v in (None, "", {}, False))]
+)
 def test_a_fetched_parent_has_the_last_word(api, client, members):
     api.reply(HIVE | members)
     assert client.hive.inspector(client.hive.get(7)) is None
     assert len(api.requests) == 1
+
+
+@pytest.mark.parametrize("member, slots", [(3, []), ("http://x", []), ([2], [2])])
+def test_a_count_is_not_an_embedded_row(api, client, member, slots):
+    api.reply(HIVE | {"frames": member, "hive": 7})
+    frames = client.hive.frames(client.hive.get(7), fetch=False)
+    assert [frame.slot for frame in frames] == slots

@@ -7,6 +7,7 @@ from datetime import UTC, date, datetime
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from pydantic import TypeAdapter, ValidationError
 
 import plasmkit
 from plasmkit import DecodeError, FieldError, NotFound, Reply
@@ -209,3 +210,36 @@ def test_the_fast_and_the_slow_path_agree(apiary, changes):
     assert repr(fast) == repr(slow)
     assert fast.model_fields_set == slow.model_fields_set
     assert plasmkit.raw(fast) == plasmkit.raw(slow) == row
+
+
+def test_a_misfit_is_not_dumped_quietly_from_inside_something_else(api, client, apiary):
+    api.reply(HIVE | {"weight": "heavy"})
+    hives, adapter = [client.hive.get(7)], TypeAdapter(list[apiary.models.Hive])
+    with pytest.raises(ValueError, match="Hive.weight"):
+        adapter.dump_json(hives)
+    assert adapter.dump_python(hives, exclude={0: {"weight"}})[0]["id"] == 7
+    schema = apiary.models.Hive.model_json_schema(mode="serialization")
+    assert "weight" in schema["properties"]
+
+
+@pytest.mark.parametrize("wrong", [{"id": True}, {"active": "yes"}, {"fed": 1500}])
+def test_a_row_built_by_hand_guesses_nothing(apiary, wrong):
+    with pytest.raises(ValidationError):
+        apiary.models.Hive(**HIVE | wrong)
+
+
+@pytest.mark.parametrize("body", [FULL, FULL | {"id": "7"}])
+def test_raw_stays_what_arrived(api, client, body):
+    api.reply(body)
+    hive = client.hive.get(7)
+    hive.extra["a"] = 1
+    plasmkit.raw(hive).clear()
+    assert plasmkit.raw(hive) == body
+
+
+def test_strict_says_that_the_write_succeeded(api):
+    api.reply({"hive": {"id": 7}})
+    with pytest.raises(
+        FieldError, match=r"the write succeeded \(id 7\), but Hive.name"
+    ):
+        api.client(strict=True).hive.create(name="Oak")

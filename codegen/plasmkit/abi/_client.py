@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Mapping
-from importlib import import_module
 from inspect import iscoroutinefunction
 from typing import (
     TYPE_CHECKING,
@@ -32,6 +31,7 @@ from ..runtime.net.reply import Reply
 from ..runtime.net.stand_in import TOKEN, StandIn, is_stand_in
 from ..runtime.net.sync_driver import SyncDriver
 from ..runtime.typed.package import Package
+from ._resource import LazyResource
 
 if TYPE_CHECKING:
     from ..runtime.net.async_driver import AsyncDriver
@@ -161,19 +161,10 @@ class _Base(Generic[D, H, S]):
             f"<{type(self).__name__} for {self._package.catalog['id']} at {base_url}>"
         )
 
-    def __dir__(self) -> list[str]:
-        return sorted({*super().__dir__(), *self._resources})
-
-    if not TYPE_CHECKING:  # So that a checker still refuses a misspelt resource.
-
-        def __getattr__(self, name: str) -> Any:
-            if name not in self._resources:
-                message = f"{type(self).__name__!r} object has no attribute {name!r}"
-                raise AttributeError(message, name=name, obj=self)
-            module, class_name = self._resources[name]
-            resource = getattr(import_module(module, self._package.name), class_name)
-            made = resource(self._driver, self._channel, self._package)
-            return vars(self).setdefault(name, made)
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        for name, home in vars(cls).get("_resources", {}).items():
+            setattr(cls, name, LazyResource(name, *home))
 
 
 class BaseClient(_Base[SyncDriver, httpx2.Client, str]):

@@ -7,6 +7,7 @@ argument gives that result its type.
 from __future__ import annotations
 
 from collections.abc import Mapping
+from importlib import import_module
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 from ..runtime.net.exchange import Channel
@@ -22,6 +23,23 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 Arguments = Mapping[str, Any] | None
+
+
+class LazyResource:
+    """A client's attribute, whose module is imported when it is first read."""
+
+    def __init__(self, name: str, module: str, class_name: str) -> None:
+        self._name = name
+        self._module = module
+        self._class_name = class_name
+
+    def __get__(self, client: Any, owner: Any) -> Any:
+        module = import_module(self._module, owner._package.name)
+        resource = getattr(module, self._class_name)
+        if client is None:  # `mock.create_autospec` looks here for the methods.
+            return object.__new__(resource)
+        made = resource(client._driver, client._channel, client._package)
+        return vars(client).setdefault(self._name, made)
 
 
 class _Base:

@@ -6,7 +6,6 @@ A program that uses one entity of a large catalog reads only the index and that 
 from __future__ import annotations
 
 import json
-import os
 from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
@@ -71,8 +70,9 @@ def _lines(sections: Mapping[str, object]) -> str:
 class Bundle:
     """Reads back what `split` wrote, each file when it is first needed."""
 
-    def __init__(self, package_dir: str) -> None:
-        self._folder = os.path.join(package_dir, FOLDER)
+    def __init__(self, read: Callable[[str], bytes]) -> None:
+        """`read` gives the content of the file at a path in the package."""
+        self._read = read
         self._files: dict[str, Any] = {}
         index = self._file(_INDEX)
         self._entities: dict[str, list[str]] = index["entities"]
@@ -100,8 +100,7 @@ class Bundle:
 
     def _file(self, stem: str) -> Any:
         if stem not in self._files:
-            with open(os.path.join(self._folder, f"{stem}.json"), "rb") as file:
-                self._files[stem] = json.load(file)
+            self._files[stem] = json.loads(self._read(f"{FOLDER}/{stem}.json"))
         return self._files[stem]
 
 

@@ -17,7 +17,7 @@ def checked_body(channel: Channel, operation: Operation, reply: Reply) -> Any:
     """The reply's JSON. Raises for GraphQL errors and for the catalog's `x-error`."""
     name, mapping, secrets = operation.name, operation.http, channel.options.secrets
     assert mapping is not None
-    body = document(reply, name)
+    body = document(reply, name if operation.reads else f"{name} (may have happened)")
     if operation.reads and _is_broken_json(reply.body):
         raise DecodeError(f"{name}: the reply is not well-formed JSON")
     if mapping["graphql"] and isinstance(body, dict) and body.get("errors"):

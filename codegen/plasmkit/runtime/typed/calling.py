@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
-from ..._errors import ArgumentError
+from ..._errors import ArgumentError, FieldError
 from ...values.text import describe
 from ..calls import reads
 from ..calls.relations import Hop
@@ -56,7 +56,12 @@ class Caller:
         if (result := operation.capability["result"]) is None:
             return reply
         shape = self._package.shape(result["entity"])
-        rows = [self._builder(shape).build(record) for record in records]
+        try:
+            rows = [self._builder(shape).build(record) for record in records]
+        except FieldError as error:
+            ids = ", ".join(repr(record.id) for record in records)
+            error.args = (f"the write succeeded (id {ids}), but {error}",)
+            raise
         if result["many"]:
             return rows
         return rows[0] if rows else shape.no_row(operation, reply)

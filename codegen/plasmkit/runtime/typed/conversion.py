@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from ...values import attachment, dates, scalars
 from ...values.documents import dig
+from ...values.text import text
 
 if TYPE_CHECKING:
     from ...ir.catalog import Catalog
@@ -62,6 +63,9 @@ def _reference(type: RefType, catalog: Catalog) -> Convert:
     def convert(value: Any) -> Any:
         if isinstance(value, dict):  # The target itself is embedded.
             target = catalog["entities"][type["target"]]
+            parts = [dig(value, target["fields"][p]["path"]) for p in type["parts"]]
+            if len(parts) == 2 and all(map(scalars.is_id, parts)):
+                return "/".join(map(text, parts))
             value = dig(value, target["fields"][target["id_field"]]["path"])
         if type["parts"]:
             return scalars.to_key(value, type["scalar"])

@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
+from copy import deepcopy
+from datetime import date
 from typing import TYPE_CHECKING, Any, Protocol, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, field_validator, model_serializer
 
 from ..._errors import ArgumentError, FieldError
 from ...values.text import describe, excerpt
 from ..decode.records import Record
 
 R = TypeVar("R", bound="Row")
+
+_COUNT = re.compile(r"[-+]?[0-9.]+").fullmatch
 
 _CONFIG = ConfigDict(
     defer_build=True,
@@ -94,6 +99,22 @@ class Row(BaseModel):
                 raise problem.error(type(self), name)
             return super().__getattr__(name)
 
+        @field_validator("*", mode="wrap")
+        @classmethod
+        def _guess_nothing(cls, given: Any, validate: Any) -> Any:
+            value = validate(given)
+            if isinstance(given, bool) != isinstance(value, bool):
+                raise ValueError("a boolean is not a number or a word")
+            if isinstance(value, date) and _COUNT(str(given)):
+                raise ValueError("expected a date or time, not a number with no unit")
+            return value
+
+        # With no return type, pydantic keeps the model's own serialization schema.
+        @model_serializer(mode="wrap")
+        def _dump_whole(self, dump, info):
+            _refuse_problems(self, {"include": info.include, "exclude": info.exclude})
+            return dump(self)
+
         def __iter__(self) -> Any:
             _refuse_problems(self, {})
             return super().__iter__()
@@ -147,7 +168,7 @@ def source_record(row: Row) -> Record | None:
 def raw(row: BaseModel) -> Any:
     """The JSON that a row was decoded from, or None if there was none."""
     record = source_record(_as_row(row))
-    return record.raw if record else None
+    return deepcopy(record.raw) if record else None
 
 
 def problems(row: BaseModel) -> list[str]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import AsyncIterator, Iterator
 from itertools import chain
-from typing import TYPE_CHECKING, Generic, NoReturn, TypeVar
+from typing import TYPE_CHECKING, Generic, TypeVar
 
 from .listing import Listing, Page
 
@@ -18,7 +18,9 @@ T = TypeVar("T")
 class _Lazy(Generic[T]):
     _listing: Listing[T]
 
-    def __bool__(self) -> NoReturn:
+    def __bool__(
+        self,
+    ) -> bool:  # With NoReturn, mypy would skip the code after an `if`.
         raise TypeError(
             "rows are fetched lazily, so they are neither true nor false;"
             " test `.first() is not None`, or call `.all()`"

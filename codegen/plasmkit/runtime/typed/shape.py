@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from copy import deepcopy
 from typing import TYPE_CHECKING, Any, Generic
 
 from ...values import dates
@@ -58,7 +59,9 @@ class Shape(Generic[R]):
                 present.add(attribute)
             if value is not MISSING and value is not None:
                 try:
-                    values[attribute] = convert(value)
+                    values[attribute] = converted = convert(value)
+                    if converted is value and isinstance(value, list | dict):
+                        values[attribute] = deepcopy(value)  # `raw` keeps the original.
                 except ValueError as error:
                     problems[attribute] = Problem(str(error), value, arrived=True)
             elif field["always"]:
