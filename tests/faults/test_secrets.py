@@ -1,0 +1,115 @@
+"""A server that echoes secrets gets none into an error, a log line or a `repr`."""
+
+import html
+import json
+import logging
+from itertools import count
+from urllib.parse import quote
+
+import httpx2
+import pytest
+
+from plasmkit import ApiError, ArgumentError, PlasmError, TransportError
+from tests.faults.leaks import CORE, HEADER_SECRET, TOKEN, shown
+from tests.faults.server import head, raw, redirect, reply, reset
+
+
+def echoes(request):
+    """Each way to fail that can quote the request."""
+    said = " ".join([request.target, *request.headers.values()])
+    data = said.encode()
+    return [
+        reply({"message": said, said: [said]}, 400, {"X-Echo": said}),
+        reply({"error": json.dumps({"request": said})}, 429),
+        reply(json.dumps(said).replace("/", r"\/").encode()[:-1], 500),
+        reply(f"<p>{html.escape(said)}".encode(), 502),
+        reply(f"<p>{said}".encode()),
+        reply(quote(said, safe="").encode(), 404),
+        raw(b"HTTP/1.1 400 %b\r\n\r\n" % data),
+        raw(b'"%b"\r\n\r\n' % data),
+        raw(b"HTTP/1.1 200 OK\r\n%b\r\n\r\n" % data),
+        raw(head(200, {"Transfer-Encoding": "chunked"}) + data + b"\r\n"),
+        redirect(f"mailto:{said}"),
+        redirect(f"/v1/{quote(said, safe='')}"[:400]),
+        reset,
+    ]
+
+
+@pytest.mark.parametrize("scheme", ["bearer", "header", "query", "oauth"])
+def test_no_echo_is_shown(server, connect, records, scheme):
+    client = connect(scheme, headers={"X-Tenant": HEADER_SECRET}, max_retries=1)
+    server.play(reply({"id": 1}))
+    client.parcel.get(1)
+    assert repr(server.requests[0]).count(CORE) == 2
+    for answer in echoes(server.requests[0]):
+        server.answer = lambda _, answer=answer: answer
+        with pytest.raises(PlasmError) as caught:
+            client.parcel.get(1)
+        assert CORE not in shown(caught.value)
+    assert records.loggers >= {"plasmkit", "httpx2", "httpcore2.http11"}
+
+
+def test_the_cause_is_kept_without_its_request(connect, nobody):
+    with pytest.raises(TransportError) as caught:
+        connect("query", base_url=nobody).parcel.get(1)
+    assert isinstance(caught.value.__cause__, httpx2.ConnectError)
+    assert CORE not in shown(caught.value)
+
+
+def test_a_short_key_is_masked_in_urls(server, connect, caplog):
+    server.answer = lambda request: reply({"message": request.target}, 400)
+    with pytest.raises(ApiError, match=r"\?key=\[redacted\]$"):
+        connect("query", token="k3y").parcel.get(1)
+    assert "parcels/1?key=[redacted]" in caplog.text
+    assert "k3y" not in caplog.text
+
+
+def test_a_secret_is_masked_without_its_prefix(server, connect):
+    server.answer = lambda _: reply({"message": f"Unknown token: {CORE}"}, 401)
+    for token in f"Bot {CORE}", f'Token token="{CORE}"', f"me:{CORE}":
+        with pytest.raises(ApiError, match=r"Unknown token: \[redacted\]"):
+            connect("header", token=token).parcel.get(1)
+
+
+def test_many_tokens_do_not_push_a_secret_out(server, make):
+    serial = count()
+
+    def answer(request):
+        if request.path.endswith("/1"):
+            return reply({"id": 1})
+        for _ in range(70):  # While the first call waits.
+            client.parcel.get(1)
+        return reply(request.headers, 400, {"X-Echo": request.headers["authorization"]})
+
+    server.answer = answer
+    headers = {"X-Tenant": HEADER_SECRET}
+    client = make("sync", token=lambda: f"{next(serial):04}{CORE}", headers=headers)
+    with client, pytest.raises(ApiError) as caught:
+        client.parcel.get(2)
+    assert caught.value.body["x-tenant"] == "[redacted]"
+    assert CORE not in shown(caught.value)
+
+
+def test_no_repr_or_refused_option_shows_one(server, connect):
+    server.answer = lambda _: reply([], 200, {"X-Echo": TOKEN})
+    client = connect("query", base_url=server.url.replace("//", f"//me:{CORE}@"))
+    rows = client.parcel.query()
+    things = [client, client.parcel, rows, list(rows.pages()), client.parcel.seal(1)]
+    assert CORE not in repr(things)
+    for options in (
+        {"headers": {"X-A": f"{CORE}\n"}},
+        {"headers": {"X-A": f"{CORE}\udc80"}},
+        {"base_url": f"http://me:{CORE}/x@127.0.0.1"},
+        {"token": CORE.encode()},
+    ):
+        with pytest.raises(ArgumentError) as caught:
+            connect(**options)
+        assert CORE not in shown(caught.value)
+
+
+def test_the_applications_other_requests_are_logged_as_they_are(server, make, caplog):
+    server.answer = lambda _: reply({"id": 1})
+    with make("sync", "query") as client:
+        client.parcel.get(1)
+    logging.getLogger("httpx2").info("GET /?key=public")
+    assert caplog.messages[-1] == "GET /?key=public"
