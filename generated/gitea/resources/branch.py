@@ -21,7 +21,7 @@ class BranchResource(Resource):
 
     @overload
     def get(
-        self, *, owner: str, repo: str, name: models.BranchId | PlainStr
+        self, /, *, owner: str, repo: str, name: models.BranchId | PlainStr
     ) -> models.Branch: ...
 
     def get(
@@ -84,7 +84,13 @@ class BranchResource(Resource):
 
     @overload
     def rename(
-        self, *, owner: str, repo: str, name: models.BranchId | PlainStr, new_name: str
+        self,
+        /,
+        *,
+        owner: str,
+        repo: str,
+        name: models.BranchId | PlainStr,
+        new_name: str,
     ) -> Reply: ...
 
     def rename(
@@ -117,7 +123,7 @@ class BranchResource(Resource):
 
     @overload
     def delete(
-        self, *, owner: str, repo: str, name: models.BranchId | PlainStr
+        self, /, *, owner: str, repo: str, name: models.BranchId | PlainStr
     ) -> Reply: ...
 
     def delete(
@@ -175,7 +181,7 @@ class AsyncBranchResource(AsyncResource):
 
     @overload
     async def get(
-        self, *, owner: str, repo: str, name: models.BranchId | PlainStr
+        self, /, *, owner: str, repo: str, name: models.BranchId | PlainStr
     ) -> models.Branch: ...
 
     async def get(
@@ -238,7 +244,13 @@ class AsyncBranchResource(AsyncResource):
 
     @overload
     async def rename(
-        self, *, owner: str, repo: str, name: models.BranchId | PlainStr, new_name: str
+        self,
+        /,
+        *,
+        owner: str,
+        repo: str,
+        name: models.BranchId | PlainStr,
+        new_name: str,
     ) -> Reply: ...
 
     async def rename(
@@ -271,7 +283,7 @@ class AsyncBranchResource(AsyncResource):
 
     @overload
     async def delete(
-        self, *, owner: str, repo: str, name: models.BranchId | PlainStr
+        self, /, *, owner: str, repo: str, name: models.BranchId | PlainStr
     ) -> Reply: ...
 
     async def delete(

@@ -22,7 +22,7 @@ class CommentResource(Resource):
 
     @overload
     def get(
-        self, *, owner: str, repo: str, id: models.CommentId | PlainInt
+        self, /, *, owner: str, repo: str, id: models.CommentId | PlainInt
     ) -> models.Comment: ...
 
     def get(
@@ -128,7 +128,7 @@ class CommentResource(Resource):
 
     @overload
     def update(
-        self, *, owner: str, repo: str, id: models.CommentId | PlainInt, body: str
+        self, /, *, owner: str, repo: str, id: models.CommentId | PlainInt, body: str
     ) -> models.Comment: ...
 
     def update(
@@ -162,7 +162,7 @@ class CommentResource(Resource):
 
     @overload
     def delete(
-        self, *, owner: str, repo: str, id: models.CommentId | PlainInt
+        self, /, *, owner: str, repo: str, id: models.CommentId | PlainInt
     ) -> Reply: ...
 
     def delete(
@@ -205,7 +205,7 @@ class AsyncCommentResource(AsyncResource):
 
     @overload
     async def get(
-        self, *, owner: str, repo: str, id: models.CommentId | PlainInt
+        self, /, *, owner: str, repo: str, id: models.CommentId | PlainInt
     ) -> models.Comment: ...
 
     async def get(
@@ -313,7 +313,7 @@ class AsyncCommentResource(AsyncResource):
 
     @overload
     async def update(
-        self, *, owner: str, repo: str, id: models.CommentId | PlainInt, body: str
+        self, /, *, owner: str, repo: str, id: models.CommentId | PlainInt, body: str
     ) -> models.Comment: ...
 
     async def update(
@@ -347,7 +347,7 @@ class AsyncCommentResource(AsyncResource):
 
     @overload
     async def delete(
-        self, *, owner: str, repo: str, id: models.CommentId | PlainInt
+        self, /, *, owner: str, repo: str, id: models.CommentId | PlainInt
     ) -> Reply: ...
 
     async def delete(

@@ -21,7 +21,7 @@ class CommitResource(Resource):
 
     @overload
     def get(
-        self, *, owner: str, repo: str, sha: models.CommitId | PlainStr
+        self, /, *, owner: str, repo: str, sha: models.CommitId | PlainStr
     ) -> models.Commit: ...
 
     def get(
@@ -109,7 +109,7 @@ class AsyncCommitResource(AsyncResource):
 
     @overload
     async def get(
-        self, *, owner: str, repo: str, sha: models.CommitId | PlainStr
+        self, /, *, owner: str, repo: str, sha: models.CommitId | PlainStr
     ) -> models.Commit: ...
 
     async def get(

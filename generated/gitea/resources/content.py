@@ -21,7 +21,7 @@ class ContentResource(Resource):
 
     @overload
     def get(
-        self, *, owner: str, repo: str, ref: str, path: models.ContentId | PlainStr
+        self, /, *, owner: str, repo: str, ref: str, path: models.ContentId | PlainStr
     ) -> models.Content: ...
 
     def get(
@@ -134,6 +134,7 @@ class ContentResource(Resource):
     @overload
     def update(
         self,
+        /,
         *,
         owner: str,
         repo: str,
@@ -191,6 +192,7 @@ class ContentResource(Resource):
     @overload
     def delete(
         self,
+        /,
         *,
         owner: str,
         repo: str,
@@ -252,7 +254,7 @@ class AsyncContentResource(AsyncResource):
 
     @overload
     async def get(
-        self, *, owner: str, repo: str, ref: str, path: models.ContentId | PlainStr
+        self, /, *, owner: str, repo: str, ref: str, path: models.ContentId | PlainStr
     ) -> models.Content: ...
 
     async def get(
@@ -365,6 +367,7 @@ class AsyncContentResource(AsyncResource):
     @overload
     async def update(
         self,
+        /,
         *,
         owner: str,
         repo: str,
@@ -422,6 +425,7 @@ class AsyncContentResource(AsyncResource):
     @overload
     async def delete(
         self,
+        /,
         *,
         owner: str,
         repo: str,

@@ -22,7 +22,7 @@ class IssueResource(Resource):
 
     @overload
     def get(
-        self, *, owner: str, repo: str, number: models.IssueId | PlainInt
+        self, /, *, owner: str, repo: str, number: models.IssueId | PlainInt
     ) -> models.Issue: ...
 
     def get(
@@ -210,6 +210,7 @@ class IssueResource(Resource):
     @overload
     def update(
         self,
+        /,
         *,
         owner: str,
         repo: str,
@@ -273,7 +274,7 @@ class IssueResource(Resource):
 
     @overload
     def delete(
-        self, *, owner: str, repo: str, number: models.IssueId | PlainInt
+        self, /, *, owner: str, repo: str, number: models.IssueId | PlainInt
     ) -> Reply: ...
 
     def delete(
@@ -305,7 +306,7 @@ class IssueResource(Resource):
 
     @overload
     def add_comment(
-        self, *, owner: str, repo: str, number: models.IssueId | PlainInt, body: str
+        self, /, *, owner: str, repo: str, number: models.IssueId | PlainInt, body: str
     ) -> models.Comment: ...
 
     def add_comment(
@@ -343,6 +344,7 @@ class IssueResource(Resource):
     @overload
     def add_labels(
         self,
+        /,
         *,
         owner: str,
         repo: str,
@@ -386,6 +388,7 @@ class IssueResource(Resource):
     @overload
     def set_labels(
         self,
+        /,
         *,
         owner: str,
         repo: str,
@@ -427,7 +430,13 @@ class IssueResource(Resource):
 
     @overload
     def remove_label(
-        self, *, owner: str, repo: str, number: models.IssueId | PlainInt, label_id: int
+        self,
+        /,
+        *,
+        owner: str,
+        repo: str,
+        number: models.IssueId | PlainInt,
+        label_id: int,
     ) -> Reply: ...
 
     def remove_label(
@@ -465,6 +474,7 @@ class IssueResource(Resource):
     @overload
     def attach(
         self,
+        /,
         *,
         owner: str,
         repo: str,
@@ -505,7 +515,7 @@ class IssueResource(Resource):
 
     @overload
     def pin(
-        self, *, owner: str, repo: str, number: models.IssueId | PlainInt
+        self, /, *, owner: str, repo: str, number: models.IssueId | PlainInt
     ) -> Reply: ...
 
     def pin(
@@ -537,7 +547,7 @@ class IssueResource(Resource):
 
     @overload
     def unpin(
-        self, *, owner: str, repo: str, number: models.IssueId | PlainInt
+        self, /, *, owner: str, repo: str, number: models.IssueId | PlainInt
     ) -> Reply: ...
 
     def unpin(
@@ -572,6 +582,7 @@ class IssueResource(Resource):
     @overload
     def lock(
         self,
+        /,
         *,
         owner: str,
         repo: str,
@@ -610,7 +621,7 @@ class IssueResource(Resource):
 
     @overload
     def unlock(
-        self, *, owner: str, repo: str, number: models.IssueId | PlainInt
+        self, /, *, owner: str, repo: str, number: models.IssueId | PlainInt
     ) -> Reply: ...
 
     def unlock(
@@ -709,7 +720,7 @@ class AsyncIssueResource(AsyncResource):
 
     @overload
     async def get(
-        self, *, owner: str, repo: str, number: models.IssueId | PlainInt
+        self, /, *, owner: str, repo: str, number: models.IssueId | PlainInt
     ) -> models.Issue: ...
 
     async def get(
@@ -897,6 +908,7 @@ class AsyncIssueResource(AsyncResource):
     @overload
     async def update(
         self,
+        /,
         *,
         owner: str,
         repo: str,
@@ -960,7 +972,7 @@ class AsyncIssueResource(AsyncResource):
 
     @overload
     async def delete(
-        self, *, owner: str, repo: str, number: models.IssueId | PlainInt
+        self, /, *, owner: str, repo: str, number: models.IssueId | PlainInt
     ) -> Reply: ...
 
     async def delete(
@@ -994,7 +1006,7 @@ class AsyncIssueResource(AsyncResource):
 
     @overload
     async def add_comment(
-        self, *, owner: str, repo: str, number: models.IssueId | PlainInt, body: str
+        self, /, *, owner: str, repo: str, number: models.IssueId | PlainInt, body: str
     ) -> models.Comment: ...
 
     async def add_comment(
@@ -1032,6 +1044,7 @@ class AsyncIssueResource(AsyncResource):
     @overload
     async def add_labels(
         self,
+        /,
         *,
         owner: str,
         repo: str,
@@ -1075,6 +1088,7 @@ class AsyncIssueResource(AsyncResource):
     @overload
     async def set_labels(
         self,
+        /,
         *,
         owner: str,
         repo: str,
@@ -1116,7 +1130,13 @@ class AsyncIssueResource(AsyncResource):
 
     @overload
     async def remove_label(
-        self, *, owner: str, repo: str, number: models.IssueId | PlainInt, label_id: int
+        self,
+        /,
+        *,
+        owner: str,
+        repo: str,
+        number: models.IssueId | PlainInt,
+        label_id: int,
     ) -> Reply: ...
 
     async def remove_label(
@@ -1154,6 +1174,7 @@ class AsyncIssueResource(AsyncResource):
     @overload
     async def attach(
         self,
+        /,
         *,
         owner: str,
         repo: str,
@@ -1194,7 +1215,7 @@ class AsyncIssueResource(AsyncResource):
 
     @overload
     async def pin(
-        self, *, owner: str, repo: str, number: models.IssueId | PlainInt
+        self, /, *, owner: str, repo: str, number: models.IssueId | PlainInt
     ) -> Reply: ...
 
     async def pin(
@@ -1226,7 +1247,7 @@ class AsyncIssueResource(AsyncResource):
 
     @overload
     async def unpin(
-        self, *, owner: str, repo: str, number: models.IssueId | PlainInt
+        self, /, *, owner: str, repo: str, number: models.IssueId | PlainInt
     ) -> Reply: ...
 
     async def unpin(
@@ -1261,6 +1282,7 @@ class AsyncIssueResource(AsyncResource):
     @overload
     async def lock(
         self,
+        /,
         *,
         owner: str,
         repo: str,
@@ -1299,7 +1321,7 @@ class AsyncIssueResource(AsyncResource):
 
     @overload
     async def unlock(
-        self, *, owner: str, repo: str, number: models.IssueId | PlainInt
+        self, /, *, owner: str, repo: str, number: models.IssueId | PlainInt
     ) -> Reply: ...
 
     async def unlock(

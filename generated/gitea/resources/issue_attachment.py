@@ -24,6 +24,7 @@ class IssueAttachmentResource(Resource):
     @overload
     def get(
         self,
+        /,
         *,
         owner: str,
         repo: str,
@@ -82,6 +83,7 @@ class IssueAttachmentResource(Resource):
     @overload
     def delete(
         self,
+        /,
         *,
         owner: str,
         repo: str,
@@ -130,6 +132,7 @@ class AsyncIssueAttachmentResource(AsyncResource):
     @overload
     async def get(
         self,
+        /,
         *,
         owner: str,
         repo: str,
@@ -188,6 +191,7 @@ class AsyncIssueAttachmentResource(AsyncResource):
     @overload
     async def delete(
         self,
+        /,
         *,
         owner: str,
         repo: str,

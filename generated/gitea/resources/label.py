@@ -21,7 +21,7 @@ class LabelResource(Resource):
 
     @overload
     def get(
-        self, *, owner: str, repo: str, id: models.LabelId | PlainInt
+        self, /, *, owner: str, repo: str, id: models.LabelId | PlainInt
     ) -> models.Label: ...
 
     def get(
@@ -124,6 +124,7 @@ class LabelResource(Resource):
     @overload
     def update(
         self,
+        /,
         *,
         owner: str,
         repo: str,
@@ -178,7 +179,7 @@ class LabelResource(Resource):
 
     @overload
     def delete(
-        self, *, owner: str, repo: str, id: models.LabelId | PlainInt
+        self, /, *, owner: str, repo: str, id: models.LabelId | PlainInt
     ) -> Reply: ...
 
     def delete(
@@ -215,7 +216,7 @@ class AsyncLabelResource(AsyncResource):
 
     @overload
     async def get(
-        self, *, owner: str, repo: str, id: models.LabelId | PlainInt
+        self, /, *, owner: str, repo: str, id: models.LabelId | PlainInt
     ) -> models.Label: ...
 
     async def get(
@@ -318,6 +319,7 @@ class AsyncLabelResource(AsyncResource):
     @overload
     async def update(
         self,
+        /,
         *,
         owner: str,
         repo: str,
@@ -372,7 +374,7 @@ class AsyncLabelResource(AsyncResource):
 
     @overload
     async def delete(
-        self, *, owner: str, repo: str, id: models.LabelId | PlainInt
+        self, /, *, owner: str, repo: str, id: models.LabelId | PlainInt
     ) -> Reply: ...
 
     async def delete(

@@ -32,7 +32,7 @@ class MilestoneResource(Resource):
 
     @overload
     def get(
-        self, *, owner: str, repo: str, id: models.MilestoneId | PlainInt
+        self, /, *, owner: str, repo: str, id: models.MilestoneId | PlainInt
     ) -> models.Milestone: ...
 
     def get(
@@ -126,6 +126,7 @@ class MilestoneResource(Resource):
     @overload
     def update(
         self,
+        /,
         *,
         owner: str,
         repo: str,
@@ -175,7 +176,7 @@ class MilestoneResource(Resource):
 
     @overload
     def delete(
-        self, *, owner: str, repo: str, id: models.MilestoneId | PlainInt
+        self, /, *, owner: str, repo: str, id: models.MilestoneId | PlainInt
     ) -> Reply: ...
 
     def delete(
@@ -253,7 +254,7 @@ class AsyncMilestoneResource(AsyncResource):
 
     @overload
     async def get(
-        self, *, owner: str, repo: str, id: models.MilestoneId | PlainInt
+        self, /, *, owner: str, repo: str, id: models.MilestoneId | PlainInt
     ) -> models.Milestone: ...
 
     async def get(
@@ -347,6 +348,7 @@ class AsyncMilestoneResource(AsyncResource):
     @overload
     async def update(
         self,
+        /,
         *,
         owner: str,
         repo: str,
@@ -396,7 +398,7 @@ class AsyncMilestoneResource(AsyncResource):
 
     @overload
     async def delete(
-        self, *, owner: str, repo: str, id: models.MilestoneId | PlainInt
+        self, /, *, owner: str, repo: str, id: models.MilestoneId | PlainInt
     ) -> Reply: ...
 
     async def delete(

@@ -33,7 +33,7 @@ class PullRequestResource(Resource):
 
     @overload
     def get(
-        self, *, owner: str, repo: str, number: models.PullRequestId | PlainInt
+        self, /, *, owner: str, repo: str, number: models.PullRequestId | PlainInt
     ) -> models.PullRequest: ...
 
     def get(
@@ -161,6 +161,7 @@ class PullRequestResource(Resource):
     @overload
     def update(
         self,
+        /,
         *,
         owner: str,
         repo: str,
@@ -244,6 +245,7 @@ class PullRequestResource(Resource):
     @overload
     def merge(
         self,
+        /,
         *,
         owner: str,
         repo: str,
@@ -305,6 +307,7 @@ class PullRequestResource(Resource):
     @overload
     def add_comment(
         self,
+        /,
         *,
         owner: str,
         repo: str,
@@ -434,7 +437,7 @@ class AsyncPullRequestResource(AsyncResource):
 
     @overload
     async def get(
-        self, *, owner: str, repo: str, number: models.PullRequestId | PlainInt
+        self, /, *, owner: str, repo: str, number: models.PullRequestId | PlainInt
     ) -> models.PullRequest: ...
 
     async def get(
@@ -562,6 +565,7 @@ class AsyncPullRequestResource(AsyncResource):
     @overload
     async def update(
         self,
+        /,
         *,
         owner: str,
         repo: str,
@@ -645,6 +649,7 @@ class AsyncPullRequestResource(AsyncResource):
     @overload
     async def merge(
         self,
+        /,
         *,
         owner: str,
         repo: str,
@@ -706,6 +711,7 @@ class AsyncPullRequestResource(AsyncResource):
     @overload
     async def add_comment(
         self,
+        /,
         *,
         owner: str,
         repo: str,

@@ -21,7 +21,7 @@ class ReleaseResource(Resource):
 
     @overload
     def get(
-        self, *, owner: str, repo: str, id: models.ReleaseId | PlainInt
+        self, /, *, owner: str, repo: str, id: models.ReleaseId | PlainInt
     ) -> models.Release: ...
 
     def get(
@@ -153,6 +153,7 @@ class ReleaseResource(Resource):
     @overload
     def update(
         self,
+        /,
         *,
         owner: str,
         repo: str,
@@ -205,7 +206,7 @@ class ReleaseResource(Resource):
 
     @overload
     def delete(
-        self, *, owner: str, repo: str, id: models.ReleaseId | PlainInt
+        self, /, *, owner: str, repo: str, id: models.ReleaseId | PlainInt
     ) -> Reply: ...
 
     def delete(
@@ -254,7 +255,7 @@ class AsyncReleaseResource(AsyncResource):
 
     @overload
     async def get(
-        self, *, owner: str, repo: str, id: models.ReleaseId | PlainInt
+        self, /, *, owner: str, repo: str, id: models.ReleaseId | PlainInt
     ) -> models.Release: ...
 
     async def get(
@@ -388,6 +389,7 @@ class AsyncReleaseResource(AsyncResource):
     @overload
     async def update(
         self,
+        /,
         *,
         owner: str,
         repo: str,
@@ -440,7 +442,7 @@ class AsyncReleaseResource(AsyncResource):
 
     @overload
     async def delete(
-        self, *, owner: str, repo: str, id: models.ReleaseId | PlainInt
+        self, /, *, owner: str, repo: str, id: models.ReleaseId | PlainInt
     ) -> Reply: ...
 
     async def delete(

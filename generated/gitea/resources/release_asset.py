@@ -22,6 +22,7 @@ class ReleaseAssetResource(Resource):
     @overload
     def get(
         self,
+        /,
         *,
         owner: str,
         repo: str,
@@ -98,6 +99,7 @@ class ReleaseAssetResource(Resource):
     @overload
     def delete(
         self,
+        /,
         *,
         owner: str,
         repo: str,
@@ -145,6 +147,7 @@ class AsyncReleaseAssetResource(AsyncResource):
     @overload
     async def get(
         self,
+        /,
         *,
         owner: str,
         repo: str,
@@ -221,6 +224,7 @@ class AsyncReleaseAssetResource(AsyncResource):
     @overload
     async def delete(
         self,
+        /,
         *,
         owner: str,
         repo: str,

@@ -32,7 +32,7 @@ class RepositoryResource(Resource):
     def get(self, repository: models.Repository, /) -> models.Repository: ...
 
     @overload
-    def get(self, *, owner: str, repo: str) -> models.Repository: ...
+    def get(self, /, *, owner: str, repo: str) -> models.Repository: ...
 
     def get(
         self,
@@ -188,6 +188,7 @@ class RepositoryResource(Resource):
     @overload
     def update(
         self,
+        /,
         *,
         owner: str,
         repo: str,
@@ -241,7 +242,7 @@ class RepositoryResource(Resource):
     def delete(self, repository: models.Repository, /) -> Reply: ...
 
     @overload
-    def delete(self, *, owner: str, repo: str) -> Reply: ...
+    def delete(self, /, *, owner: str, repo: str) -> Reply: ...
 
     def delete(
         self,
@@ -274,6 +275,7 @@ class RepositoryResource(Resource):
     @overload
     def fork(
         self,
+        /,
         *,
         owner: str,
         repo: str,
@@ -314,7 +316,7 @@ class RepositoryResource(Resource):
     def star(self, repository: models.Repository, /) -> Reply: ...
 
     @overload
-    def star(self, *, owner: str, repo: str) -> Reply: ...
+    def star(self, /, *, owner: str, repo: str) -> Reply: ...
 
     def star(
         self,
@@ -338,7 +340,7 @@ class RepositoryResource(Resource):
     def unstar(self, repository: models.Repository, /) -> Reply: ...
 
     @overload
-    def unstar(self, *, owner: str, repo: str) -> Reply: ...
+    def unstar(self, /, *, owner: str, repo: str) -> Reply: ...
 
     def unstar(
         self,
@@ -364,7 +366,7 @@ class RepositoryResource(Resource):
     ) -> Reply: ...
 
     @overload
-    def set_topics(self, *, owner: str, repo: str, topics: Items[str]) -> Reply: ...
+    def set_topics(self, /, *, owner: str, repo: str, topics: Items[str]) -> Reply: ...
 
     def set_topics(
         self,
@@ -402,6 +404,7 @@ class RepositoryResource(Resource):
     @overload
     def add_collaborator(
         self,
+        /,
         *,
         owner: str,
         repo: str,
@@ -442,7 +445,7 @@ class RepositoryResource(Resource):
     ) -> Reply: ...
 
     @overload
-    def remove_collaborator(self, *, owner: str, repo: str, login: str) -> Reply: ...
+    def remove_collaborator(self, /, *, owner: str, repo: str, login: str) -> Reply: ...
 
     def remove_collaborator(
         self,
@@ -674,7 +677,7 @@ class AsyncRepositoryResource(AsyncResource):
     async def get(self, repository: models.Repository, /) -> models.Repository: ...
 
     @overload
-    async def get(self, *, owner: str, repo: str) -> models.Repository: ...
+    async def get(self, /, *, owner: str, repo: str) -> models.Repository: ...
 
     async def get(
         self,
@@ -830,6 +833,7 @@ class AsyncRepositoryResource(AsyncResource):
     @overload
     async def update(
         self,
+        /,
         *,
         owner: str,
         repo: str,
@@ -883,7 +887,7 @@ class AsyncRepositoryResource(AsyncResource):
     async def delete(self, repository: models.Repository, /) -> Reply: ...
 
     @overload
-    async def delete(self, *, owner: str, repo: str) -> Reply: ...
+    async def delete(self, /, *, owner: str, repo: str) -> Reply: ...
 
     async def delete(
         self,
@@ -916,6 +920,7 @@ class AsyncRepositoryResource(AsyncResource):
     @overload
     async def fork(
         self,
+        /,
         *,
         owner: str,
         repo: str,
@@ -956,7 +961,7 @@ class AsyncRepositoryResource(AsyncResource):
     async def star(self, repository: models.Repository, /) -> Reply: ...
 
     @overload
-    async def star(self, *, owner: str, repo: str) -> Reply: ...
+    async def star(self, /, *, owner: str, repo: str) -> Reply: ...
 
     async def star(
         self,
@@ -980,7 +985,7 @@ class AsyncRepositoryResource(AsyncResource):
     async def unstar(self, repository: models.Repository, /) -> Reply: ...
 
     @overload
-    async def unstar(self, *, owner: str, repo: str) -> Reply: ...
+    async def unstar(self, /, *, owner: str, repo: str) -> Reply: ...
 
     async def unstar(
         self,
@@ -1007,7 +1012,7 @@ class AsyncRepositoryResource(AsyncResource):
 
     @overload
     async def set_topics(
-        self, *, owner: str, repo: str, topics: Items[str]
+        self, /, *, owner: str, repo: str, topics: Items[str]
     ) -> Reply: ...
 
     async def set_topics(
@@ -1046,6 +1051,7 @@ class AsyncRepositoryResource(AsyncResource):
     @overload
     async def add_collaborator(
         self,
+        /,
         *,
         owner: str,
         repo: str,
@@ -1087,7 +1093,7 @@ class AsyncRepositoryResource(AsyncResource):
 
     @overload
     async def remove_collaborator(
-        self, *, owner: str, repo: str, login: str
+        self, /, *, owner: str, repo: str, login: str
     ) -> Reply: ...
 
     async def remove_collaborator(

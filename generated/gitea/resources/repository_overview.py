@@ -25,7 +25,7 @@ class RepositoryOverviewResource(Resource):
 
     @overload
     def get(
-        self, *, owner: str, repo: models.RepositoryOverviewId | PlainStr
+        self, /, *, owner: str, repo: models.RepositoryOverviewId | PlainStr
     ) -> models.RepositoryOverview: ...
 
     def get(
@@ -81,7 +81,7 @@ class AsyncRepositoryOverviewResource(AsyncResource):
 
     @overload
     async def get(
-        self, *, owner: str, repo: models.RepositoryOverviewId | PlainStr
+        self, /, *, owner: str, repo: models.RepositoryOverviewId | PlainStr
     ) -> models.RepositoryOverview: ...
 
     async def get(

@@ -21,7 +21,7 @@ class ReviewResource(Resource):
 
     @overload
     def get(
-        self, *, owner: str, repo: str, number: int, id: models.ReviewId | PlainInt
+        self, /, *, owner: str, repo: str, number: int, id: models.ReviewId | PlainInt
     ) -> models.Review: ...
 
     def get(
@@ -100,7 +100,7 @@ class ReviewResource(Resource):
 
     @overload
     def delete(
-        self, *, owner: str, repo: str, number: int, id: models.ReviewId | PlainInt
+        self, /, *, owner: str, repo: str, number: int, id: models.ReviewId | PlainInt
     ) -> Reply: ...
 
     def delete(
@@ -146,7 +146,7 @@ class AsyncReviewResource(AsyncResource):
 
     @overload
     async def get(
-        self, *, owner: str, repo: str, number: int, id: models.ReviewId | PlainInt
+        self, /, *, owner: str, repo: str, number: int, id: models.ReviewId | PlainInt
     ) -> models.Review: ...
 
     async def get(
@@ -225,7 +225,7 @@ class AsyncReviewResource(AsyncResource):
 
     @overload
     async def delete(
-        self, *, owner: str, repo: str, number: int, id: models.ReviewId | PlainInt
+        self, /, *, owner: str, repo: str, number: int, id: models.ReviewId | PlainInt
     ) -> Reply: ...
 
     async def delete(

@@ -21,7 +21,7 @@ class TagResource(Resource):
 
     @overload
     def get(
-        self, *, owner: str, repo: str, name: models.TagId | PlainStr
+        self, /, *, owner: str, repo: str, name: models.TagId | PlainStr
     ) -> models.Tag: ...
 
     def get(
@@ -93,7 +93,7 @@ class TagResource(Resource):
 
     @overload
     def delete(
-        self, *, owner: str, repo: str, name: models.TagId | PlainStr
+        self, /, *, owner: str, repo: str, name: models.TagId | PlainStr
     ) -> Reply: ...
 
     def delete(
@@ -134,7 +134,7 @@ class AsyncTagResource(AsyncResource):
 
     @overload
     async def get(
-        self, *, owner: str, repo: str, name: models.TagId | PlainStr
+        self, /, *, owner: str, repo: str, name: models.TagId | PlainStr
     ) -> models.Tag: ...
 
     async def get(
@@ -206,7 +206,7 @@ class AsyncTagResource(AsyncResource):
 
     @overload
     async def delete(
-        self, *, owner: str, repo: str, name: models.TagId | PlainStr
+        self, /, *, owner: str, repo: str, name: models.TagId | PlainStr
     ) -> Reply: ...
 
     async def delete(
