@@ -1,20 +1,39 @@
-"""Contract calls and logs."""
+"""Contract calls and logs, over JSON-RPC. Importing this needs the `evm` extra."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, TypeVar
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from ..._errors import CatalogError
-from ..net.effects import Stream
+from ..._errors import ArgumentError, DecodeError, PlasmError
+from ...values.documents import dig, put
+from ...values.text import excerpt
+from ..decode.records import Record
+from ..net.effects import Flow, Stream
 from ..net.exchange import Channel
+from ..net.failures import api_error
+from ..net.outgoing import Outgoing
+from ..net.reply import Reply, document
 from ..operation import Operation
-from ..request.expressions import Variables
+from ..request.bodies import json_body
+from ..request.expressions import Variables, compile_expression, or_null
+from . import solidity
+from .reads import too_many_pages
 from .results import Batch, Builder, Position
 
 if TYPE_CHECKING:
     from ...ir.evm import EvmCallMapping, EvmLogsMapping
+    from ...ir.expressions import Expression
 
 T = TypeVar("T")
+
+_REVERT_WITH_REASON = "0x08c379a0"
+"""The selector of `Error(string)`."""
+
+_SHORTEST_KEY = 16
+"""Providers put the API key in the URL's path, where anything this long is taken for it."""
 
 
 def evm_pages(
@@ -25,4 +44,203 @@ def evm_pages(
     builder: Builder[T],
     start: Position | None,
 ) -> Stream[Batch[T]]:
-    raise CatalogError(f"{operation.name}: EVM transports are not supported yet")
+    """A call's one row, or a page of logs for each span of blocks."""
+    contract = _Contract(channel, operation, mapping, variables)
+    if mapping["transport"] == "evm_call":
+        reply, record = yield from contract.call(mapping)
+        yield Batch([builder.build(record)], reply)
+        return
+
+    with _blaming(ArgumentError, operation.name):
+        first, last = _blocks(variables, start)
+    span, max_pages = mapping["span"], channel.options.max_pages
+    for _ in range(max_pages):
+        end = last if span is None or last is None else min(last, first + span - 1)
+        reply, records = yield from contract.logs(mapping, first, end)
+        rows = [builder.build(record) for record in records]
+        if end is None or end == last:
+            yield Batch(rows, reply)
+            return
+        first = end + 1
+        yield Batch(rows, reply, Position({"block": first}))
+    raise too_many_pages(operation, max_pages)
+
+
+def _blocks(variables: Variables, start: Position | None) -> tuple[int, int | None]:
+    """The first and last block to scan. None is the latest."""
+    first = _block("from_block", variables.get("from_block")) or 0
+    last = _block("to_block", variables.get("to_block"))
+    if last is not None and last < first:
+        raise ValueError("`to_block` comes before `from_block`")
+    if start is None:
+        return first, last
+    block = start.values.get("block")
+    if type(block) is not int or last is None or not first <= block <= last:
+        raise ValueError("`after` is not a page of this range of blocks")
+    return block, last
+
+
+def _block(name: str, value: Any) -> int | None:
+    if value is None:
+        return None
+    with suppress(ValueError):
+        if (number := solidity.to_integer(value)) >= 0:
+            return number
+    raise ValueError(f"`{name}`: expected a block number, not {excerpt(value)}")
+
+
+@contextmanager
+def _blaming(family: Callable[[str], PlasmError], what: str) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise family(f"{what}: {error}") from None
+
+
+class _Contract:
+    """One use of a function or an event."""
+
+    def __init__(
+        self,
+        channel: Channel,
+        operation: Operation,
+        mapping: EvmCallMapping | EvmLogsMapping,
+        variables: Variables,
+    ) -> None:
+        self._channel = channel
+        self._operation = operation
+        self._label = operation.name
+        self._variables = variables
+        self._decode = mapping["decode"]
+        self._types = [each["type"] for each in mapping["inputs"]]
+        self._hash = solidity.signature_hash(mapping["name"], self._types)
+        self._address = self._value(
+            "the contract", "address", mapping["contract"], solidity.to_native
+        )
+        for segment in channel.options.base_url.split("/")[3:]:
+            if len(segment) >= _SHORTEST_KEY:
+                channel.options.secrets.add(segment)
+
+    def call(self, mapping: EvmCallMapping) -> Flow[tuple[Reply, Record]]:
+        given = enumerate(zip(self._types, mapping["arguments"], strict=True))
+        inputs = [self._value(f"input {i}", *g, solidity.to_native) for i, g in given]
+        data = self._hash[:4] + solidity.encode(self._types, inputs)
+        block = mapping["block"]
+        with suppress(ValueError):  # Otherwise it is a tag.
+            block = block if str(block).startswith("0x") else hex(int(block))
+        call = {"to": self._address.lower(), "data": f"0x{data.hex()}"}
+        reply, result = yield from self._ask("eth_call", call, block)
+
+        outputs = [each["type"] for each in mapping["outputs"]]
+        with _blaming(DecodeError, f"{self._label}: the result cannot be decoded"):
+            if outputs and result == "0x":
+                raise ValueError(
+                    f"it is empty; is the base URL a node of chain {mapping['chain']},"
+                    f" with a contract at {self._address}?"
+                )
+            sources = {
+                "input": list(map(solidity.to_json, self._types, inputs)),
+                "output": solidity.decode(outputs, solidity.to_bytes(result)),
+            }
+        return reply, self._record(sources, {})
+
+    def logs(
+        self, mapping: EvmLogsMapping, first: int, last: int | None
+    ) -> Flow[tuple[Reply, list[Record]]]:
+        indexed = [each["type"] for each in mapping["inputs"] if each["indexed"]]
+        others = [each["type"] for each in mapping["inputs"] if not each["indexed"]]
+        given = enumerate(zip(indexed, mapping["topics"], strict=False))
+        topics = [
+            self._value(f"topic {i}", *g, solidity.encode_topic) for i, g in given
+        ]
+        while topics and topics[-1] is None:
+            topics.pop()
+        wanted = {
+            "address": self._address.lower(),
+            "topics": [f"0x{self._hash.hex()}", *topics],
+            "fromBlock": hex(first),
+            "toBlock": "latest" if last is None else hex(last),
+        }
+        reply, logs = yield from self._ask("eth_getLogs", wanted)
+        with _blaming(DecodeError, f"{self._label}: a log cannot be decoded"):
+            if not isinstance(logs, list | None):
+                raise ValueError("the result is not a list")
+            return reply, list(map(partial(self._log, indexed, others), logs or []))
+
+    def _log(self, indexed: list[str], others: list[str], log: Any) -> Record:
+        topics = dig(log, ["topics"])
+        if not isinstance(topics, list) or len(topics) != len(indexed) + 1:
+            raise ValueError(f"the event has {len(indexed)} indexed inputs, unlike it")
+        words = map(solidity.to_bytes, topics[1:])
+        sources = {
+            "topic": list(map(solidity.decode_topic, indexed, words)),
+            "data": solidity.decode(others, solidity.to_bytes(log.get("data"))),
+        }
+        return self._record(sources, log)
+
+    def _record(self, sources: Mapping[str, list[Any]], log: dict[str, Any]) -> Record:
+        """A row is laid out as the entity's fields expect it, so that `derive` applies."""
+        fields = self._operation.decoder.entity["fields"]
+        raw: Any = {}
+        for name, source in self._decode.items():
+            if source["source"] == "log":
+                value = _about(log, source["key"])
+            else:
+                value = sources[source["source"]][source["index"]]
+            raw = put(raw, fields[name]["path"], value)
+        return self._operation.record(raw, self._variables)
+
+    def _value(
+        self,
+        place: str,
+        type: str,
+        expression: Expression,
+        convert: Callable[[str, Any], Any],
+    ) -> Any:
+        if expression["type"] == "var":
+            place = f"`{expression['name']}`"
+        with _blaming(ArgumentError, f"{self._label}: {place}"):
+            value = or_null(compile_expression(expression, ())(self._variables))
+            size = solidity.fixed_size(type)
+            if size and expression["type"] == "const" and isinstance(value, int):
+                # YAML reads hexadecimal that has no quotes as a number.
+                value = f"0x{value:0{2 * size}x}"
+            return convert(type, value)
+
+    def _ask(self, method: str, *params: Any) -> Flow[tuple[Reply, Any]]:
+        label, options = self._label, self._channel.options
+        message = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
+        request = Outgoing(label, "POST", options.base_url, *json_body(message), True)
+        reply = yield from self._channel.exchange(request)
+        body = document(reply, label)
+        if isinstance(body, dict) and (error := body.get("error")) is not None:
+            said = f"{label}: the node reported an error"
+            raise api_error(said, reply, options.secrets, detail=_revert(error))
+        if not isinstance(body, dict) or "result" not in body:
+            raise DecodeError(f"{label}: the reply is not JSON-RPC; check the base URL")
+        return reply, body["result"]
+
+
+def _about(log: dict[str, Any], key: str) -> Any:
+    match key:
+        case "address":
+            return solidity.to_address(str(log.get("address")).lower())
+        case "block_number":
+            return solidity.to_integer(log.get("blockNumber"))
+        case "log_index":
+            return solidity.to_integer(log.get("logIndex"))
+        case "transaction_hash":
+            return f"0x{solidity.to_bytes(log.get('transactionHash')).hex()}"
+        case "event_id":
+            return f"{_about(log, 'transaction_hash')}:{_about(log, 'log_index')}"
+    return log.get("removed") is True
+
+
+def _revert(error: Any) -> str | None:
+    """A revert's reason, which some nodes leave out of their message."""
+    data = dig(error, ["data"])
+    if isinstance(data, str) and data.startswith(_REVERT_WITH_REASON):
+        with suppress(ValueError):
+            [reason] = solidity.decode(["string"], solidity.to_bytes(data)[4:])
+            return f"execution reverted: {reason}"
+    return None
