@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -19,6 +20,11 @@ from .results import Position
 
 if TYPE_CHECKING:
     from ...ir.http import Paging, Steps
+
+# The HTTP library's own parser loses a link that has `;` in its URL or `=` in a title.
+_QUOTED = r'"(?:[^"\\]|\\.)*+"'
+_LINK = re.compile(rf'<([^<>]*+)>((?:[^,"]|{_QUOTED})*+)')
+_LINK_PARAMETER = re.compile(rf";\s*+([^\s;=]++)\s*+=\s*+({_QUOTED}|[^;]*+)")
 
 
 def mark_paths(paging: Paging | None) -> dict[str, list[Steps]]:
@@ -62,15 +68,19 @@ class Pager:
         self._seen: set[int] = set()
 
     def first(self, size: int | None) -> Position:
-        """The first page. What the mapping sends under a paging name comes first."""
+        """The first page. An argument that is sent under a paging name comes first."""
         paging, draft = self._paging, self._draft
         values = {}
         for name, param in paging["params"].items():
             if paging["location"] == "body":
-                given = dig(draft.body, [*paging["body_path"], name])
+                given = dig(draft.body, place := [*paging["body_path"], name])
+                constant = self._template.body_is_constant(place, draft)
             else:
                 given = draft.query.get(name)
-            if given is not None and given is not MISSING:
+                constant = self._template.query_is_constant(name, draft)
+            # The mapping's own constant can start a cursor, which has no other start.
+            counts = param["kind"] == "cursor" or not constant
+            if counts and given is not None and given is not MISSING:
                 values[name] = given
             elif param["kind"] == "fixed":
                 values[name] = param["value"]
@@ -83,13 +93,13 @@ class Pager:
     def request(self, position: Position) -> Outgoing:
         """The request for a page. It refuses to go round in circles or to another origin."""
         draft, label = self._draft, self._label
-        self._note(position)
         if position.url is not None:
-            if not self._channel.options.is_home(position.url):
+            if not _same_origin(position.url, draft.url):
                 raise DecodeError(
                     f"{label}: the link to the next page leads to another origin than"
-                    f" the base URL, {self._channel.options.base_url}"
+                    f" the list's own, {'/'.join(draft.url.split('/')[:3])}"
                 )
+            self._note(position.url)
             return Outgoing(label, "GET", position.url, draft.headers, None, True)
         query, body = draft.query, draft.body
         if self._paging["location"] == "body":
@@ -98,7 +108,13 @@ class Pager:
         else:
             query = {k: v for k, v in query.items() if k not in position.values}
             query |= position.values
-        return self._template.finish(draft, query, body)
+        request = self._template.finish(draft, query, body)
+        params = self._paging["params"]
+        if cursors := [name for name in params if params[name]["kind"] == "cursor"]:
+            self._note([position.values.get(name) for name in cursors])
+        elif request.method == "GET" and self._follows_links():
+            self._note(request.url)
+        return request
 
     def following(
         self,
@@ -110,7 +126,7 @@ class Pager:
     ) -> Position | None:
         """The page after one of `count` elements, or None if that was the last."""
         paging = self._paging
-        if paging["location"] in ("link_header", "next_url"):
+        if self._follows_links():
             by_header = paging["location"] == "link_header"
             link = _next_link(reply) if by_header else marks.get(paging["next_url_key"])
             if not isinstance(link, str) or not link:
@@ -129,7 +145,7 @@ class Pager:
                     return None
             elif param["kind"] == "counter":
                 counters += 1
-                step = count if param["step"] is None else param["step"]
+                step = self._step(param["step"], position, count)
                 values[name] = self._integer(name, values.get(name)) + step
                 past_max |= param["max"] is not None and values[name] > param["max"]
         if not cursors:
@@ -137,6 +153,19 @@ class Pager:
             if not count or past_max or short or not counters:
                 return None
         return Position(values)
+
+    def _follows_links(self) -> bool:
+        return self._paging["location"] in ("link_header", "next_url")
+
+    def _step(self, step: int | None, position: Position, count: int) -> int:
+        if step is None:
+            return count
+        if (name := self._paging["size"]) is None:
+            return step
+        # A step of one whole page is an offset, which must follow a change of size.
+        is_offset = step > 1 and step == self._paging["params"][name].get("value")
+        resized = is_offset and self._integer(name, position.values.get(name)) != step
+        return count if resized else step
 
     def _stops(self, marks: dict[str, Any]) -> bool:
         if (stop := self._paging["stop"]) is None:
@@ -159,23 +188,26 @@ class Pager:
         except ValueError as error:
             raise ArgumentError(f"{self._label}: `{name}`: {error}") from None
 
-    def _note(self, position: Position) -> None:
-        params = self._paging["params"]
-        cursors = [
-            position.values.get(n) for n in params if params[n]["kind"] == "cursor"
-        ]
-        if position.url is not None or cursors:
-            # A hash for each page keeps a long walk's memory small.
-            if (mark := hash(repr((position.url, cursors)))) in self._seen:
-                raise DecodeError(
-                    f"{self._label}: the server repeated a cursor or next-page link,"
-                    " so the list would never end"
-                )
-            self._seen.add(mark)
+    def _note(self, place: object) -> None:
+        # A hash for each page keeps a long walk's memory small.
+        if (mark := hash(repr(place))) in self._seen:
+            raise DecodeError(
+                f"{self._label}: the server repeated a cursor or next-page link,"
+                " so the list would never end"
+            )
+        self._seen.add(mark)
+
+
+def _same_origin(link: str, url: str) -> bool:
+    try:
+        return httpx2.URL(link).origin == httpx2.URL(url).origin
+    except (httpx2.InvalidURL, ValueError):
+        return False
 
 
 def _next_link(reply: Reply) -> str | None:
-    for link in httpx2.Response(200, headers=reply.headers).links.values():
-        if "next" in link.get("rel", "").lower().split():
-            return link["url"]
+    for link in _LINK.finditer(reply.headers.get("link", "")):
+        for name, value in _LINK_PARAMETER.findall(link[2].lower()):
+            if name == "rel" and "next" in value.strip("\"' ").split():
+                return link[1].strip()
     return None

@@ -3,16 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from ..._errors import ArgumentError, DecodeError
-from ...values.documents import MISSING, dig, same_text
-from ...values.text import excerpt
+from ..._errors import ArgumentError, CatalogError, DecodeError
+from ...values.dates import from_wire
+from ...values.documents import MISSING, dig, same, same_text
+from ...values.scalars import is_id
+from ...values.text import excerpt, text
 from ..decode.records import Record
 from ..net.effects import Flow
 from ..net.exchange import Channel
 from ..operation import Operation
+from ..request.binding import is_spread
+from ..request.coercion import coerce
 from ..request.expressions import NOTHING, Variables, is_null
+from ..request.references import JoinedKey, join_key, reference_parts
 from .reads import read_all
 
 if TYPE_CHECKING:
@@ -60,12 +66,14 @@ class Preflight:
             self._bind(f"{step['prefix']}_{name}", value)
 
     def _reference(self, step: ir.ReferenceStep) -> Flow[None]:
-        if is_null(value := self._variables.get(step["argument"])):
+        if is_null(value := self._argument(step["argument"])):
             return
         entity = self._operation.api.operation(step["get"]).decoder.entity
         key = {entity["id_field"]: value}
-        if isinstance(value, str) and "/" in value and len(entity["key"]) > 1:
-            key = dict(zip(entity["key"], value.split("/", 1), strict=False))
+        # Any other value is the target's id, which is the whole key or a part of it.
+        if isinstance(value, JoinedKey) or entity["id_field"] not in entity["key"]:
+            with suppress(ValueError):
+                key = reference_parts(value, entity["name"], entity["key"])
         [row] = yield from self._read(step["get"], key)
         self._merge(step["merge"], row)
 
@@ -86,26 +94,56 @@ class Preflight:
         current = self._source(step["current"])
         nodes = current if isinstance(current, list) else dig(current, ["nodes"])
         ids = [dig(node, ["id"]) for node in nodes] if isinstance(nodes, list) else None
-        if ids is None or MISSING in ids:
+        if ids is None or not all(map(is_id, ids)):
             raise DecodeError(f"{self._label}: the row's present labels are unknown")
         known = yield from self._read(step["lookup"], {})
         ids += [_id(self._only(known, "name", step["add"], name)) for name in add or []]
         gone = [_id(row) for name in remove or [] for row in _like(known, "name", name)]
-        kept = [id for id in ids if id not in gone]
-        self._variables[step["variable"]] = list(dict.fromkeys(kept))
+        kept: dict[str, Any] = {}  # By text: two replies may spell one id as 7 and "7".
+        for id in ids:
+            if not any(same_text(id, other) for other in gone):
+                kept.setdefault(text(id), id)
+        self._variables[step["variable"]] = list(kept.values())
 
     def _existing(self, step: ir.ExistsStep) -> Flow[Record | None]:
-        identity = {name: self._variables.get(name) for name in step["identity"]}
-        rows = yield from self._read(step["query"], identity)
+        values = ((name, self._argument(name)) for name in step["identity"])
+        identity = {name: value for name, value in values if not is_null(value)}
+        if not identity:
+            return None
+        query = self._operation.api.operation(step["query"])
+        rows = yield from self._read(query.name, identity)
+        searched = {argument["name"] for argument in query.capability["arguments"]}
+        # A search may be loose or ignore an argument, so the rows have the last word.
         for name, value in identity.items():
-            if not is_null(value):
-                rows = [r for r in rows if same_text(r.fields.get(name, value), value)]
+            if not (isinstance(value, JoinedKey) and name in searched):
+                rows = [row for row in rows if _may_have(query, row, name, value)]
+        for name in identity:
+            if name not in searched and any(name not in row.fields for row in rows):
+                raise CatalogError(
+                    f"{self._label} cannot tell whether the row exists:"
+                    f" `{query.name}` neither takes nor gives `{name}`"
+                )
         if rows and step["on_exists"] == "fail":
             names = " and ".join(f"`{name}`" for name in identity)
             raise ArgumentError(
                 f"{self._label}: a row with this {names} already exists"
             )
         return rows[0] if rows else None
+
+    def _argument(self, name: str) -> Any:
+        """An argument's value, even if it is a reference of which only parts are bound."""
+        variables = self._variables
+        for argument in self._operation.capability["arguments"]:
+            type = argument["type"]
+            if (
+                argument["name"] == name
+                and is_spread(argument)
+                and type["type"] == "ref"
+            ):
+                parts = {part: variables.get(part) for part in type["parts"]}
+                if not argument["bound"] and all(map(is_id, parts.values())):
+                    return join_key({part: text(v) for part, v in parts.items()})
+        return variables.get(name)
 
     def _names(self, argument: str) -> list[Any] | None:
         if is_null(value := self._variables.get(argument)):
@@ -129,7 +167,7 @@ class Preflight:
         self, source: ir.FromArgument | ir.FromEarlier | ir.FromConstant
     ) -> Any:
         if source["kind"] == "argument":
-            return self._variables.get(source["name"])
+            return self._argument(source["name"])
         if source["kind"] == "literal":
             return source["value"]
         row = self._fetched[source["prefix"]]
@@ -157,5 +195,18 @@ def _like(rows: list[Record], field: str, wanted: Any) -> list[Record]:
     return [row for row in rows if same_text(row.fields.get(field), wanted)]
 
 
+def _may_have(query: Operation, row: Record, name: str, value: Any) -> bool:
+    """False only if the row shows that its field is not this value."""
+    if name not in row.fields:
+        return True
+    found, type = row.fields[name], query.decoder.entity["fields"][name]["type"]
+    with suppress(ValueError):
+        if type["type"] == "date":  # One instant has many spellings.
+            return from_wire(found, type["format"]) == from_wire(value, type["format"])
+        if type["type"] == "ref":  # The row may embed the whole target.
+            found, value = (coerce(v, type, query.api.catalog) for v in (found, value))
+    return same(found, value) or same_text(found, value)
+
+
 def _id(row: Record) -> Any:
-    return row.fields.get("id", row.id)
+    return row.fields["id"] if is_id(row.fields.get("id")) else row.id

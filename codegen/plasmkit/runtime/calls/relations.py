@@ -86,16 +86,44 @@ class Hop:
         elif link["kind"] == "call" and self._fetch:
             yield from self._call(link, parent, start, size)
         elif link["kind"] == "call":
-            hits = _walk(parent.raw, [name]) or []
+            # The member of that name is often a count or a URL, which is no row.
+            found = _walk(parent.raw, [name]) or []
+            hits = [hit for hit in found if isinstance(hit, list | dict)]
             yield self._batch(parent, list(_flatten(hits)), None)
         elif link["kind"] == "field":
             value = parent.fields.get(name)
-            yield self._batch(parent, [] if value is None else [value], link["get"])
+            hits = [] if value is None else list(_flatten([value]))
+            yield self._batch(parent, hits, link["get"])
         elif link["kind"] == "embedded":
             yield from self._embedded(link, parent, start, size)
         else:
-            whole = yield from self._whole(parent)
-            yield Batch(list(whole.linked.get(name, [])), no_reply())
+            yield Batch((yield from self._viewed(parent)) or [], no_reply())
+
+    def _viewed(self, parent: Record) -> Flow[list[Record] | None]:
+        """The rows that a view gives this parent, or None if no view is asked."""
+        name, entity = self._relation["name"], self._entity
+        capabilities = self._api.catalog["capabilities"]
+        views = [
+            (capability, mapping)
+            for capability in map(capabilities.__getitem__, entity["capabilities"])
+            if (mapping := capability["mapping"])["transport"] == "view"
+            and name in mapping["relations"]
+            and capability["unusable"] is None
+        ]
+        if not views or not self._fetch:
+            return None
+        capability, view = min(views, key=lambda pair: pair[0]["key"] is None)
+        # What the view copies from its scope to the row says which scope gives this row.
+        scope = {
+            binding["name"]: parent.fields.get(field)
+            for field, binding in view["output"].items()
+            if binding["kind"] == "scope"
+        }
+        read = self._api.operation(capability["name"])
+        given = scope | parent.key(entity)
+        variables = read.binder.adapt(given, parent.fields, parent.variables)
+        [row] = yield from reads.read_all(self._channel, read, variables)
+        return list(row.linked[name])
 
     def _call(
         self, link: CallLink, parent: Record, start: Position | None, size: int | None
@@ -127,6 +155,9 @@ class Hop:
         if hits is None and link["fallback"] is not None:
             yield from self._follow(link["fallback"], parent, start, size)
             return
+        if hits is None and (rows := (yield from self._viewed(parent))) is not None:
+            yield Batch(rows, no_reply())
+            return
         if hits is None:
             parent = yield from self._whole(parent)
             hits = _walk(parent.raw, link["path"]) or []
@@ -140,13 +171,14 @@ class Hop:
     def _batch(self, parent: Record, hits: list[Any], get: str | None) -> Batch[Record]:
         decoder = self._api.decoder(self._relation["target"])
         members = parent.raw if isinstance(parent.raw, dict) else {}
+        scalars = {name: v for name, v in parent.fields.items() if is_id(v)}
         around = {
             **parent.variables,
-            **{name: v for name, v in parent.fields.items() if is_id(v)},
+            **scalars,
             **{name: v for name, v in members.items() if is_id(v)},
         }
         # A read for an embedded row may need the parent's ids, as the parent's own did.
-        inherited = {**parent.variables, **parent.key(self._entity)}
+        inherited = {**parent.variables, **scalars, **parent.key(self._entity)}
         if self._relation["cardinality"] == "one":
             hits = hits[:1]
         records = []
@@ -197,5 +229,5 @@ def _flatten(hits: list[Any]) -> Iterator[Any]:
     for hit in hits:
         if isinstance(hit, list):
             yield from (element for element in hit if element is not None)
-        else:
+        elif hit not in ("", {}) and hit is not False:
             yield hit

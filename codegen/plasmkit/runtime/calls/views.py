@@ -14,6 +14,7 @@ from ..net.effects import Flow
 from ..net.exchange import Channel
 from ..operation import Operation
 from ..request.expressions import Variables
+from ..request.references import JoinedKey
 from .reads import read_all
 
 if TYPE_CHECKING:
@@ -37,7 +38,8 @@ def run_view(
     fields: dict[str, Any] = {}
     outputs = sorted(view["output"].items(), key=lambda o: o[1]["kind"] == "template")
     for name, binding in outputs:
-        fields[name] = run.value(binding, run.scope | fields)
+        value = run.value(binding, run.scope | fields)
+        fields[name] = str(value) if isinstance(value, JoinedKey) else value
     entity = operation.decoder.entity
     for name in entity["key"]:
         if fields.get(name) is None:

@@ -36,7 +36,8 @@ def write(
     body = checked_body(channel, operation, reply)
     if (result := capability["result"]) is None:
         return reply, []
-    kept, records = operation.remembered(variables), []
+    kept = operation.remembered(variables)
+    records: list[Record] = []
     try:
         if result["many"]:
             raws, _ = find_rows(name, mapping["response"], body, variables)

@@ -20,11 +20,11 @@ def find_rows(
 ) -> tuple[list[Any], int]:
     """A list's rows, and how many elements the page had, counting any that are no row."""
     step = response["preprocess"]
-    elements = None
+    elements, dropped = None, 0
     if step is not None and isinstance(array := dig(body, step["path"]), list):
         if step["kind"] == "wrap_ids":
             ids = [{step["key"]: id} for id in array if isinstance(id, str)]
-            body = _replaced(body, step["path"], ids)
+            body, dropped = _replaced(body, step["path"], ids), len(array) - len(ids)
         else:
             elements = _gathered(step, array, variables)
     if elements is None:
@@ -38,7 +38,8 @@ def find_rows(
         rows = [dig(element, [key]) for element in elements]
     else:
         rows = elements
-    return [r for r in rows if r is not MISSING and r is not None], len(elements)
+    found = [row for row in rows if row is not MISSING and row is not None]
+    return found, len(elements) + dropped
 
 
 def find_row(label: str, response: Response, body: Any) -> Any:

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from ..._errors import DecodeError
+from ...values.attachment import is_attachment
 from ...values.documents import MISSING, dig
 from ...values.scalars import is_id, to_key
 from ...values.text import excerpt
@@ -51,13 +52,18 @@ class Record:
         """The key, by part."""
         if len(entity["key"]) == 1:
             return {entity["id_field"]: self.id}
-        return {name: self.fields.get(name) for name in entity["key"]}
+        return {name: self._part(name) for name in entity["key"]}
+
+    def _part(self, name: str) -> Any:
+        # A row may hold the whole of its owner where the call gave the owner's id.
+        value = self.fields.get(name)
+        return self.variables.get(name, value) if isinstance(value, dict) else value
 
     def completed_by(self, other: Record) -> Record:
         """This row with the fields of a later read of it laid over its own."""
-        raw = other.raw
-        if isinstance(self.raw, dict) and isinstance(raw, dict):
-            raw = self.raw | raw
+        raw = self.raw if other.raw is None else other.raw
+        if isinstance(self.raw, dict) and isinstance(other.raw, dict):
+            raw = self.raw | other.raw
         return Record(
             other.id,
             self.fields | other.fields,
@@ -70,6 +76,7 @@ class Record:
 
 def as_key_field(value: Any, type: ValueType) -> Any:
     """A key's text as its field holds it."""
+    value = str(value) if isinstance(value, str) else value  # Never a subclass of ours.
     return to_key(value, type["scalar"] if type["type"] == "ref" else type["type"])
 
 
@@ -95,15 +102,20 @@ class RecordDecoder:
         missing key parts in `parent` instead of among the variables."""
         entity = self.entity
         fields = {}
-        if not is_id(raw):
-            for name, path, rule in self._fields:
-                value = dig(raw, path)
-                if rule is not None and value is not MISSING:
-                    value = derive(rule, value)
-                if value is not MISSING:
-                    fields[name] = value
+        for name, path, rule in self._fields:
+            value = dig(raw, path)
+            if rule is not None and value is not MISSING:
+                value = derive(rule, value)
+            if value is not MISSING:
+                fields[name] = value
 
+        around = variables if parent is None else parent
         id = self._id(raw, fields, requested)
+        if id is None and is_id(raw):
+            id, fields = raw, {}
+        if id is None and entity["id_from_request"]:
+            given = around.get(entity["id_field"])
+            id = given if entity["id_field"] in self._parts and is_id(given) else ""
         if id is None:
             raise DecodeError(
                 f"{capability or entity['name']}: a row has no id"
@@ -111,7 +123,7 @@ class RecordDecoder:
             )
         self._fill(fields, entity["id_field"], id)
         for name in self._parts:
-            value = (variables if parent is None else parent).get(name)
+            value = around.get(name)
             if fields.get(name) is None and not is_id(value):
                 raise DecodeError(
                     f"{capability or entity['name']}: neither a row nor the call has"
@@ -130,21 +142,19 @@ class RecordDecoder:
         entity = self.entity
         if entity["id_from_request"] and requested is not None:
             return requested
-        if is_id(raw):
-            return raw
         if entity["id_path"] is not None:
             candidates = [dig(raw, entity["id_path"])]
         elif is_id(decoded := fields.get(entity["id_field"])):
             return decoded
         else:
             candidates = [dig(raw, [key]) for key in (entity["id_field"], *ID_KEYS)]
-        return next(
-            filter(is_id, candidates), "" if entity["id_from_request"] else None
-        )
+        return next(filter(is_id, candidates), None)
 
 
 def _outline(raw: Any) -> str:
     """A value's shape without its content, which may be private."""
+    if is_attachment(raw):
+        return "a body that is not JSON"
     if isinstance(raw, dict):
         return f"the members {excerpt(list(raw), 200)}"
     return "a list" if isinstance(raw, list) else f"the value {raw!r}"

@@ -6,10 +6,11 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from ..._errors import ArgumentError
+from ...values.documents import same_text
 from ...values.text import describe
 from .coercion import coerce
 from .expressions import InputObject, Variables, is_null, required_text
-from .references import reference_parts
+from .references import join_key, reference_parts
 
 if TYPE_CHECKING:
     from ...ir.capabilities import Argument, Capability
@@ -31,6 +32,8 @@ class Binder:
         self._parts = key["parts"] if key else []
         self._joined = key["joined"] if key else []
         self._arguments = [(a, is_spread(a)) for a in capability["arguments"]]
+        # A view's scope is every argument, even one that a request would leave out.
+        self._binds_all = capability["mapping"]["transport"] == "view"
 
     def bind(self, key: Mapping[str, Any], arguments: dict[str, Any]) -> Variables:
         """Both hold values that are checked and ready to send, by catalog name."""
@@ -56,7 +59,8 @@ class Binder:
         for argument, spread in self._arguments:
             name, type = argument["name"], argument["type"]
             value = find(name, argument["required"])
-            if spread and type["type"] == "ref" and argument["required"]:
+            wanted = argument["required"] or value is not None
+            if spread and type["type"] == "ref" and wanted:
                 parts = {part: find(part, True) for part in type["parts"]}
                 value = _whole_key(value, parts)
             if value is not None:
@@ -77,7 +81,7 @@ class Binder:
             for name in part["variables"]:
                 variables[name] = value
         for name in self._joined:
-            variables[name] = "/".join(self.key_in(variables).values())
+            variables[name] = join_key(self.key_in(variables))
 
         members = InputObject()
         spread_parts: dict[str, str] = {}
@@ -93,10 +97,10 @@ class Binder:
                     raise ValueError(f"`{name}` cannot be null")
             elif spread:
                 spread_parts |= value
-                value = "/".join(value.values())
+                value = join_key(value)
             if argument["origin"] == "open":
                 continue
-            if argument["bound"]:
+            if argument["bound"] or self._binds_all:
                 variables[name] = value
             if argument["in_input"]:
                 members[name] = value
@@ -111,7 +115,9 @@ class Binder:
         if capability["rules"]:
             from .constraints import check_rules
 
-            check_rules({**key, **members, **arguments}, capability["rules"])
+            check_rules(
+                {**variables, **key, **members, **arguments}, capability["rules"]
+            )
         return variables
 
     def _open_members(self, arguments: dict[str, Any]) -> dict[str, Any]:
@@ -122,9 +128,13 @@ class Binder:
         if not isinstance(members, dict):
             raise ValueError(f"`{name}`: expected a mapping, not {describe(members)}")
         for argument, _ in self._arguments:
-            if argument["in_input"] and argument["name"] in members:
-                repeated = argument["name"]
-                raise ValueError(f"`{name}` repeats the argument `{repeated}`")
+            other = argument["name"]
+            if argument["origin"] != "declared" or other not in members:
+                continue
+            # Some APIs want an id from the URL in the body too, and this is the one way.
+            echoed = same_text(members[other], arguments.get(other))
+            if argument["in_input"] or not echoed:
+                raise ValueError(f"`{name}` repeats the argument `{other}`")
         return members
 
 

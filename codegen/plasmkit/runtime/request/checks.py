@@ -122,7 +122,7 @@ def _scalar(value: Any) -> Any:
     raise _wrong("a string, number or boolean", value)
 
 
-def _blob(value: Any) -> str | Attachment:
+def check_blob(value: Any) -> str | Attachment:
     if attachment.is_attachment(value):
         value = attachment.from_json(value)
     if not isinstance(value, Attachment):
@@ -143,7 +143,7 @@ _PLAIN: dict[str, Check] = {
     "number": _number,
     "boolean": _boolean,
     "scalar": _scalar,
-    "blob": _blob,
+    "blob": check_blob,
 }
 
 
@@ -212,7 +212,7 @@ def _json(value: Any, models: Models, depth: int = 0) -> Any:
         }
     if _is_list(value):
         return [_json(element, models, depth + 1) for element in value]
-    return _blob(value) if isinstance(value, Attachment) else models.json_of(value)
+    return check_blob(value) if isinstance(value, Attachment) else models.json_of(value)
 
 
 def place(document: dict[str, Any], member: Member, value: Any) -> dict[str, Any]:
@@ -235,8 +235,10 @@ def _object(members: list[Member], is_open: bool, models: Models) -> Check:
                 if member["required"]:
                     raise ValueError(f"`{name}` is missing")
                 continue
-            if given is not None or (member["required"] and not member["nullable"]):
+            if given is not None:
                 given = _at(f"`{name}`", check_member, given)
+            elif member["required"] and not member["nullable"]:
+                raise ValueError(f"`{name}` is required, and cannot be None")
             result = place(result, member, given)
         others = {name: v for name, v in value.items() if name not in checks}
         if others and not is_open:
@@ -255,13 +257,18 @@ def _union(union: UnionType, models: Models) -> Check:
 
     def check(value: Any) -> dict[str, Any]:
         value = models.members_of(value, union) or value
-        if isinstance(value, Mapping):
-            for variant, check_members in variants:
-                field, tag = variant["tag_field"], variant["tag"]
-                if value.get(field) == tag:
-                    declared = any(m["name"] == field for m in variant["members"])
-                    members = {k: v for k, v in value.items() if declared or k != field}
+        misfits = []  # Variants may share a tag, and differ only in their members.
+        for variant, check_members in variants:
+            field, tag = variant["tag_field"], variant["tag"]
+            if isinstance(value, Mapping) and value.get(field) == tag:
+                declared = any(m["name"] == field for m in variant["members"])
+                members = {k: v for k, v in value.items() if declared or k != field}
+                try:
                     return {field: tag, **check_members(members)}
+                except ValueError as error:
+                    misfits.append(error)
+        if misfits:
+            raise misfits[0]
         tags = ", ".join(f"{v['tag_field']}={v['tag']!r}" for v, _ in variants)
         raise ValueError(f"expected a variant, or a mapping with one of {tags}")
 

@@ -71,7 +71,9 @@ def check_rules(
                 holds = test(dig(arguments, rule["path"]), rule["value"])
             case _:
                 values = (dig(arguments, path) for path in rule["paths"])
-                given = [v is not MISSING and v is not None for v in values]
+                # Clearing a field is a change, but it conflicts with no other.
+                clears = rule["kind"] == "at_least_one"
+                given = [v is not MISSING and (clears or v is not None) for v in values]
                 holds = _PRESENCE[rule["kind"]](given)
         if not holds:
             raise ValueError(rule["message"])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from ...values.documents import same
@@ -58,6 +58,21 @@ def compile_expression(expression: Expression, needed: Collection[str]) -> Evalu
             from . import mail
 
             return mail.reply_body if expression["reply"] else mail.send_body
+
+
+def is_constant(
+    expression: Expression | None, keys: Sequence[str], variables: Variables
+) -> bool:
+    """Whether the value at `keys` in an expression's result is the mapping's own."""
+    if expression is None or expression["type"] == "const":
+        return True
+    if expression["type"] == "if":
+        test = _condition(expression["condition"], lambda e: compile_expression(e, ()))
+        taken = expression["then"] if test(variables) else expression["otherwise"]
+        return is_constant(taken, keys, variables)
+    if expression["type"] == "object" and keys:
+        return is_constant(expression["fields"].get(keys[0]), keys[1:], variables)
+    return False
 
 
 def or_null(value: Any) -> Any:

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import base64
 import re
-from email import policy
-from email.errors import MessageError
-from email.utils import formatdate, make_msgid
+from email.header import Header
+from email.utils import formatdate, getaddresses, make_msgid, quote
 from typing import Any
 
 from ...values.text import text
 from .expressions import Variables, is_null
 
 _BREAK = re.compile(r"\r\n|\r|\n")
+_LONGEST_LINE = 900
 
 
 def send_body(variables: Variables) -> dict[str, str]:
@@ -79,9 +79,29 @@ def _address(sender: str) -> str:
 def _line(name: str, value: str) -> str:
     if value.splitlines() != [value]:
         raise ValueError(f"the e-mail's {name} holds a line break")
-    if value.isascii() and len(value) < 900:
-        return f"{name}: {value}\r\n"
+    if name in ("From", "To") and not value.isascii():
+        value = ",\r\n ".join(_mailbox(name, *pair) for pair in getaddresses([value]))
+    elif not value.isascii() or len(value) > _LONGEST_LINE:
+        value = _folded(name, value)
+    return f"{name}: {value}\r\n"
+
+
+def _folded(name: str, value: str) -> str:
+    # Not `email.policy`: it decodes text that looks like an encoded word, and so lets a
+    # subject bring line breaks, and headers of its own, into the message.
+    charset = "us-ascii" if value.isascii() else "utf-8"
+    return Header(value, charset, header_name=name).encode(linesep="\r\n")
+
+
+def _mailbox(name: str, person: str, address: str) -> str:
+    user, at, domain = address.rpartition("@")
     try:
-        return str(policy.SMTP.header_factory(name, value).fold(policy=policy.SMTP))
-    except (MessageError, IndexError, AttributeError) as error:
-        raise ValueError(f"the e-mail's {name} cannot be encoded") from error
+        address = (user.encode("ascii") + b"@" + domain.encode("idna")).decode()
+    except UnicodeError:
+        at = ""
+    if not at:
+        raise ValueError(f"the e-mail's {name} has an address that cannot be encoded")
+    if not person:
+        return address
+    shown = f'"{quote(person)}"' if person.isascii() else _folded(name, person)
+    return f"{shown} <{address}>"

@@ -12,6 +12,18 @@ if TYPE_CHECKING:
     from ...ir.types import RefType
 
 
+class JoinedKey(str):
+    """A compound key as `a/b`. It keeps its `parts`, which may hold slashes themselves."""
+
+    parts: dict[str, str]
+
+
+def join_key(parts: dict[str, str]) -> JoinedKey:
+    joined = JoinedKey("/".join(parts.values()))
+    joined.parts = parts
+    return joined
+
+
 def reduce_reference(value: Any, type: RefType, id_field: str) -> str | int:
     """The value that is sent for a reference: the target's id."""
     if isinstance(value, str) and id_field in type["parts"]:
@@ -24,7 +36,10 @@ def reduce_reference(value: Any, type: RefType, id_field: str) -> str | int:
         raise ValueError(
             f"expected a {type['target']} or its id, not {describe(value)}"
         )
-    return to_key(value, type["scalar"])
+    key = to_key(value, type["scalar"])
+    if type["parts"] and type["scalar"] == "integer" and isinstance(key, str):
+        raise ValueError(f"expected a {type['target']}, or its integer `{id_field}`")
+    return key
 
 
 def reference_parts(value: Any, target: str, parts: list[str]) -> dict[str, str]:
@@ -42,6 +57,8 @@ def reference_parts(value: Any, target: str, parts: list[str]) -> dict[str, str]
 
 
 def _split(value: str, parts: list[str]) -> dict[str, str] | None:
+    if isinstance(value, JoinedKey) and list(value.parts) == parts:
+        return value.parts
     first, _, second = (piece.strip() for piece in value.partition("/"))
     if len(parts) == 2 and first and second:
         return {parts[0]: first, parts[1]: second}

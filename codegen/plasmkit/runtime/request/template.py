@@ -12,7 +12,14 @@ from ..net.headers import Headers, header
 from ..net.options import Options
 from ..net.outgoing import Outgoing
 from . import bodies
-from .expressions import NOTHING, Evaluate, Variables, compile_expression, is_null
+from .expressions import (
+    NOTHING,
+    Evaluate,
+    Variables,
+    compile_expression,
+    is_constant,
+    is_null,
+)
 from .urls import compile_path, with_query
 
 if TYPE_CHECKING:
@@ -26,15 +33,21 @@ class Draft:
     `body` is `MISSING` if there is none.
     """
 
-    __slots__ = ("url", "query", "headers", "body")
+    __slots__ = ("url", "query", "headers", "body", "variables")
 
     def __init__(
-        self, url: str, query: dict[str, Any], headers: Headers, body: Any
+        self,
+        url: str,
+        query: dict[str, Any],
+        headers: Headers,
+        body: Any,
+        variables: Variables,
     ) -> None:
         self.url = url
         self.query = query
         self.headers = headers
         self.body = body
+        self.variables = variables
 
 
 class RequestTemplate:
@@ -54,6 +67,8 @@ class RequestTemplate:
 
         self.label = label
         self._method = target["method"]
+        self._written_query = target["query"]
+        self._written_body: Expression | None = None
         self._path = compile_path(target["path"], key_names)
         self._query = compiled(target["query"])
         self._headers = compiled(target["headers"])
@@ -70,6 +85,7 @@ class RequestTemplate:
             self._body = lambda variables: [(p, get(variables)) for p, get in parts]
             self._encode = bodies.multipart_body
         else:
+            self._written_body = body["value"]
             self._body = compiled(body["value"])
             if body["format"] == "form":
                 self._encode = bodies.form_body
@@ -94,7 +110,17 @@ class RequestTemplate:
             raise ArgumentError(f"{self.label}: {error}") from None
         if name := self._idempotency_header or "":
             headers = _fresh_key(name, options) | headers
-        return Draft(url, query, headers, {} if body is NOTHING else body)
+        if credential := headers.get("authorization"):
+            options.secrets.used(credential[1].decode())
+        return Draft(url, query, headers, {} if body is NOTHING else body, variables)
+
+    def query_is_constant(self, name: str, draft: Draft) -> bool:
+        """Whether no argument went into this parameter of a draft's query."""
+        return is_constant(self._written_query, [name], draft.variables)
+
+    def body_is_constant(self, keys: list[str], draft: Draft) -> bool:
+        """Whether no argument went into this member of a draft's body."""
+        return is_constant(self._written_body, keys, draft.variables)
 
     def finish(self, draft: Draft, query: dict[str, Any], body: Any) -> Outgoing:
         headers, content = draft.headers, None
@@ -102,7 +128,7 @@ class RequestTemplate:
             url = with_query(draft.url, query)
             if body is not MISSING:
                 content_type, content = self._encode(body)
-                headers = content_type | headers
+                headers = bodies.with_content_type(headers, content_type)
         except ValueError as error:
             raise ArgumentError(f"{self.label}: {error}") from None
         return Outgoing(

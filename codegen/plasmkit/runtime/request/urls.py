@@ -21,9 +21,11 @@ def compile_path(
     `key_names` are the variables that hold a get's key, which may be the row's own URL.
     """
     count = next((i for i, s in enumerate(path) if not isinstance(s, str)), len(path))
-    leading = "/".join(s for s in path[:count] if isinstance(s, str))
-    absolute = leading.startswith(("http://", "https://"))
-    leading = leading.lstrip("/")
+    literals = [segment for segment in path[:count] if isinstance(segment, str)]
+    absolute = bool(literals) and literals[0].startswith(("http://", "https://"))
+    if absolute and len(path) > 1:
+        literals[0] = literals[0].rstrip("/")
+    leading = "/".join(literals).lstrip("/")
     rest = path[count:]
     if rest and leading:
         leading += "/"
@@ -47,9 +49,11 @@ def compile_path(
 
 def _encode(segment: PathVar, value: str) -> str:
     try:
-        if segment["slashes"]:
-            return "/".join(map(path_encode, value.split("/")))
-        return path_encode(value)
+        if not segment["slashes"]:
+            return path_encode(value)
+        if not value.strip("/"):
+            raise ValueError("the path is empty")
+        return "/".join(piece and path_encode(piece) for piece in value.split("/"))
     except ValueError as error:
         raise ValueError(f"`{segment['name']}`: {error}") from None
 

@@ -118,6 +118,9 @@ class DirectReader(Generic[R]):
         ways = [path or [""], *(way for ways in places.values() for way in ways)]
         if not all(way and isinstance(way[0], str) for way in ways):
             return None
+        marks = (step for ways in places.values() for way in ways for step in way)
+        if any(isinstance(step, int) for step in marks):
+            return None  # An index may also name a member, which pydantic would miss.
         if opening == b"[":
             return rows if self._many else None
         if opening != b"{":
@@ -177,6 +180,7 @@ def _is_plain(entity: Entity, mapping: HttpMapping, many: bool) -> bool:
         and not entity["id_from_request"]
         and entity["id_path"] in (None, id_field["path"])
         and not (entity["id_path"] and id_field["derive"])
+        and not (id_field["derive"] and id_field["type"]["type"] == "ref")
         and id_field["type"]["type"] in ("string", "uuid", "select", "integer", "ref")
         and all(field["path"] for field in entity["fields"].values())
     )
