@@ -17,6 +17,7 @@ COMMANDS = {
     "build": "generate typed Python clients from catalogs",
     "check": "report every mistake in catalogs",
     "ir": "print a catalog's compiled form, as JSON",
+    "mock": "serve a stand-in for a catalog's API",
 }
 
 

@@ -1,0 +1,60 @@
+"""Serve a stand-in for a catalog's API on loopback, until Ctrl-C or SIGTERM."""
+
+from __future__ import annotations
+
+import argparse
+import signal
+from pathlib import Path
+
+from ...catalog.compiler import load
+from ...catalog.sources import find
+from ...testing._server import Server, bypasses
+from .. import console, render
+from ..dispatch import UsageError
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "catalog", metavar="CATALOG", type=Path, help="a catalog's directory"
+    )
+    parser.add_argument(
+        "--port", metavar="N", type=int, default=0, help="by default, a free one"
+    )
+    parser.add_argument("--json", action="store_true", help="print the address as JSON")
+
+
+def run(args: argparse.Namespace) -> int:
+    if not 0 <= args.port < 65536:
+        raise UsageError("--port must be from 0 to 65535")
+    source, *others = find([args.catalog])
+    if others:
+        raise UsageError(
+            f"{args.catalog} holds {len(others) + 1} catalogs; "
+            f"name one, such as {source.path}"
+        )
+    compiled = load(source)
+    render.show(compiled.diagnostics)
+    if (catalog := compiled.catalog) is None:
+        return console.BAD_INPUT
+    try:
+        server = Server(catalog, args.port, console.note)
+    except OSError as error:
+        console.error(f"cannot listen on port {args.port}: {error.strerror}")
+        return console.BAD_INPUT
+
+    earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        for warning in bypasses(catalog):
+            console.note(f"plasmkit: warning: {warning}")
+        if args.json:
+            facts = {"catalog": catalog["id"], "base_url": server.base_url}
+            console.result_json(facts | {"port": server.port}, one_line=True)
+        else:
+            console.result(server.base_url)
+        server.serve_forever()
+    except KeyboardInterrupt:
+        pass
+    finally:
+        server.server_close()
+        signal.signal(signal.SIGTERM, earlier)
+    return console.OK

@@ -1,0 +1,234 @@
+"""Finding the capability of a request that does not say which it is."""
+
+from __future__ import annotations
+
+import difflib
+import json
+import re
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from email import message_from_bytes, policy
+from typing import TYPE_CHECKING, Any
+from urllib.parse import parse_qsl, unquote
+
+import httpx2
+
+from ..runtime.request.coercion import coerce
+from ..values.attachment import Attachment
+from ..values.documents import MISSING
+from ._asked import Asked
+from ._pages import other_host
+from ._unmap import Place, Reading
+
+if TYPE_CHECKING:
+    from ..ir.capabilities import Capability
+    from ..ir.catalog import Catalog
+    from ..ir.expressions import Expression
+    from ..ir.http import HttpMapping, Target
+
+_NOTHING: Expression = {"type": "object", "fields": {}}
+
+
+class NoRoute(Exception):
+    """Its text says why, and `nearest` lists the routes that may have been meant."""
+
+    def __init__(self, message: str, nearest: Iterable[str] = ()) -> None:
+        super().__init__(message)
+        self.nearest = list(nearest)
+
+
+def base_path(catalog: Catalog) -> str:
+    """The path of the catalog's base URL, which the stand-in's has too."""
+    return re.sub(r"^[^/]*//[^/]*", "", catalog["base_url"]).rstrip("/")
+
+
+class Route:
+    """One request that a capability makes."""
+
+    def __init__(
+        self, base: str, capability: Capability, mapping: HttpMapping, target: Target
+    ) -> None:
+        self.capability = capability
+        self.method = target["method"]
+        self._mapping = mapping
+        self._target = target
+        self._names = [s["name"] for s in target["path"] if not isinstance(s, str)]
+
+        # A variable is marked by a NUL, which no URL holds, so that the HTTP client's
+        # own rules can settle a literal's `..`, query and escapes.
+        marked = "/".join(
+            s if isinstance(s, str) else f"%00{int(s['slashes'])}{s['suffix']}"
+            for s in target["path"]
+        )
+        if other_host(target["path"]) is None:
+            marked = f"http://host{base}/{marked.lstrip('/')}"
+        url = httpx2.URL(marked)
+        path = url.raw_path.decode().partition("?")[0]
+        self._written = dict(url.params)
+        self.weight = sum(s not in ("%000", "%001") for s in path.split("/"))
+        pattern = re.escape(path).replace("%000", "([^/]+)").replace("%001", "(.+)")
+        self._pattern = re.compile(pattern)
+        names = iter(self._names)
+        self.shown = re.sub("%00[01]", lambda _: f"{{{next(names)}}}", path)
+
+    def __str__(self) -> str:
+        return f"{self.method} {self.shown} ({self.capability['name']})"
+
+    def path_variables(self, path: str) -> dict[str, str] | None:
+        if (found := self._pattern.fullmatch(path)) is None:
+            return None
+        return dict(zip(self._names, map(unquote, found.groups()), strict=False))
+
+    def read(self, request: httpx2.Request, path: str) -> Reading:
+        target, mapping = self._target, self._mapping
+        reading = Reading(self._paged(), dict(self.path_variables(path) or {}))
+        query = _grouped(request.url.params.multi_items())
+        for name, value in self._written.items():
+            sent = query.pop(name, MISSING)
+            reading.read({"type": "const", "value": value}, sent, (), True)
+        reading.read(target["query"] or _NOTHING, query, ("query",), True)
+        if target is mapping:
+            self._read_body(request, reading)
+        # Headers can tell capabilities apart, but another client may well leave them out.
+        if (headers := target["headers"]) and headers["type"] == "object":
+            sent = {
+                k: request.headers[k] for k in headers["fields"] if k in request.headers
+            }
+            wrong = reading.wrong
+            reading.read(headers, sent, ("headers",), True)
+            reading.stray += reading.wrong - wrong
+            reading.wrong = wrong
+        return reading
+
+    def _read_body(self, request: httpx2.Request, reading: Reading) -> None:
+        body, sent = self._mapping["body"], _body(request)
+        if body is None:
+            reading.read(_NOTHING, sent, ("body",), False)
+        elif body["format"] == "multipart":
+            fields = {part["name"]: part["content"] for part in body["parts"]}
+            reading.read({"type": "object", "fields": fields}, sent, ("body",), True)
+        else:
+            reading.read(body["value"], sent, ("body",), body["format"] == "form")
+
+    def _paged(self) -> set[Place]:
+        if (paging := self._mapping["paging"]) is None:
+            return set()
+        in_body = paging["location"] == "body"
+        at = ("body", *paging["body_path"]) if in_body else ("query",)
+        return {(*at, name) for name in paging["params"]}
+
+    def asked(self, catalog: Catalog, reading: Reading) -> Asked:
+        variables = dict(reading.variables)
+        for argument in self.capability["arguments"]:
+            name, type = argument["name"], argument["type"]
+            if variables.get(name) is not None and not type.get("parts"):
+                with suppress(ValueError):
+                    variables[name] = coerce(variables[name], type, catalog)
+        return Asked(
+            self.capability, variables, None, self._target is not self._mapping
+        )
+
+    def misfit(self, reading: Reading) -> tuple[int, int, int]:
+        """The less, the better the request fits."""
+        capability, members = self.capability, reading.variables.get("input")
+        arguments = capability["arguments"]
+        required = {a["name"] for a in arguments if a["required"]}
+        if key := capability["key"]:
+            required.update(name for part in key["parts"] for name in part["variables"])
+        odd = reading.stray + len(required.intersection(reading.absent))
+        if capability["input_object"] and isinstance(members, dict):
+            inputs = {a["name"] for a in arguments if a["in_input"]}
+            odd += len((inputs & required) - members.keys())
+            if not any(a["origin"] == "open" for a in arguments):
+                odd += len(members.keys() - inputs)
+        return reading.wrong, odd, -reading.right
+
+
+class Router:
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog = catalog
+        self._base = base = base_path(catalog)
+        self.routes: list[Route] = []
+        for capability in catalog["capabilities"].values():
+            mapping = capability["mapping"]
+            if mapping["transport"] == "http" and capability["unusable"] is None:
+                for target in filter(None, (mapping, mapping["response"]["auxiliary"])):
+                    self.routes.append(Route(base, capability, mapping, target))
+
+    def find(self, request: httpx2.Request) -> list[Asked]:
+        """The calls that a request fits best. There are several if they would all send it."""
+        sent = request.url.raw_path.decode().partition("?")[0]
+        for path in dict.fromkeys((sent, self._base + sent)):
+            routes = [r for r in self.routes if r.method == request.method]
+            if routes := [r for r in routes if r.path_variables(path) is not None]:
+                break
+        else:
+            message = (
+                f"no capability of {self._catalog['id']} is {request.method} {sent}"
+            )
+            raise NoRoute(message, self._nearest(request.method, sent))
+
+        weight = max(route.weight for route in routes)
+        readings = {r: r.read(request, path) for r in routes if r.weight == weight}
+        misfits = {route: route.misfit(reading) for route, reading in readings.items()}
+        least = min(misfits.values())
+        if least[0] and len(readings) > 1:
+            raise NoRoute(
+                f"{len(readings)} capabilities of {self._catalog['id']} are"
+                f" {request.method} {sent}, but none has this query and body",
+                map(str, sorted(misfits, key=misfits.__getitem__)[:3]),
+            )
+        best = [route for route in readings if misfits[route] == least]
+        return [route.asked(self._catalog, readings[route]) for route in best]
+
+    def _nearest(self, method: str, path: str) -> list[str]:
+        def likeness(route: Route) -> tuple[float, bool]:
+            # A variable takes the piece that was sent, so that only literals count.
+            sent = dict(enumerate(path.split("/")))
+            pieces = enumerate(route.shown.split("/"))
+            like = "/".join(
+                sent.get(i, p) if p.startswith("{") else p for i, p in pieces
+            )
+            ratio = difflib.SequenceMatcher(None, like[:300], path[:300]).ratio()
+            return ratio, route.method == method
+
+        return [
+            str(route) for route in sorted(self.routes, key=likeness, reverse=True)[:3]
+        ]
+
+
+def _grouped(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    """A name that is repeated gives a list."""
+    groups: dict[str, list[Any]] = {}
+    for name, value in pairs:
+        groups.setdefault(name, []).append(value)
+    return {name: v if len(v) > 1 else v[0] for name, v in groups.items()}
+
+
+def _body(request: httpx2.Request) -> Any:
+    """The body as JSON, a form or parts, or else `MISSING`."""
+    content, type = request.content, request.headers.get("content-type", "")
+    if type.startswith("multipart/"):
+        return _parts(type, content)
+    try:
+        # Tried first, since curl labels any body as a form.
+        json.dumps(value := json.loads(content), allow_nan=False)
+        return value
+    except (ValueError, RecursionError):
+        pairs = parse_qsl(content.decode(errors="replace"), keep_blank_values=True)
+        return _grouped(pairs) if type.endswith("urlencoded") else MISSING
+
+
+def _parts(type: str, content: bytes) -> Mapping[str, Any]:
+    head = f"Content-Type: {type}\r\n\r\n".encode()
+    pairs: list[tuple[str, Any]] = []
+    for part in message_from_bytes(head + content, policy=policy.HTTP).iter_parts():
+        name = str(part.get_param("name", "", "content-disposition"))
+        if isinstance(data := part.get_payload(decode=True), bytes):
+            if file_name := part.get_filename():
+                pairs.append(
+                    (name, Attachment(data, part.get_content_type(), file_name))
+                )
+            else:
+                pairs.append((name, data.decode(errors="replace")))
+    return _grouped(pairs)

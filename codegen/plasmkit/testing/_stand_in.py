@@ -1,0 +1,170 @@
+"""From a request to its reply, with the catalog's IR alone."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable
+from functools import cached_property, partial, reduce
+from typing import TYPE_CHECKING, Any
+
+import httpx2
+
+from .._errors import ArgumentError
+from ..ir.kinds import GETS, LISTS, READS
+from ..runtime.net.stand_in import EXTENSION, TOKEN
+from ..runtime.request.expressions import NOTHING
+from . import _envelopes
+from ._asked import Asked
+from ._choice import Chooser, result_entity
+from ._json import blend
+from ._pages import page
+from ._routes import NoRoute, Router
+from ._script import Call, Script
+
+if TYPE_CHECKING:
+    from ..ir.catalog import Catalog
+    from ..ir.http import HttpMapping
+
+NO_EVM = "contracts are not faked without the evm extra: pip install 'plasmkit[evm]'"
+
+
+def json_reply(
+    status: int, body: Any, headers: dict[str, str] | None = None
+) -> httpx2.Response:
+    reply = httpx2.Response(status, content=json.dumps(body, allow_nan=False))
+    reply.headers.update({"Content-Type": "application/json", **(headers or {})})
+    return reply
+
+
+def _unlike(candidates: list[Asked]) -> list[Asked]:
+    """The first of each group that would read a reply in the same way."""
+    groups: dict[str, Asked] = {}
+    for asked in candidates:
+        capability, mapping = asked.capability, asked.capability["mapping"]
+        way = [mapping.get(key) for key in ("response", "paging", "error")]
+        way += [capability["result"], asked.auxiliary]
+        groups.setdefault(repr(way), asked)
+    return list(groups.values())
+
+
+def _no_row() -> httpx2.Response:
+    return json_reply(404, {"message": "there is no such row"})
+
+
+def contracts(catalog: Catalog) -> list[str]:
+    """The capabilities that read an EVM contract."""
+    capabilities = catalog["capabilities"].items()
+    return [n for n, c in capabilities if c["mapping"]["transport"].startswith("evm")]
+
+
+class StandInApi:
+    """Safe to share between threads. `on_call` sees each request that has a capability."""
+
+    def __init__(self, catalog: Catalog, on_call: Callable[[Call], object]) -> None:
+        self.catalog = catalog
+        self.script = Script()
+        self.chooser = Chooser(catalog, self.script)
+        self._on_call = on_call
+
+    @cached_property
+    def _router(self) -> Router:
+        return Router(self.catalog)
+
+    def answer(self, request: httpx2.Request) -> httpx2.Response:
+        """The reply to a request whose body has been read."""
+        auth = self.catalog["auth"]
+        if auth and request.url == str(auth.get("token_url")):
+            token = {"access_token": TOKEN, "token_type": "Bearer", "expires_in": 3600}
+            return json_reply(200, token)
+        try:
+            if calls := request.extensions.get(EXTENSION):
+                candidates = [self._labelled(calls)]
+            else:
+                candidates = self._routed(request)
+        except NoRoute as error:
+            return json_reply(404, {"message": str(error), "nearest": error.nearest})
+
+        asked = candidates[0]
+        self._on_call(Call(asked.capability["name"], asked.arguments(), request))
+        views = [c for c in asked.callers or [] if c.capability["kind"] in READS]
+        for each in (*views, asked):
+            if failure := self.script.take_failure(each.capability["name"]):
+                return failure.answer(request)
+        return self._reply(candidates, request)
+
+    def _routed(self, request: httpx2.Request) -> list[Asked]:
+        try:
+            return self._router.find(request)
+        except NoRoute:
+            if not contracts(self.catalog):
+                raise
+        try:
+            from . import _evm
+        except ImportError:
+            raise NoRoute(NO_EVM) from None
+        if asked := _evm.find(self.catalog, request):
+            return [asked]
+        message = f"no capability of {self.catalog['id']} sends this request"
+        raise NoRoute(message, contracts(self.catalog)[:3])
+
+    def _contract(self, asked: Asked, request: httpx2.Request) -> httpx2.Response:
+        from . import _evm
+
+        chosen = self.script.rows.get(asked.capability["name"])
+        body = _evm.answer(asked, request, chosen)
+        return _no_row() if body is None else json_reply(200, body)
+
+    def _labelled(self, calls: Any) -> Asked:
+        if (other := calls[-1][0].api.catalog["id"]) != self.catalog["id"]:
+            raise ArgumentError(
+                f"this FakeApi stands in for {self.catalog['id']},"
+                f" but it was given to a client of {other}"
+            )
+        *callers, last = (
+            Asked(op.capability, {k: v for k, v in bound.items() if v is not NOTHING})
+            for op, bound in calls
+        )
+        name = last.capability["name"]
+        others = [caller for caller in callers if caller.capability["name"] != name]
+        return Asked(
+            last.capability, last.variables, others, len(others) < len(callers)
+        )
+
+    def _reply(
+        self, candidates: list[Asked], request: httpx2.Request
+    ) -> httpx2.Response:
+        """One reply that serves every capability which would have sent the request."""
+        bodies, headers = [], dict[str, str]()
+        for asked in _unlike(candidates):
+            capability = asked.capability
+            if (mapping := capability["mapping"])["transport"] != "http":
+                return self._contract(asked, request)
+            rows = self.chooser.rows(asked)
+            if rows or capability["kind"] not in GETS:
+                body, more = self._body(asked, mapping, request, rows)
+                bodies.append(_envelopes.success(mapping["error"], body))
+                headers = more | headers
+        if not bodies:
+            return _no_row()
+        if bodies == [{}] and request.method == "DELETE":
+            return httpx2.Response(204)
+        return json_reply(200, reduce(blend, bodies), headers)
+
+    def _body(
+        self,
+        asked: Asked,
+        mapping: HttpMapping,
+        request: httpx2.Request,
+        rows: list[Any],
+    ) -> tuple[Any, dict[str, str]]:
+        capability, response = asked.capability, mapping["response"]
+        if (result := capability["result"]) is None:
+            return {"data": {}} if mapping["graphql"] else {}, {}
+        entity = result_entity(self.catalog, capability)
+        wrap = partial(_envelopes.many, asked, mapping, entity)
+        if capability["kind"] in LISTS:
+            return page(asked, mapping, request, rows, wrap)
+        if result["many"]:
+            return wrap(rows, False), {}
+        body = _envelopes.one(response, rows[0] if rows else None)
+        return _envelopes.auxiliary(response, body) if asked.auxiliary else body, {}

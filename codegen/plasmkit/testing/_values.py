@@ -1,0 +1,152 @@
+"""The values of fields, as JSON: inventing one, and fitting one from elsewhere."""
+
+from __future__ import annotations
+
+import base64
+from collections.abc import Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from ..runtime.typed.conversion import converter
+from ..values import attachment, dates
+from ..values.documents import MISSING
+from . import _bounds, _words
+
+if TYPE_CHECKING:
+    from ..ir.catalog import Catalog
+    from ..ir.entities import Entity
+    from ..ir.types import RefType, ValueType
+    from ._schemas import Schemas
+
+_SCALARS = ("string", "uuid", "select", "integer", "boolean")
+
+
+def own_part(entity: Entity) -> str:
+    """The part of a key that tells a row from the others of its parent."""
+    return (
+        entity["id_field"] if entity["id_field"] in entity["key"] else entity["key"][-1]
+    )
+
+
+class Values:
+    """The same type, name and row number always give the same value."""
+
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog = catalog
+
+    @cached_property
+    def _schemas(self) -> Schemas:
+        from ._schemas import Schemas  # It loads jsonschema, which few catalogs need.
+
+        return Schemas(self._catalog["schemas"])
+
+    def sample(
+        self, type: ValueType, name: str, n: int, near: Mapping[str, Any] | None = None
+    ) -> Any:
+        """A reference shares the key parts that are among the fields `near` it."""
+        bounds = type.get("constraints", {})
+        match type["type"]:
+            case "integer":
+                return _bounds.number(n, bounds, whole=True)
+            case "number":
+                return _bounds.number(n + 0.5, bounds, whole=False)
+            case "boolean":
+                return n % 2 == 0
+            case "uuid":
+                return _words.uuid(n)
+            case "blob":
+                return base64.b64encode(_words.phrase(name, n).encode()).decode()
+            case "select":
+                return type["choices"][(n - 1) % len(type["choices"])]
+            case "date":
+                return dates.to_wire(_words.instant(n), type["format"])
+            case "array":
+                count = min(
+                    bounds.get("min_length") or 1, bounds.get("max_length", 999)
+                )
+                items = type["items"]
+                return [self.sample(items, name, n + i, near) for i in range(count)]
+            case "ref":
+                return self._reference(type, n, near or {})
+            case "json" if type["schema"] is not None:
+                return self._schemas.sample(type["schema"], name, n)
+            case "json" | "object" | "union":
+                return {}
+            case "string" if type["semantics"] == "json_text":
+                return "{}"
+            case "string" if type["semantics"] == "html":
+                return f"<p>{_words.phrase(name, n)}</p>"
+        return _bounds.string(_words.phrase(name, n), n, bounds)
+
+    def key_part(self, entity: Entity, name: str, n: int) -> Any:
+        """A key field of a row, in a form that can stand in a path."""
+        seen = set()
+        type = entity["fields"][name]["type"]
+        while type["type"] == "ref" and type["target"] not in seen:
+            seen.add(type["target"])
+            entity = self._catalog["entities"][type["target"]]
+            name = entity["id_field"]
+            type = entity["fields"][name]["type"]
+        subject = entity["name"] if name == entity["id_field"] else name
+        if type["type"] in ("string", "json"):
+            wish = _words.slug(subject, n)
+            return _bounds.string(wish, n, type.get("constraints", {}))
+        if type["type"] == "ref":
+            return n if type["scalar"] == "integer" else _words.slug(subject, n)
+        return self.sample(type, name, n)
+
+    def identity(self, entity: Entity, n: int, given: Mapping[str, Any]) -> Any:
+        """A row's key parts and id field, by name. Those that are `given` are kept."""
+        id_field, fields = entity["id_field"], entity["fields"]
+        found = {
+            name: given[name] if name in given else self.key_part(entity, name, n)
+            for name in dict.fromkeys([*entity["key"], id_field])
+        }
+        apart = id_field not in entity["key"] and id_field not in given
+        if apart and fields[id_field]["type"]["type"] == "string":
+            found[id_field] = "/".join(str(found[part]) for part in entity["key"])
+        return found
+
+    def _reference(self, type: RefType, n: int, near: Mapping[str, Any]) -> Any:
+        target = self._catalog["entities"][type["target"]]
+        shared = {p: near[p] for p in type["parts"] if p in near}
+        shared.pop(target["id_field"], None)
+        id = self.identity(target, n, shared)[target["id_field"]]
+        return id if type["scalar"] == "integer" else str(id)
+
+    def checked(self, value: Any, type: ValueType) -> Any:
+        """The value as a field of this type holds it. Raises `ValueError` for a misfit."""
+        if type["type"] == "array" and isinstance(value, list):
+            return [self.checked(element, type["items"]) for element in value]
+        if isinstance(value, attachment.Attachment):
+            value = attachment.to_json(value)
+        if type["type"] == "json" and type["schema"] is not None:
+            self._schemas.check(type["schema"], value)
+        converted = converter(type, self._catalog)(value)
+        return converted if type["type"] in (*_SCALARS, "number", "ref") else value
+
+    def fitted(self, value: Any, type: ValueType) -> Any:
+        """As `checked`, but a misfit gives `MISSING`."""
+        if value is None or value is MISSING:
+            return MISSING
+        try:
+            return self.checked(value, type)
+        except ValueError:
+            return MISSING
+
+    def echoed(self, value: Any, source: ValueType | None, type: ValueType) -> Any:
+        """What a field would hold after an argument of type `source`, or `MISSING`."""
+        if type["type"] == "select" and value not in type["choices"]:
+            return MISSING  # A filter's `all`, say.
+        if source and source["type"] == "date" and type["type"] == "date":
+            try:
+                value = (
+                    dates.parse_literal(value)
+                    if isinstance(value, str)
+                    and not source["format"].startswith("unix")
+                    else dates.from_wire(value, source["format"])
+                )
+                value = dates.to_wire(value, type["format"])
+            except ValueError:
+                return MISSING
+        return self.fitted(value, type)
