@@ -1,5 +1,6 @@
 """The secrets that these tests use, and a search for them in whatever a client shows."""
 
+import itertools
 import logging
 import traceback
 
@@ -26,11 +27,13 @@ class Records(logging.Handler):
     def __init__(self):
         super().__init__()
         self.count, self.loggers, self.leaks = 0, set(), []
+        self._serial = itertools.count(1)
 
-    def emit(self, record):
-        self.count += 1
+    def handle(self, record):
+        # Without the handler's lock, for which many threads would queue.
+        self.count = next(self._serial)
         self.loggers.add(record.name)
-        if CORE in (text := f"{self.format(record)} {record.args!r}"):
+        if CORE in (text := f"{record.getMessage()} {record.args} {record.exc_info}"):
             self.leaks.append(text)
 
     def __enter__(self):

@@ -1,6 +1,7 @@
 """The life of connections: forks, event loops, cancellation and closing."""
 
 import asyncio
+import gc
 import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -82,6 +83,18 @@ def test_each_event_loop_closes_its_connections_as_it_ends(server, issuer, make,
         assert [row.id for row in asyncio.run(main())] == [1, 1]
         assert (server.open_connections(), issuer.open_connections()) == (0, 0)
     asyncio.run(client.close())
+
+
+@pytest.mark.filterwarnings("ignore::ResourceWarning")
+def test_a_loop_that_is_closed_abruptly_is_forgotten(server, make):
+    server.answer = lambda _: OK
+    client, loop = make("async"), asyncio.new_event_loop()
+    loop.run_until_complete(client.parcel.get(1))
+    loop.close()
+    del loop
+    assert asyncio.run(client.parcel.get(1)).id == 1
+    gc.collect()
+    assert server.open_connections() == 0
 
 
 def test_loops_in_several_threads_share_a_client(server, make, no_gc):

@@ -71,7 +71,7 @@ def test_nor_do_a_login_or_the_http_clients_own_travel(server, stranger, connect
     away = f"http://me:pw@127.0.0.1:{stranger.port}/a"
     for options in {"http_client": http}, {"base_url": login}:
         server.play(reply(b"", 307, {"Location": away, "Connection": "close"}))
-        stranger.play(OK)
+        stranger.play(reply({"id": 1}, 200, {"Connection": "close"}))
         connect("header", **options).parcel.get(1)
         assert server.requests[-1].headers["authorization"].startswith("Basic ")
         assert set(stranger.requests[-1].headers) == PUBLIC

@@ -49,6 +49,16 @@ def test_no_echo_is_shown(server, connect, records, scheme):
     assert records.loggers >= {"plasmkit", "httpx2", "httpcore2.http11"}
 
 
+def test_an_echo_in_a_reply_that_does_not_decode_is_masked(server, connect):
+    client = connect(strict=True)
+    for body in {TOKEN: 1}, {"id": TOKEN, "results": [{"id": 1, "label": [TOKEN]}]}:
+        server.play(reply(body), reply(body))
+        for call in lambda: client.parcel.get(1), client.parcel.query().all:
+            with pytest.raises(PlasmError, match="redacted") as caught:
+                call()
+            assert CORE not in shown(caught.value)
+
+
 def test_the_cause_is_kept_without_its_request(connect, nobody):
     with pytest.raises(TransportError) as caught:
         connect("query", base_url=nobody).parcel.get(1)

@@ -12,6 +12,7 @@ import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from urllib.parse import urlencode
 
 import pytest
@@ -33,7 +34,7 @@ from tests.faults.server import (
 pytestmark = pytest.mark.live
 
 SEED, CALLS, CALLERS, FAULTY = 1, 10_000, 32, 0.1
-ROWS, PAGE = 5, 2
+ROWS, PAGE = 5, 3
 MIX = {
     "get": 50,
     "search": 8,
@@ -142,7 +143,7 @@ def start(clients, call, kind):
     return getattr(parcel, kind)(shelf=str(call)).all()
 
 
-def from_threads(clients, kinds, before_closing):
+def from_threads(clients, kinds, pool_check):
     def one(call):
         try:
             return start(clients, call, kinds[call])
@@ -151,11 +152,13 @@ def from_threads(clients, kinds, before_closing):
 
     with clients[0], clients[1], ThreadPoolExecutor(CALLERS) as pool:
         outcomes = list(pool.map(one, range(CALLS)))
-        before_closing()
+        with pool_check():
+            for client in clients:
+                client.parcel.get(1)
     return outcomes
 
 
-async def from_tasks(clients, kinds, before_closing):
+async def from_tasks(clients, kinds, pool_check):
     outcomes, waiting = [None] * CALLS, enumerate(kinds)
 
     async def work():
@@ -167,12 +170,15 @@ async def from_tasks(clients, kinds, before_closing):
 
     async with clients[0], clients[1]:
         await asyncio.gather(*(work() for _ in range(CALLERS)))
-        before_closing()
+        with pool_check():
+            for client in clients:
+                await client.parcel.get(1)
     return outcomes
 
 
 def test_soak(server, issuer, make, mode, records, monkeypatch, no_gc):
     monkeypatch.setattr(logging.root, "handlers", [records])  # pytest's keep them all.
+    monkeypatch.setattr(logging, "_srcfile", None)  # The documented way to log faster.
     server.answer = depot = Depot()
     kinds = random.Random(SEED).choices(list(MIX), list(MIX.values()), k=CALLS)
     options = {"timeout": 1.5, "max_response_bytes": 100_000}
@@ -180,9 +186,19 @@ def test_soak(server, issuer, make, mode, records, monkeypatch, no_gc):
         make(mode, scheme, headers={"X-Tenant": HEADER_SECRET}, **options)
         for scheme in ("query", "oauth")
     ]
-    pooled, started = [], time.monotonic()
+    leaked, started = [], time.monotonic()
+
+    @contextmanager
+    def pool_check():
+        """A minute on, a call drops every idle connection. Any other is a leak."""
+        server.answer, clock = lambda _: reply(row(1)), time.monotonic
+        with monkeypatch.context() as patch:
+            patch.setattr(time, "monotonic", lambda: clock() + 60)
+            yield
+        leaked.append(server.open_connections(len(clients)) - len(clients))
+
     run = from_threads if mode == "sync" else lambda *a: asyncio.run(from_tasks(*a))
-    outcomes = run(clients, kinds, lambda: pooled.append(len(server.connections)))
+    outcomes = run(clients, kinds, pool_check)
     seconds = time.monotonic() - started
 
     errors, rows, unsure = Counter(), 0, 0
@@ -201,16 +217,16 @@ def test_soak(server, issuer, make, mode, records, monkeypatch, no_gc):
             expected = ids_of(call)[: 1 if kind == "get" else None]
             assert [r.model_dump() for r in got] == [row(id) for id in expected]
             rows += len(got)
-    left = server.open_connections() + issuer.open_connections()
+    leaked.append(server.open_connections() + issuer.open_connections())
     print(
         f"\n{mode}: {CALLS} calls in {seconds:.1f} s; {len(server.requests)} requests,"
         f" {depot.faults.total()} faulty; {rows} rows checked;"
         f" {depot.applied.total()} writes applied, {unsure} of them reported as failed;"
         f" errors {dict(errors)}; {len(issuer.requests)} tokens;"
-        f" {server.accepted} connections, {pooled[0]} pooled at the end, {left} leaked;"
+        f" {server.accepted} connections, leaked before and after closing {leaked};"
         f" {records.count} log records, {len(records.leaks)} with a secret"
     )
-    assert (left, records.leaks) == (0, [])
+    assert (leaked, records.leaks) == ([0, 0], [])
     assert depot.faults.keys() == FAULTS.keys()
     assert 0.09 < depot.faults.total() / len(server.requests) < 0.11
     # Without retries, more than a tenth of the calls would fail.

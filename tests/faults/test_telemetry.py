@@ -75,7 +75,8 @@ def test_spans_have_the_callers_as_parent_even_in_hydration(server, make, mode, 
     server.play(reply([{"id": n} for n in range(8)]))
     server.answer = lambda request: reply({"id": int(request.path[-1])})
     with trace.get_tracer("test").start_as_current_span("caller") as caller:
-        rows = make(mode, "oauth").parcel.query().hydrated().all()
+        client = make(mode, "oauth")
+        rows = client.parcel.query().hydrated().all()
         assert len(rows if mode == "sync" else asyncio.run(rows)) == 8
     *ours, _ = spans()
     assert [s.name for s in ours] == [

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 import httpx2
 
-from ..._errors import ArgumentError
+from ..._errors import ArgumentError, DecodeError, FieldError
 from .effects import (
     WIDTH,
     Effect,
@@ -23,6 +23,7 @@ from .effects import (
     Wait,
     pull,
 )
+from .failures import mask
 from .pool import Pool
 from .reply import Reply
 from .transfer import Transfer
@@ -36,14 +37,18 @@ class AsyncDriver:
             raise ArgumentError("http_client: expected an httpx2.AsyncClient")
         self._pool = Pool(httpx2.AsyncClient, http_client)
         self._ours = http_client is None
-        self._keepers: dict[httpx2.AsyncClient, AsyncGenerator[None, None]] = {}
+        self._keepers: dict[asyncio.AbstractEventLoop, AsyncGenerator[None, None]] = {}
 
     async def close(self) -> None:
+        loop = asyncio.get_running_loop()
+        self._pool.close(loop)
+        keeper = self._keepers.get(loop)
         self._keepers = {}  # Any other loop then closes its own connections.
-        if client := self._pool.close(asyncio.get_running_loop()):
-            await client.aclose()
+        if keeper is not None:
+            await keeper.aclose()
 
     async def run(self, flow: Flow[T]) -> T:
+        effect = None
         try:
             effect = next(flow)
             while True:
@@ -57,6 +62,12 @@ class AsyncDriver:
         except StopIteration as end:
             value: T = end.value
             return value
+        except (DecodeError, FieldError) as error:
+            if isinstance(
+                effect, Send
+            ):  # Decoders quote the reply, and know no secrets.
+                mask(error, effect.secrets)
+            raise
         finally:
             result = None  # An error that its own frame refers to outlives its use.
 
@@ -96,10 +107,10 @@ class AsyncDriver:
                 del send.request.extensions["trace"]  # It closes a reference cycle.
 
     async def _keep(self, client: httpx2.AsyncClient) -> None:
-        for old in self._keepers.copy():
-            if old.is_closed:
-                self._keepers.pop(old, None)
-        keeper = self._keepers[client] = _keeper(client)
+        for loop in self._keepers.copy():
+            if loop.is_closed():
+                self._keepers.pop(loop, None)
+        keeper = self._keepers[asyncio.get_running_loop()] = _keeper(client)
         await anext(keeper)
 
     async def _gather(self, flows: Sequence[Flow[Any]]) -> list[Any]:

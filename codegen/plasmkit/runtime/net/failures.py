@@ -6,6 +6,7 @@ import json
 import re
 import sys
 import time
+from contextlib import suppress
 from datetime import UTC
 from typing import Any
 
@@ -14,6 +15,7 @@ import httpx2
 from ..._errors import (
     ApiError,
     DecodeError,
+    FieldError,
     NotFound,
     PlasmError,
     RateLimited,
@@ -79,8 +81,16 @@ def network_error(
     return failure
 
 
+def mask(error: DecodeError | FieldError, secrets: Secrets) -> None:
+    """Take any secret out of an error that was raised while decoding a reply."""
+    error.args = tuple(secrets.scrub(str(part)) for part in error.args)
+    if isinstance(error, FieldError):
+        with suppress(TypeError, RecursionError):  # It is not JSON after all.
+            error.value = _scrub(error.value, secrets)
+
+
 def _chain(error: BaseException) -> list[BaseException]:
-    """An error and those behind it, less one that the caller was already handling."""
+    """An error and those behind it, less one that the caller is handling."""
     outer = sys.exception()
     chain = [error]
     for link in chain:

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 import httpx2
 
-from ..._errors import ArgumentError
+from ..._errors import ArgumentError, DecodeError, FieldError
 from .effects import (
     WIDTH,
     Effect,
@@ -25,6 +25,7 @@ from .effects import (
     Wait,
     pull,
 )
+from .failures import mask
 from .pool import Pool, closed
 from .reply import Reply
 from .transfer import Transfer
@@ -43,6 +44,7 @@ class SyncDriver:
             client.close()
 
     def run(self, flow: Flow[T]) -> T:
+        effect = None
         try:
             effect = next(flow)
             while True:
@@ -56,6 +58,12 @@ class SyncDriver:
         except StopIteration as end:
             value: T = end.value
             return value
+        except (DecodeError, FieldError) as error:
+            if isinstance(
+                effect, Send
+            ):  # Decoders quote the reply, and know no secrets.
+                mask(error, effect.secrets)
+            raise
         finally:
             result = None  # An error that its own frame refers to outlives its use.
 

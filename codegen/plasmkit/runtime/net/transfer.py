@@ -137,6 +137,8 @@ def _mask(record: logging.LogRecord) -> bool:
     """The library logs URLs, reply headers and bytes that it could not parse."""
     if (transfer := _CURRENT.get()) is not None:
         send, message = transfer.send, record.getMessage()
+        if " " not in message:
+            return True  # Only an event's name.
         if send.private and record.name != "httpx2":
             clean = message.partition(" ")[0]  # The rest may quote the new token.
         else:
