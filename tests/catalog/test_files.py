@@ -117,7 +117,7 @@ def doubling(first, levels):
 
 REFUSED = {
     "UTF-16": ("a: b".encode("utf-16"), "unreadable-file", "not valid UTF-8"),
-    "control character": ("é: \x00", "yaml-syntax", "control characters"),
+    "control character": ("é: \x00", "yaml-syntax", "control character"),
     "lone surrogate": ('x-a: "\\ud800"', "yaml-syntax", "invalid Unicode"),
     "tab": ("domain:\n\tversion: 1", "yaml-syntax", "not tabs"),
     "two documents": ("x-a: 1\n---\nx-b: 1", "yaml-syntax", "second YAML document"),

@@ -7,7 +7,7 @@ from pathlib import Path
 from .documents import File, Map
 from .reader import read
 from .report import Report
-from .sources import Source
+from .sources import Source, misnamed
 
 
 def assemble(source: Source, report: Report) -> tuple[Map | None, Map | None]:
@@ -17,7 +17,11 @@ def assemble(source: Source, report: Report) -> tuple[Map | None, Map | None]:
     domain, mappings = documents.get("domain"), documents.get("mappings")
     if "domain" not in files:
         at = File(str(source.path / "domain.yaml")).start
-        report.add("missing-file", at, "the catalog has no domain.yaml")
+        advice = misnamed(source.path, "domain")
+        report.add("missing-file", at, "the catalog has no domain.yaml", advice)
+    elif domain is not None and not domain and "overlay" not in files:
+        report.add("missing-key", domain.at, "the file is empty")
+        domain = None
     elif domain is not None and "mappings" in domain:
         if "mappings" in files:
             message = f"mappings are both here and in {files['mappings'].name}"
@@ -29,7 +33,8 @@ def assemble(source: Source, report: Report) -> tuple[Map | None, Map | None]:
         message = (
             "this file has no `mappings`, and there is no mappings.yaml to go with it"
         )
-        report.add("missing-file", domain.at[0].start, message)
+        advice = misnamed(source.path, "mappings")
+        report.add("missing-file", domain.at[0].start, message, advice)
     if "overlay" not in documents:
         return domain, mappings
     overlay = documents["overlay"]

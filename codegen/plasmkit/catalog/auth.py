@@ -20,6 +20,11 @@ def lower_auth(context: Context, fallback_env: str) -> Auth | None:
         context.forbid(context.domain, "oauth", "with `scheme: none`")
     if scheme in (None, "none"):
         return None
+    for key in ("env", "client_id_env", "client_secret_env"):
+        if node.get(key, "").startswith(("$", "%")):
+            message = f"`{key}` is a variable's name, and is not expanded"
+            suggestion = f"write `{node[key].strip('$%{}')}`"
+            context.report.add("bad-value", node.value_at(key), message, suggestion)
     if scheme == "oauth2_client_credentials":
         return _client_credentials(context, node)
     optional = node.get("optional_env", False)

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import re
 from typing import TYPE_CHECKING
 
 from ..ir.kinds import GETS, LISTS, READS
 from .context import Context
-from .documents import Map
+from .documents import Map, Seq
 from .expressions import lower_expression, lower_object, placed
 from .replies import lower_paging, lower_response, steps
+from .report import character
 from .syntax import check_url
 
 if TYPE_CHECKING:
@@ -71,6 +73,7 @@ def _error_rule(node: Map) -> ErrorRule | None:
 
 def _target(context: Context, node: Map) -> Target:
     path = [_segment(context, segment) for segment in node["path"]]
+    _check_literals(context, node["path"])
     if (
         path
         and isinstance(path[0], str)
@@ -86,11 +89,30 @@ def _target(context: Context, node: Map) -> Target:
     }
 
 
+def _check_literals(context: Context, path: Seq) -> None:
+    for index, node in enumerate(path):
+        if node["type"] != "literal":
+            continue
+        text, at = node.text("value"), node.value_at("value")
+        if found := re.search(r"\{(\w+)\}", text):
+            message = f"`{found[0]}` is sent as it is written"
+            suggestion = f"give it a segment: `{{type: var, name: {found[1]}}}`"
+            context.report.add("literal-path", at, message, suggestion)
+        # Slashes at the very start of a path are dropped.
+        inner = text if index else text.lstrip("/")
+        if not index and text.startswith(("http://", "https://")):
+            continue
+        if inner.startswith("/") or (inner.endswith("/") and index < len(path) - 1):
+            message = "segments are joined by slashes, so this one makes `//`"
+            context.report.add("literal-path", at, message, "remove the slash")
+
+
 def _segment(context: Context, node: Map) -> str | PathVar:
     key = "value" if node["type"] == "literal" else "suffix"
     text = node.text(key) if key in node else ""
     if not text.isprintable():
-        message = "a path cannot hold a line break or another control character"
+        odd = next(char for char in text if not char.isprintable())
+        message = f"a path cannot hold {character(odd)}"
         context.report.add("bad-url", node.value_at(key), message)
     if node["type"] == "literal":
         return text

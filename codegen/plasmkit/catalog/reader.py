@@ -16,7 +16,8 @@ import yaml
 
 from . import limits
 from .documents import File, Map, Place, Seq
-from .report import Report
+from .outline import outline
+from .report import Report, character
 
 _WORDS = {
     **dict.fromkeys(("", "~", "null", "Null", "NULL")),
@@ -32,6 +33,7 @@ _CORE = "tag:yaml.org,2002:"
 _TEXT_TAGS = {"!", _CORE + "str"}
 _TAGS = _TEXT_TAGS | {_CORE + n for n in ("null", "bool", "int", "float", "map", "seq")}
 _ENDS = (yaml.SequenceEndEvent, yaml.MappingEndEvent)
+_CURLY = "“”„‘’‚"
 _QUOTE = "put it in quotes if it is text"
 
 
@@ -52,10 +54,21 @@ class _Anchored(NamedTuple):
 def read(path: Path, report: Report) -> Map | None:
     """The map that a file holds, or None once the reason has been reported."""
     try:
-        return _Reader(_open(path), report).document()
+        file = _open(path)
+        _refuse_early(file)
+        return _Reader(file, report).document()
     except _Refused as refusal:
         report.add(*refusal.args)
         return None
+
+
+def _refuse_early(file: File) -> None:
+    if (text := outline(file.text)) is not None:
+        try:
+            _Reader(File(file.name, text), Report()).document()
+        except _Refused as refusal:
+            if refusal.args[0] == "limit-exceeded":
+                raise
 
 
 def _open(path: Path) -> File:
@@ -99,22 +112,22 @@ class _Reader:
             if "nesting depth" in str(error.problem):
                 # libyaml scans ahead of its events, and may meet its own limit first.
                 self._reach(limits.MAX_DEPTH + 1, (self.file, offset, offset + 1, ""))
-            message = " ".join(filter(None, (error.problem, error.context)))
-            if error.context_mark and error.context_mark.index != offset:
-                message += f" from line {self.file.locate(error.context_mark.index)[0]}"
-            raise self._syntax(offset, message) from error
+            from .yaml_errors import cause_of
+
+            raise self._syntax(*cause_of(error, self.file)) from error
         except yaml.reader.ReaderError as error:
             offset = len(self.file.text.encode()[: error.position].decode())
-            raise self._syntax(offset, error.reason) from error
+            char = self.file.text[offset : offset + 1] or "\0"
+            # UTF-16 with no byte order mark is valid UTF-8, with every other byte zero.
+            suggestion = "save it as UTF-8" if char == "\0" else "remove it"
+            message = f"{character(char)} cannot be in a YAML file"
+            raise self._syntax(offset, message, suggestion) from error
         except UnicodeDecodeError as error:
             raise self._syntax(0, "a tag has an escape that is not UTF-8") from error
 
-    def _syntax(self, offset: int, message: str) -> _Refused:
-        tab = self.file.text[offset : offset + 1] == "\t"
+    def _syntax(self, offset: int, message: str, advice: str | None = None) -> _Refused:
         at = (self.file, offset, offset + 1, "")
-        return _Refused(
-            "yaml-syntax", at, message, "indent with spaces, not tabs" if tab else None
-        )
+        return _Refused("yaml-syntax", at, message, advice)
 
     def _stream(self) -> Map:
         root = None
@@ -201,6 +214,8 @@ class _Reader:
     def _scalar(self, text: str, at: Place) -> Any:
         if text in _WORDS:
             return _WORDS[text]
+        if not text.isascii():
+            self._check_ends(text, at)
         match = _NUMBER.fullmatch(text) if text[0] in "0123456789+-." else None
         if match is None:
             return text
@@ -214,6 +229,16 @@ class _Reader:
         else:
             self.report.add("not-json", at, "JSON has only finite numbers", _QUOTE)
         return text
+
+    def _check_ends(self, text: str, at: Place) -> None:
+        """Warn of what a word processor or a web page leaves around unquoted text."""
+        if text[0] in _CURLY and text[-1] in _CURLY:
+            message = "curly quotes do not quote: they are part of the text"
+            self.report.add("stray-character", at, message, "use straight ones")
+        for end, char in (("starts", text[0]), ("ends", text[-1])):
+            if char.isspace() or char in "\u200b\ufeff":
+                message = f"this text {end} with {character(char)}"
+                self.report.add("stray-character", at, message, "remove it")
 
     def _seq(self, depth: int) -> tuple[Seq, int]:
         seq = Seq()
@@ -244,7 +269,10 @@ class _Reader:
     def _key(self, event: Any, depth: int) -> tuple[str, Place]:
         if (type(event), event.anchor) == (yaml.ScalarEvent, None):
             text = event.value
-            return text, (self.file, event.start_mark.index, event.end_mark.index, text)
+            at = (self.file, event.start_mark.index, event.end_mark.index, text)
+            if not (text.isascii() or event.style):
+                self._check_ends(text, at)
+            return text, at
         value, at = self._value(event, depth)
         if isinstance(value, Map | Seq):
             raise _Refused(

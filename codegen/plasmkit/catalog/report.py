@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Collection, Iterable
 
 from ..ir.diagnostics import Diagnostic
@@ -13,6 +14,18 @@ _MAX_NAMES_COMPARED = 50_000
 _FEW_NAMES = 50
 _MAX_NAME_LENGTH = 100
 _MAX_LISTED = 10
+# What other formats call the same thing, which no likeness of spelling would find.
+_SYNONYMS = (
+    ("get", "read", "fetch", "retrieve"),
+    ("query", "list"),
+    ("array", "list"),
+    ("json", "object", "dict", "map"),
+    ("string", "text"),
+    ("bearer_token", "bearer"),
+    ("http_backend", "base_url", "url", "host"),
+    ("path", "url", "endpoint"),
+    ("fields", "properties"),
+)
 
 
 class Report:
@@ -57,7 +70,10 @@ class Report:
             return None
         folded = {other.lower(): other for other in known if other != name}
         self._compared += len(known) if len(known) > _FEW_NAMES else 0
-        matches = get_close_matches(name.lower(), folded, n=1)
+        plain = unicodedata.normalize("NFKC", name).lower()
+        alike = [plain, *(w for words in _SYNONYMS if plain in words for w in words)]
+        matches = [word for word in alike if word in folded]
+        matches = matches or get_close_matches(plain, folded, n=1)
         return folded[matches[0]] if matches else None
 
     def sorted(self) -> list[Diagnostic]:
@@ -69,9 +85,23 @@ class Report:
 
 def listed(names: Iterable[object], last: str = "or") -> str:
     """Names for a message: "`a`, `b` or `c`". A long list is cut short."""
-    quoted = [f"`{name}`" for name in names]
-    if len(quoted) > _MAX_LISTED:
-        quoted[_MAX_LISTED - 1 :] = [f"{len(quoted) - _MAX_LISTED + 1} others"]
-    if len(quoted) < 2:
-        return "".join(quoted)
-    return f"{', '.join(quoted[:-1])} {last} {quoted[-1]}"
+    return series((f"`{name}`" for name in names), last)
+
+
+def series(words: Iterable[str], last: str) -> str:
+    """As `listed`, without the backquotes."""
+    shown = list(words)
+    if len(shown) > _MAX_LISTED:
+        shown[_MAX_LISTED - 1 :] = [f"{len(shown) - _MAX_LISTED + 1} others"]
+    if len(shown) < 2:
+        return "".join(shown)
+    return f"{', '.join(shown[:-1])} {last} {shown[-1]}"
+
+
+def character(char: str) -> str:
+    """A character for a message, by name if it could be mistaken for another."""
+    if char.isascii() and char.isprintable():
+        return "a backquote" if char == "`" else f"`{char}`"
+    return (
+        f"U+{ord(char):04X} ({unicodedata.name(char, 'a control character').lower()})"
+    )

@@ -19,7 +19,7 @@ from jsonschema import Draft202012Validator, ValidationError
 _STRUCTURE = frozenset(
     {"$schema", "$defs", "title", "description", "x-names", "not", "allOf", "anyOf"}
     | {"properties", "patternProperties", "additionalProperties"}
-    | {"items", "prefixItems"}
+    | {"items", "prefixItems", "examples"}
 )
 
 
@@ -39,6 +39,7 @@ class Shape:
         self.extensible = "patternProperties" in schema
         self.closed = schema.get("additionalProperties") is False
         self.anything = schema.keys() <= {"description"}
+        self.is_path = schema.get("items") == {"$ref": "#/$defs/segment"}
         self.required: list[str] = schema.get("required", [])
         self.exclusive = [case["required"][0] for case in schema.get("oneOf", ())]
 

@@ -48,8 +48,9 @@ def check_variables(context: Context, draft: Draft, variables: Variables) -> str
     for use in strangers:
         what = f"parameter of `{draft.name}`"
         report.unknown("unknown-parameter", use.at, what, use.name, known)
+    whole = [] if draft.kind in READS else ["input"]
     for use in variables.unbound:
-        suggestion = report.suggest(use.name, known)
+        suggestion = report.suggest(use.name, [*known, *whole])
         if use.name in draft.inputs.arguments:
             suggestion = "`omit_when_redundant` leaves only its parts"
         elif use.name == "input" and draft.kind in READS:
@@ -58,13 +59,19 @@ def check_variables(context: Context, draft: Draft, variables: Variables) -> str
         report.add("unbound-variable", use.at, message, suggestion)
     # A parameter that looks unused is most likely what a misspelt name meant.
     misspelt = [use.name for use in strangers + variables.unbound]
-    for argument in variables.unused:
+    implied = [a["name"] for a in variables.arguments if a["origin"] == "implied"]
+    meant_input = any(
+        report.nearest(name, [*known, *whole]) == "input" for name in misspelt
+    )
+    for argument in () if meant_input else variables.unused:
         name = argument["name"]
         if misspelt and report.nearest(name, misspelt):
             continue
         what = "required parameter" if argument["required"] else "parameter"
         message = f"`{draft.name}` never sends the {what} `{name}`"
-        report.add("unused-parameter", draft.inputs.places[name], message)
+        other = report.nearest(name, implied) if implied else None
+        suggestion = other and f"its mapping reads `{other}`"
+        report.add("unused-parameter", draft.inputs.places[name], message, suggestion)
     if not variables.unbound:
         return None
     names = listed((use.name for use in variables.unbound), "and")

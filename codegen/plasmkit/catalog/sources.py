@@ -42,13 +42,26 @@ def find(paths: Iterable[Path]) -> list[Source]:
     return list(found.values())
 
 
+def misnamed(directory: Path, stem: str) -> str | None:
+    """Advice, if a file there was probably meant to be the missing `<stem>.yaml`."""
+    from difflib import get_close_matches
+
+    try:
+        files = {path.name.lower(): path.name for path in sorted(directory.iterdir())}
+    except OSError:
+        return None
+    close = get_close_matches(f"{stem}.yaml", files, n=1, cutoff=0.8)
+    return f"rename `{files[close[0]]}` to `{stem}.yaml`" if close else None
+
+
 def _at(path: Path) -> list[Source]:
     if path.is_dir():
         sources = _directory(path) or _folder(path)
         if not sources:
+            advice = misnamed(path, "domain")
             raise CatalogError(
                 f"no catalog in {path}: neither it nor a directory in it"
-                " has a domain.yaml"
+                " has a domain.yaml" + (f"; {advice}" if advice else "")
             )
         return sources
     if not path.exists():
@@ -87,7 +100,9 @@ def _folder(path: Path) -> list[Source]:
 
 def _is_yaml(path: Path) -> bool:
     return (
-        path.suffix in _SUFFIXES and not path.stem.endswith(".cgs") and path.is_file()
+        path.suffix.lower() in _SUFFIXES
+        and not path.stem.endswith(".cgs")
+        and path.is_file()
     )
 
 

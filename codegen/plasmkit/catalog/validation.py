@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Any
 from .documents import Map, Place, Seq
 from .report import Report, listed
 from .shapes import Shape, published
-from .wording import explain
+from .strangers import advise
+from .wording import example, explain
 
 if TYPE_CHECKING:
     from jsonschema import ValidationError
@@ -87,8 +88,19 @@ def _entries_in_use(
         else:
             message = f"no capability is called `{name}`, so this entry is ignored"
             suggestion = report.suggest(name, unmapped)
+            if name == "mappings":
+                suggestion = (
+                    "remove this line: in mappings.yaml, entries are at the top"
+                )
+            elif name in _mapping_keys():
+                suggestion = "it is a key of a mapping: indent it"
             report.add("unused-mapping", mappings.key_at(name), message, suggestion)
     return kept
+
+
+def _mapping_keys() -> Collection[str]:
+    mapping = published("mappings").entries
+    return mapping.cases[None].properties if mapping else ()
 
 
 class _Validator:
@@ -96,10 +108,12 @@ class _Validator:
         self.report = report
         self.names = names
         self.absent: set[str] = set()
+        self.around: list[tuple[Shape, str]] = []
         self.verdicts: dict[tuple[Shape, type, object], list[ValidationError]] = {}
 
     def document(self, node: Map, shape: Shape) -> Map:
-        return self._members(node, shape, node.at[0].start, "the catalog")[0]
+        label = "the catalog" if shape.required else "the mappings"
+        return self._members(node, shape, node.at[0].start, label)[0]
 
     def _errors(self, value: Any, shape: Shape) -> list[ValidationError]:
         kind = type(value)
@@ -153,7 +167,7 @@ class _Validator:
 
     def _seq(self, seq: Seq, shape: Shape, label: str) -> Any:
         kept = Seq()
-        label = f"an element of {label}"
+        label = "this half of the pair" if shape.positions else f"an element of {label}"
         for index, (value, at) in enumerate(seq.placed()):
             inner = shape.positions[index] if shape.positions else shape.items
             value = self._value(value, inner, at, at, label)
@@ -177,7 +191,7 @@ class _Validator:
         tag = node.get(key)
         case = union.cases.get(tag) if tag is None or type(tag) is str else None
         if case is None and tag is None:
-            self._missing(node, [key], list(node), owner, label)
+            self._missing(node, union, [key], list(node), owner, label)
         elif case is None:
             self._value(tag, tags, *node.places[key], f"`{key}`")
         elif case.unsupported:
@@ -194,6 +208,7 @@ class _Validator:
         kept.places = node.places
         written: dict[str, None] = {}
         dropped, strangers = [], []
+        self.around.append((shape, label))
         for key, value in node.items():
             inner = shape.properties.get(key)
             if inner is None:
@@ -217,9 +232,10 @@ class _Validator:
                 kept.damaged = True
         whole = self._complete(node, written, strangers, shape, owner, label)
         for key in strangers:
-            suggestion = self.report.suggest(key, shape.properties)
+            suggestion = advise(node, key, self.around, self.report)
             message = f"`{key}` is not a key here, and is ignored"
             self.report.add("unknown-key", node.key_at(key), message, suggestion)
+        self.around.pop()
         if dropped or not whole:
             missing = (key for key in shape.required if key not in written)
             kept.dropped, kept.damaged = frozenset((*dropped, *missing)), True
@@ -245,12 +261,12 @@ class _Validator:
         missing = [key for key in shape.required if key not in written]
         given = [key for key in written if key in shape.exclusive]
         if missing:
-            self._missing(node, missing, strangers, owner, label)
+            self._missing(node, shape, missing, strangers, owner, label)
         if len(given) > 1:
             message = f"{listed(given, 'and')} cannot be used together"
             self.report.add("conflicting-keys", node.key_at(given[1]), message)
         elif shape.exclusive and not given:
-            self._missing(node, shape.exclusive, strangers, owner, label, "or")
+            self._missing(node, shape, shape.exclusive, strangers, owner, label, "or")
         for error in errors:
             if error.validator not in ("required", "oneOf"):
                 explain(error, shape, node, owner, label, self.report)
@@ -259,6 +275,7 @@ class _Validator:
     def _missing(
         self,
         node: Map,
+        shape: Shape,
         keys: list[str],
         strangers: list[str],
         owner: Place,
@@ -279,9 +296,8 @@ class _Validator:
             else:
                 absent.append(key)
         if absent and (last == "and" or absent == keys):
-            self.report.add(
-                "missing-key", owner, f"{label} needs {listed(absent, last)}"
-            )
+            message = f"{label} needs {listed(absent, last)}"
+            self.report.add("missing-key", owner, message, example(shape))
 
     def _extension(self, node: Map, key: str) -> None:
         if key in _OUR_EXTENSIONS:

@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+import re
+import sys
 from typing import TYPE_CHECKING, Any
+
+import yaml
 
 from .documents import Map, Place, Seq
 from .report import Report, listed
@@ -29,6 +33,7 @@ _FOUND = {
     Map: "a map",
     type(None): "empty",
 }
+_MAX_PATH = 500
 _BOUNDS = {
     "minimum": "must be at least {}",
     "exclusiveMinimum": "must be more than {}",
@@ -49,7 +54,7 @@ def explain(
     """Report one failed assertion about `value`, which messages call `label`."""
     keyword, schema = str(error.validator), shape.schema
     if keyword == "type":
-        _wrong_type(schema["type"], value, at, label, report)
+        _wrong_type(shape, value, at, label, report)
     elif keyword == "enum":
         choices = [str(c).lower() if c is True else c for c in schema["enum"]]
         suggestion = report.suggest(at[3], choices) or f"use {listed(choices)}"
@@ -68,17 +73,60 @@ def explain(
         report.add("bad-value", at, f"{label} {bound}")
 
 
+def example(shape: Shape) -> str | None:
+    """Advice that shows the schema's own example, if it has one."""
+    examples = shape.schema.get("examples")
+    return f"for example, `{_flow(examples[0])}`" if examples else None
+
+
+def _flow(value: object) -> str:
+    return yaml.safe_dump(
+        value,
+        default_flow_style=True,
+        sort_keys=False,
+        width=sys.maxsize,
+        allow_unicode=True,
+    ).strip()
+
+
+def _segments(path: str) -> list[dict[str, str]]:
+    """A path as API documentation writes it, with `{id}` or `:id`, as segments."""
+    segments = []
+    for piece in path.partition("?")[0].lstrip("/").split("/"):
+        if found := re.fullmatch(r"(?:\{([^{}]+)\}|:(\w+))([^{}]*)", piece):
+            suffix = {"suffix": found[3]} if found[3] else {}
+            segments.append({"type": "var", "name": found[1] or found[2], **suffix})
+        else:
+            segments.append({"type": "literal", "value": piece})
+    return segments
+
+
 def _wrong_type(
-    types: str | list[str], value: Any, at: Place, label: str, report: Report
+    shape: Shape, value: Any, at: Place, label: str, report: Report
 ) -> None:
+    types = shape.schema["type"]
     types = [types] if isinstance(types, str) else types
     # Numbers and booleans are only tolerated beside text, so they are not advertised.
     shown = ["string"] if "string" in types and "boolean" in types else types
     wanted = " or ".join(_TYPES[name] for name in shown)
-    suggestion = None
+    suggestion = example(shape)
     if "string" in types and isinstance(value, int | float):
         suggestion = "put it in quotes"
     elif types == ["boolean"]:
         suggestion = "write `true` or `false`"
+    elif isinstance(value, str) and len(value) < _MAX_PATH and shape.is_path:
+        suggestion = f"write `{_flow(_segments(value))}`"
+    elif types == ["array"] and not suggestion:
+        suggestion = "put it in `[ ]`, or start each element with `- `"
+    elif value is None and "object" in types:
+        suggestion = "indent its keys under it"
+    elif value is None and "string" in types:
+        suggestion = "put `null` or `~` in quotes if it is text"
+    elif (
+        isinstance(value, str)
+        and re.fullmatch("-?[0-9]+", value)
+        and "object" not in types
+    ):
+        suggestion = "remove the quotes"
     message = f"{label} must be {wanted}, not {_FOUND[type(value)]}"
     report.add("wrong-type", at, message, suggestion)

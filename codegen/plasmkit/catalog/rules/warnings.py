@@ -45,6 +45,33 @@ RULES = [
     ),
     rule(
         "warning",
+        "stray-character",
+        "Unquoted text is between curly quotes, or starts or ends with a space that YAML"
+        " does not skip, as after copying from a document. The characters stay in the"
+        " text. If they are meant, put straight quotes around it.",
+        """
+        mappings:
+          tree_query:
+            response: {items: ???}
+        """,
+        "“trees”",
+        '"trees"',
+    ),
+    rule(
+        "warning",
+        "literal-path",
+        "A `literal` segment is sent as it is written: a `{name}` in it is not filled in,"
+        " and a slash beside the next segment is doubled.",
+        """
+        mappings:
+          tree_get:
+            path: [???]
+        """,
+        '{type: literal, value: "trees/{id}"}',
+        "{type: literal, value: trees}, {type: var, name: id}",
+    ),
+    rule(
+        "warning",
         "ignored-key",
         "The key is known, but has no effect on this type or kind of thing.",
         """
