@@ -43,7 +43,7 @@ tree_query:
 
 @pytest.mark.parametrize("policy", ["retain", "omit_when_redundant"])
 @pytest.mark.parametrize("required", ["true", "false"])
-@pytest.mark.parametrize("name, sent", [("east", "east")])
+@pytest.mark.parametrize("name, sent", [("east", "east"), ("a/b", "a%2Fb")])
 def test_the_query_gets_the_whole_key(policy, required, name, sent, tmp_path):
     script = Script(generate(tmp_path, DOMAIN % (policy, required), MAPPINGS), "sync")
     client = script.reply({"name": name}, [{"id": "t1"}]).client()

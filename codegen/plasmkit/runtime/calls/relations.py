@@ -138,6 +138,16 @@ class Hop:
                 raise ArgumentError(f"{self._label}: the row has no `{field}`")
             bound[name] = value
         operation = self._api.operation(link["capability"])
+        for argument in operation.capability["arguments"]:
+            name, type = argument["name"], argument["type"]
+            if (
+                type["type"] == "ref"
+                and type["parts"]
+                and type["target"] == self._entity["name"]
+                and link["bindings"].get(name) == self._entity["id_field"]
+            ):
+                # The id alone would be read as `a/b` if it held a slash.
+                bound[name] = known
         given = {**self._arguments, **bound}
         variables = operation.binder.adapt(given, known, parent.variables)
         yield from reads.batches(
