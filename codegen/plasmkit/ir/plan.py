@@ -1,4 +1,10 @@
-"""Plans: checked programs, as data that the runtime executes."""
+"""Plans: checked programs, as data that the runtime executes.
+
+Every node yields rows, and is named by its index. A row is a set of columns. A row of an
+entity starts with that entity's fields as its columns and keeps its identity until it is
+aggregated, derived from or rendered. There is no projection node: whatever consumes rows
+names the columns that it wants.
+"""
 
 from __future__ import annotations
 
@@ -6,62 +12,216 @@ from typing import Literal, TypeAlias
 
 from typing_extensions import TypedDict
 
-from .types import Json, ValueType
-
-Position: TypeAlias = list[int]
-"""A line and a column in the program's text, both from 1."""
+from .plan_values import Position, Value
+from .types import ValueType
 
 
-class Constant(TypedDict):
-    """A literal, already checked and in the form in which it is sent.
+class _Node(TypedDict):
+    """`label` is the name that the program bound to this node, if any."""
 
-    A compound reference is an object of its parts.
+    at: Position
+    label: str | None
+
+
+class _Step(_Node):
+    source: int
+
+
+class Call(_Node):
+    """Call a capability: once, or once for each row of `source`, in order.
+
+    `key` is by part, and empty if the capability takes none.
     """
 
-    kind: Literal["constant"]
-    value: Json
-
-
-class HoleValue(TypedDict):
-    kind: Literal["hole"]
-    name: str
-
-
-Value: TypeAlias = Constant | HoleValue
-
-
-class Call(TypedDict):
-    """Call one capability. `key` is by part, and empty if the capability takes none."""
-
     op: Literal["call"]
-    at: Position
+    source: int | None
     catalog: str
     capability: str
     key: dict[str, Value]
     arguments: dict[str, Value]
 
 
-Node: TypeAlias = Call
+class Hop(_Step):
+    """Follow a relation of each row. `arguments` go to the read that resolves it."""
+
+    op: Literal["hop"]
+    catalog: str
+    entity: str
+    relation: str
+    arguments: dict[str, Value]
 
 
-class Hole(TypedDict):
-    """A value that is bound when the plan runs."""
+class Complete(_Step):
+    """Lay over each row what the capability `get` returns for it."""
 
-    type: ValueType
-    required: bool
-    at: Position
+    op: Literal["complete"]
+    catalog: str
+    get: str
+
+
+class Lookup(_Step):
+    """Add `column` to each row: `field` of the row that to-one `relations` lead to.
+
+    That row is first completed by the capability `get`, if there is one. If the way ends
+    early, the column is null.
+    """
+
+    op: Literal["lookup"]
+    catalog: str
+    entity: str
+    relations: list[str]
+    get: str | None
+    field: str
+    column: str
+
+
+class Operand(TypedDict):
+    """A column, then keys into its JSON. `type` is null if only its values can tell."""
+
+    path: list[str]
+    type: ValueType | None
+
+
+class Test(TypedDict):
+    """For `~` on an array, `value` is one element. A date is in RFC 3339."""
+
+    operand: Operand
+    operator: Literal["=", "!=", "<", "<=", ">", ">=", "~"]
+    value: Value
+
+
+class Filter(_Step):
+    op: Literal["filter"]
+    tests: list[Test]
+
+
+class Limit(_Step):
+    op: Literal["limit"]
+    count: Value
+
+
+class Sort(_Step):
+    op: Literal["sort"]
+    key: Operand
+    descending: bool
+
+
+class Dedupe(_Step):
+    op: Literal["dedupe"]
+    keys: list[Operand]
+
+
+class Singleton(_Step):
+    op: Literal["singleton"]
+
+
+class Output(TypedDict):
+    """`operand` is null for `count`."""
+
+    function: Literal["count", "sum", "avg", "min", "max"]
+    operand: Operand | None
+
+
+class Aggregate(_Step):
+    """One row for each distinct value of `keys`, or exactly one if there are no keys.
+
+    Both are by the name of the column that they give.
+    """
+
+    op: Literal["aggregate"]
+    keys: dict[str, Operand]
+    outputs: dict[str, Output]
+
+
+class Data(_Node):
+    """Rows made from a value: once, or once for each row of `source`.
+
+    An object is a row, and anything else is the column `value` of one. With no source, a
+    list gives a row for each element.
+    """
+
+    op: Literal["data"]
+    source: int | None
+    value: Value
+
+
+class TemplateInput(TypedDict):
+    """The rows of `node`: a list, or if `one` the only row (null if there is none).
+
+    `columns` maps each key that the template sees to a column and keys into its JSON; if
+    it is null, rows are passed whole.
+    """
+
+    node: int
+    one: bool
+    columns: dict[str, list[str]] | None
+
+
+class Template(_Node):
+    """One row, whose `content` is `text` rendered with `inputs` under their names."""
+
+    op: Literal["template"]
+    text: str
+    inputs: dict[str, TemplateInput]
+
+
+class Page(_Node):
+    """The rows that an earlier result left under `handle`."""
+
+    op: Literal["page"]
+    handle: str
+    limit: int | None
+
+
+Node: TypeAlias = (
+    Call
+    | Hop
+    | Complete
+    | Lookup
+    | Filter
+    | Limit
+    | Sort
+    | Dedupe
+    | Singleton
+    | Aggregate
+    | Data
+    | Template
+    | Page
+)
+
+
+class Column(Operand):
+    """If `always`, every row should have a value here."""
+
+    always: bool
 
 
 class Root(TypedDict):
-    """One result: the rows of the node with this index."""
+    """One result.
+
+    `columns` is by name, and null if only the rows can tell. If `projected`, a row has
+    each of them, with null for an absent one; otherwise it has those that are present.
+    `entity` is the catalog and entity of rows that have an identity. `cardinality` is
+    `one` for exactly one row, `optional` for at most one, and `none` for a write that
+    gives no rows. `page_size` is how many rows a reader is shown at a time.
+    """
 
     node: int
+    label: str | None
+    entity: list[str] | None
+    columns: dict[str, Column] | None
+    projected: bool
+    cardinality: Literal["none", "one", "optional", "many"]
+    page_size: int | None
 
 
 class Plan(TypedDict):
-    """`nodes` are in program order, and each refers only to earlier ones."""
+    """`nodes` are in program order, and each refers only to earlier ones.
+
+    A write runs after every node before it, and no later node sends anything until it has.
+    A node whose rows nothing uses still runs to its end.
+    """
 
     plan_version: Literal[1]
-    holes: dict[str, Hole]
     nodes: list[Node]
     roots: list[Root]
