@@ -1,5 +1,6 @@
 import pytest
 
+from plasmkit.ir.plan_walk import holes_of
 from plasmkit.lang.methods import method_program
 from plasmkit.lang.scope import Scope
 
@@ -14,7 +15,9 @@ def program(scope, catalog, name):
     expected = {key[p["name"]]: (p["type"], True) for p in parts}
     for argument in target["arguments"]:
         expected[arguments[argument["name"]]] = argument["type"], argument["required"]
-    assert {k: (h["type"], h["required"]) for k, h in plan["holes"].items()} == expected
+    assert {
+        k: (h["type"], h["required"]) for k, [h] in holes_of(plan).items()
+    } == expected
     assert [node["capability"] for node in plan["nodes"]] == [name]
     return text
 

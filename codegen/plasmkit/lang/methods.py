@@ -14,7 +14,8 @@ from .surface import Surface
 if TYPE_CHECKING:
     from ..ir.capabilities import Capability
     from ..ir.catalog import Catalog
-    from ..ir.plan import Plan, Value
+    from ..ir.plan import Plan
+    from ..ir.plan_values import Value
 
 
 def method_program(
@@ -47,10 +48,19 @@ def method_program(
 
     plan = compile_program(text, scope)
     calls = [
-        (node["catalog"], node["capability"], node["key"], node["arguments"])
+        (
+            (
+                node["catalog"],
+                node["capability"],
+                _holes(node["key"]),
+                _holes(node["arguments"]),
+            )
+            if node["op"] == "call"
+            else None
+        )
         for node in plan["nodes"]
     ]
-    if calls != [(catalog["id"], capability, _bound(key), _bound(arguments))]:
+    if calls != [(catalog["id"], capability, key, arguments)]:
         raise RuntimeError(f"the program {text} does not call {capability}")
     return text, plan
 
@@ -106,5 +116,5 @@ def _pairs(holes: Mapping[str, str]) -> str:
     return ", ".join(f"{write_name(name)}=${hole}" for name, hole in holes.items())
 
 
-def _bound(holes: Mapping[str, str]) -> dict[str, Value]:
-    return {name: {"kind": "hole", "name": hole} for name, hole in holes.items()}
+def _holes(values: Mapping[str, Value]) -> dict[str, str | None]:
+    return {k: v["name"] if v["kind"] == "hole" else None for k, v in values.items()}

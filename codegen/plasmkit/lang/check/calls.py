@@ -15,7 +15,8 @@ from .typer import Typer
 
 if TYPE_CHECKING:
     from ...ir.capabilities import Argument, Capability, Key
-    from ...ir.plan import Call, Value
+    from ...ir.plan import Call
+    from ...ir.plan_values import Value
 
 
 class Receiver(NamedTuple):
@@ -66,6 +67,8 @@ class CallBuilder:
         return {
             "op": "call",
             "at": [self.receiver.span.line, self.receiver.span.column],
+            "label": None,
+            "source": None,
             "catalog": self.typer.catalog["id"],
             "capability": self.capability["name"],
             "key": key_values,
@@ -198,7 +201,14 @@ class CallBuilder:
         rest[whole["name"]] = n.Pair(first, n.Object(tuple(extra.values()), first.span))
 
     def _value(self, argument: Argument, expr: n.Expr, words: bool = False) -> Value:
-        slot = Slot(argument["name"], argument["required"], words)
+        nullable = not (argument["required"] and argument["as_text"])
+        slot = Slot(
+            argument["name"],
+            argument["required"],
+            words,
+            nullable,
+            argument["role"] == "scope",
+        )
         value = self.typer.value(expr, argument["type"], slot)
         if argument["required"] and argument["as_text"] and is_null(value):
             message = f"{shown(slot.name)} is required, and cannot be sent as null."

@@ -44,9 +44,19 @@ class _Checker:
         roots = [self.node(root) for root in program.roots]
         return {
             "plan_version": 1,
-            "holes": self.holes.found,
             "nodes": self.nodes,
-            "roots": [{"node": rows.node} for rows in roots],
+            "roots": [
+                {
+                    "node": rows.node,
+                    "label": None,
+                    "entity": None,
+                    "columns": None,
+                    "projected": False,
+                    "cardinality": "many" if rows.many else "optional",
+                    "page_size": None,
+                }
+                for rows in roots
+            ],
         }
 
     def binding(self, binding: n.Binding) -> None:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from ..faults import Span, unsupported
 
 if TYPE_CHECKING:
-    from ...ir.plan import Value
+    from ...ir.plan_values import Value
     from ...ir.types import Json
 
 

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING
 
 from ..faults import fault, shown
 from ..syntax import nodes as n
+from .slot import Slot
 
 if TYPE_CHECKING:
-    from ...ir.plan import Hole, Value
+    from ...ir.plan_values import HoleValue, Value
     from ...ir.types import Json, ValueType
 
 _WIDER = {
@@ -22,17 +23,24 @@ _WIDER = {
 
 
 class Holes:
-    """`found` is the plan's `holes`, in order of first use."""
+    """`found` has the narrowest use of each hole."""
 
     def __init__(self) -> None:
-        self.found: dict[str, Hole] = {}
+        self.found: dict[str, HoleValue] = {}
 
-    def use(self, hole: n.Hole, type: ValueType, required: bool) -> Value:
-        """A hole used twice gets the narrower type, and is required if either use is."""
+    def use(self, hole: n.Hole, type: ValueType, slot: Slot) -> Value:
+        """The uses of one hole must have types that some value could satisfy."""
         at = [hole.span.line, hole.span.column]
-        new: Hole = {"type": type, "required": required, "at": at}
+        new: HoleValue = {
+            "kind": "hole",
+            "name": hole.name,
+            "type": type,
+            "required": slot.required,
+            "nullable": slot.nullable,
+            "spread": slot.spread,
+            "at": at,
+        }
         known = self.found.setdefault(hole.name, new)
-        known["required"] |= required
         if known is not new and not _fits(known["type"], type):
             if not _fits(type, known["type"]):
                 raise fault(
@@ -42,8 +50,8 @@ class Holes:
                     f"{known['at'][0]}, column {known['at'][1]}.",
                     "Use a hole for each.",
                 )
-            known["type"] = type
-        return {"kind": "hole", "name": hole.name}
+            self.found[hole.name] = new
+        return new
 
 
 def _fits(narrow: ValueType, wide: ValueType) -> bool:

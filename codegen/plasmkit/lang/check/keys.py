@@ -14,7 +14,7 @@ from .slot import Slot
 
 if TYPE_CHECKING:
     from ...ir.capabilities import Key, KeyPart
-    from ...ir.plan import Value
+    from ...ir.plan_values import Value
     from ...ir.types import RefType
     from .typer import Typer
 
@@ -41,7 +41,9 @@ def lower(typer: Typer, key: Key, parts: Mapping[str, n.Expr]) -> dict[str, Valu
 
 
 def lower_part(typer: Typer, part: KeyPart, expr: n.Expr) -> Value:
-    value = typer.value(expr, part["type"], Slot(part["name"], words=True))
+    value = typer.value(
+        expr, part["type"], Slot(part["name"], words=True, nullable=False)
+    )
     if is_null(value):
         raise fault("bad_identity", expr.span, "A key cannot be null.")
     return value

@@ -12,7 +12,7 @@ from .compose import constant, list_of, object_of
 from .slot import Slot
 
 if TYPE_CHECKING:
-    from ...ir.plan import Value
+    from ...ir.plan_values import Value
     from ...ir.types import Member, ObjectType, UnionType, Variant
     from .typer import Typer
 

@@ -14,3 +14,5 @@ class Slot(NamedTuple):
     name: str
     required: bool = True
     words: bool = False
+    nullable: bool = True
+    spread: bool = False

@@ -15,7 +15,7 @@ from .slot import Slot
 
 if TYPE_CHECKING:
     from ...ir.catalog import Catalog
-    from ...ir.plan import Value
+    from ...ir.plan_values import Value
     from ...ir.types import Json, JsonType, RefType, ValueType
 
 _NOUNS = {
@@ -50,7 +50,7 @@ class Typer:
     def value(self, expr: n.Expr, type: ValueType, slot: Slot) -> Value:
         match expr:
             case n.Hole():
-                return self.holes.use(expr, type, slot.required)
+                return self.holes.use(expr, type, slot)
             case n.Reference() | n.Interpolation():
                 raise unsupported(expr.span, "references")
             case n.Keyword("null"):
