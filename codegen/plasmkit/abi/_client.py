@@ -19,9 +19,11 @@ import httpx2
 
 from .._errors import ArgumentError
 from ..runtime.net.credentials import credentials_for
+from ..runtime.net.effects import Flow
 from ..runtime.net.exchange import Channel
 from ..runtime.net.options import (
     MAX_PAGES,
+    MAX_REQUESTS,
     MAX_RESPONSE_BYTES,
     MAX_RETRIES,
     TIMEOUT,
@@ -34,11 +36,14 @@ from ..runtime.typed.package import Package
 from ._resource import LazyResource
 
 if TYPE_CHECKING:
+    from ..ir.plan import Plan
     from ..runtime.net.async_driver import AsyncDriver
 
 D = TypeVar("D")  # The driver.
 H = TypeVar("H")  # The HTTP client.
 S = TypeVar("S")  # What a token function returns.
+
+Results = list[list[dict[str, Any]]]
 
 _SECRETS = ("token", "client_id", "client_secret")
 _HTTP_DEFAULTS = ("accept", "accept-encoding", "connection", "user-agent")
@@ -56,6 +61,7 @@ class Changes(TypedDict, Generic[H, S], total=False):
     strict: bool
     max_response_bytes: int
     max_pages: int
+    max_requests: int
     http_client: H | None
 
 
@@ -77,6 +83,7 @@ class _Base(Generic[D, H, S]):
         strict: bool = False,
         max_response_bytes: int = MAX_RESPONSE_BYTES,
         max_pages: int = MAX_PAGES,
+        max_requests: int = MAX_REQUESTS,
         http_client: H | None = None,
     ) -> None:
         """Make a client. Nothing is sent, and no connection opened, until it is used.
@@ -94,6 +101,7 @@ class _Base(Generic[D, H, S]):
             strict: Raise `FieldError` on decoding instead of on reading the field.
             max_response_bytes: The largest reply, after decompression.
             max_pages: The most pages that one walk through a list may fetch.
+            max_requests: The most requests that one run of a program may send.
             http_client: Used instead of a pool of our own, and never closed.
         """
         self._driver = self._new_driver(http_client)
@@ -112,6 +120,7 @@ class _Base(Generic[D, H, S]):
             "strict": strict,
             "max_response_bytes": max_response_bytes,
             "max_pages": max_pages,
+            "max_requests": max_requests,
         }
         self._channel = self._connect(None)
 
@@ -152,6 +161,20 @@ class _Base(Generic[D, H, S]):
         channel.calls = () if self._stand_in else None
         return channel
 
+    def _run(self, program: str, holes: Mapping[str, Any]) -> Flow[Results]:
+        from ._compiling import compiled
+
+        if not isinstance(program, str):
+            raise ArgumentError("run: expected the text of a program")
+        return self._execute(compiled(self._package, program), holes)
+
+    def _execute(self, plan: Plan, holes: Mapping[str, Any]) -> Flow[Results]:
+        from ..runtime.program.context import Connection
+        from ..runtime.program.execute import execute
+
+        connection = Connection(self._package, self._channel)
+        return execute(plan, {self._package.catalog["id"]: connection}, holes)
+
     def _new_driver(self, http_client: H | None) -> D:
         raise NotImplementedError
 
@@ -177,6 +200,15 @@ class BaseClient(_Base[SyncDriver, httpx2.Client, str]):
                 raise ArgumentError(f"{name}: only AsyncClient takes an async function")
         return super()._connect(like)
 
+    def run(self, program: str, /, **holes: object) -> Results:
+        """Run a program, and give all the rows of each of its roots.
+
+        Rows are JSON-valued dicts, keyed by catalog name. `holes` are the values of the
+        program's `$names`. Every failure is a `ProgramError`, and one that can be found
+        by checking the program is found before anything is sent.
+        """
+        return self._driver.run(self._run(program, holes))
+
     def close(self) -> None:
         """Close the connections that this client opened. Later calls fail."""
         if self._owns_driver:
@@ -198,6 +230,10 @@ class AsyncBaseClient(
         if is_stand_in(http_client):
             http_client = http_client._plasmkit_async()
         return AsyncDriver(http_client)
+
+    async def run(self, program: str, /, **holes: object) -> Results:
+        """Run a program, and give all the rows of each of its roots. See `Client.run`."""
+        return await self._driver.run(self._run(program, holes))
 
     async def close(self) -> None:
         """Close the connections that this client opened. Later calls fail."""

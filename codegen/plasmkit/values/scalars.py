@@ -9,6 +9,7 @@ from .text import text
 
 _INTEGER = re.compile(r"-?(0|[1-9][0-9]*)").fullmatch
 _NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?").fullmatch
+_DECIMAL = re.compile(r"-?[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]+)?").fullmatch
 
 EXACT = 2**53
 """Up to here a float holds every integer."""
@@ -49,6 +50,13 @@ def to_number(value: object) -> float:
     if isinstance(value, str) and _NUMBER(value) and math.isfinite(float(value)):
         return float(value)
     raise ValueError("expected a number")
+
+
+def parse_number(digits: str) -> int | float:
+    """The number that text spells, even with leading zeros. For comparing, not storing."""
+    if not _DECIMAL(digits):
+        raise ValueError("expected a number")
+    return int(digits) if digits.lstrip("-").isdigit() else float(digits)
 
 
 def to_boolean(value: object) -> bool:

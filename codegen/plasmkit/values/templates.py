@@ -52,6 +52,11 @@ def render_computed(source: str, names: Mapping[str, Any]) -> str:
     return _evaluate(source.strip(), _as_json(names), print_null=False, apart=apart)
 
 
+def render_rows(source: str, names: Mapping[str, Any]) -> str:
+    """The text of a program's template. Null prints nothing."""
+    return _evaluate(source, _as_json(names), print_null=True, apart=True)
+
+
 def _as_json(names: Mapping[str, Any]) -> str:
     return json.dumps(names, default=text)
 

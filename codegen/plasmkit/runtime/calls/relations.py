@@ -63,6 +63,7 @@ class Hop:
         self._entity: Entity = api.catalog["entities"][entity]
         self._relation: Relation = self._entity["relations"][relation]
         self._label = f"{entity}.{relation}"
+        self.target: Entity = api.catalog["entities"][self._relation["target"]]
         self._arguments = arguments
         self._fetch = fetch
 

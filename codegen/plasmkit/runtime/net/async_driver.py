@@ -13,6 +13,7 @@ import httpx2
 from ..._errors import ArgumentError, DecodeError, FieldError
 from .effects import (
     WIDTH,
+    Block,
     Effect,
     Exclusive,
     Flow,
@@ -85,6 +86,8 @@ class AsyncDriver:
         if isinstance(effect, Exclusive):
             async with effect.gate.async_lock():
                 return await self.run(effect.flow)
+        if isinstance(effect, Block):
+            return await asyncio.to_thread(effect.function)
         assert isinstance(effect, Wait)
         return await effect.awaitable
 

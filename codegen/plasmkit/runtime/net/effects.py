@@ -6,7 +6,7 @@ exception thrown in), and returns a value. A *stream* also yields items for its 
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Generator, Sequence
+from collections.abc import Awaitable, Callable, Generator, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 if TYPE_CHECKING:
@@ -80,6 +80,15 @@ class Wait(Effect):
 
     def __init__(self, awaitable: Awaitable[Any]) -> None:
         self.awaitable = awaitable
+
+
+class Block(Effect):
+    """Call a function that waits, off the event loop if there is one. Gives its result."""
+
+    __slots__ = ("function",)
+
+    def __init__(self, function: Callable[[], Any]) -> None:
+        self.function = function
 
 
 class Gather(Effect):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import random
 from collections.abc import Awaitable
+from copy import copy
 from typing import Any
 
 import httpx2
@@ -48,7 +49,7 @@ class Channel:
         """The channel for the requests of one call: itself, unless for a stand-in."""
         if self.calls is None:
             return self
-        inner = Channel(self.options, self.credentials)
+        inner = copy(self)
         inner.calls = *self.calls, (operation, variables)
         return inner
 

@@ -26,6 +26,7 @@ TIMEOUT = 30.0
 MAX_RETRIES = 2
 MAX_RESPONSE_BYTES = 256 * 1024 * 1024
 MAX_PAGES = 100_000
+MAX_REQUESTS = 100_000
 
 PUBLIC_HEADERS: Headers = {
     **header("User-Agent", f"plasmkit/{VERSION}"),
@@ -54,6 +55,7 @@ class Options:
         strict: bool = False,
         max_response_bytes: int = MAX_RESPONSE_BYTES,
         max_pages: int = MAX_PAGES,
+        max_requests: int = MAX_REQUESTS,
     ) -> None:
         if timeout is not None and not (is_number(timeout) and 0 < timeout < math.inf):
             raise ArgumentError(
@@ -65,6 +67,7 @@ class Options:
         self.max_retries = _count("max_retries", max_retries, 0)
         self.max_response_bytes = _count("max_response_bytes", max_response_bytes, 1)
         self.max_pages = _count("max_pages", max_pages, 1)
+        self.max_requests = _count("max_requests", max_requests, 1)
         self.on_response = on_response
         self.strict = strict
         self.secrets = Secrets()

@@ -15,6 +15,7 @@ import httpx2
 from ..._errors import ArgumentError, DecodeError, FieldError
 from .effects import (
     WIDTH,
+    Block,
     Effect,
     Exclusive,
     Flow,
@@ -81,6 +82,8 @@ class SyncDriver:
         if isinstance(effect, Exclusive):
             with effect.gate.lock:
                 return self.run(effect.flow)
+        if isinstance(effect, Block):
+            return effect.function()
         assert isinstance(effect, Wait)
         if isinstance(effect.awaitable, Coroutine):
             effect.awaitable.close()

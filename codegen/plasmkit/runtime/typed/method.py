@@ -15,7 +15,8 @@ from ..request.expressions import Variables
 
 if TYPE_CHECKING:
     from ...ir.capabilities import Argument
-    from ...ir.plan import Plan, Value
+    from ...ir.plan import Plan
+    from ...ir.plan_values import Value
 
 
 class Method:
@@ -23,6 +24,7 @@ class Method:
 
     def __init__(self, api: Api, plan: Plan) -> None:
         [call] = plan["nodes"]
+        assert call["op"] == "call"
         self._api = api
         self.operation = api.operation(call["capability"])
         capability = self.operation.capability

@@ -1,0 +1,140 @@
+"""What the stages of one run share, and the values that they evaluate."""
+
+from __future__ import annotations
+
+import calendar
+from collections.abc import Mapping
+from datetime import UTC, datetime, timedelta
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from ...values import dates
+from ...values.documents import flat_text
+from ..api import Api
+from ..net.exchange import Channel
+from ..omit import OMIT
+from .conformity import conform
+from .faults import fault
+from .holes import bind_holes, catalogs_of
+from .items import Item
+from .traffic import RunChannel, Traffic
+
+if TYPE_CHECKING:
+    from ...ir.plan import Plan
+    from ...ir.plan_values import Cell, Converted, Identity, RelativeDate, Value
+
+
+class Connection(NamedTuple):
+    """One catalog, and the way to its API."""
+
+    api: Api
+    channel: Channel
+
+
+class Run:
+    def __init__(
+        self,
+        plan: Plan,
+        connections: Mapping[str, Connection],
+        holes: Mapping[str, Any],
+        max_requests: int | None,
+        now: datetime | None,
+    ) -> None:
+        self.plan = plan
+        self.apis = {name: c.api for name, c in connections.items()}
+        budgets = (c.channel.options.max_requests for c in connections.values())
+        self.traffic = Traffic(min(budgets) if max_requests is None else max_requests)
+        self.readers, self.writers = (
+            {
+                name: RunChannel(c.channel, self.traffic, fresh=fresh)
+                for name, c in connections.items()
+            }
+            for fresh in (False, True)
+        )
+        self.rows: dict[int, list[Item]] = {}
+        """The rows of each finished node that a value or a template uses."""
+        self.data: dict[int, Any] = {}
+        self.completed: list[str] = []
+        self._catalogs = catalogs_of(plan, next(iter(connections)))
+        self._holes = bind_holes(plan, [self.apis[c] for c in self._catalogs], holes)
+        self._now = (now or datetime.now(UTC)).astimezone(UTC)
+
+    def values(
+        self, index: int, values: Mapping[str, Value], row: Item | None = None
+    ) -> dict[str, Any]:
+        """Named values of the node `index`, less those that are unset holes."""
+        found = ((name, self.value(index, v, row)) for name, v in values.items())
+        return {name: value for name, value in found if value is not OMIT}
+
+    def value(self, index: int, value: Value, row: Item | None = None) -> Any:
+        """A value of the node `index`, or `OMIT` for an unset hole. `row` is `_`."""
+        match value["kind"]:
+            case "constant":
+                return value["value"]
+            case "hole":
+                return self._holes.get(id(value), OMIT)
+            case "date":
+                return dates.to_wire(_moved(self._now, value), value["format"])
+            case "data":
+                return self.data[value["node"]]
+            case "cell":
+                item = self._row(value, row)
+                if value["path"]:
+                    return item.at(value["path"])
+                return {
+                    c: item.columns.get(c) for c in value["columns"] or item.columns
+                }
+            case "identity":
+                item = self._row(value, row)
+                assert item.record and item.entity
+                key = {item.entity["id_field"]: item.record.id}
+                key |= item.record.key(item.entity)
+                return key if value["part"] is None else key[value["part"]]
+            case "converted":
+                return self._converted(index, value, row)
+            case "text":
+                pieces = (self.value(index, piece, row) for piece in value["pieces"])
+                return "".join(flat_text(p) for p in pieces if p is not None)
+            case "list":
+                items = [self.value(index, item, row) for item in value["items"]]
+                given = [item for item in items if item is not OMIT]
+                if not value["flatten"]:
+                    return given
+                return [e for item in given for e in item or ()] if given else OMIT
+            case "object":
+                base = value["base"] and self.value(index, value["base"], row)
+                members = self.values(index, value["members"], row)
+                return base | members if isinstance(base, dict) else members
+
+    def _row(self, value: Cell | Identity, row: Item | None) -> Item:
+        if value["node"] is None:
+            assert row is not None
+            return row
+        if len(rows := self.rows[value["node"]]) != 1:
+            label = self.plan["nodes"][value["node"]]["label"]
+            name = f"`{label}`" if label else "The receiver"
+            message = f"{name} has {len(rows)} rows, where exactly one is needed."
+            raise fault("not_singleton", value["at"], message)
+        return rows[0]
+
+    def _converted(self, index: int, value: Converted, row: Item | None) -> Any:
+        found = self.value(index, value["value"], row)
+        try:
+            if found is None and not value["nullable"]:
+                raise ValueError("it is null")
+            if found is None or found is OMIT:
+                return found
+            api = self.apis[self._catalogs[index]]
+            return conform(found, value["type"], value["source"], api, value["spread"])
+        except ValueError as error:
+            message = f"This value does not fit: {error}."
+            raise fault("type_mismatch", value["at"], message) from None
+
+
+def _moved(now: datetime, date: RelativeDate) -> datetime:
+    if date["anchor"] != "now":
+        now = now.replace(hour=0, minute=0, second=0, microsecond=0)
+    if date["anchor"] == "year":
+        now = now.replace(month=1, day=1)
+    year, month = divmod(now.year * 12 + now.month - 1 + date["months"], 12)
+    day = min(now.day, calendar.monthrange(year, month + 1)[1])
+    return now.replace(year, month + 1, day) + timedelta(days=date["days"])

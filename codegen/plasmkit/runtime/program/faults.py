@@ -1,0 +1,31 @@
+"""A program's failures at run time."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ..._errors import ArgumentError, PlasmError, ProgramError
+
+
+class OverBudget(Exception):
+    """Raised below the stages, which know the place. It is not a `PlasmError`, so that
+    nothing which survives a failed request survives this."""
+
+
+def fault(
+    code: str, at: Sequence[int], message: str, correction: str | None = None
+) -> ProgramError:
+    return ProgramError(code, message, at[0], at[1], correction)
+
+
+def placed(error: PlasmError | OverBudget, at: Sequence[int]) -> ProgramError:
+    """The error of a program whose node at this place met `error`."""
+    if isinstance(error, ProgramError):
+        return error
+    if isinstance(error, OverBudget):
+        narrow = "Narrow the query, or add `.limit(n)` before the fan-out."
+        return fault("budget_exceeded", at, str(error), narrow)
+    code = "type_mismatch" if isinstance(error, ArgumentError) else "request_failed"
+    failure = fault(code, at, f"{str(error).rstrip('.')}.")
+    failure.__cause__ = error
+    return failure

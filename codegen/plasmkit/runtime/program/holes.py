@@ -1,0 +1,67 @@
+"""Checking the values that a caller gives for a plan's holes."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from difflib import get_close_matches
+from typing import TYPE_CHECKING, Any
+
+from ...ir.plan_walk import holes_of, source_of, values_in
+from ..api import Api
+from ..omit import OMIT
+from ..request.checks import compile_check
+from .faults import fault
+
+if TYPE_CHECKING:
+    from ...ir.plan import Plan
+    from ...ir.plan_values import HoleValue
+
+
+def catalogs_of(plan: Plan, default: str) -> list[str]:
+    """The catalog whose types each node's values have: its own, or else its source's."""
+    catalogs: list[str] = []
+    for node in plan["nodes"]:
+        source = source_of(node)
+        inherited = default if source is None else catalogs[source]
+        catalogs.append(str(node.get("catalog", inherited)))
+    return catalogs
+
+
+def bind_holes(
+    plan: Plan, apis: Sequence[Api], given: Mapping[str, Any]
+) -> dict[int, Any]:
+    """What is sent for each use of a hole that is set, by the `id` of that use.
+
+    `apis` has an entry for each node.
+    """
+    holes = holes_of(plan)
+    for name in given:
+        if name not in holes:
+            near = get_close_matches(name, list(holes), 1)
+            correction = f"Did you mean `{near[0]}`?" if near else None
+            message = f"The program has no hole `${name}`."
+            raise fault("unknown_argument", (1, 1), message, correction)
+
+    bound = {}
+    for node, api in zip(plan["nodes"], apis, strict=True):
+        for use in values_in(node):
+            if use["kind"] != "hole":
+                continue
+            if (value := given.get(use["name"], OMIT)) is not OMIT:
+                bound[id(use)] = _checked(use, value, api)
+            elif use["required"]:
+                message = f"The hole `${use['name']}` needs a value."
+                raise fault("missing_argument", use["at"], message)
+    return bound
+
+
+def _checked(use: HoleValue, value: Any, api: Api) -> Any:
+    try:
+        if value is not None:
+            return compile_check(use["type"], api, spread=use["spread"])(value)
+        if not use["nullable"]:
+            raise ValueError("it cannot be null")
+    except ValueError as error:
+        message = f"The hole `${use['name']}`: {error}."
+        raise fault("type_mismatch", use["at"], message) from None
+    return None

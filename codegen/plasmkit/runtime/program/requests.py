@@ -1,0 +1,217 @@
+"""The stages that send requests."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from ...ir.kinds import LISTS
+from ...values.text import excerpt
+from ..calls import reads, relations
+from ..calls.paging import Pager
+from ..calls.results import RECORDS, Batch
+from ..calls.writes import write
+from ..decode.records import Record
+from ..net.effects import Flow, Stream, gather, pull
+from ..net.exchange import Channel
+from ..net.outgoing import Outgoing
+from ..operation import Operation
+from ..request.binding import is_spread
+from ..request.coercion import coerce
+from ..request.expressions import Variables
+from .context import Run
+from .faults import fault
+from .items import Item, items_of
+from .stage import N, Stage
+
+if TYPE_CHECKING:
+    from ...ir import plan
+    from ...ir.entities import Entity
+
+
+def operation_of(run: Run, call: plan.Call) -> Operation:
+    return run.apis[call["catalog"]].operation(call["capability"])
+
+
+def bind(run: Run, index: int, call: plan.Call, row: Item | None = None) -> Variables:
+    """The variables of a call, for one row of its source if it has one."""
+    operation = operation_of(run, call)
+    arguments = run.values(index, call["arguments"], row)
+    for argument in operation.capability["arguments"]:
+        name, type = argument["name"], argument["type"]
+        if type["type"] == "ref" and arguments.get(name) is not None:
+            catalog, spread = operation.api.catalog, is_spread(argument)
+            try:
+                arguments[name] = coerce(arguments[name], type, catalog, spread)
+            except ValueError as error:
+                raise fault(
+                    "type_mismatch", call["at"], f"`{name}`: {error}."
+                ) from None
+    return operation.binder.bind(run.values(index, call["key"], row), arguments)
+
+
+def first_request(
+    channel: Channel, operation: Operation, variables: Variables
+) -> Outgoing | None:
+    """A call's own first request, if it can be built with no read before it."""
+    if operation.http is None or operation.capability["preflight"]:
+        return None
+    template, paging = operation.template, operation.http["paging"]
+    if not paging or operation.capability["kind"] not in LISTS:
+        return template.request(channel.options, variables)
+    pager = Pager(channel, template, template.draft(channel.options, variables), paging)
+    return pager.request(pager.first(None))
+
+
+class _Reading(Stage[N]):
+    sends = True
+
+    def fan_out(
+        self,
+        items: list[Item],
+        open: Callable[[Item], Stream[Batch[Record]]],
+        entity: Entity,
+    ) -> Flow[None]:
+        """Read a list for each row. First pages overlap; rows go on in the rows' order."""
+        for chunk in self.chunks(items):
+            streams = [open(item) for item in chunk]
+            firsts = yield from gather([self._first(stream) for stream in streams])
+            for stream, batch in zip(streams, firsts, strict=True):
+                yield from self.drain(stream, batch, entity)
+
+    def _first(self, stream: Stream[Batch[Record]]) -> Flow[Batch[Record] | None]:
+        batch = yield from pull(stream)
+        if batch and batch.complete and len(batch.rows) == 1:
+            # A to-one hop's only request is this one, so it is what should overlap.
+            batch = Batch([(yield from batch.complete(batch.rows[0]))], batch.reply)
+        return batch
+
+    def drain(
+        self, stream: Stream[Batch[Record]], batch: Batch[Record] | None, entity: Entity
+    ) -> Flow[None]:
+        """Pass on a list's rows, from `batch` onwards, for as long as any are wanted."""
+        while batch and self.demand():
+            items = items_of(batch.rows, entity)
+            if (complete := batch.complete) is None:
+                yield from self.emit(items)
+            else:
+                for chunk in self.chunks(items):
+                    records = yield from gather([complete(_record(i)) for i in chunk])
+                    yield from self.emit(items_of(records, entity))
+            batch = (yield from pull(stream)) if self.demand() else None
+
+
+class Read(_Reading["plan.Call"]):
+    def prepare(self) -> None:
+        self._operation = operation_of(self.run, self.node)
+
+    def take(self, items: list[Item]) -> Flow[None]:
+        return self.fan_out(items, self._open, self._operation.decoder.entity)
+
+    def end(self) -> Flow[None]:
+        if self.node["source"] is None and self.demand():
+            stream = self._open(None)
+            first = yield from pull(stream)
+            yield from self.drain(stream, first, self._operation.decoder.entity)
+
+    def _open(self, row: Item | None) -> Stream[Batch[Record]]:
+        channel = self.run.readers[self.node["catalog"]]
+        variables = bind(self.run, self.index, self.node, row)
+        return reads.batches(channel, self._operation, variables, RECORDS)
+
+
+class Hop(_Reading["plan.Hop"]):
+    def prepare(self) -> None:
+        node, run = self.node, self.run
+        api, channel = run.apis[node["catalog"]], run.readers[node["catalog"]]
+        arguments = run.values(self.index, node["arguments"])
+        self._hop = relations.Hop(
+            channel, api, node["entity"], node["relation"], arguments
+        )
+
+    def take(self, items: list[Item]) -> Flow[None]:
+        hop = self._hop
+        return self.fan_out(items, lambda item: hop.follow(_record(item)), hop.target)
+
+
+class _PerRow(Stage[N]):
+    """Gives one row for each row, at the cost of requests."""
+
+    sends = True
+
+    def each(self, item: Item) -> Flow[Item]:
+        raise NotImplementedError
+
+    def take(self, items: list[Item]) -> Flow[None]:
+        for chunk in self.chunks(items):
+            yield from self.emit((yield from gather([self.each(i) for i in chunk])))
+
+
+class Complete(_PerRow["plan.Complete"]):
+    def each(self, item: Item) -> Flow[Item]:
+        catalog, get = self.node["catalog"], self.node["get"]
+        api, channel = self.run.apis[catalog], self.run.readers[catalog]
+        record = yield from relations.hydrate(channel, api, get, _record(item))
+        return Item(item.columns | record.fields, record, item.entity)
+
+
+class Lookup(_PerRow["plan.Lookup"]):
+    def each(self, item: Item) -> Flow[Item]:
+        value = yield from self._find(_record(item))
+        return Item(
+            item.columns | {self.node["column"]: value}, item.record, item.entity
+        )
+
+    def _find(self, record: Record) -> Flow[Any]:
+        node = self.node
+        api, channel = self.run.apis[node["catalog"]], self.run.readers[node["catalog"]]
+        entity = node["entity"]
+        for at, relation in enumerate(node["relations"], 1):
+            hop = relations.Hop(channel, api, entity, relation)
+            batch = yield from pull(hop.follow(record))
+            if not batch or not batch.rows:
+                return None
+            record, entity = batch.rows[0], hop.target["name"]
+            if at == len(node["relations"]) and node["field"] in record.fields:
+                return record.fields[node["field"]]  # The parent embeds it.
+            if batch.complete:
+                record = yield from batch.complete(record)
+        if node["get"] is not None:
+            record = yield from relations.hydrate(channel, api, node["get"], record)
+        return record.fields.get(node["field"])
+
+
+class Write(Stage["plan.Call"]):
+    """Binds every call before it sends the first, so that a bad row changes nothing."""
+
+    sends = True
+
+    def prepare(self) -> None:
+        self._rows: list[Item | None] = [None] if self.node["source"] is None else []
+
+    def want(self) -> float:
+        return math.inf
+
+    def take(self, items: list[Item]) -> Flow[None]:
+        self._rows += items
+        yield from ()
+
+    def end(self) -> Flow[None]:
+        run, node = self.run, self.node
+        operation, channel = operation_of(run, node), run.writers[node["catalog"]]
+        calls = [bind(run, self.index, node, row) for row in self._rows]
+        run.traffic.reserve(len(calls))
+        for variables in calls:
+            first_request(channel, operation, variables)
+        for variables in calls:
+            key = ", ".join(map(excerpt, operation.binder.key_in(variables).values()))
+            run.traffic.forget()
+            _, records = yield from write(channel, operation, variables)
+            run.completed.append(f"{operation.name}({key}) on line {node['at'][0]}")
+            yield from self.emit(items_of(records, operation.decoder.entity))
+
+
+def _record(item: Item) -> Record:
+    assert item.record is not None, "the checker lets only rows with an identity here"
+    return item.record

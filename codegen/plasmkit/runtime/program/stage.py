@@ -1,0 +1,126 @@
+"""A node at work: it is pushed its source's rows, and pushes its own on."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Generic, TypeVar
+
+from ..._errors import PlasmError
+from ..net.effects import Flow, gather
+from .context import Run
+from .faults import OverBudget, placed
+from .items import Item
+
+if TYPE_CHECKING:
+    from ...ir.plan import Node
+
+N = TypeVar("N", bound="Node")
+
+_CHUNK = 25
+"""How many rows' requests are handed to the driver together."""
+
+
+class Sink:
+    """Whatever takes rows. This one takes them all and keeps none."""
+
+    def want(self) -> float:
+        """Roughly how many more rows it would take: 0 once it needs no more."""
+        return math.inf
+
+    def fetches(self) -> bool:
+        """Whether giving it rows may send requests."""
+        return False
+
+    def push(self, items: list[Item]) -> Flow[None]:
+        yield from ()
+
+    def finish(self) -> Flow[None]:
+        """There are no more rows."""
+        yield from ()
+
+
+class Buffer(Sink):
+    """Keeps rows: all of them, or the first `limit`."""
+
+    def __init__(self, limit: float = math.inf) -> None:
+        self.items: list[Item] = []
+        self._limit = limit
+
+    def want(self) -> float:
+        return self._limit - len(self.items)
+
+    def push(self, items: list[Item]) -> Flow[None]:
+        self.items += items if self._limit == math.inf else items[: int(self.want())]
+        yield from ()
+
+
+class Stage(Sink, Generic[N]):
+    """Subclasses override `take` and `end`. One with no source does its work in `end`."""
+
+    sends = False
+
+    def __init__(self, run: Run, index: int, node: N) -> None:
+        self.run = run
+        self.index = index
+        self.node = node
+        self.sinks: list[Sink] = []
+
+    def prepare(self) -> None:
+        """Called before any rows come, once the values that it needs are known."""
+
+    def take(self, items: list[Item]) -> Flow[None]:
+        return self.emit(items)
+
+    def end(self) -> Flow[None]:
+        yield from ()
+
+    def want(self) -> float:
+        return self.demand()
+
+    def demand(self) -> float:
+        """The most rows that any of its sinks wants."""
+        if self.run.traffic.stopped:
+            return 0
+        return max(sink.want() for sink in self.sinks)
+
+    def fetches(self) -> bool:
+        return self.sends or any(sink.fetches() for sink in self.sinks)
+
+    def push(self, items: list[Item]) -> Flow[None]:
+        return self._placed(self.take(items))
+
+    def finish(self) -> Flow[None]:
+        if not self.run.traffic.stopped:
+            yield from self._placed(self.end())
+        yield from _each([(sink, sink.finish()) for sink in self.sinks])
+
+    def emit(self, items: list[Item]) -> Flow[None]:
+        if items:
+            yield from _each([(s, s.push(items)) for s in self.sinks if s.want() > 0])
+
+    def chunks(self, items: list[Item]) -> Iterator[list[Item]]:
+        """Rows that each cost a request, no more at a time than are still wanted."""
+        at = 0
+        while at < len(items) and (size := int(min(self.demand(), _CHUNK))):
+            yield items[at : at + size]
+            at += size
+
+    def _placed(self, flow: Flow[None]) -> Flow[None]:
+        try:
+            yield from flow
+        except (PlasmError, OverBudget) as error:
+            self.run.traffic.stopped = True
+            failure = placed(error, self.node["at"])
+            raise failure from failure.__cause__
+
+
+def _each(work: list[tuple[Sink, Flow[None]]]) -> Flow[None]:
+    """Do the work of several sinks, overlapping that of those which send requests."""
+    overlapping = []
+    for sink, flow in work:
+        if len(work) > 1 and sink.fetches():
+            overlapping.append(flow)
+        else:
+            yield from flow
+    yield from gather(overlapping)

@@ -1,0 +1,102 @@
+"""A run's requests: counted against its budget, and equal reads sent once."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Hashable
+
+from ..net.effects import Exclusive, Flow
+from ..net.exchange import Channel
+from ..net.gate import Gate
+from ..net.outgoing import Outgoing
+from ..net.reply import Reply
+from .faults import OverBudget
+
+REMEMBERED_BYTES = 16 * 1024 * 1024
+"""How much of its replies a run keeps. The least recently used go first."""
+
+_OVERHEAD = 2048
+"""Roughly what an entry costs besides its reply's content."""
+
+
+class _Entry:
+    __slots__ = ("gate", "reply", "request", "size")
+
+    def __init__(self, request: Outgoing) -> None:
+        self.request = request
+        self.gate = Gate()
+        self.reply: Reply | None = None
+        self.size = 0
+
+
+class Traffic:
+    """Shared by a run's channels, and by the threads that overlap its reads."""
+
+    def __init__(self, max_requests: int) -> None:
+        self._max_requests = max_requests
+        self._lock = threading.Lock()
+        self._entries: dict[Hashable, _Entry] = {}
+        self._size = 0
+        self._sent = 0
+        self.stopped = False
+        """Set after a failure, so that reads which overlap it go no further."""
+
+    def count(self) -> None:
+        with self._lock:
+            self.reserve(1)
+            self._sent += 1
+
+    def reserve(self, requests: int) -> None:
+        """Fail now if this many more would pass the budget."""
+        if self._sent + requests > self._max_requests:
+            limit = self._max_requests
+            raise OverBudget(f"The program needs more than {limit} requests.")
+
+    def forget(self) -> None:
+        with self._lock:
+            self._entries, self._size = {}, 0
+
+    def once(self, key: Hashable, request: Outgoing, send: Flow[Reply]) -> Flow[Reply]:
+        with self._lock:
+            entry = self._entries.pop(key) if key in self._entries else _Entry(request)
+            self._entries[key] = entry
+        reply = entry.reply or (
+            yield Exclusive(entry.gate, self._fill(entry, request, send))
+        )
+        request.answered = entry.request.answered
+        # A copy, since a reply keeps its parsed JSON, which is many times its size.
+        return Reply(reply.status, reply.headers, reply._content)
+
+    def _fill(self, entry: _Entry, request: Outgoing, send: Flow[Reply]) -> Flow[Reply]:
+        if entry.reply is None:
+            reply = yield from send
+            entry.request, entry.reply = request, reply
+            with self._lock:
+                entry.size = len(reply._content) + _OVERHEAD
+                self._size += entry.size
+                while self._size > REMEMBERED_BYTES and self._entries:
+                    self._size -= self._entries.pop(next(iter(self._entries))).size
+        return entry.reply
+
+
+class RunChannel(Channel):
+    """A client's channel as one run uses it. Unless `fresh`, it is for reads only."""
+
+    def __init__(self, channel: Channel, traffic: Traffic, *, fresh: bool) -> None:
+        super().__init__(channel.options, channel.credentials)
+        self._traffic = traffic
+        self._fresh = fresh
+        self.calls = channel.calls
+
+    def exchange(self, request: Outgoing, *, private: bool = False) -> Flow[Reply]:
+        if private:
+            return super().exchange(request, private=True)
+        if self._fresh:
+            return self._counted(request)
+        headers = tuple(request.headers.values())
+        key = self.options, request.method, request.url, headers, request.content
+        return self._traffic.once(key, request, self._counted(request))
+
+    def _counted(self, request: Outgoing) -> Flow[Reply]:
+        self._traffic.count()
+        return (yield from super().exchange(request))

@@ -1,0 +1,161 @@
+"""The stages that reshape rows and send nothing."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Hashable
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from ..net.effects import WIDTH, Block, Flow
+from ..omit import OMIT
+from . import ordering
+from .faults import fault
+from .items import Item, as_item, data_items
+from .stage import Stage
+
+if TYPE_CHECKING:
+    from ...ir import plan
+
+MAX_TEMPLATE_ROWS = 10_000
+
+
+class _Sieve:
+    """A stage that drops some rows cannot know how many it needs, so it takes a few."""
+
+    demand: Callable[[], float]
+
+    def want(self) -> float:
+        return (demand := self.demand()) and max(demand, WIDTH)
+
+
+class Filter(_Sieve, Stage["plan.Filter"]):
+    def prepare(self) -> None:
+        self._tests = [
+            (
+                operand["path"],
+                ordering.predicate(operand["type"], test["operator"], value),
+            )
+            for test in self.node["tests"]
+            for operand in [test["operand"]]
+            if (value := self.run.value(self.index, test["value"])) is not OMIT
+        ]
+
+    def take(self, items: list[Item]) -> Flow[None]:
+        for path, holds in self._tests:
+            items = [item for item in items if holds(item.at(path))]
+        return self.emit(items)
+
+
+class Dedupe(_Sieve, Stage["plan.Dedupe"]):
+    def prepare(self) -> None:
+        self._keys = [
+            (k["path"], ordering.reader(k["type"])) for k in self.node["keys"]
+        ]
+        self._seen: set[Hashable] = set()
+
+    def take(self, items: list[Item]) -> Flow[None]:
+        fresh = []
+        for item in items:
+            meanings = [read(item.at(path)) for path, read in self._keys] or [
+                item.columns
+            ]
+            if (key := tuple(map(ordering.fingerprint, meanings))) not in self._seen:
+                self._seen.add(key)
+                fresh.append(item)
+        return self.emit(fresh)
+
+
+class Limit(Stage["plan.Limit"]):
+    def prepare(self) -> None:
+        self._left: int = self.run.value(self.index, self.node["count"])
+        if type(self._left) is not int or self._left < 0:
+            message = "`limit` takes a whole number of at least 0."
+            raise fault("type_mismatch", self.node["at"], message)
+
+    def want(self) -> float:
+        return min(self._left, self.demand())
+
+    def take(self, items: list[Item]) -> Flow[None]:
+        items = items[: self._left]
+        self._left -= len(items)
+        return self.emit(items)
+
+
+class Sort(Stage["plan.Sort"]):
+    def prepare(self) -> None:
+        self._items: list[Item] = []
+
+    def want(self) -> float:
+        return self.demand() and math.inf
+
+    def take(self, items: list[Item]) -> Flow[None]:
+        self._items += items
+        yield from ()
+
+    def end(self) -> Flow[None]:
+        key, descending = self.node["key"], self.node["descending"]
+        values = [item.at(key["path"]) for item in self._items]
+        return self.emit(
+            ordering.in_order(self._items, values, key["type"], descending)
+        )
+
+
+class Singleton(Stage["plan.Singleton"]):
+    def prepare(self) -> None:
+        self._items: list[Item] = []
+
+    def want(self) -> float:
+        return 0 if self.run.traffic.stopped else 2 - len(self._items)
+
+    def take(self, items: list[Item]) -> Flow[None]:
+        self._items += items[: 2 - len(self._items)]
+        yield from ()
+
+    def end(self) -> Flow[None]:
+        if len(self._items) != 1:
+            found = "several" if self._items else "none"
+            message = f"`singleton()` needs exactly one row, and found {found}."
+            raise fault("not_singleton", self.node["at"], message)
+        return self.emit(self._items)
+
+
+class Data(Stage["plan.Data"]):
+    def take(self, items: list[Item]) -> Flow[None]:
+        value = self.node["value"]
+        return self.emit([as_item(self.run.value(self.index, value, i)) for i in items])
+
+    def end(self) -> Flow[None]:
+        if self.node["source"] is None:
+            value = self.run.value(self.index, self.node["value"])
+            self.run.data[self.index] = value
+            yield from self.emit(data_items(value))
+
+
+class Template(Stage["plan.Template"]):
+    def end(self) -> Flow[None]:
+        from ...values.templates import render_rows
+
+        try:
+            names = {name: self._input(i) for name, i in self.node["inputs"].items()}
+            content = yield Block(partial(render_rows, self.node["text"], names))
+        except ValueError as error:
+            message = f"The template failed: {error}."
+            raise fault("template", self.node["at"], message) from None
+        yield from self.emit([Item({"content": content})])
+
+    def _input(self, given: plan.TemplateInput) -> Any:
+        items, columns = self.run.rows[given["node"]], given["columns"]
+        if len(items) > MAX_TEMPLATE_ROWS:
+            raise ValueError(f"it is given more than {MAX_TEMPLATE_ROWS} rows")
+        rows = [
+            item.columns if columns is None else item.pick(columns) for item in items
+        ]
+        return next(iter(rows), None) if given["one"] else rows
+
+
+class Page(Stage["plan.Page"]):
+    def end(self) -> Flow[None]:
+        message = f"There is no page `{self.node['handle']}`."
+        correction = "Page handles come from the results of the tools."
+        raise fault("unknown_page", self.node["at"], message, correction)
