@@ -57,7 +57,8 @@ def _auxiliary(
         reply = yield from channel.exchange(request)
         value = dig(checked_body(channel, operation, reply), target["source"])
     except PlasmError as error:
-        log.warning("going on without `%s`: %s", target["into"], error)
+        reason = channel.options.secrets.scrub(str(error))
+        log.warning("going on without `%s`: %s", target["into"], reason)
         return {}
     return {target["into"]: None if value is MISSING else value}
 

@@ -41,22 +41,27 @@ def write(
     try:
         if result["many"]:
             raws, _ = find_rows(name, mapping["response"], body, variables)
-            records += _decodable(operation, raws, kept)
+            records += _decodable(channel, operation, raws, kept)
         elif (raw := find_row(name, mapping["response"], body)) is not None:
             records.append(operation.record(raw, kept))
     except DecodeError as error:
-        log.info("the write succeeded, but gave no row: %s", error)
+        reason = channel.options.secrets.scrub(str(error))
+        log.info("the write succeeded, but gave no row: %s", reason)
     return reply, records
 
 
 def _decodable(
-    operation: Operation, raws: list[Any], variables: Mapping[str, Any]
+    channel: Channel,
+    operation: Operation,
+    raws: list[Any],
+    variables: Mapping[str, Any],
 ) -> Iterator[Record]:
     for raw in raws:
         try:
             yield operation.decoder.decode(raw, operation.name, variables)
         except DecodeError as error:
-            log.warning("the write succeeded, but a row is left out: %s", error)
+            reason = channel.options.secrets.scrub(str(error))
+            log.warning("the write succeeded, but a row is left out: %s", reason)
 
 
 def _is_result(operation: Operation, found: Record) -> bool:
