@@ -56,7 +56,8 @@ def _by_role(source: Source, report: Report) -> dict[str, Path]:
     if source.files == (source.path,):
         return {"domain": source.path}
     files: dict[str, Path] = {}
-    for path in source.files:
+    programs = set(source.programs)
+    for path in (path for path in source.files if path not in programs):
         first = files.setdefault(path.stem, path)
         if first != path:
             message = f"the catalog has both {first.name} and {path.name}"

@@ -16,6 +16,7 @@ from .documents import File, Map
 from .entities import complete_entities, lower_entities
 from .identity import check_identities
 from .json_schemas import Schemas
+from .programs import read_programs
 from .relations import lower_relations
 from .report import Report
 from .sources import Source
@@ -24,7 +25,7 @@ from .validation import validate
 from .value_types import lower_values
 
 if TYPE_CHECKING:
-    from ..ir.catalog import Catalog
+    from ..ir.catalog import Catalog, SavedProgram
 
 _HINTS = ("entry_id", "registry_aliases", "oauth", "data_classes", "workflow_identity")
 
@@ -39,7 +40,8 @@ class Compiled(NamedTuple):
 def load(source: Source) -> Compiled:
     """Compile a catalog. Whatever is wrong with it is a diagnostic, not an exception.
 
-    The IR is plain JSON values, and is the same wherever the catalog lies.
+    The IR is plain JSON values, and is the same wherever the catalog lies. Saved
+    programs are read into it, but not checked.
     """
     # A compile only accumulates objects, and the collector's passes over them would
     # take nearly half the time for a large catalog.
@@ -59,13 +61,14 @@ def _compile(source: Source) -> Compiled:
         report.add(
             "unreadable-file", File(str(source.path)).start, message, "rename it"
         )
+    programs = read_programs(source, report)
     domain, mappings = validate(*assemble(source, report), report)
     if domain is None:
         return Compiled(None, report.sorted())
     if mappings is None:
         mappings = Map(domain.at)
         mappings.dropped = domain.map("capabilities").keys()
-    lowered = _lower(source.id, Context(domain, mappings, report))
+    lowered = _lower(source.id, Context(domain, mappings, report), programs)
     if report.failed:
         return Compiled(None, report.sorted())
     # Through JSON, so that nothing is shared or still carries its place.
@@ -74,7 +77,7 @@ def _compile(source: Source) -> Compiled:
     return Compiled(catalog, report.sorted())
 
 
-def _lower(id: str, context: Context) -> Catalog:
+def _lower(id: str, context: Context, programs: dict[str, SavedProgram]) -> Catalog:
     domain, report = context.domain, context.report
     if "http_backend" in domain:
         at = domain.value_at("http_backend")
@@ -104,4 +107,5 @@ def _lower(id: str, context: Context) -> Catalog:
         "entities": context.entities,
         "capabilities": context.capabilities,
         "schemas": schemas.named,
+        "programs": programs,
     }

@@ -62,6 +62,15 @@ def read(path: Path, report: Report) -> Map | None:
         return None
 
 
+def read_text(path: Path, report: Report) -> str | None:
+    """A file's text with `\\n` line ends, or None once the reason has been reported."""
+    try:
+        return _open(path).text
+    except _Refused as refusal:
+        report.add(*refusal.args)
+        return None
+
+
 def _refuse_early(file: File) -> None:
     if (text := outline(file.text)) is not None:
         try:

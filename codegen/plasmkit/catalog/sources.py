@@ -11,6 +11,7 @@ from .._errors import CatalogError
 
 _SUFFIXES = (".yaml", ".yml")
 _STEMS = ("domain", "mappings", "overlay")
+_PROGRAMS, _PROGRAM_SUFFIX = "programs", ".plasm"
 
 
 class Source(NamedTuple):
@@ -22,6 +23,11 @@ class Source(NamedTuple):
     id: str
     path: Path
     files: tuple[Path, ...]
+
+    @property
+    def programs(self) -> list[Path]:
+        """Those of the files that are saved programs, in order of name."""
+        return [file for file in self.files if _is_program(file.name)]
 
 
 def find(paths: Iterable[Path]) -> list[Source]:
@@ -36,7 +42,8 @@ def find(paths: Iterable[Path]) -> list[Source]:
         try:
             sources = _at(path)
         except OSError as error:
-            raise CatalogError(f"cannot read {path}: {error.strerror}") from error
+            place = error.filename or path
+            raise CatalogError(f"cannot read {place}: {error.strerror}") from error
         for source in sources:
             found.setdefault(os.path.abspath(source.path), source)
     return list(found.values())
@@ -66,6 +73,9 @@ def _at(path: Path) -> list[Source]:
         return sources
     if not path.exists():
         raise CatalogError(f"no catalog at {path}: it does not exist")
+    saved = _is_program(path.name) and path.parent.name == _PROGRAMS
+    if saved and (owner := _directory(path.parent.parent)):
+        return owner
     if not _is_yaml(path):
         raise CatalogError(
             f"no catalog at {path}: a one-file catalog is a .yaml or .yml file,"
@@ -79,7 +89,18 @@ def _directory(path: Path) -> list[Source]:
     files = tuple(file for file in candidates if os.path.lexists(file))
     if all(file.stem == "overlay" for file in files):
         return []
+    files += _programs(path / _PROGRAMS)
     return [Source(os.path.basename(os.path.abspath(path)), path, files)]
+
+
+def _programs(folder: Path) -> tuple[Path, ...]:
+    names = sorted(os.listdir(folder)) if folder.is_dir() else []
+    return tuple(folder / name for name in names if _is_program(name))
+
+
+def _is_program(name: str) -> bool:
+    """Editors and archivers leave hidden files with the same suffix."""
+    return name.lower().endswith(_PROGRAM_SUFFIX) and not name.startswith(".")
 
 
 def _file(path: Path) -> Source:

@@ -25,6 +25,16 @@ def literal(text: str) -> str:
     return quote + _escape(text).replace(quote, f"\\{quote}") + quote
 
 
+def block(text: str) -> str:
+    """A literal whose lines are those of `text`, which it gives back exactly."""
+    lines = [_escape(line).replace('"""', r"\"\"\"") for line in text.split("\n")]
+    # An editor or a linter would trim a final space.
+    lines = [line[:-1] + r"\x20" if line.endswith(" ") else line for line in lines]
+    if lines[-1]:
+        lines[-1] += "\\\n"
+    return '"""\\\n' + "\n".join(lines) + '"""'
+
+
 def docstring(text: str, depth: int) -> str:
     """A literal that reads as `text`, for a line that is indented `depth` times.
 

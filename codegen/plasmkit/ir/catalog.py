@@ -36,12 +36,19 @@ class ClientCredentialsAuth(TypedDict):
 Auth: TypeAlias = SecretAuth | ClientCredentialsAuth
 
 
+class SavedProgram(TypedDict):
+    """`text` has `\\n` line ends, and `description` is its opening comment."""
+
+    description: str
+    text: str
+
+
 class Catalog(TypedDict):
     """Everything that a client or tool needs, fully resolved.
 
     `id` is the name of the catalog's directory. `hash` covers all other members.
     `base_url_env` is the variable that overrides `base_url`. `schemas` holds the JSON
-    Schemas that `json` types refer to.
+    Schemas that `json` types refer to. `programs` is by the stem of each one's file.
     """
 
     ir_version: Literal[1]
@@ -55,3 +62,4 @@ class Catalog(TypedDict):
     entities: Mapping[str, Entity]
     capabilities: Mapping[str, Capability]
     schemas: Mapping[str, Json]
+    programs: Mapping[str, SavedProgram]

@@ -5,8 +5,8 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
+from ..._build.checking import check
 from ..._errors import CatalogError
-from ...catalog.compiler import load
 from ...catalog.sources import Source, find
 from ...ir.diagnostics import Diagnostic
 from .. import console, render
@@ -28,7 +28,7 @@ def run(args: argparse.Namespace) -> int:
     status = console.OK
     for source in sources:
         try:
-            diagnostics += load(source).diagnostics
+            diagnostics += check(source).diagnostics
         except Exception as error:
             status = max(status, console.fail(error, subject=str(source.path)))
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
-from ...catalog.compiler import load
+from ..._build.checking import check
 from ...catalog.sources import find
 from ...ir.codec import dumps
 from .. import console, render
@@ -39,7 +39,7 @@ def run(args: argparse.Namespace) -> int:
             f"{args.catalog} holds {len(others) + 1} catalogs; "
             f"name one, such as {source.path}"
         )
-    compiled = load(source)
+    compiled = check(source)
     render.show(compiled.diagnostics)
     if compiled.catalog is None:
         return console.BAD_INPUT

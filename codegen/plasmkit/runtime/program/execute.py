@@ -17,7 +17,7 @@ from . import aggregates, requests, transforms
 from .context import Connection, Run
 from .faults import placed
 from .items import Item
-from .preview import rehearse
+from .preview import Step, rehearse
 from .schedule import waves_of
 from .stage import Buffer, Sink, Stage
 
@@ -56,8 +56,15 @@ def execute(
     Every failure is a `ProgramError`, which lists the writes that completed before it.
     """
     run = Run(plan, connections, holes, max_requests, now)
-    writes = {index for index, step in rehearse(run).items() if step.writes}
-    network = _Network(run, writes)
+    found = yield from carry_out(run, rehearse(run), connections)
+    return [rows_of(*each) for each in zip(plan["roots"], found, strict=True)]
+
+
+def carry_out(
+    run: Run, steps: Mapping[int, Step], connections: Mapping[str, Connection]
+) -> Flow[list[list[Item]]]:
+    """The items of each root of a run, given the `steps` that rehearsing it found."""
+    network = _Network(run, {index for index, step in steps.items() if step.writes})
     try:
         for wave in sorted(network.waves):
             yield from network.run_wave(wave)
@@ -66,8 +73,7 @@ def execute(
         for connection in connections.values():
             _scrub(error, connection.channel.options.secrets)
         raise
-    results = zip(plan["roots"], network.results, strict=True)
-    return [_rows(root, buffer.items) for root, buffer in results]
+    return [buffer.items for buffer in network.results]
 
 
 def _scrub(error: ProgramError, secrets: Secrets) -> None:
@@ -135,7 +141,7 @@ class _Network:
         yield from head.finish()
 
 
-def _rows(root: Root, items: list[Item]) -> list[dict[str, Any]]:
+def rows_of(root: Root, items: list[Item]) -> list[dict[str, Any]]:
     if (columns := root["columns"]) is None:
         return [dict(item.columns) for item in items]
     if root["projected"]:

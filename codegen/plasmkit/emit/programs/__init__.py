@@ -1,0 +1,1 @@
+"""Saved programs as methods: their plans, their arguments and their result models."""

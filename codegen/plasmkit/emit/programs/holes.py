@@ -1,0 +1,105 @@
+"""The types of a program's holes, each from the places where it is used."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ...ir.catalog import Catalog
+from ...ir.plan import Call, Node, Plan
+from ...ir.plan_values import HoleValue
+from ...ir.plan_walk import holes_of, values_in
+from ...ir.types import ValueType
+from ..hints import NONE, Hint, either
+from ..inputs import Inputs
+from ..names import element_type
+
+# Of two uses that one value can satisfy, the one with the lower number takes less.
+_BREADTH = {"select": 0, "ref": 2, "number": 4, "scalar": 6, "json": 7}
+_KEY, _PLAIN, _COMPOUND = 1, 3, 5
+
+
+class Hole(NamedTuple):
+    """A row of `entity` may be given, though some use of the hole takes only its id."""
+
+    hint: Hint
+    required: bool
+    entity: str | None
+
+
+class _Use(NamedTuple):
+    breadth: tuple[int, int]
+    hint: Hint
+    entity: str | None
+
+
+def typed_holes(catalog: Catalog, inputs: Inputs, plan: Plan) -> dict[str, Hole]:
+    typed = {
+        id(hole): use
+        for node in plan["nodes"]
+        for hole, use in _uses(catalog, inputs, node)
+    }
+    holes = {}
+    for name, found in holes_of(plan).items():
+        use = min((typed[id(each)] for each in found), key=lambda use: use.breadth)
+        nullable = all(each["nullable"] for each in found)
+        hint = either(use.hint, NONE) if nullable else use.hint
+        required = any(each["required"] for each in found)
+        takes_rows = all(each["type"]["type"] == "ref" for each in found)
+        holes[name] = Hole(hint, required, None if takes_rows else use.entity)
+    return holes
+
+
+def _uses(
+    catalog: Catalog, inputs: Inputs, node: Node
+) -> Iterator[tuple[HoleValue, _Use]]:
+    keys = dict(_key_uses(catalog, inputs, node)) if node["op"] == "call" else {}
+    reads = [catalog["capabilities"][name] for name in _capabilities(catalog, node)]
+    for hole in values_in(node):
+        if hole["kind"] != "hole":
+            continue
+        type = hole["type"]
+        hint = inputs.value(type, reads, spread=hole["spread"])
+        simple = type["target"] if type["type"] == "ref" and not type["parts"] else None
+        yield hole, keys.get(id(hole)) or _Use(_breadth(type), hint, simple)
+
+
+def _key_uses(
+    catalog: Catalog, inputs: Inputs, call: Call
+) -> Iterator[tuple[int, _Use]]:
+    if (key := catalog["capabilities"][call["capability"]]["key"]) is None:
+        return
+    id_field = catalog["entities"][key["entity"]]["id_field"]
+    entity = key["entity"] if len(key["parts"]) == 1 else None
+    for part in key["parts"]:
+        value = call["key"].get(part["name"])
+        if value and value["kind"] == "hole" and value["type"] == part["type"]:
+            breadth = _breadth(part["type"])
+            if part["name"] == id_field:
+                breadth = min(breadth, (_KEY if entity else _BREADTH["ref"], 1))
+            yield id(value), _Use(breadth, inputs.key_part(key, part), entity)
+
+
+def _capabilities(catalog: Catalog, node: Node) -> Iterator[str]:
+    """Those that may receive the node's arguments."""
+    if node["op"] == "call":
+        yield node["capability"]
+    elif node["op"] == "hop":
+        entity = catalog["entities"][node["entity"]]
+        link = entity["relations"][node["relation"]]["link"]
+        while link is not None and link["kind"] != "view":
+            if read := (link["capability"] if link["kind"] == "call" else link["get"]):
+                yield read
+            link = link["fallback"] if link["kind"] == "embedded" else None
+
+
+def _breadth(type: ValueType) -> tuple[int, int]:
+    type = element_type(type)
+    if type["type"] == "select":
+        return _BREADTH["select"], len(type["choices"])
+    if type["type"] == "ref" and type["parts"]:
+        return _COMPOUND, 0
+    # A `datetime` will do for a day, and plain JSON for what a schema describes.
+    is_day = type["type"] == "date" and type["format"] == "iso8601_date"
+    is_free = type["type"] == "json" and type["schema"] is None
+    return _BREADTH.get(type["type"], _PLAIN), is_day or is_free

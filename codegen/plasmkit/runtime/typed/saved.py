@@ -1,0 +1,150 @@
+"""A saved program made ready to call: keywords in, and models out."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from ..._errors import ArgumentError, FieldError, ProgramError
+from ...ir.plan_walk import holes_of
+from ...values.documents import MISSING, dig
+from ..decode.records import Record
+from ..net.effects import Flow
+from ..net.exchange import Channel
+from ..omit import OMIT
+from ..program.context import Connection, Run
+from ..program.execute import carry_out, rows_of
+from ..program.items import Item
+from ..program.preview import rehearse
+from ..request.checks import compile_check
+from .row import Row
+from .shape import RowBuilder
+
+if TYPE_CHECKING:
+    from ...ir.bundle import Compiled
+    from ...ir.entities import Field
+    from ...ir.plan import Column, Root
+    from .package import Package
+
+
+class SavedProgram:
+    def __init__(self, package: Package, compiled: Compiled) -> None:
+        self._package = package
+        self._compiled = compiled
+        self._plan = plan = compiled["plan"]
+        self._label = f"programs.{compiled['method']}"
+        self._uses = {
+            hole: [
+                (use, compile_check(use["type"], package, spread=use["spread"]))
+                for use in uses
+            ]
+            for hole, uses in holes_of(plan).items()
+        }
+        pairs = zip(plan["roots"], compiled["models"], strict=True)
+        self._roots = [_Root(package, root, model) for root, model in pairs]
+
+    def call(self, channel: Channel, given: Mapping[str, Any]) -> Flow[Any]:
+        """What is wrong with `given` is an `ArgumentError`, and nothing is then sent."""
+        holes = {
+            hole: self._checked(keyword, hole, given[keyword])
+            for keyword, hole in self._compiled["holes"].items()
+        }
+        package = self._package
+        connections = {package.catalog["id"]: Connection(package, channel)}
+        try:
+            run = Run(self._plan, connections, holes, None, None)
+            steps = rehearse(run)
+        except ProgramError as error:
+            if error.code != "type_mismatch":
+                raise
+            raise ArgumentError(f"{self._label}: {error.message.rstrip('.')}") from None
+        found = yield from carry_out(run, steps, connections)
+        try:
+            results = [
+                root.result(items, channel.options.strict)
+                for root, items in zip(self._roots, found, strict=True)
+            ]
+        except FieldError as error:
+            if done := "; ".join(run.completed):
+                error.args = (f"the writes succeeded ({done}), but {error}",)
+            raise
+        if (name := self._compiled["result"]) is None:
+            return results[0]
+        model = package.model(name)
+        return model.model_construct(
+            None, **dict(zip(model.model_fields, results, strict=True))
+        )
+
+    def _checked(self, keyword: str, hole: str, value: Any) -> Any:
+        """A row gives way to its id, which suits every use of the hole."""
+        if isinstance(value, Row) and keyword in self._compiled["rows_for_ids"]:
+            entity, attribute = self._compiled["rows_for_ids"][keyword]
+            if isinstance(value, self._package.shape(entity).model):
+                value = getattr(value, attribute)
+        try:
+            for use, check in self._uses[hole]:
+                if value is OMIT:
+                    if use["required"]:
+                        raise ValueError("it is required")
+                elif value is not None:
+                    check(value)
+                elif not use["nullable"]:
+                    raise ValueError("it cannot be None")
+        except ValueError as error:
+            raise ArgumentError(f"{self._label}: `{keyword}`: {error}") from None
+        return value
+
+
+class _Root:
+    """Makes one root's result. Without a model, its rows stay dicts."""
+
+    def __init__(self, package: Package, root: Root, model: str | None) -> None:
+        self._root = root
+        self._whole = root["entity"] is not None and not root["projected"]
+        self._builder: RowBuilder[Any] | None = None
+        if model and root["entity"] and self._whole:
+            self._builder = package.shape(root["entity"][1])
+        elif model:
+            fields = [_field(*each) for each in (root["columns"] or {}).items()]
+            self._builder = RowBuilder(package.catalog, fields, package.model(model))
+
+    def result(self, items: list[Item], strict: bool) -> Any:
+        cardinality, builder = self._root["cardinality"], self._builder
+        if cardinality == "none":
+            return None
+        rows: list[Any]
+        if builder is None:
+            rows = rows_of(self._root, items)
+        else:
+            rows = [builder.build(self._record(item)) for item in items]
+            for row in rows if strict else ():
+                iter(row)  # Raises for the first field that cannot be read.
+        if cardinality == "many":
+            return rows
+        if rows or cardinality == "optional":
+            return rows[0] if rows else None
+        return builder.rowless(None) if builder else {}
+
+    def _record(self, item: Item) -> Record:
+        if self._whole and item.record:
+            return item.record
+        fields = {
+            name: value
+            for name, column in (self._root["columns"] or {}).items()
+            if (value := dig(item.columns, column["path"])) is not MISSING
+        }
+        return Record(None, fields, rows_of(self._root, [item])[0])
+
+
+def _field(name: str, column: Column) -> Field:
+    return {
+        "name": name,
+        "code_name": None,
+        "type": column["type"] or {"type": "json", "schema": None},
+        "required": column["always"],
+        "always": column["always"],
+        "description": "",
+        "path": column["path"],
+        "derive": None,
+        "hints": {},
+    }
