@@ -55,6 +55,8 @@ class Inventor(random.Random):
 
     def hint(self):
         items = Subscript(hints.LIST, [self.some(self.term, 1, 2)])
+        if self.random() < 0.3:
+            return [Subscript(hints.NOT_REQUIRED, [self.hint()])]
         return self.sample([items, *self.some(self.term, 4, 4)], self.randint(1, 4))
 
     def parameter(self):
@@ -92,7 +94,7 @@ class Inventor(random.Random):
             [
                 Class(name, ROW, doc, self.some(self.attribute, 0, 2)),
                 Dictionary(name, [self.attribute()]),
-                Alias(name, self.hint()),
+                Alias(name, self.hint(), doc, self.random() < 0.2),
             ]
         )
 

@@ -9,7 +9,7 @@ from typing import Any, get_args, get_type_hints
 import pytest
 
 import plasmkit
-from tests.emit.shop import shop
+from tests.emit.shop import required, shop
 from tests.emit.support import Api, Catalog
 
 
@@ -89,6 +89,26 @@ def test_a_relations_own_parameters_keep_their_names(tmp_path):
     package, api = catalog.generate(tmp_path), Api([])
     api.client(package).box.items(package.models.Box(id=1), fetch_="all").all()
     assert api.query == {"box": "1", "fetch": "all"}
+
+
+def test_an_embedded_relation_offers_the_arguments_of_its_fallback(tmp_path):
+    link = {
+        "kind": "prefer_from_parent_get",
+        "path": [{"key": "items"}, {"wildcard": True}],
+        "fallback": {"kind": "query_scoped", "capability": "item_list", "param": "box"},
+    }
+    items = {"target": "Item", "cardinality": "many", "materialize": link}
+    catalog = Catalog().entity("Box", relations={"items": items}).entity("Item")
+    catalog.capability("item_get", "get", "Item", {"shelf": required("text")})
+    parameters = {"box": "int", "shelf": "text", "sortBy": "text"}
+    catalog.capability("item_list", "query", "Item", parameters)
+    package, api = catalog.generate(tmp_path), Api([])
+    follow, box = api.client(package).box.items, package.models.Box(id=1)
+    assert list(inspect.signature(follow).parameters)[2:] == ["shelf", "sort_by"]
+    follow(box, shelf="top", sort_by="age").all()
+    assert api.query == {"box": "1", "shelf": "top", "sortBy": "age"}
+    with pytest.raises(plasmkit.ArgumentError, match="sortBy"):
+        follow(box, sort_by=3)
 
 
 def test_the_async_client_awaits_all_but_lists(package):

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import BaseModel
 
-from plasmkit.abi.v1 import AsyncBaseClient, BaseClient, Row, Variant
+from plasmkit.abi.v1 import AsyncBaseClient, BaseClient, Nested, Row, Variant
 from plasmkit.emit import names
 from plasmkit.emit.spelling import Namespace, class_name, file_stem, identifier
 from tests.emit.support import Catalog
@@ -85,7 +85,9 @@ def public(*classes):
 
 
 def test_reserved_names_cover_the_base_classes():
-    assert public(BaseModel, type(BaseModel), Row, Variant) <= names.MODEL_RESERVED
+    assert (
+        public(BaseModel, type(BaseModel), Row, Variant, Nested) <= names.MODEL_RESERVED
+    )
     assert public(BaseClient, AsyncBaseClient) <= names.CLIENT_RESERVED
 
 

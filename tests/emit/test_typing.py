@@ -8,6 +8,7 @@ import pytest
 
 from tests.emit.shop import shop
 from tests.emit.support import run_tool
+from tests.emit.zoo import zoo
 from tests.support.generate import write_package
 
 USAGE = Path(__file__).with_name("usage.txt").read_text(encoding="utf-8")
@@ -22,6 +23,7 @@ WRONG = {
 def folder(tmp_path_factory):
     root = tmp_path_factory.mktemp("typing")
     write_package(root / "code", shop().compile(root))
+    write_package(root / "code", zoo().compile(root) | {"id": "zoo"})
     (root / "code" / "usage.py").write_text(USAGE, encoding="utf-8")
     return root / "code"
 

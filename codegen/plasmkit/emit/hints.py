@@ -25,12 +25,25 @@ class Subscript(NamedTuple):
 
 
 class Choices(NamedTuple):
-    """A `Literal` of strings."""
+    """A `Literal` of values of one type. Without `kind`, `(1,)` would equal `(True,)`."""
 
-    values: tuple[str, ...]
+    values: tuple[str | int, ...]
+    kind: str = "str"
+
+    @classmethod
+    def of(cls, values: tuple[str | int, ...]) -> Choices:
+        return cls(values, type(values[0]).__name__)
 
 
-Term: TypeAlias = Symbol | Exported | Subscript | Choices
+class Described(NamedTuple):
+    """A type yet to be written, as the text of a JSON Schema that refers to `types`."""
+
+    schema: str
+    optional: bool
+    types: tuple[Symbol | Exported, ...]
+
+
+Term: TypeAlias = Symbol | Exported | Subscript | Choices | Described
 Hint: TypeAlias = list[Term]
 """The members of a union. Any other type is a union of one."""
 
@@ -38,6 +51,7 @@ ABI = "plasmkit.abi.v1"
 
 NONE = Symbol("builtins", "None")
 BOOL = Symbol("builtins", "bool")
+DICT = Symbol("builtins", "dict")
 FLOAT = Symbol("builtins", "float")
 INT = Symbol("builtins", "int")
 LIST = Symbol("builtins", "list")
@@ -46,6 +60,10 @@ DATE = Symbol("datetime", "date")
 DATETIME = Symbol("datetime", "datetime")
 MAPPING = Symbol("collections.abc", "Mapping")
 ANY = Symbol("typing", "Any")
+NOT_REQUIRED = Symbol("typing", "NotRequired")
+# Before Python 3.12, pydantic refuses the standard library's.
+TYPED_DICT = Symbol("typing_extensions", "TypedDict")
+ITEMS = Symbol(ABI, "Items")
 ATTACHMENT = Symbol("plasmkit", "Attachment")
 OMIT = Symbol("plasmkit", "OMIT")
 OMIT_TYPE = Symbol("plasmkit", "Omit")
@@ -56,4 +74,4 @@ def either(hint: Hint, *others: Term) -> Hint:
     terms = [*hint, *others]
     if ANY in terms:
         return [ANY]
-    return [term for index, term in enumerate(terms) if term not in terms[:index]]
+    return [*{repr(term): term for term in terms}.values()]

@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from keyword import iskeyword
 from typing import NamedTuple
-from unicodedata import is_normalized
 
 from ..ir.capabilities import Argument, Capability, Key, KeyPart
 from ..ir.catalog import Catalog
@@ -26,15 +24,13 @@ from .hints import (
 )
 from .ids import SCALARS, Ids
 from .names import Names, element_type, variant_fields
+from .nested.types import NestedTypes
 from .rows import alias
-from .specs import Alias, Attribute, Class, Definition, Dictionary, Types
+from .specs import Alias, Attribute, Class, Definition, Dictionary, Types, typed_dict
 from .text import literal
 
-_ITEMS = Symbol(ABI, "Items")
+_UNCHECKED = Symbol(ABI, "Unchecked")
 _VARIANT = Symbol(ABI, "Variant")
-_NOT_REQUIRED = Symbol("typing", "NotRequired")
-# Before Python 3.12, pydantic refuses the standard library's.
-_TYPED_DICT = Symbol("typing_extensions", "TypedDict")
 _OBJECT = Subscript(hints.MAPPING, [[STR], [hints.ANY]])
 _PARTS = Subscript(hints.MAPPING, [[STR], [STR, INT]])
 _PLAIN: dict[str, Hint] = {
@@ -56,16 +52,21 @@ class _Place(NamedTuple):
     site: tuple[str, ...] = ()
     validated: bool = False
     scope: bool = False
+    element: bool = False
 
     def down(self, name: str) -> _Place:
-        return self._replace(site=(*self.site, name), scope=False)
+        return self._replace(site=(*self.site, name), scope=False, element=False)
 
 
 class Inputs:
-    def __init__(self, catalog: Catalog, names: Names, ids: Ids) -> None:
+    def __init__(
+        self, catalog: Catalog, names: Names, ids: Ids, nested: NestedTypes
+    ) -> None:
         self._catalog = catalog
         self._names = names
         self._ids = ids
+        self._nested = nested
+        self._types = set(names.inputs.values())
 
     def model(self, entity: str) -> Exported:
         return Exported(self._names.model_modules[entity], self._names.models[entity])
@@ -85,6 +86,18 @@ class Inputs:
         if is_id and (plain := self._ids.plain(entity)):
             return [self._ids.type(entity), *row, plain]
         return either(self._value(part["type"], _Place()), *row)
+
+    def value(
+        self, type: ValueType, capabilities: Sequence[Capability], *, spread: bool
+    ) -> Hint:
+        """What may be given for a value that may be in an argument of the capabilities."""
+        inner = element_type(type)
+        for capability in capabilities if inner["type"] in ("object", "union") else ():
+            inputs = capability["arguments"]
+            for found, place in _structures(inputs, self._place(capability)):
+                if found == inner:
+                    return self._value(type, place)
+        return self._value(type, _Place(scope=spread))
 
     def module(self, entity: Entity) -> Types | None:
         """The types that the arguments of an entity's capabilities need, if any."""
@@ -117,11 +130,18 @@ class Inputs:
                 day = value["format"] == "iso8601_date"
                 return [hints.DATE if day else hints.DATETIME]
             case "array":
-                items = self._value(value["items"], place._replace(scope=False))
-                return [Subscript(hints.LIST if place.validated else _ITEMS, [items])]
+                inside = place._replace(scope=False, element=True)
+                items = self._value(value["items"], inside)
+                return [
+                    Subscript(hints.LIST if place.validated else hints.ITEMS, [items])
+                ]
             case "ref":
                 return self._ref(value, place)
-            case "object" if place.site not in self._names.inputs:
+            case "json" if value["schema"] is not None:
+                # Whether an argument or member takes None is not for its schema to say.
+                hint = self._nested.sent(value, null=place.element)
+                return [Subscript(_UNCHECKED, [hint])] if place.validated else hint
+            case "object" | "union" if place.site not in self._names.inputs:
                 return [_OBJECT]
             case "object" if value["open"]:
                 return [self._defined(place), _OBJECT]
@@ -166,12 +186,9 @@ class Inputs:
         for member in members:
             hint = self._given(member, place.down(member["name"]))
             if not member["required"]:
-                hint = [Subscript(_NOT_REQUIRED, [hint])]
+                hint = [Subscript(hints.NOT_REQUIRED, [hint])]
             keys.append(Attribute(member["name"], hint, doc=member["description"]))
-        name = self._defined(place).name
-        if all(_suits_a_class(key.name) for key in keys):
-            return Class(name, _TYPED_DICT, doc, keys)
-        return Dictionary(name, keys)
+        return typed_dict(self._defined(place).name, doc, keys, self._types)
 
     def _variant(self, variant: Variant, place: _Place) -> Class:
         tag, python = variant_fields(variant)
@@ -193,7 +210,16 @@ class Inputs:
         return Class(name, _VARIANT, variant["description"], attributes)
 
 
-def _suits_a_class(key: str) -> bool:
-    """Whether the key, written as an attribute, would keep its exact spelling."""
-    plain = key.isidentifier() and not iskeyword(key) and not key.startswith("__")
-    return plain and is_normalized("NFKC", key)
+def _structures(
+    inputs: Sequence[Argument | Member], owner: _Place
+) -> Iterator[tuple[ValueType, _Place]]:
+    """The objects and unions within some inputs, each with its place."""
+    for input in inputs:
+        place, value = owner.down(input["name"]), element_type(input["type"])
+        if value["type"] == "object":
+            yield value, place
+            yield from _structures(value["members"], place)
+        elif value["type"] == "union":
+            yield value, place
+            for variant in value["variants"]:
+                yield from _structures(variant["members"], place.down(variant["name"]))

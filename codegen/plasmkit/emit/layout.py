@@ -35,13 +35,20 @@ class Union(NamedTuple):
     tail: str = ""
 
 
+class Subscripted(NamedTuple):
+    """A union as the only thing between square brackets. `head` ends with the first."""
+
+    head: str
+    members: Sequence[str]
+
+
 class Program(NamedTuple):
     """A string literal that may continue as further literals."""
 
     text: str
 
 
-Piece: TypeAlias = str | Brackets | Union | Program
+Piece: TypeAlias = str | Brackets | Union | Subscripted | Program
 
 _BREAKS = re.compile(r"(?<=, )|(?<=[({])(?![)}])")
 
@@ -52,6 +59,8 @@ def flat(piece: Piece) -> str:
             return head + ", ".join(map(flat, items)) + tail
         case Union(head, members, tail):
             return head + " | ".join(members) + tail
+        case Subscripted(head, members):
+            return head + " | ".join(members) + "]"
         case Program(text):
             return literal(text)
     return piece
@@ -75,6 +84,8 @@ def _lines(piece: Piece, depth: int, comma: str) -> list[str]:
             return _bracket_lines(piece, depth, comma) or [line]
         case Union():
             return _union_lines(piece, depth, comma) or [line]
+        case Subscripted(head, members):
+            return [head, *_member_lines(members, depth), "]" + comma]
         case Program():
             return _program_lines(piece.text, depth, comma)
 
@@ -96,15 +107,19 @@ def _bracket_lines(piece: Brackets, depth: int, comma: str) -> list[str] | None:
 
 
 def _union_lines(piece: Union, depth: int, comma: str) -> list[str] | None:
-    first, *others = piece.members
+    others = piece.members[1:]
     # With a single `|`, black would sooner break inside a member's own brackets.
     if not others or len(others) == 1 and others[0].endswith("]"):
         return None
-    inside = [" | ".join(piece.members)]
+    inside = _member_lines(piece.members, depth)
+    return [f"{piece.head}(", *inside, f"){piece.tail}{comma}"]
+
+
+def _member_lines(members: Sequence[str], depth: int) -> list[str]:
+    inside = [" | ".join(members)]
     if not fits(inside[0], depth + 1):
-        inside = [first, *(f"| {member}" for member in others)]
-    closing = f"){piece.tail}{comma}"
-    return [f"{piece.head}(", *(INDENT + line for line in inside), closing]
+        inside = [members[0], *(f"| {member}" for member in members[1:])]
+    return [INDENT + line for line in inside]
 
 
 def _program_lines(text: str, depth: int, comma: str) -> list[str]:

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from ..ir.catalog import Catalog
     from ..ir.entities import Entity, Field, Relation
     from ..ir.types import Member, ValueType, Variant
+    from .spelling import Key as K
 
     Named = Entity | Field | Relation | Capability | Argument | Member
     Site = tuple[str, ...]
@@ -45,6 +46,18 @@ def _wish(name: str, reserved: Container[str] = ()) -> tuple[str, str]:
     return name, identifier(name, reserved)
 
 
+class Place:
+    """Where a nested type stands: `words` lead to it from a schema or a value.
+
+    `schema` is the name of the schema that it is the whole of, if any.
+    """
+
+    def __init__(self, words: list[str], title: str | None, schema: str | None) -> None:
+        self.words = words
+        self.title = title
+        self.schema = schema
+
+
 class Names:
     """The names that are shared across a package. The tables are keyed by entity.
 
@@ -63,6 +76,11 @@ class Names:
         exported = Namespace(separator="")
         self.models = claim(exported, given, class_name)
         self.id_types = claim(exported, self.models, lambda m: class_name(m, "Id"))
+        schemas = {name: name for name in catalog["schemas"]}
+        clashing = {name for name in schemas if class_name(name) in exported}
+        self._schemas = claim(
+            exported, schemas, lambda s: class_name(s, *["Data"] * (s in clashing))
+        )
         inputs: dict[Site, str] = {}
         for capability in catalog["capabilities"].values():
             owner = class_name(_given(capability))
@@ -83,6 +101,56 @@ class Names:
         self.model_modules = claim(modules, self.stems, "_{}".format)
         self.id_modules = claim(modules, self.stems, "_{}_id".format)
         self.input_modules = claim(modules, self.stems, "_{}_inputs".format)
+        self._exported, self._modules = exported, modules
+
+    def nested(
+        self, places: Mapping[K, Place], attributes: Container[str]
+    ) -> dict[K, str]:
+        """Claim the names of nested types. None may be among their `attributes`.
+
+        A title that is written like a class name is used, if nothing else wants it.
+        """
+        titles = {k: p.title for k, p in places.items() if p.title and p.schema is None}
+        wishes = {key: class_name(*place.words) for key, place in places.items()}
+        wanted = {*wishes.values(), *(titles[key] for key in _repeated(titles))}
+        for key, title in titles.items():
+            free = title not in wanted and title not in self._exported
+            if free and title[0].isupper() and title.isascii() and title.isalpha():
+                wishes[key] = class_name(title)
+        kept = {}
+        for key, place in places.items():
+            if place.schema is not None:
+                wishes[key] = self._schemas[place.schema]
+            if (
+                wishes[key] in attributes
+            ):  # A name with no capital, which could be hidden.
+                wishes[key] += "Data"
+            elif place.schema is not None:
+                kept[key] = wishes.pop(key)
+            elif wishes[key] in self._exported:
+                wishes[key] += "Data"
+        return kept | self._exported.claim({k: (n, n) for k, n in wishes.items()})
+
+    def nested_inputs(self, types: Mapping[K, tuple[str, bool]]) -> dict[K, str]:
+        """Claim names for the plain forms of nested types, each a class or else an alias."""
+        wishes = {
+            key: class_name(name, "Dict" if is_class else "Input")
+            for key, (name, is_class) in types.items()
+        }
+        return self._exported.claim({k: (n, n) for k, n in wishes.items()})
+
+    def nested_modules(self, schemas: Mapping[K, str]) -> dict[K, str]:
+        wishes = {key: (s, f"_{file_stem(s)}_json") for key, s in schemas.items()}
+        return self._modules.claim(wishes)
+
+    def program_models(self, words: Mapping[K, Sequence[str]]) -> dict[K, str]:
+        """Claim these last, so that adding a program renames nothing else."""
+        wishes = {key: class_name(*each) for key, each in words.items()}
+        return self._exported.claim({k: (n, n) for k, n in wishes.items()})
+
+    def program_modules(self, programs: Iterable[str]) -> dict[str, str]:
+        wishes = {name: (name, f"_{file_stem(name)}_result") for name in programs}
+        return self._modules.claim(wishes)
 
 
 def element_type(value: ValueType) -> ValueType:
@@ -121,6 +189,13 @@ def fields(entity: Entity) -> dict[str, str]:
     return Namespace().claim(wishes)
 
 
+def nested_fields(members: Iterable[str]) -> dict[str, str]:
+    """A nested model's attributes, by member. None is another member's wire name."""
+    wishes = {name: _wish(name, MODEL_RESERVED) for name in members}
+    renamed = (name for name, wish in wishes.values() if name != wish)
+    return Namespace(renamed).claim(wishes)
+
+
 def variant_fields(variant: Variant) -> tuple[str, dict[str, str]]:
     """The attribute of a variant's tag, and those of its members."""
     space = Namespace()
@@ -128,6 +203,38 @@ def variant_fields(variant: Variant) -> tuple[str, dict[str, str]]:
         {m["name"]: _wish(_given(m), MODEL_RESERVED) for m in variant["members"]}
     )
     return space.take(identifier(variant["tag_field"], MODEL_RESERVED)), members
+
+
+def program_methods(programs: Iterable[str]) -> dict[str, tuple[str, str]]:
+    """Each saved program's method, and the constant that holds its text."""
+    methods = Namespace().claim({name: _wish(name) for name in programs})
+    wishes = {n: (m, f"_{identifier(m).upper()}_TEXT") for n, m in methods.items()}
+    constants = Namespace().claim(wishes)
+    return {name: (methods[name], constants[name]) for name in methods}
+
+
+def program_keywords(holes: Iterable[str]) -> dict[str, str]:
+    return Namespace().claim({hole: _wish(hole) for hole in holes})
+
+
+def column_fields(columns: Iterable[str], held: Mapping[str, Field]) -> dict[str, str]:
+    """A result model's attributes, by column. `held` has the field that each one holds."""
+    wishes = {}
+    for column in columns:
+        way, dot, last = column.rpartition(".")
+        if column in held and held[column]["name"] == last:
+            last = _given(held[column])
+        wishes[column] = _wish(way + dot + last, MODEL_RESERVED)
+    return Namespace().claim(wishes)
+
+
+def root_fields(labels: Sequence[str | None]) -> list[str]:
+    """The attributes that hold a program's roots. One with no label has its number."""
+    wishes = {
+        (label is None, number): _wish(label or f"result_{number}", MODEL_RESERVED)
+        for number, label in enumerate(labels, 1)
+    }
+    return list(Namespace().claim(wishes).values())
 
 
 def choices_aliases(owner: str, name: str) -> tuple[str, str]:
@@ -195,9 +302,9 @@ def _wish_methods(
     return {c["name"]: (_given(c), wanted[c["name"]]) for c in capabilities}
 
 
-def _repeated(names: Mapping[str, str]) -> list[str]:
+def _repeated(names: Mapping[K, str]) -> list[K]:
     """The keys whose name some other key has too."""
-    holders: dict[str, list[str]] = {}
+    holders: dict[str, list[K]] = {}
     for key, name in names.items():
         holders.setdefault(name, []).append(key)
     return [key for keys in holders.values() if len(keys) > 1 for key in keys]

@@ -3,24 +3,29 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, NamedTuple
 
 from .._version import VERSION
 from ..ir import bundle
 from ..ir.catalog import Catalog
 from . import rows
+from .described import complete, described_in
 from .hints import Exported
 from .ids import Ids
 from .inputs import Inputs
 from .names import Names
+from .nested.types import NestedTypes
 from .resources import Resources
-from .rows import Draft
 from .source import HEADER, Source
-from .specs import Client, Exports, Mount, Resource, Types
+from .specs import Client, Exports, Mount, Programs, Resource, Types
 from .text import literal
 
-_Spec = Draft | Types | Resource | Client | Exports
+if TYPE_CHECKING:
+    from ..ir.plan import Plan
+    from .programs.methods import SavedPrograms
+
+_Spec = Types | Resource | Programs | Client | Exports
 
 _INIT = f'''\
 {HEADER}
@@ -51,55 +56,71 @@ class File(NamedTuple):
 def emit_package(
     catalog: Catalog,
     reuse: Callable[[str, str], str | None] = lambda path, recipe: None,
+    plans: Mapping[str, Plan] | None = None,
 ) -> dict[str, File]:
     """The package's files, by their POSIX path within it.
 
     Before a module is rendered, `reuse` is asked with its path and recipe. Text that it
     returns is taken as it is; if it returns some every time, no tool is even imported.
+    A saved program that is not among `plans` is compiled, and may raise `ProgramError`.
     """
     names = Names(catalog)
     ids = Ids(catalog, names)
-    inputs = Inputs(catalog, names, ids)
+    nested = NestedTypes(catalog, names)
+    inputs = Inputs(catalog, names, ids, nested)
     resources = Resources(catalog, names, inputs)
-    specs = _models(catalog, names, ids, inputs) | _clients(catalog, names, resources)
+    saved = None
+    if catalog["programs"]:
+        from .programs.methods import SavedPrograms
+
+        saved = SavedPrograms(catalog, names, ids, nested, inputs, plans or {})
+    specs = _models(catalog, names, ids, nested, inputs, saved)
+    specs |= _clients(catalog, names, resources, saved)
 
     recipes = {path: _hash(repr(spec)) for path, spec in specs.items()}
     kept = {path: reuse(path, recipe) for path, recipe in recipes.items()}
     fresh = _render({path: specs[path] for path in specs if kept[path] is None})
     files = {path: File(kept[path] or fresh[path], recipes[path]) for path in specs}
 
+    compiled = saved.compiled if saved else {}
     ready = {
         "__init__.py": _INIT,
         "_catalog.py": _catalog_module(catalog),
         "py.typed": "",
         "resources/__init__.py": _RESOURCES_INIT,
-        **bundle.split(catalog, names.stems, names.models, resources.plans),
+        **bundle.split(catalog, names.stems, names.models, resources.plans, compiled),
     }
     files |= {path: File(text, _hash(text)) for path, text in ready.items()}
     return dict(sorted(files.items()))
 
 
 def _models(
-    catalog: Catalog, names: Names, ids: Ids, inputs: Inputs
+    catalog: Catalog,
+    names: Names,
+    ids: Ids,
+    nested: NestedTypes,
+    inputs: Inputs,
+    saved: SavedPrograms | None,
 ) -> dict[str, _Spec]:
-    modules: list[Draft | Types] = []
+    modules = [*nested.modules(), *(saved.modules if saved else ())]
     for name, entity in catalog["entities"].items():
-        modules += [rows.model(entity, names, ids), rows.id_module(name, names, ids)]
+        modules.append(rows.model(entity, names, ids, nested))
+        modules.append(rows.id_module(name, names, ids, nested))
         if structured := inputs.module(entity):
             modules.append(structured)
     exported = [
         Exported(each.module, definition.name)
         for each in modules
-        for definition in (
-            each.definitions if isinstance(each, Types) else [each.definition]
-        )
+        for definition in each.definitions
     ]
     specs: dict[str, _Spec] = {f"models/{each.module}.py": each for each in modules}
     specs["models/__init__.py"] = Exports(sorted(exported, key=lambda type: type.name))
     return specs
 
 
-def _clients(catalog: Catalog, names: Names, resources: Resources) -> dict[str, _Spec]:
+def _clients(
+    catalog: Catalog, names: Names, resources: Resources, saved: SavedPrograms | None
+) -> dict[str, _Spec]:
     specs: dict[str, _Spec] = {}
     mounts = []
     for name, entity in catalog["entities"].items():
@@ -108,6 +129,10 @@ def _clients(catalog: Catalog, names: Names, resources: Resources) -> dict[str, 
             specs[f"resources/{stem}.py"] = resource
             classes = resource.name, resource.async_name
             mounts.append(Mount(names.attributes[name], f".resources.{stem}", *classes))
+    if saved:
+        specs["resources/_programs.py"] = saved.spec
+        classes = "Programs", "AsyncPrograms"
+        mounts.append(Mount("programs", ".resources._programs", *classes))
     specs["_client.py"] = Client(catalog["id"], sorted(mounts))
     return specs
 
@@ -118,17 +143,13 @@ def _render(specs: dict[str, _Spec]) -> dict[str, str]:
         return {}
     from .render import render
 
-    hints = {}
-    if shapes := [spec.shape for spec in specs.values() if isinstance(spec, Draft)]:
-        from .datamodel import field_hints
+    types = {path: spec for path, spec in specs.items() if isinstance(spec, Types)}
+    if described := [each for spec in types.values() for each in described_in(spec)]:
+        from .datamodel import writer
 
-        hints = field_hints(shapes)
-    return {
-        path: render(
-            spec.complete(hints[spec.shape.name]) if isinstance(spec, Draft) else spec
-        )
-        for path, spec in specs.items()
-    }
+        write = writer(described)
+        specs = specs | {path: complete(spec, write) for path, spec in types.items()}
+    return {path: render(spec) for path, spec in specs.items()}
 
 
 def _catalog_module(catalog: Catalog) -> str:

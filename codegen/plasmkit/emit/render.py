@@ -9,15 +9,24 @@ import jinja2
 
 from . import hints, imports, specs
 from .hints import Hint, Subscript, Symbol
-from .layout import Brackets, Piece, Program, Union, lay_out
+from .layout import Brackets, Piece, Program, lay_out
 from .source import MODELS, Source
-from .specs import Client, Exports, Method, Resource, Signature, Types
+from .specs import (
+    Client,
+    Exports,
+    Method,
+    ProgramMethod,
+    Programs,
+    Resource,
+    Signature,
+    Types,
+)
 from .text import literal
 
 _LAZY_VERBS = ("_list", "_many")
 
 
-def render(spec: Types | Resource | Client | Exports) -> str:
+def render(spec: Types | Resource | Programs | Client | Exports) -> str:
     match spec:
         case Types():
             classes = [d for d in spec.definitions if isinstance(d, specs.Class)]
@@ -32,6 +41,13 @@ def render(spec: Types | Resource | Client | Exports) -> str:
             if MODELS.name in (p for m in spec.methods for p in _variables(m)):
                 taken.append(MODELS.name)
             return _fill("resource", Source(taken), spec.module_doc, spec)
+        case Programs():
+            taken = ["Programs", "AsyncPrograms"]
+            taken += [name for m in spec.methods for name in (m.name, m.constant)]
+            keywords = {each.name for m in spec.methods for each in m.keywords}
+            taken += keywords & {MODELS.name, hints.DICT.name, hints.STR.name}
+            doc = "The saved programs, and a method for each."
+            return _fill("programs", Source(taken), doc, spec)
         case Client():
             doc = "The clients. A resource is loaded when it is first used."
             return _fill("client", Source(["Client", "AsyncClient"]), doc, spec)
@@ -63,9 +79,10 @@ def _environment() -> jinja2.Environment:
     environment.globals |= {
         "ABI": hints.ABI,
         "Brackets": Brackets,
-        "Union": Union,
         "define": _define,
         "body": _body,
+        "define_program": _define_program,
+        "program_body": _program_body,
         "import_statements": _import_statements,
     }
     return environment
@@ -119,6 +136,21 @@ def _body(py: Source, method: Method, is_async: bool) -> str:
     items += [f"{name}={name}" for name in method.holes]
     head = f"return {'await ' if _awaits(method, is_async) else ''}self.{method.verb}("
     return lay_out(Brackets(head, items, ")"), 2)
+
+
+def _define_program(py: Source, method: ProgramMethod, is_async: bool) -> str:
+    keywords = [py.parameter(each, method.name) for each in method.keywords]
+    items: list[Piece] = ["self", "*", *keywords] if keywords else ["self"]
+    head = f"{'async ' if is_async else ''}def {method.name}("
+    return lay_out(Brackets(head, items, f") -> {py.hint(method.result)}:"), 1)
+
+
+def _program_body(py: Source, method: ProgramMethod, is_async: bool) -> str:
+    items = [py.term(method.model)] if method.model else []
+    items += [literal(method.program), method.constant]
+    items += [f"{each.name}={each.name}" for each in method.keywords]
+    call = f"{'await ' if is_async else ''}self._{method.cardinality}("
+    return lay_out(Brackets(f"return {call}" if method.model else call, items, ")"), 2)
 
 
 def _import_statements(symbols: list[tuple[str, str]]) -> list[str]:

@@ -19,6 +19,7 @@ from .spelling import snake
 from .text import INDENT
 
 _FETCH = Parameter(FETCH, [BOOL], Symbol("builtins", "True"))
+_ONLY_WHEN_FETCHED = "Rows that the parent embeds are not filtered by the arguments."
 _SUMMARIES = {
     "get": "Get one {thing}.",
     "singleton": "Get the {thing}.",
@@ -139,6 +140,9 @@ class Resources:
             if many
             else f"Get the {target} in this {thing}'s `{relation['name']}`, if any."
         )
+        link = relation["link"]
+        if link and link["kind"] == "embedded" and self._offered(link["fallback"]):
+            summary += f"\n\n{_ONLY_WHEN_FETCHED}"
         return Method(
             name=name,
             doc=_doc(summary, _described(arguments, names)),
@@ -163,10 +167,18 @@ class Resources:
                 for a in read["arguments"]
                 if a["name"] not in link["bindings"]
             ]
+        fallback = self._offered(
+            link["fallback"] if link["kind"] == "embedded" else None
+        )
         if link["get"] is None:
-            return []
+            return fallback
+        # An argument that both reads take goes to both, and is checked by the get.
         read = self._catalog["capabilities"][link["get"]]
-        return [(read, a) for a in read["arguments"] if a["required"]]
+        offered = {a["name"]: (capability, a) for capability, a in fallback}
+        own = [a for a in read["arguments"] if a["required"] or a["name"] in offered]
+        for argument in own:
+            offered.pop(argument["name"], None)
+        return [*((read, argument) for argument in own), *offered.values()]
 
     def _summary(self, capability: Capability) -> str:
         summary = capability["description"].strip() or _SUMMARIES[

@@ -1,48 +1,20 @@
-"""Entities as JSON Schema, and the models that are made of what comes back."""
+"""The models of entities, and their id types."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
-from typing import NamedTuple
+from collections.abc import Collection
 
 from ..ir.entities import Entity
 from ..ir.types import Json, ValueType
 from . import names as naming
-from .hints import ABI, ATTACHMENT, Exported, Hint, Symbol
+from .described import Describer
+from .hints import ABI, ATTACHMENT, Symbol
 from .ids import Ids
 from .names import Names
+from .nested.types import NestedTypes
 from .specs import Alias, Attribute, Class, Types
 
 ROW = Symbol(ABI, "Row")
-
-
-class Shape(NamedTuple):
-    """A JSON Schema of an object, with the types that its `customTypePath`s name."""
-
-    name: str
-    schema: dict[str, Json]
-    types: dict[str, Symbol | Exported]
-
-
-class Draft(NamedTuple):
-    """A module of `models` that lacks only the types of its `shape`'s properties.
-
-    It holds either a model, whose attributes have empty hints, or an alias of the shape's
-    one property.
-    """
-
-    module: str
-    doc: str
-    definition: Class | Alias
-    shape: Shape
-
-    def complete(self, hints: Mapping[str, Hint]) -> Types:
-        draft = self.definition
-        if isinstance(draft, Alias):
-            (hint,) = hints.values()
-            return Types(self.module, self.doc, [draft._replace(hint=hint)])
-        attributes = [a._replace(hint=hints[a.name]) for a in draft.attributes]
-        return Types(self.module, self.doc, [draft._replace(attributes=attributes)])
 
 
 def alias(catalog_name: str, attributes: Collection[str]) -> str | None:
@@ -50,59 +22,47 @@ def alias(catalog_name: str, attributes: Collection[str]) -> str | None:
     return None if catalog_name in attributes else catalog_name
 
 
-def model(entity: Entity, names: Names, ids: Ids) -> Draft:
+def model(entity: Entity, names: Names, ids: Ids, nested: NestedTypes) -> Types:
     name = entity["name"]
     python = naming.fields(entity)
     taken = set(python.values())
-    schemas = _Schemas(ids)
-    attributes, properties, required = [], {}, []
+    attributes = []
     for field in entity["fields"].values():
-        attribute = python[field["name"]]
-        if field["name"] == entity["id_field"]:
-            properties[attribute] = schemas.custom(ids.type(name))
-        else:
-            properties[attribute] = schemas.of(field["type"])
-        if field["always"]:
-            required.append(attribute)
-        default = None if field["always"] else "None"
-        other = alias(field["name"], taken)
+        schemas = Schemas(ids, nested)
+        is_id = field["name"] == entity["id_field"]
+        schema = schemas.custom(ids.type(name)) if is_id else schemas.of(field["type"])
         attributes.append(
-            Attribute(attribute, [], default, other, field["description"])
+            Attribute(
+                python[field["name"]],
+                [schemas.finish(schema, optional=not field["always"])],
+                None if field["always"] else "None",
+                alias(field["name"], taken),
+                field["description"],
+            )
         )
     model = names.models[name]
-    return Draft(
-        names.model_modules[name],
-        f"The `{model}` model.",
-        Class(model, ROW, entity["description"], attributes),
-        schemas.shape(model, properties, required),
-    )
+    definition = Class(model, ROW, entity["description"], attributes)
+    return Types(names.model_modules[name], f"The `{model}` model.", [definition])
 
 
-def id_module(entity: str, names: Names, ids: Ids) -> Types | Draft:
+def id_module(entity: str, names: Names, ids: Ids, nested: NestedTypes) -> Types:
     """The module of an id type. It has one of its own, so that no model loads another."""
     module, name = ids.type(entity)
     doc = f"The id type of `{names.models[entity]}`."
     if definition := ids.definition(entity):
         return Types(module, doc, [definition])
-    schemas = _Schemas(None)
-    shape = schemas.shape(name, {"id": schemas.of(ids.value(entity))}, ["id"])
-    return Draft(module, doc, Alias(name, []), shape)
+    schemas = Schemas(None, nested)
+    described = schemas.finish(schemas.of(ids.value(entity)))
+    return Types(module, doc, [Alias(name, [described])])
 
 
-class _Schemas:
+class Schemas(Describer):
     """Schemas for the values that rows hold. Without `ids`, references are bare."""
 
-    def __init__(self, ids: Ids | None) -> None:
+    def __init__(self, ids: Ids | None, nested: NestedTypes) -> None:
+        super().__init__()
         self._ids = ids
-        self._types: dict[str, Symbol | Exported] = {}
-
-    def shape(self, name: str, properties: Json, required: list[str]) -> Shape:
-        schema = {"type": "object", "properties": properties, "required": required}
-        return Shape(name, schema, self._types)
-
-    def custom(self, type: Symbol | Exported) -> Json:
-        self._types[type.name] = type
-        return {"type": "string", "customTypePath": f"custom.{type.name}"}
+        self._nested = nested
 
     def of(self, value: ValueType) -> Json:
         match value["type"]:
@@ -128,7 +88,9 @@ class _Schemas:
                 if value["parts"] and value["scalar"] == "integer":
                     return _any_of("integer", "string")
                 return {"type": value["scalar"]}
-            case "json" | "object" | "union":
+            case "json" if value["schema"] is not None:
+                return self._nested.read(value, self)
+            case _:
                 return {}
 
 

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Container
+from keyword import iskeyword
 from typing import Literal, NamedTuple
+from unicodedata import is_normalized
 
-from .hints import Exported, Hint, Symbol
+from .hints import TYPED_DICT, Exported, Hint, Subscript, Symbol
 
 
 class Attribute(NamedTuple):
@@ -19,7 +22,7 @@ class Attribute(NamedTuple):
 
 class Class(NamedTuple):
     name: str
-    base: Symbol
+    base: Symbol | Exported
     doc: str
     attributes: list[Attribute]
 
@@ -31,9 +34,38 @@ class Dictionary(NamedTuple):
     attributes: list[Attribute]
 
 
+def looks_like_an_attribute(key: str) -> bool:
+    return key.isidentifier() and not iskeyword(key) and not key.startswith("__")
+
+
+def typed_dict(
+    name: str,
+    doc: str,
+    keys: list[Attribute],
+    types: Container[str],
+    base: Exported | None = None,
+) -> Class | Dictionary:
+    """A class, if each key keeps its spelling there and hides none of the module's `types`.
+
+    Only a class has a `base`.
+    """
+
+    def suits(key: str) -> bool:
+        spelt = looks_like_an_attribute(key) and is_normalized("NFKC", key)
+        return spelt and key not in types
+
+    if all(suits(key.name) for key in keys):
+        return Class(name, base or TYPED_DICT, doc, keys)
+    return Dictionary(name, keys)
+
+
 class Alias(NamedTuple):
+    """A `recursive` one may use itself, or aliases that are defined after it."""
+
     name: str
     hint: Hint
+    doc: str = ""
+    recursive: bool = False
 
 
 class Brand(NamedTuple):
@@ -49,7 +81,7 @@ Definition = Class | Dictionary | Alias | Brand
 
 
 class Types(NamedTuple):
-    """The submodule `module` of `models`. A definition follows those that it uses."""
+    """The submodule `module` of `models`. Only annotations may look ahead in it."""
 
     module: str
     doc: str
@@ -102,6 +134,29 @@ class Resource(NamedTuple):
     doc: str
     methods: list[Method]
     get: str | None
+
+
+class ProgramMethod(NamedTuple):
+    """A saved program, whose `text` the module holds as `constant`.
+
+    `model` is the type of what it gives, `cardinality` times.
+    """
+
+    name: str
+    doc: str
+    keywords: list[Parameter]
+    result: Hint
+    cardinality: Literal["none", "one", "optional", "many"]
+    model: Exported | Subscript | None
+    program: str
+    constant: str
+    text: str
+
+
+class Programs(NamedTuple):
+    """The sync and async classes of `client.programs`."""
+
+    methods: list[ProgramMethod]
 
 
 class Mount(NamedTuple):

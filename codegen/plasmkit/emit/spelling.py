@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from collections.abc import Container, Iterable, Mapping
     from typing import TypeVar
 
-    Key = TypeVar("Key", bound=str | tuple[str, ...])
+    Key = TypeVar("Key", bound=str | tuple[object, ...])
 
 _DEVICES = {"con", "prn", "aux", "nul"} | {
     f"{port}{number}" for port in ("com", "lpt") for number in range(10)

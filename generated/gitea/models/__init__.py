@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from ._issue_id import IssueId
     from ._label import Label
     from ._label_id import LabelId
+    from ._label_summaries_json import LabelSummary
     from ._milestone import Milestone
     from ._milestone_id import MilestoneId
     from ._organization import Organization
@@ -62,6 +63,7 @@ else:
             "IssueId": "._issue_id",
             "Label": "._label",
             "LabelId": "._label_id",
+            "LabelSummary": "._label_summaries_json",
             "Milestone": "._milestone",
             "MilestoneId": "._milestone_id",
             "Organization": "._organization",
@@ -102,6 +104,7 @@ __all__ = [
     "IssueId",
     "Label",
     "LabelId",
+    "LabelSummary",
     "Milestone",
     "MilestoneId",
     "Organization",

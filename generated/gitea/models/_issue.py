@@ -2,11 +2,12 @@
 """The `Issue` model."""
 
 from datetime import datetime
-from typing import Any, Literal
+from typing import Literal
 
 from plasmkit.abi.v1 import Row
 
 from ._issue_id import IssueId
+from ._label_summaries_json import LabelSummary
 from ._user_id import UserId
 
 
@@ -35,7 +36,7 @@ class Issue(Row):
     assignee: UserId | None = None
     """The first assignee, if it has any."""
 
-    labels: Any
+    labels: list[LabelSummary]
     """The labels that it carries."""
 
     milestone_title: str | None = None

@@ -2,10 +2,11 @@
 """The `PullRequest` model."""
 
 from datetime import datetime
-from typing import Any, Literal
+from typing import Literal
 
 from plasmkit.abi.v1 import Row
 
+from ._label_summaries_json import LabelSummary
 from ._pull_request_id import PullRequestId
 from ._user_id import UserId
 
@@ -40,7 +41,7 @@ class PullRequest(Row):
     assignee: UserId | None = None
     """The first assignee, if it has any."""
 
-    labels: Any
+    labels: list[LabelSummary]
     """The labels that it carries."""
 
     milestone_title: str | None = None

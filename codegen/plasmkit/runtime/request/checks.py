@@ -67,8 +67,7 @@ def _check(type: ValueType, models: Models, spread: bool) -> Check:
         case "json" if type["schema"] is not None:
             from .json_schema import compile_schema
 
-            validate = compile_schema(type["schema"], models.catalog["schemas"])
-            return lambda value: validate(_json(value, models))
+            return compile_schema(type["schema"], models.catalog["schemas"])
         case "json":
             return lambda value: _json(value, models)
         case "object":

@@ -5,24 +5,24 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from jsonschema import Draft202012Validator
-from jsonschema.exceptions import best_match
-from referencing import Registry
+from ..typed.nested_json import to_json
 
 
 def compile_schema(
     schema: dict[str, Any], named: Mapping[str, Any]
 ) -> Callable[[Any], Any]:
-    # An empty registry: a reference is never fetched from anywhere.
-    validator = Draft202012Validator(
-        {**schema, "schemas": dict(named)}, registry=Registry()
-    )
+    """A function that gives the JSON of a value, which may hold nested models and dates.
+
+    It raises `ValueError`, naming the place, if the schema does not allow that JSON.
+    """
 
     def check(value: Any) -> Any:
-        if error := best_match(validator.iter_errors(value)):
-            place = error.json_path.removeprefix("$").removeprefix(".")
-            message = error.message[:300]
-            raise ValueError(f"`{place}`: {message}" if place else message)
-        return value
+        from .schema_rules import (
+            validate,  # Slow, and most calls give no such argument.
+        )
+
+        document = to_json(value)
+        validate(document, schema, named)
+        return document
 
     return check

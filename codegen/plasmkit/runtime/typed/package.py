@@ -14,11 +14,13 @@ from ..._version import VERSION
 from ...ir.bundle import Bundle
 from ..api import Api
 from .method import Method
-from .row import Nested, Row, Variant
+from .nested import Nested
+from .row import Row, Variant
 from .shape import Shape
 
 if TYPE_CHECKING:
     from ...ir.types import UnionType
+    from .saved import SavedProgram
 
 
 class Package(Api):
@@ -35,6 +37,7 @@ class Package(Api):
         self._bundle = Bundle(partial(_read, module, os.path.dirname(file)))
         super().__init__(self._bundle.catalog)
         self._methods: dict[str, Method] = {}
+        self._programs: dict[str, SavedProgram] = {}
         self._shapes: dict[str, Shape[Any]] = {}
 
     def method(self, entity: str, program: str) -> Method:
@@ -46,10 +49,25 @@ class Package(Api):
             method = self._methods[program] = Method(self, plan)
         return method
 
+    def program(self, name: str, text: str) -> SavedProgram:
+        if (program := self._programs.get(name)) is None:
+            from .saved import SavedProgram
+
+            if (compiled := self._bundle.compiled(name, text)) is None:
+                raise CatalogError(
+                    f"{self.name} has no plan for this text of `{name}`;"
+                    " edit the program's own file, and build the package again"
+                )
+            program = self._programs[name] = SavedProgram(self, compiled)
+        return program
+
+    def model(self, name: str) -> type[Row]:
+        model: type[Row] = getattr(import_module(".models", self.name), name)
+        return model
+
     def shape(self, entity: str) -> Shape[Any]:
         if (shape := self._shapes.get(entity)) is None:
-            models = import_module(".models", self.name)
-            model = getattr(models, self._bundle.model_name(entity))
+            model = self.model(self._bundle.model_name(entity))
             shape = self._shapes[entity] = Shape(self.catalog, entity, model)
         return shape
 
@@ -62,20 +80,27 @@ class Package(Api):
         if not isinstance(value, Variant):
             return None
         # The emitter writes the tag first, and then the members in their order.
-        tag, *attributes = type(value).model_fields
+        fields = type(value).model_fields
+        tag, *attributes = fields
         for variant in union["variants"]:
-            names = [member["name"] for member in variant["members"]]
-            if variant["tag"] == getattr(value, tag) and len(names) == len(attributes):
-                return {variant["tag_field"]: variant["tag"]} | {
+            names = [variant["tag_field"], *(m["name"] for m in variant["members"])]
+            if variant["tag"] != getattr(value, tag) or len(names) != len(fields):
+                continue
+            # A name that is another field's attribute cannot be this one's alias.
+            pairs = zip(names, fields.items(), strict=True)
+            if all(name == info.alias or name in fields for name, (_, info) in pairs):
+                return {names[0]: variant["tag"]} | {
                     name: getattr(value, attribute)
-                    for name, attribute in zip(names, attributes, strict=True)
+                    for name, attribute in zip(names[1:], attributes, strict=True)
                     if attribute in value.model_fields_set
                 }
         return None
 
     def json_of(self, value: object) -> Any:
         if isinstance(value, Nested):
-            return value.model_dump(mode="json", by_alias=True, exclude_unset=True)
+            from .nested_json import to_json
+
+            return to_json(value)
         return super().json_of(value)
 
 

@@ -18,7 +18,7 @@ R = TypeVar("R", bound="Row")
 
 _COUNT = re.compile(r"[-+]?[0-9.]+").fullmatch
 
-_CONFIG = ConfigDict(
+CONFIG = ConfigDict(
     defer_build=True,
     validate_by_name=True,
     validate_by_alias=True,
@@ -26,6 +26,16 @@ _CONFIG = ConfigDict(
     ser_json_bytes="base64",
     val_json_bytes="base64",
 )
+
+
+def guess_nothing(given: Any, validate: Any) -> Any:
+    """Validates a field of a model built by hand, less pydantic's wilder conversions."""
+    value = validate(given)
+    if isinstance(given, bool) != isinstance(value, bool):
+        raise ValueError("a boolean is not a number or a word")
+    if isinstance(value, date) and _COUNT(str(given)):
+        raise ValueError("expected a date or time, not a number with no unit")
+    return value
 
 
 class Problem:
@@ -65,7 +75,7 @@ class Row(BaseModel):
     # A slot, since a pydantic private attribute nearly doubles the cost of a row.
     __slots__ = ("_origin",)
 
-    model_config = _CONFIG
+    model_config = CONFIG
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Row):
@@ -99,15 +109,7 @@ class Row(BaseModel):
                 raise problem.error(type(self), name)
             return super().__getattr__(name)
 
-        @field_validator("*", mode="wrap")
-        @classmethod
-        def _guess_nothing(cls, given: Any, validate: Any) -> Any:
-            value = validate(given)
-            if isinstance(given, bool) != isinstance(value, bool):
-                raise ValueError("a boolean is not a number or a word")
-            if isinstance(value, date) and _COUNT(str(given)):
-                raise ValueError("expected a date or time, not a number with no unit")
-            return value
+        _guess_nothing = field_validator("*", mode="wrap")(staticmethod(guess_nothing))
 
         # With no return type, pydantic keeps the model's own serialization schema.
         @model_serializer(mode="wrap")
@@ -136,13 +138,7 @@ class Row(BaseModel):
 class Variant(BaseModel):
     """One shape of a union argument. Only the members that were set are sent."""
 
-    model_config = _CONFIG | ConfigDict(strict=True, extra="forbid")
-
-
-class Nested(BaseModel):
-    """An object that the catalog describes with `x-schema`. Unknown members are kept."""
-
-    model_config = _CONFIG | ConfigDict(extra="allow")
+    model_config = CONFIG | ConfigDict(strict=True, extra="forbid")
 
 
 _SLOT: Any = Row.__dict__["_origin"]

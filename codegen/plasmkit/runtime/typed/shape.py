@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from copy import deepcopy
 from typing import TYPE_CHECKING, Any, Generic
 
@@ -25,30 +26,25 @@ _NULL = Problem("expected a value", None, arrived=True)
 _NO_ROW = Problem("the write succeeded, but its reply holds no row; see plasmkit.raw")
 
 
-class Shape(Generic[R]):
+class RowBuilder(Generic[R]):
     """Builds rows that keep a field's problem until that field is read."""
 
-    def __init__(self, catalog: Catalog, entity: str, model: type[R]) -> None:
+    def __init__(
+        self, catalog: Catalog, fields: Iterable[Field], model: type[R]
+    ) -> None:
         self.model = model
-        self.entity = catalog["entities"][entity]
-        # The emitter keeps a model's fields in the entity's order.
-        pairs = zip(model.model_fields, self.entity["fields"].values(), strict=True)
+        # The emitter keeps a model's fields in their order.
         self.fields: list[tuple[str, Field, Convert]] = [
             (attribute, field, self._converter(catalog, attribute, field))
-            for attribute, field in pairs
+            for attribute, field in zip(model.model_fields, fields, strict=True)
         ]
-        identifying = {*self.entity["key"], self.entity["id_field"]}
-        self._key_fields = [f for f in self.fields if f[1]["name"] in identifying]
-        self._readers: dict[Operation, DirectReader[R]] = {}
 
     def _converter(self, catalog: Catalog, attribute: str, field: Field) -> Convert:
-        type = field["type"]
-        while type["type"] == "array":
-            type = type["items"]
-        if type["type"] == "json" and type["schema"] is not None:
-            from .nested import nested_converter
+        if _is_nested(field):
+            from . import nested_reader
 
-            return nested_converter(self.model, attribute)
+            annotation = self.model.model_fields[attribute].annotation
+            return nested_reader.converter(annotation, self.model.__module__)
         return converter(field["type"], catalog)
 
     def build(self, record: Record) -> R:
@@ -57,7 +53,8 @@ class Shape(Generic[R]):
             value = record.fields.get(field["name"], MISSING)
             if value is not MISSING:
                 present.add(attribute)
-            if value is not MISSING and value is not None:
+            # Whether a null will do is for a field's schema to say, if it has one.
+            if value is not MISSING and (value is not None or _is_nested(field)):
                 try:
                     values[attribute] = converted = convert(value)
                     if converted is value and isinstance(value, list | dict):
@@ -70,19 +67,10 @@ class Shape(Generic[R]):
                 values[attribute] = None
         return self._row(values, present, Origin(record, problems))
 
-    def direct(
-        self, operation: Operation, reply: Reply, variables: Mapping[str, Any]
-    ) -> tuple[list[R], dict[str, Any]] | None:
-        if (reader := self._readers.get(operation)) is None:
-            reader = DirectReader(self.model, self.fields, operation)
-            self._readers[operation] = reader
-        return reader.read(reply, variables)
-
-    def no_row(self, operation: Operation, reply: Reply) -> R:
-        """The result of a write whose reply holds no row."""
-        record = Record(None, {}, document(reply, operation.name))
+    def rowless(self, body: Any) -> R:
+        """The result of a write whose reply, `body`, holds no row."""
         problems = {attribute: _NO_ROW for attribute, _, _ in self.fields}
-        return self._row({}, set(), Origin(record, problems))
+        return self._row({}, set(), Origin(Record(None, {}, body), problems))
 
     def _row(self, values: dict[str, Any], present: set[str], origin: Origin) -> R:
         row = object.__new__(self.model)
@@ -93,6 +81,28 @@ class Shape(Generic[R]):
         put(row, "__pydantic_private__", None)
         set_origin(row, origin)
         return row
+
+
+class Shape(RowBuilder[R]):
+    """The rows of one entity."""
+
+    def __init__(self, catalog: Catalog, entity: str, model: type[R]) -> None:
+        self.entity = catalog["entities"][entity]
+        super().__init__(catalog, self.entity["fields"].values(), model)
+        identifying = {*self.entity["key"], self.entity["id_field"]}
+        self._key_fields = [f for f in self.fields if f[1]["name"] in identifying]
+        self._readers: dict[Operation, DirectReader[R]] = {}
+
+    def direct(
+        self, operation: Operation, reply: Reply, variables: Mapping[str, Any]
+    ) -> tuple[list[R], dict[str, Any]] | None:
+        if (reader := self._readers.get(operation)) is None:
+            reader = DirectReader(self.model, self.fields, operation)
+            self._readers[operation] = reader
+        return reader.read(reply, variables)
+
+    def no_row(self, operation: Operation, reply: Reply) -> R:
+        return self.rowless(document(reply, operation.name))
 
     def record(self, row: R) -> Record:
         """A row as a record, with whatever its owner has changed in it since."""
@@ -138,6 +148,13 @@ class StrictShape(Generic[R]):
         return row
 
 
+def _is_nested(field: Field) -> bool:
+    type = field["type"]
+    while type["type"] == "array":
+        type = type["items"]
+    return type["type"] == "json" and type["schema"] is not None
+
+
 def _decodes_to(sent: Any, convert: Convert, value: Any) -> bool:
     if sent is MISSING or sent is None:
         return sent is value
@@ -153,4 +170,9 @@ def _as_json(value: Any, field: Field) -> Any:
             return dates.to_wire(value, field["type"]["format"])
         except ValueError:
             return str(value)
+    if _is_nested(field):
+        from .nested_json import to_json
+
+        with suppress(ValueError):
+            return to_json(value)
     return value

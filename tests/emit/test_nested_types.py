@@ -1,0 +1,224 @@
+"""The code that is generated for `x-schema`: its names, its size and its safety."""
+
+import inspect
+import pickle
+import sys
+import typing
+from pathlib import Path
+
+import pytest
+from pydantic import TypeAdapter
+
+from plasmkit.emit.package import emit_package
+from tests.emit.support import Api, assert_tidy
+from tests.emit.zoo import INT, SCHEMAS, TEXT, array, holder, ref, thing, zoo
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+
+@pytest.fixture(scope="module")
+def package(tmp_path_factory):
+    return zoo().generate(tmp_path_factory.mktemp("zoo"))
+
+
+def folder(package):
+    return Path(package.__file__).parent
+
+
+def source(package):
+    return "".join(p.read_text("utf-8") for p in folder(package).glob("models/*.py"))
+
+
+def own_names(package):
+    return set(package.models.__all__) - {"Item", "ItemId"}
+
+
+def test_names(package):
+    classes = {*("Pet", "PetCollar", "Cat", "Dog", "Circle", "Square", "Tree", "Owner")}
+    classes |= {"ZooData", "ContactOption1", "ContactOption2", "Order"}
+    aliases = {"Size", "Nest", "AnimalsItem", "Pen", "Contact"}
+    assert set(package.models.__all__) == {
+        *(classes | {f"{name}Dict" for name in classes}),
+        *(aliases | {f"{name}Input" for name in aliases}),
+        *("Zoo", "ZooId", "ZooMoveBox", "ZooMoveVisit", "ZooMoveVet"),
+    }
+    assert_tidy(folder(package))
+
+
+@pytest.mark.parametrize(
+    ("schema", "expected"),
+    [
+        (array(thing(a=thing(b=INT))), {"DataItem", "DataItemA"}),
+        (array(thing(a=INT) | {"title": "Tag"}), {"Tag"}),
+        (thing(a=thing(b=INT) | {"title": "The a, in short"}), {"Data", "DataA"}),
+        (thing(a=INT) | {"title": "Item"}, {"Data"}),
+        ({"additionalProperties": thing(a=INT)}, {"DataValue"}),
+        (
+            {"$defs": {"point": thing(x=INT)}, "items": ref("#/$defs/point")},
+            {"Point", "Data"},
+        ),
+        ({"anyOf": [thing(a=thing(b=INT)), {"type": "null"}]}, {"Data", "DataA"}),
+        (
+            {
+                "oneOf": [
+                    thing(is_={"const": t}, at=thing(x=INT)) for t in ("in", "out")
+                ]
+            },
+            {"Data", "DataIn", "DataInAt", "DataOut", "DataOutAt"},
+        ),
+    ],
+)
+def test_inline_schemas_are_named_for_their_place(schema, expected, tmp_path):
+    names = own_names(holder(tmp_path, schema))
+    assert {name for name in names if not name.endswith(("Dict", "Input"))} == expected
+
+
+def test_descriptions_become_docstrings(package):
+    assert inspect.getdoc(package.models.Pet) == "An animal that we keep."
+    assert '"""What it answers to."""' in source(package)
+    assert '"""How big."""' in source(package)
+
+
+def test_choices_are_closed_in_a_model_that_is_only_sent(package):
+    assert package.models.Size == typing.Literal["small", "large"] | str
+    with pytest.raises(ValueError, match="'hay' or 'fish'"):
+        package.models.Order(food="cake")
+
+
+def test_no_argument_is_any(package):
+    def mentions_any(hint):
+        return hint is typing.Any or any(map(mentions_any, typing.get_args(hint)))
+
+    hints = typing.get_type_hints(Api().client(package).zoo.create)
+    assert "anything" in hints
+    assert [name for name, hint in hints.items() if mentions_any(hint)] == []
+
+
+def test_all_of_merges_what_its_parts_say_of_one_member(tmp_path):
+    base = thing(a={"type": "number"}, b={"enum": ["x", "y"]}, c=TEXT)
+    more = thing("a", a=INT, b={"enum": ["y", "z"]}, c={"description": "Words."})
+    models = holder(tmp_path, {"allOf": [ref("Base"), more]}, Base=base).models
+    assert typing.get_type_hints(models.DataDict) == {
+        "a": int,
+        "b": typing.Literal["y"],
+        "c": str,
+    }
+    assert models.DataDict.__required_keys__ == {"a"}
+
+
+def test_only_the_schemas_in_use_are_loaded(tmp_path):
+    package = holder(tmp_path, ref("Cat"), **SCHEMAS)
+    Api({"id": 1, "data": {"kind": "cat", "name": "A"}}).client(package).item.get(1)
+    prefix = f"{package.__name__}.models."
+    loaded = {n.removeprefix(prefix) for n in sys.modules if n.startswith(prefix)}
+    assert loaded == {"_item", "_item_id", "_cat_json", "_pet_json", "_size_json"}
+    assert not package.models.Cat.__pydantic_complete__
+
+
+def test_schema_text_never_becomes_code(tmp_path):
+    code = "__import__('sys').exit('CANARY')"
+    hostile = {
+        **dict.fromkeys(["customTypePath", "customBasePath"], "canary.CANARY"),
+        **dict.fromkeys(["x-python-type", "default", "title", "format"], code),
+        **dict.fromkeys(["default_factory", "discriminator", "$comment"], code),
+        "x-python-import": {"module": "canary", "name": "CANARY"},
+        "x-enum-varnames": [code],
+        "pattern": "CANARY|",
+        "examples": [{"$ref": "CANARY.json"}],
+    }
+    members = {"a": TEXT | hostile, "b": array(hostile), "c": {"enum": ["x"]} | hostile}
+    package = holder(tmp_path, thing(**members) | hostile)
+    assert "canary" not in source(package).lower()
+    api = Api()
+    api.client(package).item.create(data=package.models.Data(a="x"))
+    assert api.body == {"data": {"a": "x"}}
+
+
+def test_forward_references_are_not_captured_by_the_callers_names(tmp_path):
+    choice = "\"] | exit() | Literal['"
+    models = holder(
+        tmp_path,
+        ref("Alarm"),
+        Alarm=thing(cause=ref("Warning"), all=array(ref("Alarm"))),
+        Warning=thing(alarm={"anyOf": [{"enum": [choice]}, ref("Alarm")]}),
+    ).models
+    Alarm = Warning = list = object()  # noqa: F841
+    data = {"cause": {"alarm": {"all": [{"cause": {"alarm": choice}}]}}}
+    for alarm in TypeAdapter(models.Alarm).validate_python(data), models.Alarm(**data):
+        assert type(alarm.cause) is models.Warning
+        assert alarm.cause.alarm.all[0].cause.alarm == choice
+
+
+def link(n):
+    return thing(next=ref(f"S{n + 1}"))
+
+
+def diamond(n):
+    below = ref(f"S{n + 1}")
+    return {"anyOf": [array(below), {"additionalProperties": below}]}
+
+
+def heir(n):
+    return {"allOf": [ref(f"S{n + 1}"), thing(**{f"m{n}": INT})]}
+
+
+def doubling(n):
+    either = {"oneOf": [thing(**{f"{side}{n}": INT}) for side in "ab"]}
+    return {"allOf": [ref(f"S{n + 1}"), either]}
+
+
+def chain(tmp_path, step, length, end=None):
+    named = {f"S{n}": step(n) for n in range(length)}
+    named[f"S{length}"] = end or thing(end=INT)
+    return holder(tmp_path / str(length), ref("S0"), **named)
+
+
+@pytest.mark.parametrize("step", [link, diamond, heir])
+def test_size_is_linear(step, tmp_path):
+    short, long = (len(source(chain(tmp_path, step, n))) for n in (30, 90))
+    assert long < 3.2 * short
+
+
+def test_combinations_that_explode_are_typed_loosely(tmp_path):
+    package = chain(tmp_path, doubling, 24)
+    assert len(package.models.__all__) < 2000
+    data = Api({"id": 1, "data": {"a0": 1, "b9": 2}}).client(package).item.get(1).data
+    assert (data.a0, data.b9) == (1, 2)
+
+
+@pytest.mark.parametrize("end", [None, link(-1)], ids=["chain", "ring"])
+def test_hundreds_of_schemas_in_a_row(end, tmp_path):
+    data = {}
+    for _ in range(40):
+        data = {"next": data}
+    api = Api({"id": 1, "data": data})
+    items = api.client(chain(tmp_path, link, 300, end)).item
+    row = items.get(1)
+    assert row.model_dump(exclude_unset=True) == api.reply
+    assert type(row).model_validate(row.model_dump()) == row
+    assert type(row).model_validate_json(row.model_dump_json()) == row
+    assert pickle.loads(pickle.dumps(row)) == row
+    items.create(data=row.data)
+    assert api.body == {"data": data}
+
+
+def test_the_order_of_schemas_does_not_matter(tmp_path):
+    turned = zoo()
+    for section in "x-schemas", "values":
+        turned.domain[section] = dict(reversed(turned.domain[section].items()))
+    one, other = (emit_package(each.compile(tmp_path)) for each in (zoo(), turned))
+    assert all(one[path] == other[path] for path in one if path.startswith("models/"))
+
+
+def test_a_rebuild_renders_only_the_schema_that_changed(tmp_path):
+    before, edited, asked = emit_package(zoo().compile(tmp_path)), zoo(), []
+    edited.domain["x-schemas"]["Zoo"] = thing(city=TEXT, acres=INT)
+
+    def reuse(path, recipe):
+        if before[path].recipe == recipe:
+            return before[path].text
+        asked.append(path)
+
+    catalog = edited.compile(tmp_path)
+    assert emit_package(catalog, reuse) == emit_package(catalog)
+    assert asked == ["models/_zoo_json.py"]
