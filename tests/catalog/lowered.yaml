@@ -150,9 +150,9 @@ capabilities/hive_tend/rules:
   - {kind: pattern, path: [notes], value: "^[A-Z]", message: Start with a capital.}
   - {kind: implies, paths: [[notes], [jobs]], message: Notes need jobs.}
 capabilities/hive_attach/mapping/path/folder/slashes: true
-capabilities/hive_attach/mapping/headers/fields:
-  Accept: {type: const, value: text/plain}
-  Authorization: {type: format, parts: [{type: const, value: "Bearer "}, {type: var, name: token}]}
+capabilities/hive_attach/mapping/headers/fields/Accept: {type: const, value: text/plain}
+capabilities/hive_attach/mapping/headers/fields/Authorization/otherwise/otherwise:
+  {type: format, parts: [{type: const, value: "Bearer "}, {type: var, name: token}]}
 capabilities/hive_attach/mapping/body:
   format: multipart
   parts: [{name: file, content: {type: var, name: photo}, file_name: hive.png, content_type: null}]

@@ -88,7 +88,8 @@ def _patched(target: Map, patch: Map) -> Map:
     result.places.update(target.places)
     for key, value in patch.items():
         if value is None:
-            result.pop(key, None)
+            if result.pop(key, None) is not None:
+                result.at = patch.key_at(key)  # Where to report it, if it was needed.
         elif not isinstance(value, Map):
             result.adopt(patch, key)
         elif isinstance(result.get(key), Map):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ..ir.kinds import GETS, LISTS, READS
 from .context import Context
@@ -146,7 +146,17 @@ def _authorized(
         context.forbid(node, "auth", "unless `headers` spells out an object")
     fields = {name: v for name, v in fields.items() if name.lower() != "authorization"}
     scheme: Expression = {"type": "const", "value": "Bearer "}
-    fields["Authorization"] = {"type": "format", "parts": [scheme, token]}
+    nothing: Expression = {"type": "const", "value": None}
+    value: Expression = {"type": "format", "parts": [scheme, token]}
+    for blank in nothing, {"type": "const", "value": ""}:
+        is_blank: Any = {"type": "equals", "left": token, "right": blank}
+        value = {
+            "type": "if",
+            "condition": is_blank,
+            "then": nothing,
+            "otherwise": value,
+        }
+    fields["Authorization"] = value
     return {"type": "object", "fields": fields}
 
 

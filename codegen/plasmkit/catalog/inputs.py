@@ -175,6 +175,10 @@ def _member(context: Context, node: Map) -> Member:
     }
 
 
+def _tag(wire: Map) -> str | int | bool:
+    return value if isinstance(value := wire["value"], int) else wire.text("value")
+
+
 def _variants(context: Context, nodes: Seq) -> list[Variant]:
     context.check_distinct(nodes, "name", "variant")
     return [
@@ -183,7 +187,7 @@ def _variants(context: Context, nodes: Seq) -> list[Variant]:
             "description": node.get("description", ""),
             "constructor": node.get("constructor_symbol"),
             "tag_field": node["wire"]["field"],
-            "tag": node["wire"].text("value"),
+            "tag": _tag(node["wire"]),
             "members": _members(context, node["fields"]),
         }
         for node in nodes

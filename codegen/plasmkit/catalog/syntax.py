@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import re
-import warnings
 from urllib.parse import urlsplit
 
+from ..values.patterns import searcher
 from .documents import Place
 from .report import Report
 
@@ -33,7 +32,6 @@ def check_url(url: str, at: Place, report: Report, *, base: bool) -> None:
 
 def check_pattern(pattern: str, at: Place, report: Report) -> None:
     try:
-        with warnings.catch_warnings(action="ignore"):
-            re.compile(pattern)
-    except (re.error, OverflowError, RecursionError, ValueError) as error:
+        searcher(pattern)
+    except ValueError as error:
         report.add("bad-pattern", at, f"this is not a regular expression: {error}")

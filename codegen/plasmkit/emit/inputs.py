@@ -195,7 +195,8 @@ class Inputs:
         taken = {tag, *python.values()}
         tag_alias = alias(variant["tag_field"], taken | python.keys())
         value = variant["tag"]
-        attributes = [Attribute(tag, [Choices((value,))], literal(value), tag_alias)]
+        default = literal(value) if isinstance(value, str) else repr(value)
+        attributes = [Attribute(tag, [Choices.of((value,))], default, tag_alias)]
         attributes += [
             Attribute(
                 python[member["name"]],

@@ -116,7 +116,7 @@ class Variant(TypedDict):
     description: str
     constructor: str | None
     tag_field: str
-    tag: str
+    tag: str | int | bool
     members: list[Member]
 
 

@@ -84,9 +84,9 @@ def _query_suffix(value: Any) -> str:
     )
 
 
-def _split_part(value: Any, separator: str, index: int) -> str:
-    pieces = text(value).split(separator)
-    return pieces[index] if 0 <= index < len(pieces) else ""
+def _split_part(value: Any, sep: str, i: int) -> str:
+    pieces = text(value).split(sep)
+    return pieces[i] if 0 <= i < len(pieces) else ""
 
 
 _FILTERS: dict[str, Callable[..., Any]] = {
@@ -95,6 +95,6 @@ _FILTERS: dict[str, Callable[..., Any]] = {
     "strip_trailing_slash": lambda value: text(value).rstrip("/"),
     "wire_time": _wire_time,
     "wire_query_suffix": _query_suffix,
-    "split": lambda value, separator=None: text(value).split(separator),
+    "split": lambda value, sep=None: text(value).split(sep),
     "split_part": _split_part,
 }

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from ..._errors import ProgramError
+from ...values.text import text
 from ..faults import Span, fault, listed, shown
 from ..syntax import nodes as n
 from .compose import constant, list_of, object_of
@@ -68,7 +69,7 @@ def _is_tagged(variant: Variant, given: Mapping[str, n.Pair]) -> bool:
     tag = given.get(variant["tag_field"])
     if tag is None or not isinstance(tag.value, n.Scalar):
         return False
-    return tag.value.text == variant["tag"]
+    return tag.value.text == text(variant["tag"])
 
 
 def _fits(typer: Typer, variant: Variant, given: dict[str, n.Pair], at: Span) -> bool:
@@ -86,7 +87,7 @@ def _form(typer: Typer, variant: Variant) -> str:
     pairs = typer.names.write_pairs(needs)
     if variant["constructor"]:
         return f"{variant['constructor']}{{{pairs}}}"
-    tag = f'{typer.names.write(variant["tag_field"])}="{variant["tag"]}"'
+    tag = f'{typer.names.write(variant["tag_field"])}="{text(variant["tag"])}"'
     return f"{{{tag}, {pairs}}}" if pairs else f"{{{tag}}}"
 
 

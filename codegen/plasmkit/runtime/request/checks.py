@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 from ...values import attachment, dates
 from ...values.attachment import Attachment
-from ...values.documents import put
+from ...values.documents import put, same
 from ...values.text import describe, excerpt
 from ..omit import OMIT
 from .references import reduce_reference, reference_parts
@@ -259,7 +259,7 @@ def _union(union: UnionType, models: Models) -> Check:
         misfits = []  # Variants may share a tag, and differ only in their members.
         for variant, check_members in variants:
             field, tag = variant["tag_field"], variant["tag"]
-            if isinstance(value, Mapping) and value.get(field) == tag:
+            if isinstance(value, Mapping) and same(value.get(field), tag):
                 declared = any(m["name"] == field for m in variant["members"])
                 members = {k: v for k, v in value.items() if declared or k != field}
                 try:

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import operator
-import re
 from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
 from ...values.documents import MISSING, dig
+from ...values.patterns import searcher
 from ...values.scalars import is_number
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ _BOUNDS: dict[str, tuple[_Test, str]] = {
     "min_length": (_on_length(operator.ge), "must have a length of at least {}"),
     "max_length": (_on_length(operator.le), "must have a length of at most {}"),
     "pattern": (
-        lambda value, pattern: not isinstance(value, str) or re.search(pattern, value),
+        lambda value, pattern: not isinstance(value, str) or searcher(pattern)(value),
         "must match {}",
     ),
 }

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from ..._errors import CatalogError
 from ..._version import VERSION
 from ...ir.bundle import Bundle
+from ...values.documents import same
 from ..api import Api
 from .method import Method
 from .nested import Nested
@@ -84,7 +85,9 @@ class Package(Api):
         tag, *attributes = fields
         for variant in union["variants"]:
             names = [variant["tag_field"], *(m["name"] for m in variant["members"])]
-            if variant["tag"] != getattr(value, tag) or len(names) != len(fields):
+            if not same(variant["tag"], getattr(value, tag)) or len(names) != len(
+                fields
+            ):
                 continue
             # A name that is another field's attribute cannot be this one's alias.
             pairs = zip(names, fields.items(), strict=True)
