@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+import plasmkit
 from plasmkit.emit import names
 from tests.emit.support import Api, Catalog, assert_passes, assert_tidy
 from tests.support.generate import import_package, write_package
@@ -143,6 +144,16 @@ def test_choices_that_differ_only_in_case(tmp_path):
     for choice in "csv", "CSV":
         create(as_=choice)
         assert api.body == {"as": choice}
+
+
+def test_a_choice_that_is_not_listed_is_read_but_not_sent(tmp_path):
+    kind, both = {"type": "select", "allowed_values": ["csv"]}, {"kind": "kind"}
+    items = (
+        Api({"id": 1, "kind": "CSV"}).client(item(tmp_path, both, both, kind=kind)).item
+    )
+    assert items.get(1).kind == "CSV"
+    with pytest.raises(plasmkit.ArgumentError, match="'csv'"):
+        items.create(kind="CSV")
 
 
 def test_x_name_replaces_the_catalogs_name(tmp_path):

@@ -152,6 +152,37 @@ def test_rows_copy_pickle_compare_and_validate_their_own_dump(package):
     assert "Pet" in model.model_json_schema()["$defs"]
 
 
+def test_a_changed_row_reaches_a_relation_as_json(tmp_path):
+    link = {
+        "kind": "query_scoped_bindings",
+        "capability": "item_list",
+        "bindings": {"like": "data"},
+    }
+    twins = {"target": "Item", "cardinality": "many", "materialize": link}
+    catalog = Catalog(data=value(thing(shoeSize=INT)))
+    catalog.entity("Item", {"data": "data"}, relations={"twins": twins})
+    mapping = catalog.capability(
+        "item_list", "query", "Item", {"like": "data"}
+    ).mappings
+    mapping["item_list"] |= {
+        "method": "POST",
+        "body": mapping["item_list"].pop("query"),
+    }
+    package, api = catalog.generate(tmp_path), Api([{"id": 1, "data": {"shoeSize": 4}}])
+    items = api.client(package).item
+    row = items.list().first()
+    row.data.shoe_size = 5
+    items.twins(row).all()
+    assert api.body == {"like": {"shoeSize": 5}}
+
+
+def test_a_dump_keeps_its_shape_among_overlapping_ones(tmp_path):
+    either = {"anyOf": [thing("a", a={}, b=INT, c=INT), thing(a=INT, b=INT)]}
+    row = Api({"id": 1, "data": {"b": 1}}).client(holder(tmp_path, either)).item.get(1)
+    assert type(row.data).__name__ == "DataOption2"
+    assert type(row).model_validate(row.model_dump()) == row
+
+
 def test_a_required_field_may_be_null_if_its_schema_says_so(tmp_path):
     catalog = Catalog(maybe=value({"anyOf": [INT, NULL]}), sure=value(INT))
     fields = {name: {"value_ref": name, "required": True} for name in ("maybe", "sure")}

@@ -1,6 +1,7 @@
 """The package as a whole: what it exports and loads, and what a rebuild may keep."""
 
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -35,6 +36,37 @@ def test_a_call_loads_only_its_own_entity(catalog, tmp_path):
         *("_catalog", "_client", "resources", "resources.issue"),
         *("models", "models._issue", "models._issue_id", "models._user_id"),
     }
+
+
+ONE_CALL = """
+import json, sys, httpx2
+
+opened = []
+sys.addaudithook(lambda event, details: event == "open" and opened.append(details[0]))
+import demo
+
+transport = httpx2.MockTransport(lambda request: httpx2.Response(200, json={"id": 1}))
+demo.Client(http_client=httpx2.Client(transport=transport)).thing7.get(1)
+built = demo.models.Thing7.__pydantic_complete__
+json.dump([list(map(str, opened)), list(sys.modules), built], sys.stdout)
+"""
+
+
+def test_one_of_hundreds_of_entities_costs_only_its_own_files(tmp_path):
+    catalog = Catalog()
+    for number in range(200):
+        catalog.entity(f"Thing{number}").capability(
+            f"g{number}", "get", f"Thing{number}"
+        )
+    folder = write_package(tmp_path, catalog.compile(tmp_path))
+    output = subprocess.check_output(
+        [sys.executable, "-c", ONE_CALL], cwd=folder.parent
+    )
+    opened, modules, built = json.loads(output)
+    ours = [path for path in opened if path.startswith(str(folder))]
+    assert set(re.findall(r"thing\d+", " ".join(ours))) == {"thing7"}
+    heavy = {"black", "jinja2", "jsonschema", "yaml", "plasmkit.lang", "plasmkit.emit"}
+    assert (heavy & set(modules), built) == (set(), False)
 
 
 def test_an_entity_without_methods_has_a_model_but_no_resource(tmp_path):

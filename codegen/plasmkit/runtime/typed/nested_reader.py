@@ -28,6 +28,7 @@ _SCALARS: dict[Any, Convert] = {
     date: lambda value: dates.from_wire(value, "iso8601_date"),
     datetime: lambda value: dates.from_wire(value, "rfc3339"),
 }
+_LEAVES: set[type] = {str, int, float, bool, NoneType}
 _KINDS = {str: "a string", int: "an integer", float: "a number", bool: "a boolean"}
 _KINDS |= {date: "a date", datetime: "a time", list: "a list", dict: "an object"}
 
@@ -108,11 +109,17 @@ class _Type:
                 self._scalars += [each] * (each in _SCALARS)
         self._scalars.sort(key=lambda kind: kind is str)  # 7 is nearer 7.0 than "7".
         self._dates = [kind for kind in self._scalars if kind in (date, datetime)]
+        self.plain = (
+            _LEAVES if self._any else self._exact - ({str} if self._dates else set())
+        )
+        """The types of the values that are read as they are."""
 
     def read(self, value: Any, reading: _Reading) -> Any:
         kind = type(value)
+        if kind in self.plain:
+            return value
         if self._any:
-            return deepcopy(value) if kind is dict or kind is list else value
+            return deepcopy(value)
         if kind is dict:
             if len(self._models) == 1 and not self._maps:
                 return self._models[0].read(value, reading)
@@ -123,8 +130,6 @@ class _Type:
                 return self._lists[0](value, reading)
             if self._lists:
                 return _closest(self._lists, value, reading)
-        elif kind in self._exact and not (self._dates and kind is str):
-            return value
         else:
             return self._other(value, reading)
         raise self._misfit()
@@ -164,7 +169,7 @@ class _Type:
     def _object(self, value: dict[str, Any], reading: _Reading) -> Any:
         """The shape that knows most of the members, among those that the tags allow."""
         ranked: list[tuple[float, _Read]] = [
-            (model.unknown(value, reading), model.read)
+            (model.distance(value, reading), model.read)
             for model in self._tagged(value, reading)
         ]
         ranked += [(len(value) - 0.5, read) for read in self._maps]
@@ -274,8 +279,10 @@ class _Model:
         entry = self.lookup(reading).get(key)
         return entry is not None and bool(entry[1].choices)
 
-    def unknown(self, value: dict[str, Any], reading: _Reading) -> int:
-        return len(value.keys() - self.lookup(reading).keys())
+    def distance(self, value: dict[str, Any], reading: _Reading) -> float:
+        """How many members it does not know. A dump, which has them all, is nearer."""
+        whole = reading.by_name and self._blank.keys() <= value.keys()
+        return len(value.keys() - self.lookup(reading).keys()) - 0.25 * whole
 
     def read(self, value: dict[str, Any], reading: _Reading) -> Nested:
         if reading.depth >= MAX_DEPTH:
@@ -284,11 +291,15 @@ class _Model:
         reading.depth += 1
         try:
             for key, member in value.items():
-                if entry := known.get(key):
-                    values[entry[0]] = entry[1].read(member, reading)
-                else:
+                if (entry := known.get(key)) is None:
                     kept = key + UNKNOWN if key in self._blank else key
-                    others[kept] = deepcopy(member)
+                    others[kept] = (
+                        member if type(member) in _LEAVES else deepcopy(member)
+                    )
+                elif type(member) in entry[1].plain:
+                    values[entry[0]] = member
+                else:
+                    values[entry[0]] = entry[1].read(member, reading)
         except Misfit as misfit:
             raise misfit.within(key) from None
         finally:
