@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ..catalog.compiler import load
 from ..catalog.sources import Source
 from ..emit.package import emit_package
 from ..ir.diagnostics import Diagnostic
 from . import cache, fingerprint, manifest
+from .checking import check
 
 
 class Generated(NamedTuple):
@@ -23,7 +23,7 @@ class Generated(NamedTuple):
 def generate(source: Source, package: str, tools: str) -> Generated:
     """Reuses what it can of the files at `package`, if they were made by `tools`."""
     inputs = fingerprint.of_inputs(source)
-    compiled = load(source)
+    compiled = check(source)
     if fingerprint.of_inputs(source) != inputs:
         inputs = None  # Saved while we read it: we cannot tell which version we have.
     diagnostics = list(compiled.diagnostics)
@@ -38,7 +38,7 @@ def generate(source: Source, package: str, tools: str) -> Generated:
         data = last.intact(package, path)
         return None if data is None else data.decode()
 
-    emitted = emit_package(compiled.catalog, reuse)
+    emitted = emit_package(compiled.catalog, reuse, compiled.plans)
     files = {path: file.text.encode() for path, file in emitted.items()}
     files[manifest.NAME] = manifest.encode(emitted)
     recipes: dict[str, str | None] = {p: file.recipe for p, file in emitted.items()}

@@ -10,14 +10,32 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 if TYPE_CHECKING:
+    from typing import TypedDict
+
     from .catalog import Catalog
     from .plan import Plan
+
+    class Compiled(TypedDict):
+        """A saved program's plan, and the names that the package gives to its parts.
+
+        `holes` and `rows_for_ids` are by keyword; the second names an entity whose row
+        may be given, and the attribute that holds its id. `models` has the model of each
+        root's rows, if they have one. `result` holds the roots, if there are several.
+        """
+
+        method: str
+        holes: dict[str, str]
+        rows_for_ids: dict[str, list[str]]
+        models: list[str | None]
+        result: str | None
+        plan: Plan
+
 
 T = TypeVar("T")
 
 FOLDER = "_ir"
-_INDEX, _SCHEMAS = "_index", "_schemas"
-_SPLIT = ("entities", "capabilities", "schemas")
+_INDEX, _SCHEMAS, _PROGRAMS = "_index", "_schemas", "_programs"
+_SPLIT = ("entities", "capabilities", "schemas", "programs")
 
 
 def split(
@@ -25,11 +43,12 @@ def split(
     stems: Mapping[str, str],
     models: Mapping[str, str],
     plans: Mapping[str, Mapping[str, Plan]],
+    compiled: Mapping[str, Compiled],
 ) -> dict[str, str]:
     """The text of each file, by its path in the package.
 
-    The mappings are keyed by entity: the stem of its file (with no leading `_`), the name
-    of its model, and its methods' plans by program text.
+    `compiled` is by saved program. The other mappings are by entity: the stem of its file
+    (with no leading `_`), the name of its model, and its methods' plans by program text.
     """
     capabilities = catalog["capabilities"]
     files: dict[str, Mapping[str, object]] = {
@@ -38,10 +57,13 @@ def split(
             "entities": {e: [stems[e], models[e]] for e in catalog["entities"]},
             "capabilities": {c: capabilities[c]["entity"] for c in capabilities},
             "schemas": list(catalog["schemas"]),
+            "programs": list(catalog["programs"]),
         }
     }
     if catalog["schemas"]:
         files[_SCHEMAS] = {"schemas": catalog["schemas"]}
+    if compiled:
+        files[_PROGRAMS] = {"programs": catalog["programs"], "compiled": compiled}
     for name, entity in catalog["entities"].items():
         files[stems[name]] = {
             "entity": entity,
@@ -85,6 +107,10 @@ class Bundle:
             "schemas": _Lazy(
                 index["schemas"], lambda s: self._file(_SCHEMAS)["schemas"][s]
             ),
+            "programs": _Lazy(
+                index.get("programs", ()),
+                lambda p: self._file(_PROGRAMS)["programs"][p],
+            ),
         }
         self.catalog = cast("Catalog", index["catalog"] | parts)
 
@@ -94,6 +120,13 @@ class Bundle:
     def plans(self, entity: str) -> Mapping[str, Plan]:
         """The plans of an entity's methods, by program text."""
         return cast("Mapping[str, Plan]", self._of(entity)["plans"])
+
+    def compiled(self, name: str, text: str) -> Compiled | None:
+        """None unless the package was built with a saved program of this name and text."""
+        programs = self.catalog["programs"]
+        if name not in programs or programs[name]["text"] != text:
+            return None
+        return cast("Compiled", self._file(_PROGRAMS)["compiled"][name])
 
     def _of(self, entity: str) -> Any:
         return self._file(self._entities[entity][0])
