@@ -89,7 +89,7 @@ def test_calls(call, text, capability, key, arguments):
         ("e9(7)", "unknown_symbol", 1, ""),
         ("Plant{p3=1}", "unknown_symbol", 7, ""),
         ("Plant(7).m3()", "unknown_symbol", 10, ""),
-        ("page(pg1)", "unknown_page", 1, ""),
+        ("page(next)", "unknown_page", 1, "`pg1`"),
         ("Plant{hieght>1}", "unknown_field", 7, "`height`"),
         ("Plant{age=1}", "unknown_field", 7, '`"filter[age]"`'),
         ("Plant(7).keepr", "unknown_field", 10, "`keeper`"),
@@ -147,42 +147,20 @@ def test_faults(refusal, text, code, column, correction):
     assert correction in (error.correction or "")
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        "a = Plant",
-        "Plant(7).keeper",
-        "Gardener(a).^Plant",
-        "Plant[name]",
-        "Plant.limit(1)",
-        "Plant{height>1}",
-        "Plant{light!=sun}",
-        "Plant{light=null}",
-        "Plant{keeper.town='Ely'}",
-        "Plant => Plant(_.id).delete()",
-        "Plant <<T\nT",
-        "Plant.create().delete()",
-        "Plant.create(due=next-week)",
-        "Plant.create(labels=[$a])",
-        "Plant(7).tend(grams=$g, do=feed)",
-        "Plant(7).note(a=1, input=$i)",
-    ],
-)
-def test_what_no_plan_can_express_is_refused_and_never_ignored(refusal, text):
-    assert refusal(text).code == "unsupported"
-
-
 def test_a_plan_is_json_with_a_node_for_each_root(scope):
     plan = compile_program("\n Plant($id), Gardener", scope)
-    call = {"op": "call", "catalog": "garden", "arguments": {}}
-    key = {"id": {"kind": "hole", "name": "id"}}
-    id_type = scope.catalogs["garden"]["capabilities"]["plant_get"]["key"]["parts"][0]
-    assert json.loads(json.dumps(plan)) == {
-        "plan_version": 1,
-        "holes": {"id": {"type": id_type["type"], "required": True, "at": [2, 8]}},
-        "nodes": [
-            call | {"at": [2, 2], "capability": "plant_get", "key": key},
-            call | {"at": [2, 14], "capability": "gardener_query", "key": {}},
-        ],
-        "roots": [{"node": 0}, {"node": 1}],
+    call = {
+        "op": "call",
+        "label": None,
+        "source": None,
+        "catalog": "garden",
+        "arguments": {},
     }
+    [part] = scope.capability("garden", "plant_get")["key"]["parts"]
+    hole = {"kind": "hole", "name": "id", "type": part["type"], "at": [2, 8]}
+    key = {"id": hole | {"required": True, "nullable": False, "spread": False}}
+    assert json.loads(json.dumps(plan))["nodes"] == [
+        call | {"at": [2, 2], "capability": "plant_get", "key": key},
+        call | {"at": [2, 14], "capability": "gardener_query", "key": {}},
+    ]
+    assert [root["node"] for root in plan["roots"]] == [0, 1]

@@ -136,7 +136,7 @@ def test_layout_changes_nothing():
     loose = parse(
         "\ufeff;; hi\r\n\r\n\ta = A {\r\n x = 1 , ;; why\r\n}\r\na [ y ] , B \r\n"
     )
-    assert show(loose) == show(plain)
+    assert show((loose.bindings, loose.roots)) == show((plain.bindings, plain.roots))
 
 
 def test_spans_cover_what_was_written():

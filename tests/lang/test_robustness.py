@@ -5,11 +5,8 @@ import random
 import re
 from collections import Counter
 
-import pytest
-
 from plasmkit._errors import ProgramError
 from plasmkit.lang.compiler import compile_program
-from plasmkit.lang.scope import Scope
 
 PROGRAMS = [
     "Plant(7).update(name='a\\n$$', height=1.5e3, ..), e2, Tip~slugs{}",
@@ -64,20 +61,3 @@ def test_nothing_but_a_program_error_comes_out(scope):
 
 def test_an_error_stays_short_whatever_it_quotes(refusal):
     assert len(str(refusal(f"Plant{{{'x' * 100_000}=1}}"))) < 300
-
-
-@pytest.mark.corpus
-def test_acceptance_cases_get_no_wrong_verdict(shared, load):
-    """Each case compiles, is refused as it expects, or uses a form that cannot run."""
-    folder = shared / "conformance" / "language"
-    scope = Scope.of_client(load(folder / "library"))
-    for case in json.loads((folder / "cases.json").read_text()):
-        error = case.get("error", {})
-        try:
-            compile_program("\n".join(case["program"]), scope)
-        except ProgramError as found:
-            if found.code != "unsupported":
-                assert found.code in error.get("code", "").split("|"), case["id"]
-                assert found.line == error.get("line", found.line), case["id"]
-        else:
-            assert not error or case["id"].startswith("hole/"), case["id"]

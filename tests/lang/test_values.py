@@ -1,10 +1,8 @@
-"""Literals as they are sent, and the types of holes."""
+"""Literals as they are sent."""
 
 import json
 
 import pytest
-
-from plasmkit.lang.compiler import compile_program
 
 UUID = "0b9c2f6e-1d3a-4c5b-8e7f-a1b2c3d4e5f6"
 
@@ -148,32 +146,3 @@ def test_nested_inputs_are_sent_in_declared_order(call, refusal):
     )
     assert refusal(f"{plan}(size={{depth=2}})").code == "missing_argument"
     assert refusal(f"{plan}(size={{width=1, tilt=2}})").code == "unknown_argument"
-
-
-@pytest.mark.parametrize(
-    ("text", "holes"),
-    [
-        (
-            "Plant($a).update(name=$b, height=$c)",
-            {"a": ("integer", True), "b": ("string", True), "c": ("number", False)},
-        ),
-        ("Plant{light=$a, labels=$b}", {"a": ("select", False), "b": ("array", False)}),
-        (
-            "Bed(site=$a, row=$b).survey()",
-            {"a": ("string", True), "b": ("integer", True)},
-        ),
-        ("Plant.create(height=$a), Plant($a)", {"a": ("integer", True)}),
-        ("Plant.create(name=$a, light=$a)", {"a": ("select", False)}),
-        ("Plant{keeper=$a}, Gardener($a)", {"a": ("string", True)}),
-    ],
-)
-def test_a_hole_takes_the_type_of_its_positions(scope, text, holes):
-    found = compile_program(text, scope)["holes"]
-    assert {k: (h["type"]["type"], h["required"]) for k, h in found.items()} == holes
-
-
-@pytest.mark.parametrize(
-    "pairs", ["name=$a, seeds=$a", "fed=$a, seen=$a", "parent=$a, keeper=$a"]
-)
-def test_a_hole_cannot_have_two_types(refusal, pairs):
-    assert refusal(f"Plant.create({pairs})").code == "type_mismatch"

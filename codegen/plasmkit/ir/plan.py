@@ -8,7 +8,7 @@ names the columns that it wants.
 
 from __future__ import annotations
 
-from typing import Literal, TypeAlias
+from typing import Literal, NotRequired, TypeAlias
 
 from typing_extensions import TypedDict
 
@@ -27,10 +27,18 @@ class _Step(_Node):
     source: int
 
 
+class Match(TypedDict):
+    """`test` is put to each row, after the capability `get`, if any, has completed it."""
+
+    test: Test
+    get: str | None
+
+
 class Call(_Node):
     """Call a capability: once, or once for each row of `source`, in order.
 
-    `key` is by part, and empty if the capability takes none.
+    `key` is by part, and empty if the capability takes none. With `match`, a read keeps
+    only the rows that pass a test whose value comes from the source's current row.
     """
 
     op: Literal["call"]
@@ -39,6 +47,7 @@ class Call(_Node):
     capability: str
     key: dict[str, Value]
     arguments: dict[str, Value]
+    match: NotRequired[Match]
 
 
 class Hop(_Step):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Literal, TypeAlias
+from typing import Literal, NotRequired, TypeAlias
 
 from typing_extensions import TypedDict
 
@@ -115,11 +115,23 @@ class ListValue(TypedDict):
 
 
 class ObjectValue(TypedDict):
-    """An object of `members`, laid over the members of `base` if there is one."""
+    """An object of `members`, laid over the members of `base` if there is one.
+
+    One that is `implied` is only the way to its members, and is left out if they all are.
+    """
 
     kind: Literal["object"]
     members: dict[str, Value]
     base: Value | None
+    implied: NotRequired[bool]
+
+
+class Wrapped(TypedDict):
+    """A list with each element put in an object under `key`. Null stays null."""
+
+    kind: Literal["wrapped"]
+    value: Value
+    key: str
 
 
 Value: TypeAlias = (
@@ -133,4 +145,5 @@ Value: TypeAlias = (
     | TextValue
     | ListValue
     | ObjectValue
+    | Wrapped
 )

@@ -15,6 +15,8 @@ def values_in(node: Node) -> Iterator[Value]:
     match node["op"]:
         case "call":
             outer = [*node["key"].values(), *node["arguments"].values()]
+            if "match" in node:
+                outer.append(node["match"]["test"]["value"])
         case "hop":
             outer = list(node["arguments"].values())
         case "filter":
@@ -32,7 +34,7 @@ def values_in(node: Node) -> Iterator[Value]:
 def _nested(value: Value) -> Iterator[Value]:
     yield value
     match value["kind"]:
-        case "converted":
+        case "converted" | "wrapped":
             inner = [value["value"]]
         case "text":
             inner = value["pieces"]

@@ -12,9 +12,10 @@ if TYPE_CHECKING:
     from ..ir.plan import Plan
 
 
-def compile_program(text: str, scope: Scope) -> Plan:
+def compile_program(text: str, scope: Scope, *, holes: bool = True) -> Plan:
     """The plan of a program, fully checked. Any fault in it raises `ProgramError`.
 
-    The plan is JSON data. It may share types with the catalog, so do not change it.
+    Without `holes`, a hole is such a fault. The plan is JSON data. It may share types
+    with the catalog, so do not change it.
     """
-    return check(parse(text), scope)
+    return check(parse(text), scope, holes=holes)

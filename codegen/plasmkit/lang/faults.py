@@ -29,11 +29,6 @@ def fault(
     return ProgramError(code, message, span.line, span.column, correction)
 
 
-def unsupported(span: Span, forms: str) -> ProgramError:
-    """The error for `forms` (a plural) that parse, but that no plan can express."""
-    return fault("unsupported", span, f"This release cannot run {forms}.")
-
-
 def shown(text: str) -> str:
     """`text` in backticks, on one line, and cut if it is long."""
     if len(text) > _LONGEST_QUOTE:
@@ -48,14 +43,20 @@ def listed(texts: Iterable[str]) -> str:
     return f"{start} and {more} more" if more > 0 else start
 
 
+def nearest(text: str, names: Iterable[str]) -> str | None:
+    """The name that `text` is most likely a slip for, if any is close."""
+    from difflib import get_close_matches
+
+    folded = {name[:_LONGEST_QUOTE].casefold(): name for name in names}
+    near = get_close_matches(text[:_LONGEST_QUOTE].casefold(), folded, n=1)
+    return folded[near[0]] if near else None
+
+
 def suggestion(
     text: str, names: Iterable[str], spell: Callable[[str], str] = str
 ) -> str | None:
     """Offer the name nearest to `text` or else all of them, as `spell` writes them."""
-    from difflib import get_close_matches
-
     choices = list(names)
-    folded = {name.casefold(): name for name in choices}
-    for near in get_close_matches(text[:_LONGEST_QUOTE].casefold(), folded, n=1):
-        return f"Did you mean {shown(spell(folded[near]))}?"
+    if (near := nearest(text, choices)) is not None:
+        return f"Did you mean {shown(spell(near))}?"
     return f"Use one of {listed(map(spell, choices))}." if choices else None

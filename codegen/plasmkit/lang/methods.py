@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
+from .check.checker import check
 from .choice import required, text_argument
-from .compiler import compile_program
 from .scope import Scope
 from .spelling import write_method, write_name
 from .surface import Surface
+from .syntax.parser import parse
 
 if TYPE_CHECKING:
     from ..ir.capabilities import Capability
@@ -46,7 +47,8 @@ def method_program(
     short = _short_form(surface, target, arguments)
     text += _named_form(surface, target, arguments) if short is None else short
 
-    plan = compile_program(text, scope)
+    # A method gives typed rows, so its plan need not repeat the fields of its entity.
+    plan = check(parse(text), scope, columns=False)
     calls = [
         (
             (

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 from .surface import Surface
 
 if TYPE_CHECKING:
+    from ..ir.capabilities import Capability
     from ..ir.catalog import Catalog
 
 EntityId: TypeAlias = tuple[str, str]
@@ -71,6 +72,9 @@ class Scope:
         if entity not in self._surfaces:
             self._surfaces[entity] = Surface(self.catalogs[entity[0]], entity[1])
         return self._surfaces[entity]
+
+    def capability(self, catalog: str, name: str) -> Capability:
+        return self.catalogs[catalog]["capabilities"][name]
 
     def exposes(self, entity: EntityId) -> bool:
         catalog = self.catalogs.get(entity[0])

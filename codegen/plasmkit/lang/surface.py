@@ -49,6 +49,44 @@ class Surface:
             "joined": [],
         }
 
+    @cached_property
+    def identity(self) -> frozenset[str]:
+        """The fields that every row has, wherever it comes from."""
+        return frozenset([*self.entity["key"], self.entity["id_field"]])
+
+    def get_providing(self, field: str) -> str | None:
+        """The get that completes a row with this field, if any does."""
+        return self._providers.get(field)
+
+    @cached_property
+    def _providers(self) -> dict[str, str]:
+        gets = [
+            c
+            for c in self.capabilities
+            if c["kind"] == "get" and c["key"] and c["key"]["entity"] == self.name
+        ]
+        gets.sort(key=lambda get: get["name"] != self.entity["default_get"])
+        usable = [get for get in reversed(gets) if get["unusable"] is None]
+        return {field: get["name"] for get in usable for field in get["provides"]}
+
+    def link_fields(self, relation: str) -> list[str]:
+        """The fields that a row must hold for this relation to be followed."""
+        link = self.entity["relations"][relation]["link"]
+        if link is not None and link["kind"] == "call":
+            return list(link["bindings"].values())
+        return [relation] if link is not None and link["kind"] == "field" else []
+
+    def view_reads(self, relation: str) -> list[str]:
+        """The reads from which this entity's views fill the relation."""
+        return [
+            node["capability"]
+            for capability in self.capabilities
+            if (view := capability["mapping"])["transport"] == "view"
+            and relation in view["relations"]
+            for node in view["nodes"]
+            if node["id"] == view["relations"][relation]["node"]
+        ]
+
     def is_get(self, keys: Set[str]) -> bool:
         """Whether equalities on just these names mean the default get."""
         key = self.entity["key"]

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
+from ...ir.kinds import LISTS
 from ..faults import Span, fault, listed, shown
 from ..surface import Surface
 from ..syntax import nodes as n
 from . import keys, objects
-from .compose import constant, is_null, object_of
+from .compose import at, is_null, members_of, object_of, same
 from .slot import Slot
 from .typer import Typer
 
@@ -35,6 +36,35 @@ class Target(NamedTuple):
 
     capability: Capability
     fills: Mapping[str, str | None]
+
+
+def argument_slot(
+    argument: Argument, words: bool = False, selects: bool = False
+) -> Slot:
+    name, type, required = argument["name"], argument["type"], argument["required"]
+    spread = (
+        argument["role"] == "scope" and type["type"] == "ref" and bool(type["parts"])
+    )
+    as_text = argument["as_text"]
+    return Slot(
+        name, required, words, not (required and as_text), spread, selects and as_text
+    )
+
+
+def argument_value(
+    typer: Typer,
+    argument: Argument,
+    expr: n.Expr,
+    words: bool = False,
+    selects: bool = False,
+) -> Value:
+    """With `selects`, the argument chooses the rows of a list."""
+    slot = argument_slot(argument, words, selects)
+    value = typer.value(expr, argument["type"], slot)
+    if not slot.nullable and is_null(value):
+        message = f"{shown(slot.name)} is required, and cannot be sent as null."
+        raise fault("type_mismatch", expr.span, message, "Give it a value.")
+    return value
 
 
 class CallBuilder:
@@ -66,10 +96,10 @@ class CallBuilder:
         self._require(values)
         return {
             "op": "call",
-            "at": [self.receiver.span.line, self.receiver.span.column],
+            "at": at(self.receiver.span),
             "label": None,
             "source": None,
-            "catalog": self.typer.catalog["id"],
+            "catalog": self.typer.catalog,
             "capability": self.capability["name"],
             "key": key_values,
             "arguments": {k: values[k] for k in self.declared if k in values},
@@ -86,7 +116,7 @@ class CallBuilder:
 
     def _key(self, key: Key, rest: dict[str, n.Pair]) -> dict[str, Value]:
         """The key, from the receiver and from arguments with its names (taken out)."""
-        owner = self.names.scope.surface((self.typer.catalog["id"], key["entity"]))
+        owner = self.typer.surface(key["entity"])
         parts = {part["name"]: part for part in key["parts"]}
         found: dict[str, Value] = {}
         if self.receiver.parts and self.receiver.surface.id == owner.id:
@@ -94,7 +124,7 @@ class CallBuilder:
         elsewhere = self.declared.keys() | (self._variant_names() if found else set())
         for name in [name for name in rest if name not in elsewhere]:
             for part, expr in self._key_argument(key, owner, name, rest).items():
-                value = keys.lower_part(self.typer, parts[part], expr)
+                value = keys.key_part(self.typer, parts[part], expr)
                 self._agree(found.setdefault(part, value), value, name, expr.span)
         if found.keys() != parts.keys():
             raise fault(
@@ -116,7 +146,7 @@ class CallBuilder:
             return {}
         expr = rest.pop(name).value
         is_whole = not named or len(key["parts"]) == 1
-        if is_whole and (parts := keys.split(self.names, owner, expr)):
+        if is_whole and (parts := keys.split(self.typer.draft, owner, expr)):
             return parts
         if named:
             return {named[0]["name"]: expr}
@@ -150,21 +180,35 @@ class CallBuilder:
                 )
             else:
                 assert type["type"] == "ref", "only a reference takes a whole key"
-                value = keys.reference(self.typer, surface, parts, type, span)
+                slot = argument_slot(argument)
+                value = keys.reference(self.typer, surface, parts, type, slot, span)
             if pair := rest.pop(name, None):
                 self._agree(
                     value, self._value(argument, pair.value), name, pair.name.span
                 )
             values[name] = value
-        # A part that fills nothing must still be right, and may hold a hole.
         for unused in surface.key["parts"]:
             if not {None, unused["name"]} & set(self.fills.values()):
-                keys.lower_part(self.typer, unused, parts[unused["name"]])
+                self._keep(keys.key_part(self.typer, unused, parts[unused["name"]]))
         return values
 
+    def _keep(self, part: Value) -> None:
+        """A part that fills nothing may be a hole, which a caller must be able to give."""
+        if part["kind"] == "hole":
+            self.typer.draft.add(
+                {
+                    "op": "data",
+                    "at": part["at"],
+                    "label": None,
+                    "source": None,
+                    "value": part,
+                },
+                self.span,
+            )
+
     def _agree(self, first: Value, second: Value, name: str, span: Span) -> None:
-        if first != second:
-            message = f"{shown(name)} differs from the key that is already given."
+        if not same(first, second):
+            message = f"{shown(name)} may differ from the key that is already given."
             raise fault("bad_identity", span, message, "Leave it out.")
 
     def _variant_names(self) -> set[str]:
@@ -201,19 +245,8 @@ class CallBuilder:
         rest[whole["name"]] = n.Pair(first, n.Object(tuple(extra.values()), first.span))
 
     def _value(self, argument: Argument, expr: n.Expr, words: bool = False) -> Value:
-        nullable = not (argument["required"] and argument["as_text"])
-        slot = Slot(
-            argument["name"],
-            argument["required"],
-            words,
-            nullable,
-            argument["role"] == "scope",
-        )
-        value = self.typer.value(expr, argument["type"], slot)
-        if argument["required"] and argument["as_text"] and is_null(value):
-            message = f"{shown(slot.name)} is required, and cannot be sent as null."
-            raise fault("type_mismatch", expr.span, message)
-        return value
+        selects = self.capability["kind"] in LISTS
+        return argument_value(self.typer, argument, expr, words, selects)
 
     def _open(
         self,
@@ -223,23 +256,25 @@ class CallBuilder:
         values: dict[str, Value],
     ) -> None:
         """Add the undeclared arguments to the open argument `name`."""
-        members: dict[str, Value] = {}
-        given = values.get(name)
-        if given and given["kind"] == "constant" and not is_null(given):
-            span = rest[name].value.span
-            if not isinstance(given["value"], dict):
-                raise fault("type_mismatch", span, f"{shown(name)} takes an object.")
-            members = {k: constant(v) for k, v in given["value"].items()}
+        base = values.get(name)
+        if base and is_null(base):
+            base = None
+        members = base and members_of(base)
+        if base and members is None and base["kind"] in ("constant", "list"):
+            message, form = f"{shown(name)} takes an object.", "Write `{name=value}`."
+            raise fault("type_mismatch", rest[name].value.span, message, form)
+        if members is not None:
             taken = {k for k, a in self.declared.items() if a["in_input"]} - {name}
-            taken |= extra.keys()
-            if repeated := [k for k in members if k in taken]:
+            if repeated := [k for k in members if k in taken or k in extra]:
                 message = f"{shown(name)} repeats the argument {shown(repeated[0])}."
+                span = rest[name].value.span
                 raise fault("duplicate_argument", span, message, "Give it by itself.")
-        elif given and not is_null(given):
-            members = {name: given}
+            base = None
         if extra:
-            members |= {k: self.typer.json(p.value, Slot(k)) for k, p in extra.items()}
-            values[name] = object_of(members, next(iter(extra.values())).name.span)
+            added = {
+                k: self.typer.json(p.value, Slot(k, False)) for k, p in extra.items()
+            }
+            values[name] = object_of((members or {}) | added, base)
 
     def _require(self, values: Mapping[str, Value]) -> None:
         declared = self.declared.items()

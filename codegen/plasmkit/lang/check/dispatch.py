@@ -21,7 +21,7 @@ def find_method(names: Names, receiver: Receiver, name: Name) -> Target | None:
     """The receiver's own method of this name, or else another entity's that takes it."""
     surface = receiver.surface
     if method := symbol(name, "m", names.scope.symbols.methods):
-        own = [_by_symbol(surface, name, *method)]
+        own = [_by_symbol(names, surface, name, *method)]
     else:
         own = surface.methods(name.text)
     found = [_own(surface, c) for c in own if _exposed(names, surface, c)]
@@ -53,13 +53,45 @@ def unknown_method(names: Names, surface: Surface, name: Name) -> ProgramError:
     )
 
 
-def _by_symbol(surface: Surface, name: Name, catalog: str, method: str) -> Capability:
+def unknown_member(names: Names, surface: Surface, name: Name) -> ProgramError:
+    """The error for a name after a dot that is neither a link nor a method."""
+    wire = names.wire(name)
+    if wire in surface.entity["fields"]:
+        return fault(
+            "not_navigable",
+            name.span,
+            f"{shown(wire)} is a plain field, which leads to no other row.",
+            f"Write `[{names.write(wire)}]` to select it.",
+        )
+    if looks_like(name, "mpr") and wire == name.text:
+        return unknown_symbol(name)
+    if "-" in wire:
+        return unknown_method(names, surface, name)
+    known = {k: names.write_link(surface, k) for k in surface.entity["relations"]}
+    for method in surface.capabilities:
+        known.setdefault(
+            surface.method_name(method), names.write_method(surface, method)
+        )
+    return fault(
+        "unknown_field",
+        name.span,
+        f"{shown(surface.name)} has no relation or method {shown(wire)}.",
+        suggestion(wire, known, known.__getitem__),
+    )
+
+
+def _by_symbol(
+    names: Names, surface: Surface, name: Name, catalog: str, method: str
+) -> Capability:
     if catalog == surface.id[0]:
         capability = surface.catalog["capabilities"].get(method)
         if capability and surface.answers_to(capability):
             return capability
     message = f"{shown(name.text)} is not a method of {shown(surface.name)}."
-    raise fault("unknown_method", name.span, message)
+    own = listed(names.write_method(surface, c) for c in surface.capabilities)
+    raise fault(
+        "unknown_method", name.span, message, f"Use one of {own}." if own else None
+    )
 
 
 def _exposed(names: Names, surface: Surface, capability: Capability) -> bool:

@@ -2,35 +2,44 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from ...ir.kinds import GETS, READS
+from ...ir.plan_walk import needs_of, source_of, values_in
 from ..faults import fault, shown
+from ..scope import Scope
 from ..syntax import nodes as n
+from .compose import at
 from .slot import Slot
 
 if TYPE_CHECKING:
+    from ...ir.plan import Node
     from ...ir.plan_values import HoleValue, Value
     from ...ir.types import Json, ValueType
 
 _WIDER = {
     "select": ("string", "scalar"),
     "uuid": ("string", "scalar"),
-    "string": ("scalar",),
+    "string": ("scalar", "blob"),
     "integer": ("number", "scalar"),
     "number": ("scalar",),
     "boolean": ("scalar",),
+    "date": ("date",),
 }
 
 
 class Holes:
-    """`found` has the narrowest use of each hole."""
-
-    def __init__(self) -> None:
-        self.found: dict[str, HoleValue] = {}
+    def __init__(self, allowed: bool) -> None:
+        self.allowed = allowed
+        self._narrowest: dict[str, HoleValue] = {}
 
     def use(self, hole: n.Hole, type: ValueType, slot: Slot) -> Value:
-        """The uses of one hole must have types that some value could satisfy."""
-        at = [hole.span.line, hole.span.column]
+        """Of the types that one hole is given, one must be within all the others."""
+        name = shown(f"${hole.name}")
+        if not self.allowed:
+            message = f"{name} is a hole, and nothing here can fill it."
+            raise fault("placeholder", hole.span, message, "Write the value itself.")
         new: HoleValue = {
             "kind": "hole",
             "name": hole.name,
@@ -38,24 +47,22 @@ class Holes:
             "required": slot.required,
             "nullable": slot.nullable,
             "spread": slot.spread,
-            "at": at,
+            "at": at(hole.span),
         }
-        known = self.found.setdefault(hole.name, new)
+        known = self._narrowest.setdefault(hole.name, new)
         if known is not new and not _fits(known["type"], type):
             if not _fits(type, known["type"]):
-                raise fault(
-                    "type_mismatch",
-                    hole.span,
-                    f"{shown('$' + hole.name)} has another type here than on line "
-                    f"{known['at'][0]}, column {known['at'][1]}.",
-                    "Use a hole for each.",
-                )
-            self.found[hole.name] = new
+                line, column = known["at"]
+                message = f"{name} has another type on line {line}, column {column}."
+                raise fault("type_mismatch", hole.span, message, "Use a hole for each.")
+            self._narrowest[hole.name] = new
         return new
 
 
 def _fits(narrow: ValueType, wide: ValueType) -> bool:
-    """Whether each value of `narrow` is one of `wide`, and is sent in the same form."""
+    """Whether a caller's value for `narrow` will also do for `wide`."""
+    if wide["type"] == "json" and wide["schema"] is None:
+        return True
     if wide["type"] == "ref" and narrow["type"] != "ref":
         kinds = (narrow["type"], *_WIDER.get(narrow["type"], ()))
         return not wide["parts"] and wide["scalar"] in kinds
@@ -71,3 +78,26 @@ def _shape(type: ValueType) -> dict[str, Json]:
     return {
         k: v for k, v in type.items() if k not in ("name", "semantics", "constraints")
     }
+
+
+def guard_writes(nodes: Sequence[Node], scope: Scope) -> None:
+    """Require each hole that narrows rows which feed a write, by whatever route.
+
+    Such a hole cannot be null where a request would drop that, which is as wide as unset.
+    """
+    if len(nodes) == 1:
+        return
+    feeding: set[int | None] = set()
+    for index in reversed(range(len(nodes))):
+        node, kind = nodes[index], None
+        if node["op"] == "call":
+            kind = scope.capability(node["catalog"], node["capability"])["kind"]
+        writes = kind is not None and kind not in READS
+        if not writes and index not in feeding:
+            continue
+        feeding |= {source_of(node), *needs_of(node)}
+        if not writes and kind not in GETS and node["op"] != "data":
+            for value in values_in(node):
+                if value["kind"] == "hole":
+                    value["required"] = True
+                    value["nullable"] &= node["op"] == "filter"

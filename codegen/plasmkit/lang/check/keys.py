@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 from ..faults import Span, fault, listed, shown
 from ..surface import Surface
 from ..syntax import nodes as n
-from .compose import constant, is_null, object_of
-from .names import Names
+from . import references
+from .compose import at, constant, converted, is_null, object_of
+from .draft import Draft
 from .slot import Slot
 
 if TYPE_CHECKING:
@@ -19,9 +20,12 @@ if TYPE_CHECKING:
     from .typer import Typer
 
 
-def parts_of(names: Names, surface: Surface, identity: n.Identity) -> dict[str, n.Expr]:
+def parts_of(draft: Draft, surface: Surface, identity: n.Identity) -> dict[str, n.Expr]:
     """What is written for each part of the key: all of them, once, and nothing else."""
-    key = surface.entity["key"]
+    names, key = draft.names, surface.entity["key"]
+    row = identity.key and references.row_key(draft, identity.key)
+    if row and row.entity == surface.id:
+        return row_parts(surface, row)
     if identity.key is not None and len(key) == 1:
         return {key[0]: identity.key}
     given = names.pairs(identity.pairs, "bad_identity")
@@ -36,8 +40,29 @@ def parts_of(names: Names, surface: Surface, identity: n.Identity) -> dict[str, 
     )
 
 
+def row_parts(surface: Surface, row: n.RowKey) -> dict[str, n.Expr]:
+    return {part: row._replace(part=part) for part in surface.entity["key"]}
+
+
+def written(entity: n.Name, parts: Mapping[str, n.Expr]) -> n.EntityKey:
+    """A receiver as a value."""
+    pairs = tuple(n.Pair(n.Name(k, True, v.span), v) for k, v in parts.items())
+    return n.EntityKey(entity, n.Identity(None, pairs, entity.span), entity.span)
+
+
+def identity(row: n.RowKey) -> Value:
+    return {"kind": "identity", "node": row.node, "part": row.part, "at": at(row.span)}
+
+
 def lower(typer: Typer, key: Key, parts: Mapping[str, n.Expr]) -> dict[str, Value]:
-    return {p["name"]: lower_part(typer, p, parts[p["name"]]) for p in key["parts"]}
+    return {p["name"]: key_part(typer, p, parts[p["name"]]) for p in key["parts"]}
+
+
+def key_part(typer: Typer, part: KeyPart, expr: n.Expr) -> Value:
+    """A row's own key is used as it came, even if the catalog has its type wrong."""
+    return (
+        identity(expr) if isinstance(expr, n.RowKey) else lower_part(typer, part, expr)
+    )
 
 
 def lower_part(typer: Typer, part: KeyPart, expr: n.Expr) -> Value:
@@ -45,7 +70,9 @@ def lower_part(typer: Typer, part: KeyPart, expr: n.Expr) -> Value:
         expr, part["type"], Slot(part["name"], words=True, nullable=False)
     )
     if is_null(value):
-        raise fault("bad_identity", expr.span, "A key cannot be null.")
+        raise fault(
+            "bad_identity", expr.span, "A key cannot be null.", "Give its value."
+        )
     return value
 
 
@@ -64,50 +91,61 @@ def reference_to(surface: Surface) -> RefType:
 def entity_key(typer: Typer, expr: n.EntityKey, type: RefType, slot: Slot) -> Value:
     """`Entity(...)` where a reference belongs."""
     surface = typer.names.entity(expr.entity)
-    if surface.id != (typer.catalog["id"], type["target"]):
-        raise typer.mismatch(expr, type, slot)
-    parts = parts_of(typer.names, surface, expr.identity)
-    return reference(typer, surface, parts, type, expr.span)
+    if surface.id != (typer.catalog, type["target"]):
+        raise typer.mismatch(expr, type, slot, given=f"a row of `{surface.name}`")
+    parts = parts_of(typer.draft, surface, expr.identity)
+    return reference(typer, surface, parts, type, slot, expr.span)
 
 
 def reference(
-    typer: Typer, target: Surface, parts: Mapping[str, n.Expr], type: RefType, at: Span
+    typer: Typer,
+    target: Surface,
+    parts: Mapping[str, n.Expr],
+    type: RefType,
+    slot: Slot,
+    span: Span,
 ) -> Value:
     """The reference to the row of `target` that has this key."""
+    first = next(iter(parts.values()))
+    if isinstance(first, n.RowKey):
+        return typer.value(first._replace(part=None), type, slot)
     key = lower(typer, target.key, parts)
-    if type["parts"]:
-        return object_of({name: _text(part, at) for name, part in key.items()}, at)
-    [value] = key.values()
-    return value if type["scalar"] == "integer" else _text(value, at)
+    if not type["parts"]:
+        [value] = key.values()
+        return value if type["scalar"] == "integer" else _text(value, span)
+    whole = object_of({name: _text(part, span) for name, part in key.items()})
+    return whole if slot.spread else converted(whole, None, type, slot, span)
 
 
-def _text(part: Value, at: Span) -> Value:
+def _text(part: Value, span: Span) -> Value:
     if part["kind"] != "constant":
         return part
     from ...values.text import text
 
     if isinstance(part["value"], dict | list):
-        raise fault("bad_identity", at, "A key cannot be a list or an object.")
+        raise fault("bad_identity", span, "A key cannot be a list or an object.")
     return constant(text(part["value"]))
 
 
 def compound(typer: Typer, expr: n.Expr, type: RefType, slot: Slot) -> Value:
     """A reference to a compound key, written without naming the entity."""
-    target = typer.names.scope.surface((typer.catalog["id"], type["target"]))
-    parts = split(typer.names, target, expr)
+    target = typer.surface(type["target"])
+    parts = split(typer.draft, target, expr)
     if parts is None:
         raise typer.mismatch(expr, type, slot)
-    return reference(typer, target, parts, type, expr.span)
+    return reference(typer, target, parts, type, slot, expr.span)
 
 
-def split(names: Names, target: Surface, expr: n.Expr) -> dict[str, n.Expr] | None:
-    """The parts of the key, if `expr` is `Entity(...)`, an object of them, or `"a/b"`."""
+def split(draft: Draft, target: Surface, expr: n.Expr) -> dict[str, n.Expr] | None:
+    """The parts of the key, from `Entity(...)`, a row, an object of them, or `"a/b"`."""
     key = target.entity["key"]
-    match expr:
-        case n.EntityKey() if names.entity(expr.entity).id == target.id:
-            return parts_of(names, target, expr.identity)
+    if (row := references.row_key(draft, expr)) and row.entity == target.id:
+        return row_parts(target, row)
+    match expr := references.literal(draft, expr):
+        case n.EntityKey() if draft.names.entity(expr.entity).id == target.id:
+            return parts_of(draft, target, expr.identity)
         case n.Object() if len(key) > 1:
-            return parts_of(names, target, n.Identity(None, expr.pairs, expr.span))
+            return parts_of(draft, target, n.Identity(None, expr.pairs, expr.span))
         case n.Text() if len(key) == 2:
             first, _, second = map(str.strip, expr.text.partition("/"))
             if first and second:

@@ -36,7 +36,9 @@ def symbol(name: Name, letter: str, table: Mapping[str, T]) -> T | None:
 
 
 def unknown_symbol(name: Name) -> ProgramError:
-    return fault("unknown_symbol", name.span, f"No symbol is {shown(name.text)}.")
+    message = f"No symbol is {shown(name.text)}."
+    correction = "Use a symbol that you were given, or the catalog's own name."
+    return fault("unknown_symbol", name.span, message, correction)
 
 
 class Names:
@@ -49,7 +51,8 @@ class Names:
             entity = scope.entity_symbols[name.text]
             if not scope.exposes(entity):
                 message = f"{shown(name.text)} is not exposed to this session."
-                raise fault("unknown_symbol", name.span, message)
+                correction = f"Add {shown(entity[1])} to the session first."
+                raise fault("unknown_symbol", name.span, message, correction)
             return scope.surface(entity)
         found = scope.entities_named(name.text)
         if len(found) == 1:
@@ -85,7 +88,8 @@ class Names:
         for pair in pairs:
             name = self.wire(pair.name)
             if name in found:
-                raise fault(code, pair.name.span, f"{shown(name)} is given twice.")
+                message = f"{shown(name)} is given twice."
+                raise fault(code, pair.name.span, message, "Keep one.")
             found[name] = pair
         return found
 
@@ -113,6 +117,11 @@ class Names:
         method = (surface.id[0], capability["name"])
         known = _symbol_for(method, self.scope.symbols.methods)
         return known or write_method(surface.method_name(capability))
+
+    def write_link(self, surface: Surface, relation: str) -> str:
+        known = _symbol_for((*surface.id, relation), self.scope.symbols.relations)
+        is_field = relation in surface.entity["fields"]
+        return known or (self.write(relation) if is_field else write_name(relation))
 
     def write_pairs(self, names: Iterable[str]) -> str:
         return ", ".join(f"{self.write(name)}=..." for name in names)

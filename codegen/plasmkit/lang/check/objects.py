@@ -9,7 +9,8 @@ from ..._errors import ProgramError
 from ...values.text import text
 from ..faults import Span, fault, listed, shown
 from ..syntax import nodes as n
-from .compose import constant, list_of, object_of
+from . import references
+from .compose import constant, object_of
 from .slot import Slot
 
 if TYPE_CHECKING:
@@ -19,6 +20,16 @@ if TYPE_CHECKING:
 
     Placed = list[tuple[Sequence[str], Value]]
 
+_MISFITS = (
+    "type_mismatch",
+    "missing_argument",
+    "unknown_argument",
+    "unquoted_text",
+    "bad_identity",
+    "ambiguous_name",
+)
+"""The faults that another variant might not have."""
+
 
 def plain(typer: Typer, expr: n.Object, type: ObjectType, slot: Slot) -> Value:
     given = typer.names.pairs(expr.pairs)
@@ -27,7 +38,9 @@ def plain(typer: Typer, expr: n.Object, type: ObjectType, slot: Slot) -> Value:
         declared = {member["name"] for member in type["members"]}
         passed = {k: given.pop(k) for k in list(given) if k not in declared}
     placed = _members(typer, given, type["members"], slot.name, expr.span)
-    placed += [([k], typer.json(pair.value, Slot(k))) for k, pair in passed.items()]
+    placed += [
+        ([k], typer.json(pair.value, Slot(k, False))) for k, pair in passed.items()
+    ]
     return _nest(placed, expr.span)
 
 
@@ -39,7 +52,7 @@ def union(
     variants = type["variants"]
     if isinstance(expr, n.Constructor):
         found = [v for v in variants if v["constructor"] == expr.symbol.text]
-    elif tagged := [v for v in variants if _is_tagged(v, given)]:
+    elif tagged := [v for v in variants if _is_tagged(typer, v, given)]:
         found = tagged
     else:
         found = [v for v in variants if _fits(typer, v, given, expr.span)]
@@ -65,11 +78,10 @@ def _names(variant: Variant) -> set[str]:
     return {member["name"] for member in variant["members"]}
 
 
-def _is_tagged(variant: Variant, given: Mapping[str, n.Pair]) -> bool:
-    tag = given.get(variant["tag_field"])
-    if tag is None or not isinstance(tag.value, n.Scalar):
-        return False
-    return tag.value.text == text(variant["tag"])
+def _is_tagged(typer: Typer, variant: Variant, given: Mapping[str, n.Pair]) -> bool:
+    pair = given.get(variant["tag_field"])
+    tag = pair and references.literal(typer.draft, pair.value)
+    return isinstance(tag, n.Scalar) and tag.text == text(variant["tag"])
 
 
 def _fits(typer: Typer, variant: Variant, given: dict[str, n.Pair], at: Span) -> bool:
@@ -78,7 +90,9 @@ def _fits(typer: Typer, variant: Variant, given: dict[str, n.Pair], at: Span) ->
     try:
         _variant(typer.trial(), variant, given, at)
     except ProgramError as error:
-        return error.code == "unsupported"
+        if error.code not in _MISFITS:
+            raise
+        return False
     return True
 
 
@@ -95,7 +109,7 @@ def _variant(
     typer: Typer, variant: Variant, given: Mapping[str, n.Pair], at: Span
 ) -> Value:
     field = variant["tag_field"]
-    if _is_tagged(variant, given):
+    if _is_tagged(typer, variant, given):
         given = {name: pair for name, pair in given.items() if name != field}
     members = [m for m in variant["members"] if m["path"] != [field]]
     tag: Placed = [([field], constant(variant["tag"]))]
@@ -132,13 +146,13 @@ def _members(
 
 def _member(typer: Typer, member: Member, expr: n.Expr) -> Value:
     value = typer.value(expr, member["type"], Slot(member["name"], member["required"]))
-    key = member["element_key"]
-    if key is None or value["kind"] != "constant":
+    if (key := member["element_key"]) is None:
         return value
+    if value["kind"] != "constant":
+        return {"kind": "wrapped", "value": value, "key": key}
     if not isinstance(value["value"], list):
         return value
-    wrapped = (object_of({key: constant(v)}, expr.span) for v in value["value"])
-    return list_of(wrapped, expr.span)
+    return constant([{key: element} for element in value["value"]])
 
 
 def _nest(placed: Placed, at: Span) -> Value:
@@ -148,10 +162,12 @@ def _nest(placed: Placed, at: Span) -> Value:
     members = {}
     for name, group in groups.items():
         if all(rest for rest, _ in group):
-            members[name] = _nest(group, at)
+            members[name] = inner = _nest(group, at)
+            if inner["kind"] == "object":
+                inner["implied"] = True
         elif len(group) == 1:
             members[name] = group[0][1]
         else:
             message = f"Two of these members are both sent as {shown(name)}."
             raise fault("duplicate_argument", at, message)
-    return object_of(members, at)
+    return object_of(members)

@@ -2,96 +2,111 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from ...ir.kinds import READS
 from ..choice import text_argument
 from ..faults import Span, fault, listed, shown
 from ..surface import Surface
 from ..syntax import nodes as n
+from . import filters, keys, links, references
 from .calls import CallBuilder, Receiver, Target
+from .draft import Draft
 from .names import Names
+from .results import add_call
+from .rows import Rows
 from .typer import Typer
 
 if TYPE_CHECKING:
     from ...ir.capabilities import Argument, Capability
-    from ...ir.plan import Call
 
 _MOST_FORMS = 8
 
 
-class Listing(NamedTuple):
-    """A list's call, and the predicates that are left to test on its rows."""
-
-    call: Call
-    tests: list[n.Predicate]
-
-
-def lone_key(names: Names, surface: Surface, where: n.Where) -> dict[str, n.Expr]:
+def lone_key(draft: Draft, surface: Surface, where: n.Where) -> dict[str, n.Expr]:
     """The key, if the predicates are one equality that means the default get."""
-    keys = _equalities(names, surface, where.predicates)
-    if len(where.predicates) == 1 and surface.is_get(keys):
-        return {keys.pop(): where.predicates[0].value}
+    equal = equalities(draft, surface, where.predicates)
+    if len(where.predicates) == 1 and surface.is_get(equal):
+        value = where.predicates[0].value
+        return keys.split(draft, surface, value) or {equal.pop(): value}
     return {}
 
 
-def get(typer: Typer, receiver: Receiver) -> Call:
-    surface = receiver.surface
+def get(draft: Draft, receiver: Receiver) -> Rows:
+    surface, span = receiver.surface, receiver.span
     name = surface.entity["default_get"]
     if name is None:
         reads = [c for c in surface.capabilities if c["kind"] in READS]
         raise fault(
             "no_capability",
-            receiver.span,
+            span,
             f"A row of {shown(surface.name)} cannot be read by its key.",
-            _forms(typer.names, surface, reads),
+            _forms(draft.names, surface, reads),
         )
     target = Target(surface.catalog["capabilities"][name], {})
-    return CallBuilder(typer, receiver, target, receiver.span).build({})
+    builder = CallBuilder(Typer(draft, surface.id[0]), receiver, target, span)
+    return add_call(draft, builder.build({}), None, span)
 
 
-def listing(
-    typer: Typer, receiver: Receiver, selector: n.Where | n.Search | None
-) -> Listing:
-    names, surface, span = typer.names, receiver.surface, receiver.span
+def select(
+    draft: Draft,
+    surface: Surface,
+    selector: n.Where | n.Search | None,
+    span: Span,
+    source: Rows | None = None,
+) -> Rows:
+    """The rows of a list that pass its predicates.
+
+    With a `source`, it is read for each of those rows, whose key the first predicate has.
+    """
     predicates = selector.predicates if selector else ()
-    keys = _equalities(names, surface, predicates)
-    capability = _choose(names, surface, keys, isinstance(selector, n.Search), span)
-    given, tests = _divide(names, surface, capability, predicates)
+    equal = equalities(draft, surface, predicates)
+    search = isinstance(selector, n.Search)
+    capability = _choose(draft.names, surface, equal, search, span)
+    declared = {argument["name"]: argument for argument in capability["arguments"]}
+    given, tests = divide(draft, surface, declared, capability["name"], predicates)
     words = []
     if isinstance(selector, n.Search) and (argument := text_argument(capability)):
         name = argument["name"]
         if name in given:
             message = f"{shown(name)} is already given, as the text after `~`."
-            raise fault("duplicate_argument", given[name].name.span, message)
+            raise fault(
+                "duplicate_argument", given[name].name.span, message, "Keep one."
+            )
         given = {name: n.Pair(n.Name(name, True, span), selector.text), **given}
         words = [name]
-    builder = CallBuilder(typer, receiver, Target(capability, {}), span)
-    return Listing(builder.build(given, words), tests)
+    receiver, target = Receiver(surface, {}, span), Target(capability, {})
+    builder = CallBuilder(Typer(draft, surface.id[0]), receiver, target, span)
+    call = builder.build(given, words)
+    rows = add_call(draft, call, source, span)
+    if source is not None and tests and tests[0] is predicates[0]:
+        column, test = filters.lower(draft, rows, tests.pop(0))
+        call["match"] = {"test": test, "get": rows.get_for(column)}
+    return filters.apply(draft, rows, tests)
 
 
-def _equalities(
-    names: Names, surface: Surface, predicates: Sequence[n.Predicate]
+def equalities(
+    draft: Draft, surface: Surface, predicates: Sequence[n.Predicate]
 ) -> set[str]:
-    """The names given with `=` that a request could carry."""
+    """The names given with `=` that a request could carry. None may be repeated."""
     equal = [p for p in predicates if p.operator == "=" and len(p.path) == 1]
-    pairs = names.pairs(n.Pair(p.path[0], p.value) for p in equal)
-    return {k for k, pair in pairs.items() if not _tests_null(surface, k, pair.value)}
+    pairs = draft.names.pairs(n.Pair(p.path[0], p.value) for p in equal)
+    return {k for k, p in pairs.items() if not _tests_null(draft, surface, k, p.value)}
 
 
-def _tests_null(surface: Surface, name: str, value: n.Expr) -> bool:
-    null = isinstance(value, n.Keyword) and value.text == "null"
+def _tests_null(draft: Draft, surface: Surface, name: str, value: n.Expr) -> bool:
+    null = n.is_null(references.literal(draft, value))
     return null and name in surface.entity["fields"]
 
 
 def _choose(
-    names: Names, surface: Surface, keys: set[str], search: bool, span: Span
+    names: Names, surface: Surface, equal: set[str], search: bool, span: Span
 ) -> Capability:
     if search or not surface.queries.all:
-        found, among = surface.searches.choose(keys, text=search), surface.searches.all
+        found, among = surface.searches.choose(equal, text=search), surface.searches.all
     else:
-        found, among = surface.queries.choose(keys), surface.queries.all
+        found, among = surface.queries.choose(equal), surface.queries.all
     if len(found) == 1:
         return found[0]
     entity, kind = shown(surface.name), "search" if search else "query"
@@ -111,24 +126,31 @@ def _forms(names: Names, surface: Surface, reads: Sequence[Capability]) -> str |
     return f"Write {' or '.join(calls)}." if calls else None
 
 
-def _divide(
-    names: Names,
+def divide(
+    draft: Draft,
     surface: Surface,
-    capability: Capability,
+    declared: Mapping[str, Argument],
+    owner: str,
     predicates: Sequence[n.Predicate],
 ) -> tuple[dict[str, n.Pair], list[n.Predicate]]:
-    """The predicates that go into the request, as arguments, and the rest."""
-    declared = {argument["name"]: argument for argument in capability["arguments"]}
+    """The predicates that go into the request of `owner`, as arguments, and the rest."""
+    names = draft.names
     fields = surface.entity["fields"]
     sent: dict[str, list[n.Predicate]] = {}
     tests = []
     for predicate in predicates:
         first, name = predicate.path[0], names.wire(predicate.path[0])
-        if len(predicate.path) > 1 or _tests_null(surface, name, predicate.value):
+        if len(predicate.path) > 1 or _tests_null(
+            draft, surface, name, predicate.value
+        ):
             tests.append(predicate)
         elif name in declared and _can_send(declared[name], predicate.operator):
             sent.setdefault(name, []).append(predicate)
-        elif name in fields:
+        elif (
+            name in fields
+            or name not in declared
+            and links.named(names, surface, first)
+        ):
             tests.append(predicate)
         elif name in declared:
             raise fault(
@@ -140,7 +162,7 @@ def _divide(
             )
         else:
             known, what = [*declared, *fields], "field or parameter"
-            raise names.unknown("unknown_field", first, capability["name"], what, known)
+            raise names.unknown("unknown_field", first, owner, what, known)
     return {name: _argument(group) for name, group in sent.items()}, tests
 
 
@@ -153,5 +175,4 @@ def _argument(predicates: Sequence[n.Predicate]) -> n.Pair:
     first = predicates[0]
     if len(predicates) == 1 and first.operator == "=":
         return n.Pair(first.path[0], first.value)
-    items = tuple(item for p in predicates for item in n.elements(p.value))
-    return n.Pair(first.path[0], n.List(items, first.value.span))
+    return n.Pair(first.path[0], n.Members(tuple(predicates), first.value.span))

@@ -1,6 +1,6 @@
 """Converting one literal to a type that has no parts.
 
-Each function returns the value as it is sent, or raises `ValueError`. That error's
+Each conversion returns the value as it is sent, or raises `ValueError`. That error's
 text, if it has any, is a correction.
 """
 
@@ -9,20 +9,57 @@ from __future__ import annotations
 import json
 import math
 import re
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
-from ..faults import suggestion, unsupported
+from ..faults import suggestion
 from ..limits import MAX_NESTING, MAX_NUMBER_LENGTH
 from ..syntax import nodes as n
 from ..syntax.values import is_number
+from .compose import constant
 
 if TYPE_CHECKING:
-    from ...ir.types import DateFormat, Json
+    from ...ir.plan_values import Value
+    from ...ir.types import DateFormat, Json, JsonType, ValueType
 
-_RELATIVE = (
-    r"now|today|tomorrow|yesterday|(last|next)[ -](week|month|year)|this[ -]year"
-)
+RELATIVE_DATES: dict[str, tuple[Literal["now", "today", "year"], int, int]] = {
+    "now": ("now", 0, 0),
+    "today": ("today", 0, 0),
+    "tomorrow": ("today", 0, 1),
+    "yesterday": ("today", 0, -1),
+    "last week": ("today", 0, -7),
+    "next week": ("today", 0, 7),
+    "last month": ("today", -1, 0),
+    "next month": ("today", 1, 0),
+    "last year": ("today", -12, 0),
+    "next year": ("today", 12, 0),
+    "this year": ("year", 0, 0),
+}
+"""The anchor of each phrase, and the months and days that it adds."""
+
 _UUID = r"[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
+
+
+def lower(literal: n.Scalar, type: ValueType) -> Value:
+    if type["type"] == "date":
+        return date(literal, type["format"])
+    if type["type"] == "select":
+        return constant(choice(literal, type["choices"]))
+    if type["type"] == "ref":
+        return constant(key(literal, type["scalar"]))
+    if type["type"] == "json":
+        return constant(_json(literal, type))
+    match type["type"]:
+        case "string" | "uuid" | "blob":
+            return constant(text(literal))
+        case "integer":
+            return constant(integer(literal))
+        case "number":
+            return constant(number(literal))
+        case "boolean":
+            return constant(boolean(literal))
+        case "scalar":
+            return constant(untyped(literal))
+    raise ValueError
 
 
 def is_uuid(text: str) -> bool:
@@ -99,18 +136,38 @@ def key(literal: n.Scalar, scalar: str) -> str | int:
     return to_key(text(literal), scalar)
 
 
-def date(literal: n.Scalar, format: DateFormat) -> str | int:
+def date(literal: n.Scalar, format: DateFormat) -> Value:
     from ...values import dates
 
     if isinstance(literal, n.Number) and format in ("unix_sec", "unix_ms"):
-        return integer(literal)
-    if re.fullmatch(_RELATIVE, literal.text):
-        raise unsupported(literal.span, "relative dates")
+        return constant(integer(literal))
+    if relative := RELATIVE_DATES.get(literal.text.replace("-", " ")):
+        anchor, months, days = relative
+        return {
+            "kind": "date",
+            "anchor": anchor,
+            "months": months,
+            "days": days,
+            "format": format,
+        }
     try:
-        return dates.to_wire(dates.parse_literal(literal.text), format)
+        return constant(dates.to_wire(dates.parse_literal(literal.text), format))
     except ValueError:
-        form = "Write it as `2026-03-01` or `2026-03-01T09:30:00Z`."
-        raise ValueError(form) from None
+        raise ValueError(
+            "Write it as `2026-03-01`, `2026-03-01T09:30:00Z`, `now`, `today`, "
+            "`yesterday`, `last-week`, `next-month` or `this-year`."
+        ) from None
+
+
+def _json(literal: n.Scalar, type: JsonType) -> Json:
+    try:
+        return json_text(literal)
+    except ValueError:
+        # Only a schema can make room for a scalar.
+        schema = type["schema"]
+        if schema is None or schema.get("type") in ("object", "array"):
+            raise
+        return untyped(literal)
 
 
 def json_text(literal: n.Scalar) -> Json:

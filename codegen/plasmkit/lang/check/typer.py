@@ -2,79 +2,150 @@
 
 from __future__ import annotations
 
+from copy import copy
 from typing import TYPE_CHECKING
 
 from ..._errors import ProgramError
-from ..faults import fault, shown, unsupported
+from ..faults import Span, fault, shown
+from ..surface import Surface
 from ..syntax import nodes as n
-from . import keys, objects, scalars
-from .compose import constant, list_of, object_of
+from ..syntax.values import unquoted
+from . import keys, kinds, objects, references, scalars
+from .compose import constant, converted, list_of, object_of
+from .draft import Draft
 from .holes import Holes
-from .names import Names
+from .rows import Bulk, Found
 from .slot import Slot
 
 if TYPE_CHECKING:
-    from ...ir.catalog import Catalog
     from ...ir.plan_values import Value
-    from ...ir.types import Json, JsonType, RefType, ValueType
-
-_NOUNS = {
-    "string": "text",
-    "uuid": "a UUID",
-    "blob": "encoded text",
-    "integer": "a whole number",
-    "number": "a number",
-    "boolean": "`true` or `false`",
-    "scalar": "text, a number, `true` or `false`",
-    "select": "one of its choices",
-    "date": "a date",
-    "array": "a list",
-    "json": "a JSON object or list",
-    "object": "an object, as in `{name=value}`",
-    "union": "one of its variants",
-}
+    from ...ir.types import ArrayType, ValueType
 
 
 class Typer:
-    """Lowers values for the capabilities of one catalog, recording their holes."""
+    """Lowers values for the types of the catalog with the id `catalog`."""
 
-    def __init__(self, names: Names, holes: Holes, catalog: Catalog) -> None:
-        self.names = names
-        self.holes = holes
+    def __init__(self, draft: Draft, catalog: str) -> None:
+        self.draft = draft
+        self.names = draft.names
+        self.holes = draft.holes
         self.catalog = catalog
 
     def trial(self) -> Typer:
         """A typer whose holes are forgotten, for trying whether a value fits."""
-        return Typer(self.names, Holes(), self.catalog)
+        typer = copy(self)
+        typer.holes = Holes(self.holes.allowed)
+        return typer
+
+    def surface(self, entity: str) -> Surface:
+        return self.names.scope.surface((self.catalog, entity))
 
     def value(self, expr: n.Expr, type: ValueType, slot: Slot) -> Value:
-        match expr:
+        if (literal := references.literal(self.draft, expr)) is not expr:
+            assert isinstance(literal, n.Scalar)
+            self.draft.copy(Bulk(len(literal.text)), expr.span)
+        match literal:
             case n.Hole():
-                return self.holes.use(expr, type, slot)
-            case n.Reference() | n.Interpolation():
-                raise unsupported(expr.span, "references")
+                return self.holes.use(literal, type, slot)
+            case n.Reference() | n.Interpolation() | n.RowKey():
+                return self._found(literal, type, slot)
             case n.Keyword("null"):
                 return constant(None)
-        return self._literal(expr, type, slot)
+        if type["type"] == "array":
+            return self._array(literal, type, slot)
+        value = self._literal(literal, type, slot)
+        if kinds.is_bounded(type) and type["type"] not in ("object", "union", "ref"):
+            return converted(value, type, type, slot, expr.span)
+        return value
 
     def json(self, expr: n.Expr, slot: Slot) -> Value:
         """A value inside JSON, where no type says what to make of it."""
         match expr:
             case n.Object():
                 pairs = self.names.pairs(expr.pairs)
-                members = {k: self.json(p.value, Slot(k)) for k, p in pairs.items()}
-                return object_of(members, expr.span)
+                return object_of(
+                    {k: self.json(p.value, Slot(k)) for k, p in pairs.items()}
+                )
             case n.List():
-                return list_of([self.json(i, slot) for i in expr.items], expr.span)
+                return list_of(
+                    [self.json(item, Slot(slot.name)) for item in expr.items]
+                )
             case n.EntityKey():
-                type = keys.reference_to(self.names.entity(expr.entity))
-                return keys.entity_key(self, expr, type, slot)
+                surface = self.names.entity(expr.entity)
+                typer = copy(self)
+                typer.catalog = surface.id[0]
+                type = keys.reference_to(surface)
+                return keys.entity_key(typer, expr, type, slot._replace(spread=True))
+            case n.Hole():
+                return self.holes.use(expr, kinds.JSON, slot)
+            case n.Reference() | n.Interpolation():
+                return references.find(self.draft, expr, self.catalog).value
         return self.value(expr, {"type": "scalar"}, slot)
 
+    def _found(
+        self,
+        expr: n.Reference | n.Interpolation | n.RowKey,
+        type: ValueType,
+        slot: Slot,
+    ) -> Value:
+        """A value that comes from rows, checked now by its type and later by itself."""
+        element = type["items"] if type["type"] == "array" else type
+        key = references.row_key(self.draft, expr)
+        if isinstance(expr, n.RowKey) and expr.part is not None:
+            field = self.names.scope.surface(expr.entity).entity["fields"][expr.part]
+            found = Found(keys.identity(expr), field["type"], True)
+        elif key and element["type"] == "ref":
+            if key.entity != (self.catalog, element["target"]):
+                raise self.mismatch(
+                    expr, type, slot, given=f"a row of `{key.entity[1]}`"
+                )
+            found = Found(keys.identity(key), None, True)
+        else:
+            assert not isinstance(expr, n.RowKey), "a whole key goes to a reference"
+            found = references.find(self.draft, expr, self.catalog)
+            self._require_fit(expr, found, type, slot)
+        slot = slot._replace(nullable=slot.nullable and not slot.selects)
+        return converted(found.value, found.type, type, slot, expr.span)
+
+    def _require_fit(
+        self, expr: n.Expr, found: Found, type: ValueType, slot: Slot
+    ) -> None:
+        if found.members is not None and not kinds.takes_objects(type):
+            assert isinstance(expr, n.Reference), "text has no members"
+            fit = (k for k, c in found.members.items() if kinds.may_fit(c.type, type))
+            name = slot.name if slot.name in found.members else next(fit, None)
+            path = name and f"{expr.root.text}.{self.names.write(name)}"
+            correction = path and f"Name one of its columns, as in `{path}`."
+            raise self.mismatch(expr, type, slot, correction, "a whole row")
+        if found.type and not kinds.may_fit(found.type, type):
+            raise self.mismatch(expr, type, slot, given=kinds.noun(found.type))
+
+    def _array(self, expr: n.Expr, type: ArrayType, slot: Slot) -> Value:
+        if isinstance(expr, n.Members):
+            return self._members(expr, type, slot)
+        inner = Slot(slot.name, words=slot.words, selects=slot.selects)
+        items = [self.value(item, type["items"], inner) for item in n.elements(expr)]
+        _require_length(len(items), type, slot, expr.span)
+        return list_of(items)
+
+    def _members(self, expr: n.Members, type: ArrayType, slot: Slot) -> Value:
+        """Each predicate gives a list, so that an unset hole drops only its own."""
+        plain: ArrayType = {"type": "array", "items": type["items"]}
+        lists = []
+        for predicate in expr.predicates:
+            given = predicate.value
+            if predicate.operator == "~" and isinstance(given, n.Hole):
+                member = self.holes.use(given, type["items"], slot)
+                lists.append(converted(member, type["items"], plain, slot, given.span))
+            else:
+                lists.append(self.value(given, plain, slot))
+        known = [each["value"] or [] for each in lists if each["kind"] == "constant"]
+        if len(known) == len(lists):
+            _require_length(sum(map(len, known)), type, slot, expr.span)
+            return constant([member for members in known for member in members])
+        return {"kind": "list", "items": lists, "flatten": True}
+
     def _literal(self, expr: n.Expr, type: ValueType, slot: Slot) -> Value:
-        if type["type"] == "array":
-            items = [self.value(i, type["items"], slot) for i in n.elements(expr)]
-            return list_of(items, expr.span)
         if type["type"] == "json" and isinstance(expr, n.Object | n.List):
             return self.json(expr, slot)
         if type["type"] == "object" and isinstance(expr, n.Object):
@@ -84,36 +155,41 @@ class Typer:
         if type["type"] == "ref" and isinstance(expr, n.EntityKey):
             return keys.entity_key(self, expr, type, slot)
         if isinstance(expr, n.Word) and not (slot.words or _takes(type, expr)):
-            raise fault(
-                "unquoted_text",
-                expr.span,
-                f"{shown(expr.text)} is neither a label nor quoted text.",
-                "Put quotes around text.",
-            )
+            raise unquoted(expr, self.draft.labels)
         if type["type"] == "ref" and type["parts"]:
             return keys.compound(self, expr, type, slot)
         if not isinstance(expr, n.Scalar):
             raise self.mismatch(expr, type, slot)
         try:
-            return constant(_scalar(expr, type))
+            return scalars.lower(expr, type)
         except ValueError as error:
             raise self.mismatch(expr, type, slot, str(error) or None) from None
 
     def mismatch(
-        self, expr: n.Expr, type: ValueType, slot: Slot, correction: str | None = None
+        self,
+        expr: n.Expr,
+        type: ValueType,
+        slot: Slot,
+        correction: str | None = None,
+        given: str | None = None,
     ) -> ProgramError:
-        if type["type"] == "ref":
-            wanted = f"the key of a row of {shown(type['target'])}"
-            correction = correction or self._key_form(type)
-        else:
-            wanted = _NOUNS[type["type"]]
-        given = f", not {shown(expr.text)}" if isinstance(expr, n.Scalar) else ""
-        message = f"{shown(slot.name)} takes {wanted}{given}."
+        if type["type"] == "ref" and not correction:
+            form = self.names.write_identity(self.surface(type["target"]))
+            correction = f"Write `{form}`."
+        if isinstance(expr, n.Scalar):
+            given = shown(expr.text)
+        instead = f", not {given}" if given else ""
+        message = f"{shown(slot.name)} takes {kinds.noun(type)}{instead}."
         return fault("type_mismatch", expr.span, message, correction)
 
-    def _key_form(self, type: RefType) -> str:
-        target = self.names.scope.surface((self.catalog["id"], type["target"]))
-        return f"Write `{self.names.write_identity(target)}`."
+
+def _require_length(length: int, type: ArrayType, slot: Slot, span: Span) -> None:
+    bounds = type.get("constraints", {})
+    least, most = bounds.get("min_length", 0), bounds.get("max_length", length)
+    if not least <= length <= most:
+        bound = f"at least {least}" if length < least else f"at most {most}"
+        message = f"{shown(slot.name)} takes a list of {bound}, not {length}."
+        raise fault("type_mismatch", span, message)
 
 
 def _takes(type: ValueType, word: n.Word) -> bool:
@@ -121,37 +197,3 @@ def _takes(type: ValueType, word: n.Word) -> bool:
     if type["type"] in ("uuid", "ref"):
         return scalars.is_uuid(word.text)
     return type["type"] in ("select", "date")
-
-
-def _scalar(literal: n.Scalar, type: ValueType) -> Json:
-    if type["type"] == "select":
-        return scalars.choice(literal, type["choices"])
-    if type["type"] == "date":
-        return scalars.date(literal, type["format"])
-    if type["type"] == "ref":
-        return scalars.key(literal, type["scalar"])
-    if type["type"] == "json":
-        return _json(literal, type)
-    match type["type"]:
-        case "string" | "uuid" | "blob":
-            return scalars.text(literal)
-        case "integer":
-            return scalars.integer(literal)
-        case "number":
-            return scalars.number(literal)
-        case "boolean":
-            return scalars.boolean(literal)
-        case "scalar":
-            return scalars.untyped(literal)
-    raise ValueError
-
-
-def _json(literal: n.Scalar, type: JsonType) -> Json:
-    try:
-        return scalars.json_text(literal)
-    except ValueError:
-        # Only a schema can make room for a scalar.
-        schema = type["schema"]
-        if schema is None or schema.get("type") in ("object", "array"):
-            raise
-        return scalars.untyped(literal)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple, TypeAlias
+from collections.abc import Mapping
+from typing import Literal, NamedTuple, TypeAlias
 
 from ..faults import Span
 
@@ -106,10 +107,34 @@ class List(NamedTuple):
     span: Span
 
 
+class RowKey(NamedTuple):
+    """Implied, never written: the key, or one `part` of it, of a row of `entity`.
+
+    The row is the only one of the plan's node `node`, or if that is None the current one.
+    """
+
+    node: int | None
+    entity: tuple[str, str]
+    part: str | None
+    span: Span
+
+
+class Members(NamedTuple):
+    """Implied, never written: what several predicates give to one array parameter."""
+
+    predicates: tuple[Predicate, ...]
+    span: Span
+
+
 Scalar: TypeAlias = Text | Number | Keyword | Word
+Compound: TypeAlias = EntityKey | Constructor | Object | List
 Expr: TypeAlias = (
-    Scalar | Hole | Reference | Interpolation | EntityKey | Constructor | Object | List
+    Scalar | Hole | Reference | Interpolation | Compound | RowKey | Members
 )
+
+
+def is_null(expr: Expr) -> bool:
+    return isinstance(expr, Keyword) and expr.text == "null"
 
 
 def elements(expr: Expr) -> tuple[Expr, ...]:
@@ -120,9 +145,12 @@ def elements(expr: Expr) -> tuple[Expr, ...]:
 # Selectors
 
 
+Operator: TypeAlias = Literal["=", "!=", "<", "<=", ">", ">=", "~"]
+
+
 class Predicate(NamedTuple):
     path: Path
-    operator: str
+    operator: Operator
     value: Expr
     span: Span
 
@@ -196,11 +224,14 @@ class Filter(NamedTuple):
     span: Span
 
 
+Function: TypeAlias = Literal["count", "sum", "avg", "min", "max"]
+
+
 class Spec(NamedTuple):
     """One output of an aggregate. `column` is empty for `count`."""
 
     name: Name
-    function: str
+    function: Function
     column: Path
     span: Span
 
@@ -273,7 +304,11 @@ class Binding(NamedTuple):
 
 
 class Program(NamedTuple):
-    """`roots` is empty if there is no roots line; then there is at least one binding."""
+    """`roots` is empty if there is no roots line; then there is at least one binding.
+
+    `last_uses` has the offset in the text at which each label is last used.
+    """
 
     bindings: tuple[Binding, ...]
     roots: tuple[Node, ...]
+    last_uses: Mapping[str, int]

@@ -44,7 +44,7 @@ class _Parser(StepRules):
         if not bindings and not roots:
             start = self.tokens.source.span(0, 0)
             raise fault("program_shape", start, "The program is empty.")
-        return n.Program(tuple(bindings), roots)
+        return n.Program(tuple(bindings), roots, self.last_uses)
 
     def next_statement(self) -> bool:
         while self.tokens.accept("newline"):
@@ -167,7 +167,7 @@ class _Parser(StepRules):
     def chain(self) -> n.Chain:
         """chain = ( label | "_" | entity [ selector ] ) { step }"""
         head = self.ident()
-        if head.text == "_":
+        if head.text == "_" or head.text in self.labels:
             self.require_label(head)
         selector = self.selector()
         steps = tuple(iter(self.step, None))

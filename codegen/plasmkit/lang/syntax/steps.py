@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from ..._errors import ProgramError
 from ..faults import Span, fault
@@ -163,7 +163,9 @@ class StepRules(ValueRules):
             self.finish()
         elif self.tokens.at("("):
             raise self.misuse("`count` without brackets")
-        return n.Spec(name, function, column, self.tokens.since(start))
+        return n.Spec(
+            name, cast("n.Function", function), column, self.tokens.since(start)
+        )
 
     def key(self) -> n.Path:
         if not self.tokens.at("name", "string"):

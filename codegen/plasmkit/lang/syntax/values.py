@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
-from typing import TypeVar
+from collections.abc import Callable, Iterable
+from typing import TypeVar, cast
 
-from ..faults import fault, shown, suggestion
+from ..._errors import ProgramError
+from ..faults import fault, nearest, shown, suggestion
 from ..limits import MAX_NUMBER_LENGTH
 from ..spelling import KEYWORDS, is_ident, is_symbol
 from . import nodes as n
@@ -22,12 +23,22 @@ _CLOSING = {"(": ")", "[": "]", "{": "}"}
 _OPERATORS = ("=", "!=", "<", "<=", ">", ">=", "~")
 
 
+def unquoted(word: n.Word, labels: Iterable[str]) -> ProgramError:
+    """The error for a word in a place that takes none."""
+    message = f"{shown(word.text)} is neither a label nor quoted text."
+    correction = "Put quotes around text."
+    if near := nearest(word.text.partition(".")[0], sorted(labels)):
+        correction = f"Did you mean the label {shown(near)}? {correction}"
+    return fault("unquoted_text", word.span, message, correction)
+
+
 class ValueRules:
     """`labels` holds the names that a reference may start with at this point."""
 
     def __init__(self, source: Source) -> None:
         self.tokens = Lexer(source)
         self.labels: set[str] = set()
+        self.last_uses: dict[str, int] = {}
 
     def bracketed(self, opening: str, item: Callable[[], T]) -> tuple[T, ...]:
         self.tokens.expect(opening)
@@ -115,7 +126,9 @@ class ValueRules:
         if operator is None:
             raise self.tokens.expected(f"one of `{' '.join(_OPERATORS)}`")
         value = self.value()
-        return n.Predicate(path, operator.text, value, path[0].span.to(value.span))
+        return n.Predicate(
+            path, cast("n.Operator", operator.text), value, path[0].span.to(value.span)
+        )
 
     def value(self) -> n.Expr:
         """value = atom | entity identity | ctor | "{" args "}" | "[" values "]" """
@@ -153,8 +166,7 @@ class ValueRules:
             return n.List(self.bracketed("[", self.data), self.tokens.since(start))
         value = self.atom(WORD)
         if isinstance(value, n.Word):
-            message = f"{shown(value.text)} is neither a label nor quoted text."
-            raise fault("unquoted_text", start, message, "Put quotes around text.")
+            raise unquoted(value, self.labels)
         return value
 
     def at_constructor(self) -> bool:
@@ -228,9 +240,11 @@ class ValueRules:
 
     def require_label(self, name: n.Name) -> None:
         if name.text in self.labels:
+            self.last_uses[name.text] = name.span.start
             return
         if name.text == "_":
-            raise fault("bad_label", name.span, "`_` exists only on the right of `=>`.")
+            message = "`_` exists only on the right of `=>`."
+            raise fault("bad_label", name.span, message, "Write `rows => ...` first.")
         raise fault(
             "bad_label",
             name.span,

@@ -103,7 +103,14 @@ class Run:
             case "object":
                 base = value["base"] and self.value(index, value["base"], row)
                 members = self.values(index, value["members"], row)
+                if not members and value.get("implied"):
+                    return OMIT
                 return base | members if isinstance(base, dict) else members
+            case "wrapped":
+                found = self.value(index, value["value"], row)
+                if not isinstance(found, list):
+                    return found
+                return [{value["key"]: element} for element in found]
 
     def _row(self, value: Cell | Identity, row: Item | None) -> Item:
         if value["node"] is None:

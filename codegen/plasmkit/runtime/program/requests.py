@@ -20,6 +20,7 @@ from ..operation import Operation
 from ..request.binding import is_spread
 from ..request.coercion import coerce
 from ..request.expressions import Variables
+from . import ordering
 from .context import Run
 from .faults import fault
 from .items import Item, items_of
@@ -40,7 +41,7 @@ def bind(run: Run, index: int, call: plan.Call, row: Item | None = None) -> Vari
     arguments = run.values(index, call["arguments"], row)
     for argument in operation.capability["arguments"]:
         name, type = argument["name"], argument["type"]
-        if type["type"] == "ref" and arguments.get(name) is not None:
+        if type["type"] == "ref" and isinstance(arguments.get(name), dict):
             catalog, spread = operation.api.catalog, is_spread(argument)
             try:
                 arguments[name] = coerce(arguments[name], type, catalog, spread)
@@ -118,7 +119,26 @@ class Read(_Reading["plan.Call"]):
     def _open(self, row: Item | None) -> Stream[Batch[Record]]:
         channel = self.run.readers[self.node["catalog"]]
         variables = bind(self.run, self.index, self.node, row)
-        return reads.batches(channel, self._operation, variables, RECORDS)
+        stream = reads.batches(channel, self._operation, variables, RECORDS)
+        return self._matching(stream, row) if "match" in self.node else stream
+
+    def _matching(
+        self, stream: Stream[Batch[Record]], row: Item | None
+    ) -> Stream[Batch[Record]]:
+        test, get = self.node["match"]["test"], self.node["match"]["get"]
+        channel, api = self.run.readers[self.node["catalog"]], self._operation.api
+        operand, wanted = test["operand"], self.run.value(
+            self.index, test["value"], row
+        )
+        holds = ordering.predicate(operand["type"], test["operator"], wanted)
+        while batch := (yield from pull(stream)):
+            records = batch.rows
+            if get is not None:
+                records = yield from gather(
+                    [relations.hydrate(channel, api, get, r) for r in records]
+                )
+            kept = [r for r in records if holds(Item(r.fields).at(operand["path"]))]
+            yield Batch(kept, batch.reply)
 
 
 class Hop(_Reading["plan.Hop"]):

@@ -1,0 +1,98 @@
+"""Predicates that are tested on rows."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from ..faults import fault, listed, shown
+from ..syntax import nodes as n
+from . import kinds, paths, references
+from .compose import at, constant, converted
+from .draft import Draft
+from .rows import Column, Rows, thinned
+from .slot import Slot
+from .typer import Typer
+
+if TYPE_CHECKING:
+    from ...ir.plan import Test
+    from ...ir.plan_values import Value
+    from ...ir.types import DateType, RefType, ValueType
+
+_INSTANT: DateType = {"type": "date", "format": "rfc3339"}
+
+
+def apply(draft: Draft, rows: Rows, predicates: Sequence[n.Predicate]) -> Rows:
+    """The rows that pass. Each test comes before any request that it can do without."""
+    waiting = [(*lower(draft, rows, p), p.span) for p in predicates]
+    while waiting:
+        if ready := [(t, span) for c, t, span in waiting if not rows.lacks(c)]:
+            waiting = [each for each in waiting if rows.lacks(each[0])]
+            span = ready[0][1]
+            node = draft.add(
+                {
+                    "op": "filter",
+                    "at": at(span),
+                    "label": None,
+                    "source": rows.node,
+                    "tests": [test for test, _ in ready],
+                },
+                span,
+            )
+            rows = rows.then(node, thinned(rows.cardinality))
+        else:
+            rows = draft.settle(rows, [waiting[0][0]], waiting[0][2])
+    return rows
+
+
+def lower(draft: Draft, rows: Rows, predicate: n.Predicate) -> tuple[Column, Test]:
+    name, column = paths.resolve(draft.names, rows, predicate.path)
+    operator, type = predicate.operator, column.type
+    expr = references.literal(draft, predicate.value)
+    allowed = kinds.operators(type)
+    absence = operator in ("=", "!=") and n.is_null(expr)
+    if type and operator not in allowed and not absence:
+        raise fault(
+            "bad_operator",
+            predicate.span,
+            f"{shown(name)} holds {kinds.noun(type)}, which `{operator}` cannot test.",
+            f"Use {'one of ' * (len(allowed) > 1)}{listed(allowed)}.",
+        )
+    if type and type["type"] == "array":
+        type = type["items"]
+    typer, slot = Typer(draft, rows.catalog), Slot(name, required=False)
+    value = _value(typer, predicate.value, type and kinds.unbounded(type), slot)
+    return column, {"operand": column.operand, "operator": operator, "value": value}
+
+
+def _value(typer: Typer, expr: n.Expr, type: ValueType | None, slot: Slot) -> Value:
+    if type is None or kinds.is_open(type):
+        return typer.json(expr, slot)
+    if type["type"] == "date":
+        return _date(typer, expr, type, slot)
+    if type["type"] == "ref" and type["parts"]:
+        return _compound(typer, expr, type, slot)
+    return typer.value(expr, type, slot)
+
+
+def _date(typer: Typer, expr: n.Expr, type: DateType, slot: Slot) -> Value:
+    if isinstance(expr, n.Hole) and type["format"] == "iso8601_date":
+        return typer.value(expr, {"type": "date", "format": "iso8601_date"}, slot)
+    literal = references.literal(typer.draft, expr)
+    if type["format"].startswith("unix") and isinstance(
+        literal, n.Number | n.Reference
+    ):
+        # A whole number is in the column's own unit.
+        value = typer.value(expr, type, slot)
+        if value["kind"] == "converted" and value["source"]:
+            return {**value, "type": _INSTANT}
+        return converted(value, type, _INSTANT, slot, expr.span)
+    return typer.value(expr, _INSTANT, slot)
+
+
+def _compound(typer: Typer, expr: n.Expr, type: RefType, slot: Slot) -> Value:
+    """A column may hold a compound reference as its id or as `a/b`: text is as it is."""
+    literal = references.literal(typer.draft, expr)
+    if isinstance(literal, n.Text | n.Number):
+        return constant(literal.text)
+    return typer.value(expr, type, slot)

@@ -1,0 +1,88 @@
+"""Templates, which turn rows into one row of text."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence, Set
+from typing import TYPE_CHECKING
+
+from ..faults import Span, fault
+from ..syntax import nodes as n
+from .compose import at
+from .draft import Draft
+from .rows import Bulk, Column, Rows
+
+if TYPE_CHECKING:
+    from ...ir.plan import TemplateInput
+
+# A dollar before one of the template's own tags is just a dollar, as in `${{ price }}`.
+_MARKS = r"\{%[-+]?\s*(raw|endraw)\s*[-+]?%\}|\$(?=\{[^{%#])"
+_MEMBERS = r"""[.'"](\w+)"""
+
+
+def render(draft: Draft, template: n.Template, sources: Sequence[Rows]) -> Rows:
+    """`sources` are the rows of the template's chains."""
+    text, span = template.body
+    _check(text, span)
+    mentioned = set(re.findall(_MEMBERS, text))
+    inputs: dict[str, TemplateInput] = {}
+    for chain, rows in zip(template.sources, sources, strict=True):
+        given = _input(draft, rows, mentioned, span)
+        label = draft.labels.get(chain.head.text)
+        if label and all(
+            isinstance(s, n.Projection | n.Transform) for s in chain.steps
+        ):
+            one = not (label.many or rows.many)
+            inputs[chain.head.text] = {**given, "one": one}
+        if chain is template.sources[0]:
+            inputs["rows"] = given
+    node = draft.add(
+        {
+            "op": "template",
+            "at": at(span),
+            "label": None,
+            "text": text,
+            "inputs": inputs,
+        },
+        span,
+    )
+    content = Column(("content",), {"type": "string", "semantics": "document"}, True)
+    return Rows(node, "one", "", named={"content": content}, projected=True)
+
+
+def _check(text: str, span: Span) -> None:
+    from ...values import templates
+
+    raw = False
+    for mark in re.finditer(_MARKS, text):
+        if mark[1]:
+            raw = mark[1] == "raw"
+        elif not raw:
+            raise fault(
+                "template",
+                span,
+                "A template cannot use `${...}`.",
+                "Write `{{ rows[0].field }}`, or put it inside `{% raw %}`.",
+            )
+    if problem := templates.check(text):
+        raise fault(
+            "template", span, f"The template is wrong: {' '.join(problem.split())}."
+        )
+
+
+def _input(draft: Draft, rows: Rows, mentioned: Set[str], span: Span) -> TemplateInput:
+    columns = rows.columns()
+    if columns is None:
+        return {"node": rows.node, "one": False, "columns": None}
+    draft.copy(Bulk(10 * len(columns)), span)
+    # With no projection, it is the template that names the fields which it needs.
+    needed = [c for name, c in columns.items() if rows.named or name in mentioned]
+    keys = {name: list(column.path) for name, column in columns.items()}
+    for column in columns.values():
+        if column.symbols:
+            keys.setdefault(column.symbols, list(column.path))
+    return {
+        "node": draft.settle(rows, needed, span).node,
+        "one": False,
+        "columns": keys,
+    }

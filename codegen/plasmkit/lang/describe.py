@@ -1,0 +1,192 @@
+"""A plan in a few words, for the person or model who decides whether to run it."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING
+
+from ..ir.kinds import READS
+from ..ir.plan_walk import needs_of, source_of
+from .check.names import Names
+from .check.scalars import RELATIVE_DATES
+from .scope import Scope
+
+if TYPE_CHECKING:
+    from ..ir.plan import Aggregate, Call, Node, Operand, Plan, Test
+    from ..ir.plan_values import Value
+
+_LONGEST_LABEL = 24
+_LONGEST_VALUE = 40
+_LONGEST_DETAIL = 160
+_MOST_INPUTS = 8
+
+
+def describe(plan: Plan, scope: Scope) -> list[str]:
+    """One line for each node: its number from 1, its label, what it does, what it reads.
+
+    Names are in the scope's symbols. Long values are cut, and marked with `...`.
+    """
+    nodes = plan["nodes"]
+    writer = _Writer(plan, scope)
+    labels = [_cut(node["label"] or "", _LONGEST_LABEL) for node in nodes]
+    width = max(map(len, labels), default=0)
+    lines = []
+    for index, node in enumerate(nodes):
+        source = source_of(node)
+        inputs = [] if source is None else [source]
+        inputs += sorted(needs_of(node) - {source})
+        reads = ", ".join(map(writer.node, inputs[:_MOST_INPUTS]))
+        pieces = [
+            writer.number(index),
+            labels[index].ljust(width),
+            _cut(writer.operation(node), _LONGEST_DETAIL),
+            reads and f"← {reads}{', ...' * (len(inputs) > _MOST_INPUTS)}",
+        ]
+        lines.append(" ".join(filter(None, pieces)))
+    return lines
+
+
+def _cut(text: str, most: int) -> str:
+    return text if len(text) <= most else f"{text[:most]}..."
+
+
+class _Writer:
+    def __init__(self, plan: Plan, scope: Scope) -> None:
+        self.nodes = plan["nodes"]
+        self.scope = scope
+        self.names = Names(scope)
+
+    def number(self, index: int) -> str:
+        return str(index + 1).zfill(max(2, len(str(len(self.nodes)))))
+
+    def node(self, index: int | None) -> str:
+        if index is None:
+            return "_"
+        return _cut(self.nodes[index]["label"] or self.number(index), _LONGEST_LABEL)
+
+    def operation(self, node: Node) -> str:
+        match node["op"]:
+            case "call":
+                return self.call(node)
+            case "hop":
+                surface = self.scope.surface((node["catalog"], node["entity"]))
+                link = self.names.write_link(surface, node["relation"])
+                given = self.pairs(node["arguments"])
+                return f"hop .{link}{given and f'{{{given}}}'}"
+            case "complete":
+                get = self.scope.capability(node["catalog"], node["get"])
+                surface = self.scope.surface((node["catalog"], get["entity"]))
+                entity = self.names.write_entity(surface.id)
+                return f"complete {entity}(_).{self.names.write_method(surface, get)}()"
+            case "lookup":
+                return f"lookup {self.path([*node['relations'], node['field']])}"
+            case "filter":
+                return f"filter {', '.join(map(self.test, node['tests']))}"
+            case "limit":
+                return f"limit {self.value(node['count'])}"
+            case "sort":
+                return f"sort {self.operand(node['key'])}{' desc' * node['descending']}"
+            case "dedupe":
+                return f"dedupe {', '.join(map(self.operand, node['keys']))}".rstrip()
+            case "singleton":
+                return "singleton"
+            case "aggregate":
+                return self.aggregate(node)
+            case "data":
+                verb = "data" if node["source"] is None else "derive"
+                return f"{verb} {self.value(node['value'])}"
+            case "template":
+                return f"template {self.text(node['text'])}"
+            case "page":
+                limit = "" if node["limit"] is None else f" limit={node['limit']}"
+                return f"page {node['handle']}{limit}"
+
+    def call(self, node: Call) -> str:
+        capability = self.scope.capability(node["catalog"], node["capability"])
+        owner = (capability["key"] or capability)["entity"]
+        surface = self.scope.surface((node["catalog"], owner))
+        verb: str = capability["kind"]
+        if node["source"] is not None:
+            verb = "reverse" if verb in READS else "for_each"
+        text = f"{verb} {self.names.write_entity(surface.id)}"
+        if len(key := node["key"]) == 1:
+            text += f"({self.value(*key.values())})"
+        elif key:
+            text += f"({self.pairs(key)})"
+        given = self.pairs(node["arguments"])
+        if given or capability["name"] != surface.entity["default_get"]:
+            text += f".{self.names.write_method(surface, capability)}({given})"
+        return (
+            f"{text} where {self.test(node['match']['test'])}"
+            if "match" in node
+            else text
+        )
+
+    def aggregate(self, node: Aggregate) -> str:
+        parts = [self.operand(key) for key in node["keys"].values()]
+        for name, output in node["outputs"].items():
+            column = f"({self.operand(output['operand'])})" if output["operand"] else ""
+            parts.append(f"{self.names.write(name)}={output['function']}{column}")
+        return f"{'group_by' if node['keys'] else 'aggregate'} {', '.join(parts)}"
+
+    def test(self, test: Test) -> str:
+        return (
+            self.operand(test["operand"]) + test["operator"] + self.value(test["value"])
+        )
+
+    def operand(self, operand: Operand) -> str:
+        return self.path(operand["path"])
+
+    def path(self, path: Iterable[str]) -> str:
+        return ".".join(
+            self.names.write(name) for key in path for name in key.split(".")
+        )
+
+    def pairs(self, values: Mapping[str, Value]) -> str:
+        return ", ".join(
+            f"{self.names.write(k)}={self.value(v)}" for k, v in values.items()
+        )
+
+    def text(self, value: object) -> str:
+        text = _cut(json.dumps(value, ensure_ascii=False), _LONGEST_VALUE)
+        return text if text.isprintable() else _cut(json.dumps(value), _LONGEST_VALUE)
+
+    def value(self, value: Value) -> str:
+        match value["kind"]:
+            case "constant":
+                return self.text(value["value"])
+            case "hole":
+                return f"${value['name']}"
+            case "date":
+                shift = value["anchor"], value["months"], value["days"]
+                phrases = (k for k, it in RELATIVE_DATES.items() if it == shift)
+                return next(phrases, "date").replace(" ", "-")
+            case "cell":
+                return ".".join(
+                    filter(None, [self.node(value["node"]), self.path(value["path"])])
+                )
+            case "identity":
+                part = (
+                    ""
+                    if value["part"] is None
+                    else f".{self.names.write(value['part'])}"
+                )
+                return self.node(value["node"]) + part
+            case "data":
+                return self.node(value["node"])
+            case "converted" | "wrapped":
+                return self.value(value["value"])
+            case "text":
+                return f'"{"".join(map(self.piece, value["pieces"]))}"'
+            case "list":
+                return f"[{', '.join(map(self.value, value['items']))}]"
+            case "object":
+                base = f"{self.value(value['base'])}, " if value["base"] else ""
+                return f"{{{base}{self.pairs(value['members'])}}}"
+
+    def piece(self, piece: Value) -> str:
+        text = self.value(piece)
+        if piece["kind"] != "constant":
+            return f"${{{text}}}"
+        return text.removeprefix('"').removesuffix('"')
