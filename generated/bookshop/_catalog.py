@@ -5,4 +5,4 @@ from plasmkit.abi.v1 import Package
 
 PACKAGE = Package(__name__, __file__, "0.1.0")
 ENTRY_ID = "bookshop"
-CATALOG_HASH = "d9d6b832b114fb2a84b7e95ca452a3801b0fd65de4e688885d0903af48d3455b"
+CATALOG_HASH = "e876c8b0e279754dafdb1f7ba5862949f88e58fa9bac7317dbc3748c3829d2bb"

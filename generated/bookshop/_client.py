@@ -10,6 +10,7 @@ from plasmkit.abi.v1 import AsyncBaseClient, BaseClient
 from ._catalog import PACKAGE
 
 if TYPE_CHECKING:
+    from .resources._programs import AsyncPrograms, Programs
     from .resources.author import AsyncAuthorResource, AuthorResource
     from .resources.book import AsyncBookResource, BookResource
     from .resources.order import AsyncOrderResource, OrderResource
@@ -21,12 +22,14 @@ class Client(BaseClient):
     author: AuthorResource
     book: BookResource
     order: OrderResource
+    programs: Programs
 
     _package = PACKAGE
     _resources = {
         "author": (".resources.author", "AuthorResource"),
         "book": (".resources.book", "BookResource"),
         "order": (".resources.order", "OrderResource"),
+        "programs": (".resources._programs", "Programs"),
     }
 
 
@@ -36,10 +39,12 @@ class AsyncClient(AsyncBaseClient):
     author: AsyncAuthorResource
     book: AsyncBookResource
     order: AsyncOrderResource
+    programs: AsyncPrograms
 
     _package = PACKAGE
     _resources = {
         "author": (".resources.author", "AsyncAuthorResource"),
         "book": (".resources.book", "AsyncBookResource"),
         "order": (".resources.order", "AsyncOrderResource"),
+        "programs": (".resources._programs", "AsyncPrograms"),
     }

@@ -5,4 +5,4 @@ from plasmkit.abi.v1 import Package
 
 PACKAGE = Package(__name__, __file__, "0.1.0")
 ENTRY_ID = "gitea"
-CATALOG_HASH = "14a4e3c4076db5868f704fa4e71f108f592ce7465362a9bcb82df553807e270c"
+CATALOG_HASH = "cdaa915717d0d4a9c028269c6b428735224a9a52fb59e25534f7ab9e07723d1f"

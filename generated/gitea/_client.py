@@ -10,6 +10,7 @@ from plasmkit.abi.v1 import AsyncBaseClient, BaseClient
 from ._catalog import PACKAGE
 
 if TYPE_CHECKING:
+    from .resources._programs import AsyncPrograms, Programs
     from .resources.branch import AsyncBranchResource, BranchResource
     from .resources.changed_file import AsyncChangedFileResource, ChangedFileResource
     from .resources.comment import AsyncCommentResource, CommentResource
@@ -49,6 +50,7 @@ class Client(BaseClient):
     label: LabelResource
     milestone: MilestoneResource
     organization: OrganizationResource
+    programs: Programs
     pull_request: PullRequestResource
     release: ReleaseResource
     release_asset: ReleaseAssetResource
@@ -70,6 +72,7 @@ class Client(BaseClient):
         "label": (".resources.label", "LabelResource"),
         "milestone": (".resources.milestone", "MilestoneResource"),
         "organization": (".resources.organization", "OrganizationResource"),
+        "programs": (".resources._programs", "Programs"),
         "pull_request": (".resources.pull_request", "PullRequestResource"),
         "release": (".resources.release", "ReleaseResource"),
         "release_asset": (".resources.release_asset", "ReleaseAssetResource"),
@@ -97,6 +100,7 @@ class AsyncClient(AsyncBaseClient):
     label: AsyncLabelResource
     milestone: AsyncMilestoneResource
     organization: AsyncOrganizationResource
+    programs: AsyncPrograms
     pull_request: AsyncPullRequestResource
     release: AsyncReleaseResource
     release_asset: AsyncReleaseAssetResource
@@ -121,6 +125,7 @@ class AsyncClient(AsyncBaseClient):
         "label": (".resources.label", "AsyncLabelResource"),
         "milestone": (".resources.milestone", "AsyncMilestoneResource"),
         "organization": (".resources.organization", "AsyncOrganizationResource"),
+        "programs": (".resources._programs", "AsyncPrograms"),
         "pull_request": (".resources.pull_request", "AsyncPullRequestResource"),
         "release": (".resources.release", "AsyncReleaseResource"),
         "release_asset": (".resources.release_asset", "AsyncReleaseAssetResource"),

@@ -205,12 +205,14 @@ def variant_fields(variant: Variant) -> tuple[str, dict[str, str]]:
     return space.take(identifier(variant["tag_field"], MODEL_RESERVED)), members
 
 
-def program_methods(programs: Iterable[str]) -> dict[str, tuple[str, str]]:
-    """Each saved program's method, and the constant that holds its text."""
-    methods = Namespace().claim({name: _wish(name) for name in programs})
-    wishes = {n: (m, f"_{identifier(m).upper()}_TEXT") for n, m in methods.items()}
-    constants = Namespace().claim(wishes)
-    return {name: (methods[name], constants[name]) for name in methods}
+def program_methods(programs: Iterable[str]) -> dict[str, str]:
+    return Namespace().claim({name: _wish(name) for name in programs})
+
+
+def program_constants(methods: Mapping[str, str]) -> dict[str, str]:
+    """The names that hold the texts of programs, given their methods."""
+    wishes = {name: (m, f"_{snake(m).upper()}_TEXT") for name, m in methods.items()}
+    return Namespace().claim(wishes)
 
 
 def program_keywords(holes: Iterable[str]) -> dict[str, str]:

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from ._author_id import AuthorId
     from ._book import Book
     from ._book_id import BookId
+    from ._in_stock_result import InStockRow
     from ._order import Order
     from ._order_id import OrderId
 else:
@@ -20,6 +21,7 @@ else:
             "AuthorId": "._author_id",
             "Book": "._book",
             "BookId": "._book_id",
+            "InStockRow": "._in_stock_result",
             "Order": "._order",
             "OrderId": "._order_id",
         },
@@ -30,6 +32,7 @@ __all__ = [
     "AuthorId",
     "Book",
     "BookId",
+    "InStockRow",
     "Order",
     "OrderId",
 ]

@@ -25,6 +25,11 @@ if TYPE_CHECKING:
     from ._label_summaries_json import LabelSummary
     from ._milestone import Milestone
     from ._milestone_id import MilestoneId
+    from ._open_work_result import (
+        OpenWorkIssuesRow,
+        OpenWorkPullRequestsRow,
+        OpenWorkResult,
+    )
     from ._organization import Organization
     from ._organization_id import OrganizationId
     from ._pull_request import PullRequest
@@ -33,6 +38,7 @@ if TYPE_CHECKING:
     from ._release_asset import ReleaseAsset
     from ._release_asset_id import ReleaseAssetId
     from ._release_id import ReleaseId
+    from ._release_notes_result import ReleaseNotesRow
     from ._repository import Repository
     from ._repository_id import RepositoryId
     from ._repository_overview import RepositoryOverview
@@ -66,6 +72,9 @@ else:
             "LabelSummary": "._label_summaries_json",
             "Milestone": "._milestone",
             "MilestoneId": "._milestone_id",
+            "OpenWorkIssuesRow": "._open_work_result",
+            "OpenWorkPullRequestsRow": "._open_work_result",
+            "OpenWorkResult": "._open_work_result",
             "Organization": "._organization",
             "OrganizationId": "._organization_id",
             "PullRequest": "._pull_request",
@@ -74,6 +83,7 @@ else:
             "ReleaseAsset": "._release_asset",
             "ReleaseAssetId": "._release_asset_id",
             "ReleaseId": "._release_id",
+            "ReleaseNotesRow": "._release_notes_result",
             "Repository": "._repository",
             "RepositoryId": "._repository_id",
             "RepositoryOverview": "._repository_overview",
@@ -107,6 +117,9 @@ __all__ = [
     "LabelSummary",
     "Milestone",
     "MilestoneId",
+    "OpenWorkIssuesRow",
+    "OpenWorkPullRequestsRow",
+    "OpenWorkResult",
     "Organization",
     "OrganizationId",
     "PullRequest",
@@ -115,6 +128,7 @@ __all__ = [
     "ReleaseAsset",
     "ReleaseAssetId",
     "ReleaseId",
+    "ReleaseNotesRow",
     "Repository",
     "RepositoryId",
     "RepositoryOverview",

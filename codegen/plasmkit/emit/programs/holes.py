@@ -13,9 +13,10 @@ from ...ir.types import ValueType
 from ..hints import NONE, Hint, either
 from ..inputs import Inputs
 from ..names import element_type
+from .nulls import receivers
 
 # Of two uses that one value can satisfy, the one with the lower number takes less.
-_BREADTH = {"select": 0, "ref": 2, "number": 4, "scalar": 6, "json": 7}
+_BREADTH = {"select": 0, "ref": 2, "number": 4, "blob": 4, "scalar": 6, "json": 7}
 _KEY, _PLAIN, _COMPOUND = 1, 3, 5
 
 
@@ -54,7 +55,7 @@ def _uses(
     catalog: Catalog, inputs: Inputs, node: Node
 ) -> Iterator[tuple[HoleValue, _Use]]:
     keys = dict(_key_uses(catalog, inputs, node)) if node["op"] == "call" else {}
-    reads = [catalog["capabilities"][name] for name in _capabilities(catalog, node)]
+    reads = list(receivers(catalog, node))
     for hole in values_in(node):
         if hole["kind"] != "hole":
             continue
@@ -78,19 +79,6 @@ def _key_uses(
             if part["name"] == id_field:
                 breadth = min(breadth, (_KEY if entity else _BREADTH["ref"], 1))
             yield id(value), _Use(breadth, inputs.key_part(key, part), entity)
-
-
-def _capabilities(catalog: Catalog, node: Node) -> Iterator[str]:
-    """Those that may receive the node's arguments."""
-    if node["op"] == "call":
-        yield node["capability"]
-    elif node["op"] == "hop":
-        entity = catalog["entities"][node["entity"]]
-        link = entity["relations"][node["relation"]]["link"]
-        while link is not None and link["kind"] != "view":
-            if read := (link["capability"] if link["kind"] == "call" else link["get"]):
-                yield read
-            link = link["fallback"] if link["kind"] == "embedded" else None
 
 
 def _breadth(type: ValueType) -> tuple[int, int]:

@@ -42,13 +42,14 @@ class SavedPrograms:
         plans = {
             n: plans.get(n) or planner.plan(p["text"]) for n, p in programs.items()
         }
-        self._results = Results(catalog, names, ids, nested, plans)
+        methods = naming.program_methods(plans)
+        self._results = Results(catalog, names, ids, nested, plans, methods)
+        self._constants = naming.program_constants(methods)
         self.modules: list[Types] = []
         self.compiled: dict[str, Compiled] = {}
-        python = naming.program_methods(plans)
-        self.spec = Programs([self._add(n, *python[n], plans[n]) for n in plans])
+        self.spec = Programs([self._add(n, methods[n], plans[n]) for n in plans])
 
-    def _add(self, name: str, method: str, constant: str, plan: Plan) -> ProgramMethod:
+    def _add(self, name: str, method: str, plan: Plan) -> ProgramMethod:
         catalog, result = self._catalog, self._results.of(name)
         holes = typed_holes(catalog, self._inputs, plan)
         keywords = naming.program_keywords(holes)
@@ -86,6 +87,6 @@ class SavedPrograms:
             cardinality="one" if result.whole else plan["roots"][0]["cardinality"],
             model=result.whole or result.rows[0],
             program=name,
-            constant=constant,
+            constant=self._constants[name],
             text=program["text"],
         )

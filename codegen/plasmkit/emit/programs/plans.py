@@ -7,10 +7,12 @@ from ...ir.catalog import Catalog
 from ...ir.plan import Plan
 from ...lang.compiler import compile_program
 from ...lang.scope import Scope
+from .nulls import restrict_nulls
 
 
 class Planner:
     def __init__(self, catalog: Catalog) -> None:
+        self._catalog = catalog
         self._scope = Scope.of_client(catalog)
 
     def plan(self, text: str) -> Plan:
@@ -21,4 +23,5 @@ class Planner:
                 line, column = node["at"]
                 message = "A saved program has no earlier result to continue."
                 raise ProgramError("unknown_page", message, line, column)
+            restrict_nulls(self._catalog, node)
         return plan

@@ -49,7 +49,9 @@ class Results:
         ids: Ids,
         nested: NestedTypes,
         plans: Mapping[str, Plan],
+        methods: Mapping[str, str],
     ) -> None:
+        """`plans` and the names of their `methods` are by program."""
         self._catalog = catalog
         self._names = names
         self._ids = ids
@@ -63,10 +65,10 @@ class Results:
         for name, plan in plans.items():
             several = len(plan["roots"]) > 1
             if several:
-                wishes[name, ""] = [name, "Result"]
+                wishes[name, ""] = [methods[name], "Result"]
             for part, root in zip(self._attributes[name], plan["roots"], strict=True):
                 if self._needs_model(root):
-                    wishes[name, part] = [name, *[part] * several, "Row"]
+                    wishes[name, part] = [methods[name], *[part] * several, "Row"]
         self._models = names.program_models(wishes)
         self._modules = names.program_modules(plans)
 
