@@ -1,0 +1,118 @@
+"""Run a program, straight from the catalogs. It is checked before anything is sent."""
+
+from __future__ import annotations
+
+import argparse
+import shutil
+import sys
+from contextlib import closing
+from datetime import UTC, datetime
+from pathlib import Path
+
+from ..._errors import ProgramError
+from ...lang.compiler import compile_program
+from ...lang.scope import Scope
+from ...runtime.net.sync_driver import SyncDriver
+from ...runtime.program.execute import execute
+from ...runtime.program.preview import preview
+from .. import console
+from ..running import apis, holes, program, tables
+from ..running.outline import Entry, as_text, outline
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "catalogs",
+        metavar="CATALOG",
+        nargs="+",
+        type=Path,
+        help="a catalog's directory, or a folder of them",
+    )
+    source = parser.add_mutually_exclusive_group()
+    source.add_argument("--program", metavar="TEXT", help="the program")
+    source.add_argument(
+        "--file", metavar="PATH", help="read it from a file; by default, from stdin"
+    )
+    parser.add_argument(
+        "--set",
+        metavar="NAME=VALUE",
+        action="append",
+        default=[],
+        help="give the hole $NAME a value; NAME:=VALUE reads the value as JSON",
+    )
+    parser.add_argument(
+        "--base-url",
+        metavar="URL",
+        action="append",
+        default=[],
+        help="where the API is; ID=URL for one of several catalogs",
+    )
+    parser.add_argument(
+        "--dry-run",
+        action="store_true",
+        help="show the plan and its requests, and send nothing",
+    )
+    parser.add_argument("--yes", action="store_true", help="write without asking")
+    parser.add_argument(
+        "--json", action="store_true", help="print a list of rows for each root"
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    if (scope := apis.scope_of(args.catalogs)) is None:
+        return console.BAD_INPUT
+    given = program.read(args.program, args.file)
+    try:
+        return _run(given.text, scope, args)
+    except ProgramError as error:
+        console.note(given.explain(error))
+        return console.BAD_INPUT
+
+
+def _run(text: str, scope: Scope, args: argparse.Namespace) -> int:
+    plan = compile_program(text, scope)
+    values = holes.values_for(plan, args.set)
+    connections = apis.connect(plan, scope, args.base_url)
+    now = datetime.now(UTC)  # Once, so that the dates that are shown are those sent.
+    steps = preview(plan, connections, values, now)
+
+    if args.dry_run:
+        entries = outline(plan, scope, steps, connections)
+        if args.json:
+            console.result_json({"plan": plan, "steps": entries})
+        else:
+            console.result(as_text(entries))
+        return console.OK
+
+    writes = any(step.writes for step in steps.values())
+    if writes and not (args.yes or _agreed(outline(plan, scope, steps, connections))):
+        return console.BAD_INPUT
+    try:
+        with closing(SyncDriver()) as driver:
+            found = driver.run(execute(plan, connections, values, now=now))
+    except KeyboardInterrupt:
+        if writes:
+            console.note("plasmkit: some of the program's writes may have been made")
+        raise
+    if args.json:
+        console.result_json(found)
+    else:
+        console.result(tables.results(plan, found, _terminal_width()))
+    return console.OK
+
+
+def _agreed(entries: list[Entry]) -> bool:
+    console.note(as_text(entries))
+    if sys.stdin is None or not sys.stdin.isatty():
+        console.error("this program writes; add --yes to run it. Nothing was sent.")
+        return False
+    print("This program writes. Run it? [y/N] ", end="", file=sys.stderr, flush=True)
+    if sys.stdin.buffer.readline().strip().lower() in (b"y", b"yes"):
+        return True
+    console.note("Nothing was sent.")
+    return False
+
+
+def _terminal_width() -> int | None:
+    on_terminal = sys.stdout is not None and sys.stdout.isatty()
+    return shutil.get_terminal_size().columns if on_terminal else None

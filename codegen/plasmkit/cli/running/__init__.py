@@ -1,0 +1,1 @@
+"""The parts of `plasmkit run`: what it is given, and what it shows."""

@@ -1,0 +1,103 @@
+"""The catalogs that a run names: their entities' symbols, and where their APIs are."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..._errors import ArgumentError, CatalogError
+from ...catalog.compiler import load
+from ...catalog.sources import Source, find
+from ...lang.scope import EntityId, Scope
+from ...runtime.api import Api
+from ...runtime.net.credentials import credentials_for
+from ...runtime.net.exchange import Channel
+from ...runtime.net.options import Options
+from ...runtime.program.context import Connection
+from .. import render
+from ..dispatch import UsageError
+
+if TYPE_CHECKING:
+    from ...ir.catalog import Catalog
+    from ...ir.plan import Plan
+
+_NAMED = re.compile(r"([^=:/]+)=(.*)", re.DOTALL).fullmatch
+
+
+class _Catalogs(Scope):
+    """Each catalog's `e#` are in its client's order, and go on from the one before."""
+
+    @property
+    def entity_symbols(self) -> Mapping[str, EntityId]:
+        return self._numbering
+
+    @cached_property
+    def _numbering(self) -> dict[str, EntityId]:
+        clients = map(Scope.of_client, self.catalogs.values())
+        entities = (e for client in clients for e in client.entity_symbols.values())
+        return {f"e{number}": entity for number, entity in enumerate(entities, 1)}
+
+
+def scope_of(paths: list[Path]) -> Scope | None:
+    """The catalogs at these paths, or None if any has errors, which are then shown."""
+    sources: dict[str, Source] = {}
+    for source in find(paths):
+        if (first := sources.setdefault(source.id, source)) is not source:
+            clash = f"{first.path} and {source.path} are both called `{source.id}`"
+            raise CatalogError(f"{clash}; rename one")
+    catalogs = []
+    for compiled in map(load, sources.values()):
+        render.show(d for d in compiled.diagnostics if d.severity == "error")
+        if compiled.catalog is not None:
+            catalogs.append(compiled.catalog)
+    return _Catalogs(catalogs) if len(catalogs) == len(sources) else None
+
+
+def connect(plan: Plan, scope: Scope, base_urls: list[str]) -> dict[str, Connection]:
+    """A connection to each catalog that the plan uses. Nothing is opened yet.
+
+    Each of `base_urls` is `ID=URL`, or a URL for the catalogs that none of them names.
+    """
+    urls = _by_catalog(base_urls, scope)
+    named = {node.get("catalog") for node in plan["nodes"]}
+    used = [c for id, c in scope.catalogs.items() if id in named]
+    sharing = [c for c in used if c["id"] not in urls] if None in urls else []
+    if len(sharing) > 1 and any(catalog["auth"] for catalog in sharing):
+        each = " ".join(f"--base-url {catalog['id']}=URL" for catalog in sharing)
+        raise UsageError(
+            f"one --base-url would send an API's secret to another's server; give {each}"
+        )
+    # Even a program that calls nothing checks its holes against some catalog.
+    return {
+        catalog["id"]: _connection(catalog, urls.get(catalog["id"], urls.get(None)))
+        for catalog in used or list(scope.catalogs.values())[:1]
+    }
+
+
+def _by_catalog(base_urls: list[str], scope: Scope) -> dict[str | None, str]:
+    urls: dict[str | None, str] = {}
+    for given in base_urls:
+        id, url = match.groups() if (match := _NAMED(given)) else (None, given)
+        if id is not None and id not in scope.catalogs:
+            known = ", ".join(scope.catalogs)
+            raise UsageError(f"--base-url: no catalog is called `{id}`; use {known}")
+        if id in urls:
+            raise UsageError(f"--base-url is given twice{f' for {id}' if id else ''}")
+        urls[id] = url
+    return urls
+
+
+def _connection(catalog: Catalog, base_url: str | None) -> Connection:
+    try:
+        options = Options(catalog, base_url=base_url)
+    except ArgumentError as error:
+        problem = str(error).removeprefix("base_url: ")
+        if base_url is not None:
+            raise UsageError(f"--base-url: {problem}") from None
+        advice = f"set {catalog['base_url_env']}, or give --base-url"
+        message = f"the base URL of {catalog['id']}: {problem}; {advice}"
+        raise ArgumentError(message) from None
+    return Connection(Api(catalog), Channel(options, credentials_for(catalog["auth"])))

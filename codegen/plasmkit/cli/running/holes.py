@@ -1,0 +1,135 @@
+"""From the words of `--set` to the values of a plan's holes.
+
+Text becomes what a Python caller would pass for the hole's type. Text that cannot stays as
+it is, so that the run's own check refuses it and says what was expected.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from ..._errors import ProgramError
+from ...ir.plan_walk import holes_of
+from ...lang.faults import suggestion
+from ...values import dates, scalars
+from ...values.documents import dumps
+from ..dispatch import UsageError
+
+if TYPE_CHECKING:
+    from ...ir.plan import Plan
+    from ...ir.plan_values import HoleValue
+    from ...ir.types import ValueType
+
+_SCALARS: dict[str, Callable[[str], Any]] = {
+    "integer": scalars.to_integer,
+    "number": scalars.parse_number,
+    "boolean": scalars.to_boolean,
+}
+_WIDE = ("ref", "scalar", "json")
+"""These take several kinds of value, in this order more and more."""
+
+
+class _Setting(NamedTuple):
+    text: str
+    is_json: bool
+
+
+def values_for(plan: Plan, settings: list[str]) -> dict[str, Any]:
+    """Each setting is `NAME=TEXT` or `NAME:=JSON`. Repeating one adds to its list."""
+    holes = holes_of(plan)
+    given: dict[str, list[_Setting]] = {}
+    for setting in settings:
+        left, equals, text = setting.partition("=")
+        name = left.removeprefix("$").removesuffix(":")
+        if not (name and equals):
+            raise UsageError("--set takes NAME=VALUE, or NAME:=JSON")
+        if name not in holes:
+            advice = suggestion(name, holes) or "It has none."
+            raise UsageError(f"--set: the program has no hole `${name}`. {advice}")
+        given.setdefault(name, []).append(_Setting(text, left.endswith(":")))
+
+    values = {}
+    for name, uses in holes.items():
+        if name in given:
+            values[name] = _value(min(uses, key=_breadth), given[name])
+        elif use := next((use for use in uses if use["required"]), None):
+            problem = f"The hole `${name}` needs a value."
+            raise _fault("missing_argument", use, problem, f"Add `--set {name}=VALUE`.")
+    return values
+
+
+def _breadth(use: HoleValue) -> int:
+    kind = use["type"]["type"]
+    return _WIDE.index(kind) if kind in _WIDE else -1
+
+
+def _fault(code: str, use: HoleValue, message: str, advice: str | None) -> ProgramError:
+    return ProgramError(code, message, use["at"][0], use["at"][1], advice)
+
+
+def _value(use: HoleValue, settings: list[_Setting]) -> Any:
+    name, type = use["name"], use["type"]
+    if len(settings) > 1 and type["type"] != "array":
+        raise UsageError(f"--set: `{name}` is given twice, and is not a list")
+    try:
+        first, *rest = (
+            _with_dates(_json(text) if is_json else _read(text, type), type)
+            for text, is_json in settings
+        )
+        if rest and not all(isinstance(part, list) for part in (first, *rest)):
+            raise ValueError("expected a list")
+    except ValueError as error:
+        message = f"The hole `${name}`: {error}."
+        raise _fault("type_mismatch", use, message, None) from None
+    return [element for part in (first, *rest) for element in part] if rest else first
+
+
+def _read(text: str, type: ValueType) -> Any:
+    start = text.lstrip()[:1]
+    if type["type"] == "array":
+        return _json(text) if start == "[" else [_read(text, type["items"])]
+    if type["type"] == "ref":
+        return _json(text) if type["parts"] and start == "{" else text
+    if type["type"] in ("object", "union"):
+        return _json(text)
+    if type["type"] == "json" and start in ("[", "{"):
+        return _json(text)
+    with suppress(ValueError):
+        if type["type"] in _SCALARS:
+            return _SCALARS[type["type"]](text)
+        # With no type to go by, only what loses nothing converts: `1.10` stays text.
+        if type["type"] in _WIDE and dumps(value := _json(text)) == text:
+            return value if isinstance(value, int | float) else text
+    return text
+
+
+def _json(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except ValueError as error:
+        raise ValueError(f"this is not JSON ({error})") from None
+    except RecursionError:
+        raise ValueError("the JSON nests too deeply") from None
+
+
+def _with_dates(value: Any, type: ValueType) -> Any:
+    """JSON has no dates, so they are ISO 8601 text, at any depth."""
+    if type["type"] == "date" and value is not None:
+        try:
+            return dates.parse_literal(str(value))
+        except ValueError:
+            forms = "2026-03-01 or 2026-03-01T09:30:00Z"
+            raise ValueError(f"expected a date such as {forms}") from None
+    if type["type"] == "array" and isinstance(value, list):
+        return [_with_dates(element, type["items"]) for element in value]
+    if not isinstance(value, dict):
+        return value
+    members = type["members"] if type["type"] == "object" else []
+    for variant in type["variants"] if type["type"] == "union" else []:
+        if value.get(variant["tag_field"]) == variant["tag"]:
+            members = variant["members"] + members
+    types = {member["name"]: member["type"] for member in members}
+    return {k: _with_dates(v, types[k]) if k in types else v for k, v in value.items()}
