@@ -28,6 +28,8 @@ herbs, byGrower, json, Grower("ash")[name]
     "sown_today": "Plant{since=today}[id]",
     "twice": "Plant($id)[name], Plant.filter{height<$id, name=$kind, kind=$kind}[id]",
     "grown_by": "Plant{grower=$grower}[id]",
+    "reverse": "Grower($grower).^Plant[id]",
+    "given": "rows = $dict\nrows",
     "bed": "Bed(row=$row, id=$id)",
     "sow": """\
 new = Plant.create(name=$name, tags=$tags, sownAt=$when, size=$size)

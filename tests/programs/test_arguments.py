@@ -36,8 +36,9 @@ def test_a_row_stands_for_its_id_in_every_use(programs, nursery, fake):
     found = programs.twice(id=nursery.models.Plant(id=5, name="Rue"))
     assert [row.id for row in found.result_2] == [4]
     assert {"id": 5} in [call.arguments for call in fake.calls]
-    programs.grown_by(grower=nursery.models.Grower(id="ash", name="Ash Farm"))
-    assert fake.calls[-1].arguments == {"grower": "ash"}
+    for program in programs.grown_by, programs.reverse:
+        program(grower=nursery.models.Grower(id="ash", name="Ash Farm"))
+        assert fake.calls[-1].arguments == {"grower": "ash"}
 
 
 def test_objects_and_variants(programs, nursery, fake):

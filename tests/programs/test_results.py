@@ -83,6 +83,10 @@ def test_derived_rows(programs):
     assert (card.key, card.line, card.extra) == (1, "Dill!", {"a": 1})
 
 
+def test_rows_of_unknown_columns_are_dicts(programs):
+    assert programs.given(dict=[{"a": 1}, 2]) == [{"a": 1}, {"value": 2}]
+
+
 def test_results_copy_pickle_and_survive_a_dump(programs):
     for result in programs.census(), programs.tallest(how_many=1)[0]:
         assert result == copy.deepcopy(result) == pickle.loads(pickle.dumps(result))

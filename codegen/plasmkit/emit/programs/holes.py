@@ -13,7 +13,7 @@ from ...ir.types import ValueType
 from ..hints import NONE, Hint, either
 from ..inputs import Inputs
 from ..names import element_type
-from .nulls import receivers
+from .places import inputs_of, receivers
 
 # Of two uses that one value can satisfy, the one with the lower number takes less.
 _BREADTH = {"select": 0, "ref": 2, "number": 4, "blob": 4, "scalar": 6, "json": 7}
@@ -56,13 +56,28 @@ def _uses(
 ) -> Iterator[tuple[HoleValue, _Use]]:
     keys = dict(_key_uses(catalog, inputs, node)) if node["op"] == "call" else {}
     reads = list(receivers(catalog, node))
+    references = dict(_references(catalog, node))
     for hole in values_in(node):
         if hole["kind"] != "hole":
             continue
         type = hole["type"]
+        if type["type"] in ("string", "uuid", "integer"):
+            type = references.get(id(hole), type)
         hint = inputs.value(type, reads, spread=hole["spread"])
         simple = type["target"] if type["type"] == "ref" and not type["parts"] else None
         yield hole, keys.get(id(hole)) or _Use(_breadth(type), hint, simple)
+
+
+def _references(catalog: Catalog, node: Node) -> Iterator[tuple[int, ValueType]]:
+    """The values that stand for a simple reference. In `Author($id)`, the hole does."""
+    places = [(value, input["type"]) for value, input in inputs_of(catalog, node)]
+    if node["op"] == "filter":
+        tests = node["tests"]
+        places += [(t["value"], type) for t in tests if (type := t["operand"]["type"])]
+    for value, type in places:
+        if (inner := element_type(type))["type"] == "ref" and not inner["parts"]:
+            items = value["items"] if value["kind"] == "list" else [value]
+            yield from ((id(item), inner) for item in items)
 
 
 def _key_uses(

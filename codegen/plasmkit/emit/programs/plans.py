@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from ..._errors import ProgramError
 from ...ir.catalog import Catalog
-from ...ir.plan import Plan
+from ...ir.plan import Node, Plan
+from ...ir.plan_walk import values_in
 from ...lang.compiler import compile_program
 from ...lang.scope import Scope
-from .nulls import restrict_nulls
+from .places import inputs_of
 
 
 class Planner:
@@ -23,5 +24,19 @@ class Planner:
                 line, column = node["at"]
                 message = "A saved program has no earlier result to continue."
                 raise ProgramError("unknown_page", message, line, column)
-            restrict_nulls(self._catalog, node)
+            self._restrict_nulls(node)
         return plan
+
+    def _restrict_nulls(self, node: Node) -> None:
+        """The language lets null in anywhere. A method refuses it for a required argument,
+        and here also where it would match no row."""
+        if node["op"] == "filter":
+            for test in node["tests"]:
+                if test["value"]["kind"] == "hole":
+                    test["value"]["nullable"] &= test["operator"] in ("=", "!=")
+        elif node["op"] != "data":
+            declared = {id(v): i["nullable"] for v, i in inputs_of(self._catalog, node)}
+            for value in values_in(node):
+                if value["kind"] == "hole" and value["required"]:
+                    within_json = value["type"]["type"] == "json"
+                    value["nullable"] &= declared.get(id(value), within_json)

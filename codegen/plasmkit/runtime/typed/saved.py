@@ -11,6 +11,7 @@ from ...values.documents import MISSING, dig
 from ..decode.records import Record
 from ..net.effects import Flow
 from ..net.exchange import Channel
+from ..net.failures import mask
 from ..omit import OMIT
 from ..program.context import Connection, Run
 from ..program.execute import carry_out, rows_of
@@ -67,6 +68,7 @@ class SavedProgram:
         except FieldError as error:
             if done := "; ".join(run.completed):
                 error.args = (f"the writes succeeded ({done}), but {error}",)
+            mask(error, channel.options.secrets)
             raise
         if (name := self._compiled["result"]) is None:
             return results[0]

@@ -1,4 +1,4 @@
-"""Which holes take `None`. The language lets null into more places than a method does."""
+"""What the catalog declares about the places in which a plan's values stand."""
 
 from __future__ import annotations
 
@@ -8,7 +8,6 @@ from ...ir.capabilities import Argument, Capability
 from ...ir.catalog import Catalog
 from ...ir.plan import Node
 from ...ir.plan_values import Value
-from ...ir.plan_walk import values_in
 from ...ir.types import Member, ValueType
 from ..names import element_type
 
@@ -28,24 +27,13 @@ def receivers(catalog: Catalog, node: Node) -> Iterator[Capability]:
             link = link["fallback"] if link["kind"] == "embedded" else None
 
 
-def restrict_nulls(catalog: Catalog, node: Node) -> None:
-    """Make a node's holes refuse null where it is required or would match no row."""
-    if node["op"] == "filter":
-        for test in node["tests"]:
-            if test["value"]["kind"] == "hole":
-                test["value"]["nullable"] &= test["operator"] in ("=", "!=")
-    elif node["op"] == "call" or node["op"] == "hop":
-        declared = {
-            id(value): input["nullable"]
-            for capability in receivers(catalog, node)
-            for argument in capability["arguments"]
-            if (whole := node["arguments"].get(argument["name"]))
-            for value, input in _given(whole, argument)
-        }
-        for value in values_in(node):
-            if value["kind"] == "hole" and value["required"]:
-                within_json = value["type"]["type"] == "json"
-                value["nullable"] &= declared.get(id(value), within_json)
+def inputs_of(catalog: Catalog, node: Node) -> _Given:
+    """Each of a node's values that is a declared argument or member, with that."""
+    if node["op"] == "call" or node["op"] == "hop":
+        for capability in receivers(catalog, node):
+            for argument in capability["arguments"]:
+                if value := node["arguments"].get(argument["name"]):
+                    yield from _given(value, argument)
 
 
 def _given(value: Value, input: Argument | Member) -> _Given:
