@@ -1,11 +1,24 @@
+import json
+from datetime import UTC, datetime
 from pathlib import Path
 
+import httpx2
 import pytest
 
 from plasmkit._errors import ProgramError
 from plasmkit.catalog import compiler, sources
 from plasmkit.lang.compiler import compile_program
+from plasmkit.lang.describe import describe
 from plasmkit.lang.scope import Scope
+from plasmkit.runtime.api import Api
+from plasmkit.runtime.net.credentials import credentials_for
+from plasmkit.runtime.net.exchange import Channel
+from plasmkit.runtime.net.options import Options
+from plasmkit.runtime.net.sync_driver import SyncDriver
+from plasmkit.runtime.program.context import Connection
+from plasmkit.runtime.program.execute import execute
+
+NOW = datetime(2024, 3, 31, 15, 30, tzinfo=UTC)
 
 
 @pytest.fixture(scope="session")
@@ -48,3 +61,58 @@ def refusal(scope):
         return caught.value
 
     return refusal
+
+
+@pytest.fixture(scope="session")
+def museum(load):
+    return Scope.of_client(load(Path(__file__).parent / "museum"))
+
+
+@pytest.fixture(scope="session")
+def steps(museum):
+    """A program's plan as it is described, less the numbers and the padding."""
+
+    def steps(text, scope=museum):
+        lines = describe(compile_program(text, scope), scope)
+        return [" ".join(line.split()[1:]) for line in lines]
+
+    return steps
+
+
+class Server:
+    """Runs programs against `routes`. Any write succeeds, and gives the row 1."""
+
+    def __init__(self, scope):
+        self.scope = scope
+        self.routes = {}
+        self.sent = []
+        self.bodies = []
+
+    def run(self, text, /, **holes):
+        plan = json.loads(json.dumps(compile_program(text, self.scope)))
+        connections = {}
+        for id, catalog in self.scope.catalogs.items():
+            options = Options(catalog, base_url=f"http://127.0.0.1:9/{id}")
+            channel = Channel(options, credentials_for(catalog["auth"], None))
+            connections[id] = Connection(Api(catalog), channel)
+        driver = SyncDriver(httpx2.Client(transport=httpx2.MockTransport(self._answer)))
+        return driver.run(execute(plan, connections, holes, now=NOW))
+
+    def _answer(self, request):
+        self.sent.append(
+            f"{request.method} {request.url.raw_path.decode().removeprefix('/museum')}"
+        )
+        if request.content:
+            self.bodies.append(json.loads(request.content))
+        path = request.url.path.removeprefix("/museum")
+        reply = (
+            self.routes.get(path)
+            if request.method == "GET"
+            else {"id": 1, "title": "t"}
+        )
+        return httpx2.Response(404 if reply is None else 200, json=reply)
+
+
+@pytest.fixture
+def server(museum):
+    return Server(museum)

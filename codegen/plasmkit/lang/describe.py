@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
@@ -56,6 +57,7 @@ class _Writer:
         self.nodes = plan["nodes"]
         self.scope = scope
         self.names = Names(scope)
+        self.uses = Counter(node["label"] for node in self.nodes)
 
     def number(self, index: int) -> str:
         return str(index + 1).zfill(max(2, len(str(len(self.nodes)))))
@@ -63,7 +65,11 @@ class _Writer:
     def node(self, index: int | None) -> str:
         if index is None:
             return "_"
-        return _cut(self.nodes[index]["label"] or self.number(index), _LONGEST_LABEL)
+        # The reads that complete a label's rows have its label too.
+        label = self.nodes[index]["label"]
+        if label is None or self.uses[label] > 1:
+            return self.number(index)
+        return _cut(label, _LONGEST_LABEL)
 
     def operation(self, node: Node) -> str:
         match node["op"]:

@@ -47,8 +47,9 @@ def for_each(draft: Draft, chain: n.Chain) -> Rows:
     first, rest = chain.steps[0] if chain.steps else None, chain.steps[1:]
     if rows := _label(draft, chain):
         call = rows.surface and _as_call(draft, rows.surface, first)
-        if not rows.surface and isinstance(first, n.MethodCall):
-            raise paths.no_identity(first.name)
+        if not rows.surface and isinstance(first, n.Dotted | n.MethodCall):
+            bare = isinstance(first, n.Dotted)
+            raise paths.no_member(draft.names, rows, first.name, bare)
         receiver = call and _row(rows, call.name, each=chain.head.text == "_")
     else:
         receiver = _receiver(draft, chain)

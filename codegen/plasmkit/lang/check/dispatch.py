@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from ..._errors import ProgramError
-from ..faults import fault, listed, shown, suggestion
+from ..faults import fault, listed, nearest, shown, suggestion
 from ..spelling import method_label
 from ..surface import Surface
 from ..syntax.nodes import Name
@@ -72,10 +72,13 @@ def unknown_member(names: Names, surface: Surface, name: Name) -> ProgramError:
         known.setdefault(
             surface.method_name(method), names.write_method(surface, method)
         )
+    near = nearest(wire, [*surface.entity["fields"], *known])
+    if near is not None and near not in known:
+        known = {near: names.write(near)}
     return fault(
         "unknown_field",
         name.span,
-        f"{shown(surface.name)} has no relation or method {shown(wire)}.",
+        f"{shown(surface.name)} has no field, relation or method {shown(wire)}.",
         suggestion(wire, known, known.__getitem__),
     )
 

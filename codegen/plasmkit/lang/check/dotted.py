@@ -7,7 +7,7 @@ from ..choice import required
 from ..faults import fault, shown
 from ..surface import Surface
 from ..syntax import nodes as n
-from . import links
+from . import links, paths
 from .draft import Draft
 from .names import Names
 
@@ -23,8 +23,12 @@ def as_data(draft: Draft, chain: n.Chain, *, hops: bool) -> n.Reference | None:
         return None
     reference = n.Reference(chain.head, path, chain.span)
     surface, names = rows.surface, draft.names
-    if surface is None or not path:
+    if not path:
         return reference
+    if surface is None:
+        column = paths.leading(names, rows, path)
+        is_link = column and column.type and column.type["type"] == "ref"
+        return None if column is None or (is_link and hops and rows.many) else reference
     for name in path:
         last = name is path[-1]
         link = (links.named if last else links.prefix)(names, surface, name)

@@ -9,7 +9,7 @@ from ..faults import Span, fault, listed, shown
 from ..surface import Surface
 from ..syntax import nodes as n
 from . import filters, links, reads
-from .calls import argument_value
+from .calls import Receiver, argument_value
 from .compose import at
 from .draft import Draft
 from .rows import Column, Rows, entity_rows, product
@@ -87,17 +87,23 @@ def reverse(
     own = (left.id[0], name.text)
     at_home = own in draft.scope.entities_named(name.text)
     target = draft.scope.surface(own) if at_home else draft.names.entity(name)
-    link, type = _back_link(draft, left, target, span)
-    operator: n.Operator = "~" if type["type"] == "array" else "="
+    link, operator = _back_link(draft, left, target, span)
     tie = n.Predicate((n.Name(link, True, span),), operator, key, span)
-    predicates = (tie, *(step.where.predicates if step.where else ()))
-    return reads.select(draft, target, n.Where(predicates, span), span, source)
+    where = n.Where((tie, *(step.where.predicates if step.where else ())), span)
+    if parts := reads.lone_key(draft, target, where):
+        plain = target.entity["fields"][link]["type"]["type"] != "ref"
+        if plain and isinstance(key, n.EntityKey) and len(key.identity.pairs) == 1:
+            # A get may take the key as a plain value, where its list takes a reference.
+            parts = {link: key.identity.pairs[0].value}
+        return reads.get(draft, Receiver(target, parts, span), source)
+    return reads.select(draft, target, where, span, source)
 
 
 def _back_link(
     draft: Draft, left: Surface, target: Surface, span: Span
-) -> tuple[str, ValueType]:
-    """The parameter of `target`, or failing that the field, which refers to `left`."""
+) -> tuple[str, n.Operator]:
+    """The parameter of `target`, or failing that the field, which refers to `left`, and
+    how to test it."""
 
     def referring(typed: Sequence[tuple[str, ValueType]]) -> dict[str, ValueType]:
         same = left.id[0] == target.id[0]
@@ -106,9 +112,11 @@ def _back_link(
     lists = target.queries.all or target.searches.all
     parameters = [(a["name"], a["type"]) for c in lists for a in c["arguments"]]
     fields = [(name, field["type"]) for name, field in target.entity["fields"].items()]
-    found = referring(parameters) or referring(fields)
+    sent = referring(parameters)
+    found = sent or referring(fields)
     if len(found) == 1:
-        return found.popitem()
+        [(name, type)] = found.items()
+        return name, "~" if type["type"] == "array" and not sent else "="
     names, entity = draft.names, shown(target.name)
     if not found:
         message = f"No parameter or field of {entity} refers to {shown(left.name)}."

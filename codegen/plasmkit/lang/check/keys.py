@@ -60,9 +60,9 @@ def lower(typer: Typer, key: Key, parts: Mapping[str, n.Expr]) -> dict[str, Valu
 
 def key_part(typer: Typer, part: KeyPart, expr: n.Expr) -> Value:
     """A row's own key is used as it came, even if the catalog has its type wrong."""
-    return (
-        identity(expr) if isinstance(expr, n.RowKey) else lower_part(typer, part, expr)
-    )
+    if isinstance(expr, n.RowKey) and expr.part is not None:
+        return identity(expr)
+    return lower_part(typer, part, expr)
 
 
 def lower_part(typer: Typer, part: KeyPart, expr: n.Expr) -> Value:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from ..._errors import ProgramError
-from ..faults import fault, shown, suggestion
+from ..faults import fault, nearest, shown, suggestion
 from ..limits import MAX_PATH
 from ..surface import Surface
 from ..syntax import nodes as n
@@ -46,6 +46,11 @@ def resolve(names: Names, rows: Rows, path: n.Path) -> tuple[str, Column]:
     name, written = ".".join(wires), ".".join(name.text for name in path)
     symbols = column.symbols if written == name else written
     return name, column._replace(span=span, symbols=symbols)
+
+
+def leading(names: Names, rows: Rows, path: n.Path) -> Column | None:
+    """The column of these rows that the path starts with, if there is one."""
+    return _longest(rows, [_wire(names, rows, name) for name in path[:MAX_PATH]])[1]
 
 
 def _is(relation: Relation, wires: list[str]) -> bool:
@@ -141,9 +146,15 @@ def no_identity(name: n.Name) -> ProgramError:
 
 def no_member(names: Names, rows: Rows, name: n.Name, bare: bool) -> ProgramError:
     """The error for a step after a dot on rows that have no identity."""
-    wire = _wire(names, rows, name)
-    if not (bare and rows.named and wire in rows.named):
-        return no_identity(name)
+    wire, columns = _wire(names, rows, name), (rows.named or {}) if bare else {}
+    if rows.cardinality == "none":
+        message = f"This write gives no row for {shown(name.text)} to start from."
+        return fault(
+            "not_navigable", name.span, message, "Start from the entity again."
+        )
+    if wire not in columns:
+        slip = nearest(wire, columns) is not None
+        return unknown_column(names, rows, name) if slip else no_identity(name)
     return fault(
         "not_navigable",
         name.span,

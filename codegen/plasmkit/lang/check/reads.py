@@ -33,7 +33,7 @@ def lone_key(draft: Draft, surface: Surface, where: n.Where) -> dict[str, n.Expr
     return {}
 
 
-def get(draft: Draft, receiver: Receiver) -> Rows:
+def get(draft: Draft, receiver: Receiver, source: Rows | None = None) -> Rows:
     surface, span = receiver.surface, receiver.span
     name = surface.entity["default_get"]
     if name is None:
@@ -46,7 +46,7 @@ def get(draft: Draft, receiver: Receiver) -> Rows:
         )
     target = Target(surface.catalog["capabilities"][name], {})
     builder = CallBuilder(Typer(draft, surface.id[0]), receiver, target, span)
-    return add_call(draft, builder.build({}), None, span)
+    return add_call(draft, builder.build({}), source, span)
 
 
 def select(

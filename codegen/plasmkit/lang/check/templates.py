@@ -36,6 +36,7 @@ def render(draft: Draft, template: n.Template, sources: Sequence[Rows]) -> Rows:
             inputs[chain.head.text] = {**given, "one": one}
         if chain is template.sources[0]:
             inputs["rows"] = given
+    inputs.pop("self", None)  # Jinja keeps this name for itself.
     node = draft.add(
         {
             "op": "template",
@@ -65,9 +66,9 @@ def _check(text: str, span: Span) -> None:
                 "Write `{{ rows[0].field }}`, or put it inside `{% raw %}`.",
             )
     if problem := templates.check(text):
-        raise fault(
-            "template", span, f"The template is wrong: {' '.join(problem.split())}."
-        )
+        message = f"The template is wrong: {' '.join(problem.split())}."
+        form = "Write Jinja, as in `{% for r in rows %}{{ r.field }}{% endfor %}`."
+        raise fault("template", span, message, form)
 
 
 def _input(draft: Draft, rows: Rows, mentioned: Set[str], span: Span) -> TemplateInput:

@@ -30,11 +30,13 @@ class Typer:
         self.names = draft.names
         self.holes = draft.holes
         self.catalog = catalog
+        self._trying = False
 
     def trial(self) -> Typer:
         """A typer whose holes are forgotten, for trying whether a value fits."""
         typer = copy(self)
         typer.holes = Holes(self.holes.allowed)
+        typer._trying = True
         return typer
 
     def surface(self, entity: str) -> Surface:
@@ -54,7 +56,8 @@ class Typer:
         if type["type"] == "array":
             return self._array(literal, type, slot)
         value = self._literal(literal, type, slot)
-        if kinds.is_bounded(type) and type["type"] not in ("object", "union", "ref"):
+        is_leaf = isinstance(literal, n.Scalar) or type["type"] == "json"
+        if is_leaf and kinds.is_bounded(type):
             return converted(value, type, type, slot, expr.span)
         return value
 
@@ -90,10 +93,12 @@ class Typer:
     ) -> Value:
         """A value that comes from rows, checked now by its type and later by itself."""
         element = type["items"] if type["type"] == "array" else type
-        key = references.row_key(self.draft, expr)
-        if isinstance(expr, n.RowKey) and expr.part is not None:
-            field = self.names.scope.surface(expr.entity).entity["fields"][expr.part]
-            found = Found(keys.identity(expr), field["type"], True)
+        key, is_ref = references.row_key(self.draft, expr), element["type"] == "ref"
+        if isinstance(expr, n.RowKey) and not (expr.part is None and is_ref):
+            entity = self.names.scope.surface(expr.entity).entity
+            part = entity["id_field"] if expr.part is None else expr.part
+            value = keys.identity(expr._replace(part=part))
+            found = Found(value, entity["fields"][part]["type"], True)
         elif key and element["type"] == "ref":
             if key.entity != (self.catalog, element["target"]):
                 raise self.mismatch(
@@ -118,7 +123,8 @@ class Typer:
             correction = path and f"Name one of its columns, as in `{path}`."
             raise self.mismatch(expr, type, slot, correction, "a whole row")
         if found.type and not kinds.may_fit(found.type, type):
-            raise self.mismatch(expr, type, slot, given=kinds.noun(found.type))
+            form = None if type["type"] == "ref" else "Use a column of that type."
+            raise self.mismatch(expr, type, slot, form, kinds.noun(found.type))
 
     def _array(self, expr: n.Expr, type: ArrayType, slot: Slot) -> Value:
         if isinstance(expr, n.Members):
@@ -155,7 +161,7 @@ class Typer:
         if type["type"] == "ref" and isinstance(expr, n.EntityKey):
             return keys.entity_key(self, expr, type, slot)
         if isinstance(expr, n.Word) and not (slot.words or _takes(type, expr)):
-            raise unquoted(expr, self.draft.labels)
+            raise unquoted(expr, () if self._trying else self.draft.labels)
         if type["type"] == "ref" and type["parts"]:
             return keys.compound(self, expr, type, slot)
         if not isinstance(expr, n.Scalar):
@@ -189,7 +195,10 @@ def _require_length(length: int, type: ArrayType, slot: Slot, span: Span) -> Non
     if not least <= length <= most:
         bound = f"at least {least}" if length < least else f"at most {most}"
         message = f"{shown(slot.name)} takes a list of {bound}, not {length}."
-        raise fault("type_mismatch", span, message)
+        change = (
+            f"Add {least - length}." if length < least else f"Remove {length - most}."
+        )
+        raise fault("type_mismatch", span, message, change)
 
 
 def _takes(type: ValueType, word: n.Word) -> bool:
