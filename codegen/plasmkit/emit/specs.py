@@ -35,6 +35,8 @@ class Dictionary(NamedTuple):
 
 
 def looks_like_an_attribute(key: str) -> bool:
+    """To ruff and to Python 3.13, which allow the invisible joiners within a name."""
+    key = key[:1] + key[1:].replace("\u200c", "0").replace("\u200d", "0")
     return key.isidentifier() and not iskeyword(key) and not key.startswith("__")
 
 
@@ -52,7 +54,7 @@ def typed_dict(
 
     def suits(key: str) -> bool:
         spelt = looks_like_an_attribute(key) and is_normalized("NFKC", key)
-        return spelt and key not in types
+        return spelt and key.isprintable() and key not in types
 
     if all(suits(key.name) for key in keys):
         return Class(name, base or TYPED_DICT, doc, keys)

@@ -24,7 +24,9 @@ def _runs(name: str) -> list[str]:
     text = normalize("NFKC", name)
     if text.isascii() and text.replace("_", "").isalnum():
         return [run for run in text.split("_") if run]
-    kept = (c if c != "_" and f"a{c}".isidentifier() else " " for c in text)
+    # From Python 3.13, an identifier could hold the invisible joiners.
+    visible = (c if c.isprintable() else " " for c in text)
+    kept = (c if c != "_" and f"a{c}".isidentifier() else " " for c in visible)
     return "".join(kept).split() or ["unnamed"]
 
 
