@@ -28,6 +28,7 @@ from .failures import mask
 from .pool import Pool
 from .reply import Reply
 from .transfer import Transfer
+from .watchdog import watchdog_of
 
 T = TypeVar("T")
 
@@ -92,21 +93,25 @@ class AsyncDriver:
         return await effect.awaitable
 
     async def _send(self, send: Send) -> Reply:
-        client, new = self._pool.client(asyncio.get_running_loop())
+        loop = asyncio.get_running_loop()
+        client, new = self._pool.client(loop)
         if new:
             await self._keep(client)
         with Transfer(send) as transfer:
             if self._ours:
                 transfer.sent = False
             send.request.extensions["trace"] = transfer.async_trace
+            watchdog, scope = watchdog_of(loop), asyncio.timeout(None)
             try:
-                async with asyncio.timeout(send.timeout):
+                async with scope:
+                    watchdog.watch(scope, send.timeout)
                     return await _exchange(client, transfer)
             except TimeoutError:
                 if transfer.sent is False:
                     raise httpx2.ConnectTimeout("timed out") from None
                 raise httpx2.ReadTimeout("timed out") from None
             finally:
+                watchdog.release(scope)
                 del send.request.extensions["trace"]  # It closes a reference cycle.
 
     async def _keep(self, client: httpx2.AsyncClient) -> None:
@@ -160,10 +165,10 @@ async def _exchange(client: httpx2.AsyncClient, transfer: Transfer) -> Reply:
         auth=httpx2.USE_CLIENT_DEFAULT if transfer.send.trusted else None,
     )
     try:
-        transfer.accept(response)
-        async with aclosing(response.aiter_bytes()) as chunks:
-            async for chunk in chunks:
-                transfer.add(chunk)
+        if transfer.accept(response):
+            async with aclosing(response.aiter_bytes()) as chunks:
+                async for chunk in chunks:
+                    transfer.add(chunk)
     finally:
         await response.aclose()
     return transfer.reply(response)

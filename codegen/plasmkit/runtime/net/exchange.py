@@ -21,6 +21,7 @@ from .credentials import NO_PROOF, Credentials, Proof
 from .effects import Flow, Send, Sleep, Wait
 from .options import PUBLIC_HEADERS, Options
 from .outgoing import Outgoing
+from .preparation import prepare
 from .reply import Reply
 from .stand_in import EXTENSION
 
@@ -165,12 +166,8 @@ class Channel:
         if self.calls is not None:
             extensions = {**extensions, EXTENSION: self.calls}
         try:
-            return httpx2.Request(
-                request.method,
-                url,
-                headers=list(headers.values()),
-                content=request.content,
-                extensions=extensions,
+            return prepare(
+                request.method, url, headers, request.content or b"", extensions
             )
         except (httpx2.InvalidURL, UnicodeError) as error:
             return ArgumentError(options.secrets.scrub(f"{request.label}: {error}"))

@@ -109,9 +109,9 @@ class SyncDriver:
             finally:
                 del send.request.extensions["trace"]  # It closes a reference cycle.
             try:
-                transfer.accept(response)
-                for chunk in response.iter_bytes():
-                    transfer.add(chunk)
+                if transfer.accept(response):
+                    for chunk in response.iter_bytes():
+                        transfer.add(chunk)
             finally:
                 response.close()
             return transfer.reply(response)

@@ -70,11 +70,12 @@ class Transfer:
         elif event.endswith("connect_tcp.started"):
             self.sent = self.sent or False
 
-    def accept(self, response: httpx2.Response) -> None:
-        """Refuse, by its headers, a body that is not worth reading."""
+    def accept(self, response: httpx2.Response) -> bool:
+        """Whether the body is still to be read. One that is not worth it is refused."""
         self._status = response.status_code
-        if response.is_closed:
-            return
+        if response.is_closed:  # The transport, or a hook, has read it.
+            self.add(response.content)
+            return False
         if encodings := response.headers.get("content-encoding"):
             if encodings.count(",") >= _MOST_ENCODINGS:
                 raise httpx2.DecodingError("the reply is compressed over and over")
@@ -82,6 +83,7 @@ class Transfer:
             length = response.headers.get("content-length", "")
             if length.isdecimal() and float(length) > self.send.max_bytes:
                 raise self._too_large()
+        return True
 
     def add(self, chunk: bytes) -> None:
         self._size += len(chunk)
