@@ -63,8 +63,11 @@ def test_every_capability_has_a_method_whose_program_reaches_it(built):
             for capability, method in methods(catalog, client):
                 plans = bundle.plans(capability["entity"])
                 (plan,) = (plans[c] for c in method.__code__.co_consts if c in plans)
-                assert plan["nodes"][0]["capability"] == capability["name"]
-                assert set(plan["holes"]) <= set(inspect.signature(method).parameters)
+                [call] = plan["nodes"]
+                assert call["capability"] == capability["name"]
+                given = *call["key"].values(), *call["arguments"].values()
+                holes = {hole["name"] for hole in given}
+                assert holes <= set(inspect.signature(method).parameters)
 
 
 def test_only_json_is_any(built):
