@@ -106,7 +106,7 @@ def test_a_failure_lists_the_writes_that_completed(shop):
     assert "request_failed" in run.err and "only 2 in stock" in run.err
     assert run.err.splitlines()[-2:] == [
         "1 write completed before this, and nothing was undone:",
-        "  order_create() on line 1",
+        "  order_create() on line 1, which gave 1",
     ]
     assert stock(shop) == 2
 

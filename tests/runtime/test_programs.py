@@ -19,6 +19,7 @@ from plasmkit.runtime.net.credentials import credentials_for
 from plasmkit.runtime.net.exchange import Channel
 from plasmkit.runtime.net.options import Options
 from plasmkit.runtime.net.sync_driver import SyncDriver
+from plasmkit.runtime.program import backlog, traffic
 from plasmkit.runtime.program.context import Connection
 from plasmkit.runtime.program.execute import execute
 from plasmkit.testing import FakeApi
@@ -49,6 +50,52 @@ def test_a_limit_stops_paging_behind_a_filter_that_waits_for_a_value(api, client
     program = "all = Hive\nk = Keeper(ada)\nall.filter{town=k.town}.limit(1)[id]"
     assert client.run(program) == [[{"id": 3}]]
     assert len(api.requests) == 3
+
+
+@pytest.mark.parametrize(
+    "roots",
+    [
+        "all.limit(1)[id], all.limit(2) => {id: _.id, town: k.town}",
+        "top = all.limit(1)\nall.filter{id>top.id}.limit(1)",
+    ],
+)
+def test_a_limit_stops_paging_when_its_list_has_other_users(api, client, roots):
+    api.route("/keepers/ada", {"login": "ada", "town": "Ås"}).reply(hives(1, 2))
+    assert client.run(f"all = Hive\nk = Keeper(ada)\n{roots}")[-1][-1]["id"] == 2
+    assert len(api.requests) == 2
+
+
+def test_many_rows_wait_for_a_later_step_in_order(api, client, monkeypatch):
+    monkeypatch.setattr(backlog, "IN_MEMORY", 3)
+    api.reply(*(hives(n, n + 1) for n in range(0, 10, 2)), [])
+    program = "all = Hive\nmid = all.aggregate(m=min(id))\nall.filter{id>mid.m}[id]"
+    assert client.run(program) == [[{"id": id} for id in range(1, 10)]]
+
+
+def test_a_fan_out_that_goes_round_in_circles_is_stopped(api, client, monkeypatch):
+    monkeypatch.setattr(traffic, "FREE_REPEATS", 200)
+    api.route("/hives/1", {"id": 1, "near": [1, 1, 1, 1]})
+    error = failure(client, "Hive(1)" + ".neighbours" * 30 + ".aggregate(count)")
+    assert (error.code, len(api.requests)) == ("budget_exceeded", 1)
+
+
+def test_a_get_runs_although_its_row_is_not_wanted(api, client):
+    api.reply({}, status=404)
+    program = "x = Hive(4)\ny = x.limit(0)\nHive(1).delete()"
+    assert failure(client, program).code == "request_failed"
+
+
+def test_an_interruption_says_which_writes_completed(apiary):
+    def answer(request):
+        if request.url.path.endswith("2"):
+            raise KeyboardInterrupt
+        return httpx2.Response(204)
+
+    http = httpx2.Client(transport=httpx2.MockTransport(answer))
+    with pytest.raises(KeyboardInterrupt, match=r"hive_delete\('1'\) on line 1"):
+        apiary.Client(http_client=http, token="t").run(
+            "a = Hive(1).delete\nHive(2).delete"
+        )
 
 
 def test_equal_reads_are_sent_once_until_a_write(api, client):
@@ -227,7 +274,8 @@ def answer(request):
     return httpx2.Response(200, json={"hits": rows, "last": at == 999_900})
 
 http = httpx2.Client(transport=httpx2.MockTransport(answer))
-program = 'all = Hive~"x"\\nall.aggregate(count), all.filter{weight>8}.aggregate(count)'
+program = 'all = Hive~"x"\\ntop = all.aggregate(count, w=max(weight))\\n'
+program += 'top[count], all.filter{weight=top.w}.aggregate(count)'
 rows = apiary.Client(http_client=http, token="t").run(program)
 peak = re.search(r"VmHWM:\\s*(\\d+) kB", open("/proc/self/status").read())[1]
 print(json.dumps([rows, int(peak) * 1024]))

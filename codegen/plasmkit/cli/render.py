@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import unicodedata
 from collections.abc import Iterable
 
 from ..ir.diagnostics import Diagnostic
 from . import console
+from .cells import visible, width
 
 _BEFORE, _AFTER = 60, 80
 """How much of a long line is shown on each side of the place."""
@@ -33,8 +33,8 @@ def render(diagnostic: Diagnostic) -> str:
         before = "..." + before[-_BEFORE:]
     if len(after) > _AFTER:
         after = after[:_AFTER] + "..."
-    indent = " " * _width(_printable(before))
-    marks = "^" * max(_width(_printable(after[: min(d.length, _AFTER)])), 1)
+    indent = " " * width(_printable(before))
+    marks = "^" * max(width(_printable(after[: min(d.length, _AFTER)])), 1)
     number = f"{d.line:5}"
     return (
         f"{heading}\n"
@@ -45,14 +45,4 @@ def render(diagnostic: Diagnostic) -> str:
 
 def _printable(text: str) -> str:
     """Control characters become escapes, so a catalog's text cannot drive the terminal."""
-    text = text.replace("\t", "    ")
-    if text.isprintable():
-        return text
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
-
-
-def _width(text: str) -> int:
-    if text.isascii():
-        return len(text)
-    spacing = (c for c in text if not unicodedata.combining(c))
-    return sum(2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in spacing)
+    return visible(text.replace("\t", "    "))

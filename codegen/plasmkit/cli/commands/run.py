@@ -16,6 +16,7 @@ from ...runtime.net.sync_driver import SyncDriver
 from ...runtime.program.execute import execute
 from ...runtime.program.preview import preview
 from .. import console
+from ..cells import visible
 from ..running import apis, holes, program, tables
 from ..running.outline import Entry, as_text, outline
 
@@ -90,7 +91,9 @@ def _run(text: str, scope: Scope, args: argparse.Namespace) -> int:
     try:
         with closing(SyncDriver()) as driver:
             found = driver.run(execute(plan, connections, values, now=now))
-    except KeyboardInterrupt:
+    except KeyboardInterrupt as interruption:
+        for note in getattr(interruption, "__notes__", ()):
+            console.note(visible(note))
         if writes:
             console.note("plasmkit: some of the program's writes may have been made")
         raise

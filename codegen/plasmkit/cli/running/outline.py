@@ -11,7 +11,7 @@ from ...runtime.net.outgoing import Outgoing
 from ...runtime.net.redaction import MASK, Secrets
 from ...runtime.program.context import Connection
 from ...runtime.program.preview import Step
-from .cells import visible
+from ..cells import visible
 
 if TYPE_CHECKING:
     from ...ir.plan import Plan

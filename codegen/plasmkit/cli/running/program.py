@@ -11,8 +11,8 @@ from ..._errors import ArgumentError, CredentialsError, ProgramError
 from ...ir.diagnostics import Diagnostic
 from ...lang.limits import MAX_PROGRAM_LENGTH
 from .. import console, render
+from ..cells import visible
 from ..dispatch import UsageError
-from .cells import visible
 
 _MOST_BYTES = 4 * MAX_PROGRAM_LENGTH
 """No program within the limit is longer than this in UTF-8."""

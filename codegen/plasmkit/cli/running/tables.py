@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from ...values.scalars import is_number
 from .. import console
-from .cells import cut, visible, width
+from ..cells import cut, visible, width
 
 if TYPE_CHECKING:
     from ...ir.plan import Plan, Root

@@ -111,7 +111,10 @@ class Read(_Reading["plan.Call"]):
         return self.fan_out(items, self._open, self._operation.decoder.entity)
 
     def end(self) -> Flow[None]:
-        if self.node["source"] is None and self.demand():
+        # A get is sent even if its row is not wanted, since the row may not exist.
+        is_get = self._operation.capability["kind"] not in LISTS
+        due = self.demand() or (is_get and not self.run.traffic.stopped)
+        if self.node["source"] is None and due:
             stream = self._open(None)
             first = yield from pull(stream)
             yield from self.drain(stream, first, self._operation.decoder.entity)
@@ -228,7 +231,10 @@ class Write(Stage["plan.Call"]):
             key = ", ".join(map(excerpt, operation.binder.key_in(variables).values()))
             run.traffic.forget()
             _, records = yield from write(channel, operation, variables)
-            run.completed.append(f"{operation.name}({key}) on line {node['at'][0]}")
+            done = f"{operation.name}({key}) on line {node['at'][0]}"
+            if records and not key:
+                done += f", which gave {', '.join(excerpt(r.id) for r in records[:5])}"
+            run.completed.append(done)
             yield from self.emit(items_of(records, operation.decoder.entity))
 
 

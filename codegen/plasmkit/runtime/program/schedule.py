@@ -6,7 +6,7 @@ consumers and independent nodes overlap. A write is a wave by itself.
 
 from __future__ import annotations
 
-from collections.abc import Container
+from collections.abc import Collection, Container
 from typing import TYPE_CHECKING
 
 from ...ir.plan_walk import needs_of, source_of
@@ -17,6 +17,10 @@ if TYPE_CHECKING:
 _HARMLESS = ("filter", "limit", "sort", "dedupe", "aggregate")
 """These send nothing, so they may run ahead of a write that is written before them. A
 limit then still stops its list's paging."""
+
+
+_BOUNDED = ("limit", "singleton")
+_BLOCKING = ("sort", "aggregate", "template", "page")
 
 
 def waves_of(plan: Plan, writes: Container[int]) -> list[int]:
@@ -41,16 +45,44 @@ def waves_of(plan: Plan, writes: Container[int]) -> list[int]:
 
 
 def _postpone(plan: Plan, writes: Container[int], waves: list[int]) -> None:
-    """Start each node with the first of its consumers, so that its rows stream to them
-    and a limit stops its paging. None moves past a write."""
+    """Start each node as late as its consumers allow, so that its rows stream to them and
+    a limit stops its paging. None moves past a write."""
     barriers = [wave for index, wave in enumerate(waves) if index in writes]
-    latest: dict[int, int] = {}
+    latest = dict.fromkeys(range(len(waves)), max(waves))
     for index, node in reversed(list(enumerate(plan["nodes"]))):
-        if index in latest and index not in writes:
+        if index not in writes:
             next_write = [wave - 1 for wave in barriers if wave > waves[index]][:1]
             waves[index] = min([latest[index], *next_write])
         limits = [(needed, waves[index] - 1) for needed in needs_of(node)]
         if (source := source_of(node)) is not None:
             limits.append((source, waves[index] - (index in writes)))
         for earlier, limit in limits:
-            latest[earlier] = min(limit, latest.get(earlier, limit))
+            latest[earlier] = min(limit, latest[earlier])
+
+
+def rereads(plan: Plan, writes: Collection[int], waves: list[int]) -> set[int]:
+    """The nodes that should read their source afresh rather than have it wait for them.
+
+    Such a node starts after its source, with no write between, and wants only a few rows.
+    Waiting would read the whole list, while its first pages are still remembered.
+    """
+    nodes = plan["nodes"]
+    whole = {root["node"] for root in plan["roots"]}.union(*map(needs_of, nodes))
+    wants_few: dict[int, list[bool]] = {index: [] for index in range(len(nodes))}
+    found = set()
+    for index, node in reversed(list(enumerate(nodes))):
+        streams = index not in writes and node["op"] not in _BLOCKING
+        passes_on = streams and index not in whole and bool(wants_few[index])
+        few = node["op"] in _BOUNDED or (passes_on and all(wants_few[index]))
+        if (source := source_of(node)) is None:
+            continue
+        wants_few[source].append(few)
+        chain = [source]
+        while (earlier := source_of(nodes[chain[-1]])) is not None:
+            chain.append(earlier)
+        span = range(waves[chain[-1]], waves[index] + 1)
+        blocked = any(nodes[link]["op"] in _BLOCKING for link in chain)
+        written = any(waves[write] in span for write in writes)
+        if few and waves[source] < waves[index] and not blocked and not written:
+            found.add(index)
+    return found

@@ -15,6 +15,10 @@ from .faults import OverBudget
 REMEMBERED_BYTES = 16 * 1024 * 1024
 """How much of its replies a run keeps. The least recently used go first."""
 
+FREE_REPEATS = 20_000
+"""How many reads may be answered from memory, besides one for every four bytes received.
+Without a limit, a fan-out that goes round in circles would send nothing and never end."""
+
 _OVERHEAD = 2048
 """Roughly what an entry costs besides its reply's content."""
 
@@ -38,6 +42,7 @@ class Traffic:
         self._entries: dict[Hashable, _Entry] = {}
         self._size = 0
         self._sent = 0
+        self._repeats_left = FREE_REPEATS
         self.stopped = False
         """Set after a failure, so that reads which overlap it go no further."""
 
@@ -60,6 +65,9 @@ class Traffic:
         with self._lock:
             entry = self._entries.pop(key) if key in self._entries else _Entry(request)
             self._entries[key] = entry
+            self._repeats_left -= entry.request is not request
+            if self._repeats_left < 0:
+                raise OverBudget("The program repeats the same reads far too often.")
         reply = entry.reply or (
             yield Exclusive(entry.gate, self._fill(entry, request, send))
         )
@@ -74,6 +82,7 @@ class Traffic:
             with self._lock:
                 entry.size = len(reply._content) + _OVERHEAD
                 self._size += entry.size
+                self._repeats_left += len(reply._content) // 4
                 while self._size > REMEMBERED_BYTES and self._entries:
                     self._size -= self._entries.pop(next(iter(self._entries))).size
         return entry.reply
