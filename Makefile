@@ -3,7 +3,7 @@ PYTHON ?=
 BIN := .venv/bin
 
 .DEFAULT_GOAL := help
-.PHONY: help stubs test check demo setup
+.PHONY: help stubs test check demo bench setup
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-6s %s\n", $$1, $$2 }' Makefile
@@ -17,12 +17,15 @@ test: setup ## Run the tests that need no server or network
 check: setup ## Lint, type-check, and confirm that generated/ is up to date
 	$(BIN)/python -m ruff check .
 	$(BIN)/python -m black --check --quiet --diff .
-	$(BIN)/python -m mypy --strict codegen generated examples
+	$(BIN)/python -m mypy --strict codegen generated examples benchmarks
 	$(BIN)/lint-imports
 	$(BIN)/python -m plasmkit build --check
 
 demo: stubs ## Run a typed integration against a small local bookshop server
 	$(BIN)/python -m examples.bookshop.demo
+
+bench: setup ## Measure builds, imports and calls beside other generators' (about 5 minutes)
+	$(BIN)/python -m benchmarks
 
 setup: ## Create or update .venv with the pinned development tools
 	@sh scripts/setup-venv.sh "$(PYTHON)"

@@ -1,0 +1,31 @@
+# The API that calls are measured on. tracker.openapi.yaml describes it to a peer.
+version: 1
+http_backend: http://127.0.0.1:9/v1
+auth: {scheme: bearer_token, env: TRACKER_TOKEN}
+values:
+  text: {type: string}
+  integer: {type: integer}
+  number: {type: number}
+  flag: {type: boolean}
+  time: {type: date, value_format: rfc3339}
+  state: {type: select, allowed_values: [open, closed]}
+  texts: {type: array, items: {value_ref: text}}
+entities:
+  Ticket:
+    fields:
+      id: {value_ref: integer, required: true}
+      title: {value_ref: text, required: true}
+      body: {value_ref: text}
+      state: {value_ref: state, required: true}
+      locked: {value_ref: flag}
+      comments: {value_ref: integer}
+      score: {value_ref: number}
+      labels: {value_ref: texts}
+      author: {value_ref: text, path: user.login}
+      created_at: {value_ref: time, required: true}
+capabilities:
+  ticket_get: {kind: get, entity: Ticket}
+  ticket_query:
+    kind: query
+    entity: Ticket
+    parameters: [{name: state, value_ref: state}]

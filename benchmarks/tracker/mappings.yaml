@@ -1,0 +1,8 @@
+ticket_get:
+  method: GET
+  path: [{type: literal, value: tickets}, {type: var, name: id}]
+ticket_query:
+  method: GET
+  path: [{type: literal, value: tickets}]
+  query: {type: object, fields: [[state, {type: var, name: state}]]}
+  pagination: {params: {page: {counter: 1}, per_page: {fixed: 100}}}
