@@ -34,11 +34,22 @@ class Match(TypedDict):
     get: str | None
 
 
+class Agreement(TypedDict):
+    """Two values for the key or argument `name`, which must be equal if both are set."""
+
+    name: str
+    values: list[Value]
+    at: Position
+
+
 class Call(_Node):
     """Call a capability: once, or once for each row of `source`, in order.
 
     `key` is by part, and empty if the capability takes none. With `match`, a read keeps
     only the rows that pass a test whose value comes from the source's current row.
+
+    A list that `feeds_write` may have no argument that is null or empty, since a request
+    would leave that out and select more rows.
     """
 
     op: Literal["call"]
@@ -48,16 +59,22 @@ class Call(_Node):
     key: dict[str, Value]
     arguments: dict[str, Value]
     match: NotRequired[Match]
+    feeds_write: NotRequired[bool]
+    agreements: NotRequired[list[Agreement]]
 
 
 class Hop(_Step):
-    """Follow a relation of each row. `arguments` go to the read that resolves it."""
+    """Follow a relation of each row. `arguments` go to the read that resolves it.
+
+    `feeds_write` is as for a call.
+    """
 
     op: Literal["hop"]
     catalog: str
     entity: str
     relation: str
     arguments: dict[str, Value]
+    feeds_write: NotRequired[bool]
 
 
 class Complete(_Step):

@@ -72,3 +72,15 @@ def holes_of(plan: Plan) -> dict[str, list[HoleValue]]:
     for use in sorted(uses, key=lambda use: use["at"]):
         holes.setdefault(use["name"], []).append(use)
     return holes
+
+
+def is_fixed(value: Value) -> bool:
+    """Whether the value is known when a run starts."""
+    return all(v["kind"] not in ("cell", "identity", "data") for v in _nested(value))
+
+
+def is_blank(value: object) -> bool:
+    """Whether a value is null, or a list or object that holds nothing else."""
+    if isinstance(value, dict):
+        value = list(value.values())
+    return all(map(is_blank, value)) if isinstance(value, list) else value is None

@@ -6,15 +6,15 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from ...ir.kinds import GETS, READS
-from ...ir.plan_walk import needs_of, source_of, values_in
-from ..faults import fault, shown
+from ...ir.plan_walk import is_blank, needs_of, source_of, values_in
+from ..faults import Span, fault, shown
 from ..scope import Scope
 from ..syntax import nodes as n
 from .compose import at
 from .slot import Slot
 
 if TYPE_CHECKING:
-    from ...ir.plan import Node
+    from ...ir.plan import Call, Hop, Node
     from ...ir.plan_values import HoleValue, Value
     from ...ir.types import Json, ValueType
 
@@ -83,7 +83,7 @@ def _shape(type: ValueType) -> dict[str, Json]:
 def guard_writes(nodes: Sequence[Node], scope: Scope) -> None:
     """Require each hole that narrows rows which feed a write, by whatever route.
 
-    Such a hole cannot be null where a request would drop that, which is as wide as unset.
+    Nor can an argument of their request be null or empty, which is as wide as unset.
     """
     if len(nodes) == 1:
         return
@@ -101,3 +101,18 @@ def guard_writes(nodes: Sequence[Node], scope: Scope) -> None:
                 if value["kind"] == "hole":
                     value["required"] = True
                     value["nullable"] &= node["op"] == "filter"
+            if node["op"] == "call" or node["op"] == "hop":
+                _require_sent(node)
+
+
+def _require_sent(node: Call | Hop) -> None:
+    for name, value in node["arguments"].items():
+        if value["kind"] != "constant":
+            node["feeds_write"] = True
+        elif is_blank(value["value"]):
+            raise fault(
+                "type_mismatch",
+                Span(0, 0, *node["at"]),
+                f"{shown(name)} selects rows for a write, so it cannot be null or empty.",
+                "Give it a value, or leave it out to mean every row.",
+            )

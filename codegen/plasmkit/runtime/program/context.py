@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from ...ir.plan_walk import is_blank, is_fixed
 from ...values import dates
 from ...values.documents import flat_text
 from ..api import Api
@@ -19,7 +20,7 @@ from .items import Item
 from .traffic import RunChannel, Traffic
 
 if TYPE_CHECKING:
-    from ...ir.plan import Plan
+    from ...ir.plan import Call, Hop, Plan
     from ...ir.plan_values import Cell, Converted, Identity, RelativeDate, Value
 
 
@@ -57,6 +58,20 @@ class Run:
         self._catalogs = catalogs_of(plan, next(iter(connections)))
         self._holes = bind_holes(plan, [self.apis[c] for c in self._catalogs], holes)
         self._now = (now or datetime.now(UTC)).astimezone(UTC)
+        for index, node in enumerate(plan["nodes"]):
+            # A wrong hole must stop the run before an earlier write, too.
+            if (node["op"] == "call" or node["op"] == "hop") and "feeds_write" in node:
+                fixed = {k: v for k, v in node["arguments"].items() if is_fixed(v)}
+                _require_sent(node, self.values(index, fixed))
+
+    def arguments(
+        self, index: int, node: Call | Hop, row: Item | None = None
+    ) -> dict[str, Any]:
+        """The arguments of the node `index`, which are refused if they widen a write."""
+        arguments = self.values(index, node["arguments"], row)
+        if "feeds_write" in node:
+            _require_sent(node, arguments)
+        return arguments
 
     def values(
         self, index: int, values: Mapping[str, Value], row: Item | None = None
@@ -135,6 +150,15 @@ class Run:
         except ValueError as error:
             message = f"This value does not fit: {error}."
             raise fault("type_mismatch", value["at"], message) from None
+
+
+def _require_sent(node: Call | Hop, arguments: Mapping[str, Any]) -> None:
+    for name, value in arguments.items():
+        if is_blank(value):
+            message = (
+                f"`{name}` selects rows for a write, so it cannot be null or empty."
+            )
+            raise fault("type_mismatch", node["at"], message)
 
 
 def _moved(now: datetime, date: RelativeDate) -> datetime:

@@ -38,7 +38,7 @@ def operation_of(run: Run, call: plan.Call) -> Operation:
 def bind(run: Run, index: int, call: plan.Call, row: Item | None = None) -> Variables:
     """The variables of a call, for one row of its source if it has one."""
     operation = operation_of(run, call)
-    arguments = run.values(index, call["arguments"], row)
+    arguments = run.arguments(index, call, row)
     for argument in operation.capability["arguments"]:
         name, type = argument["name"], argument["type"]
         if type["type"] == "ref" and isinstance(arguments.get(name), dict):
@@ -148,7 +148,7 @@ class Hop(_Reading["plan.Hop"]):
     def prepare(self) -> None:
         node, run = self.node, self.run
         api, channel = run.apis[node["catalog"]], run.readers[node["catalog"]]
-        arguments = run.values(self.index, node["arguments"])
+        arguments = run.arguments(self.index, node)
         self._hop = relations.Hop(
             channel, api, node["entity"], node["relation"], arguments
         )
