@@ -38,3 +38,33 @@ def test_a_reference_must_hold_something_to_select_by(server):
     server.routes["/works/2"]["tags"] = ["a"]
     server.run(program)
     assert server.sent[-2:] == ["GET /works?tags=a", "DELETE /works/3"]
+
+
+@pytest.mark.parametrize(
+    ("program", "write"),
+    [
+        ("w = Work(7)\nw.delete(id=$h)", "DELETE /works/7"),
+        ("w = Work($h)\nw.delete(id=7)", "DELETE /works/7"),
+        ("Work(7).delete(id=$h)", "DELETE /works/7"),
+        ("Work => _.delete(id=$h)", "DELETE /works/7"),
+        ("Room(wing='7', name='a').air(wing=$h)", "POST /air/7"),
+    ],
+)
+def test_an_argument_may_repeat_the_key_but_not_differ(server, program, write):
+    server.routes = {
+        "/works/7": {"id": 7},
+        "/works/8": {"id": 8},
+        "/works": [{"id": 7}],
+    }
+    kind = str if "Room" in program else int
+    with pytest.raises(ProgramError) as caught:
+        server.run(program, h=kind(8))
+    assert caught.value.code == "bad_identity"
+    assert all(request.startswith("GET") for request in server.sent)
+    server.run(program, h=kind(7))
+    assert server.sent[-1] == write
+
+
+def test_a_hole_that_repeats_the_key_may_be_unset(server):
+    server.run("Work(7).delete(id=$h)")
+    assert server.sent == ["DELETE /works/7"]

@@ -17,6 +17,7 @@ def values_in(node: Node) -> Iterator[Value]:
             outer = [*node["key"].values(), *node["arguments"].values()]
             if "match" in node:
                 outer.append(node["match"]["test"]["value"])
+            outer += [v for each in node.get("agreements", ()) for v in each["values"]]
         case "hop":
             outer = list(node["arguments"].values())
         case "filter":

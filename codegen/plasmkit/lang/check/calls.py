@@ -16,7 +16,7 @@ from .typer import Typer
 
 if TYPE_CHECKING:
     from ...ir.capabilities import Argument, Capability, Key
-    from ...ir.plan import Call
+    from ...ir.plan import Agreement, Call
     from ...ir.plan_values import Value
 
 
@@ -79,6 +79,7 @@ class CallBuilder:
         self.span = span
         self.declared = {a["name"]: a for a in self.capability["arguments"]}
         self.by_origin = {a["origin"]: a for a in self.declared.values()}
+        self.agreements: list[Agreement] = []
 
     def build(self, given: Mapping[str, n.Pair], words: Collection[str] = ()) -> Call:
         """`given` is by wire name. The arguments named in `words` may be unquoted."""
@@ -94,7 +95,7 @@ class CallBuilder:
         if opening := self.by_origin.get("open"):
             self._open(opening["name"], extra, rest, values)
         self._require(values)
-        return {
+        call: Call = {
             "op": "call",
             "at": at(self.receiver.span),
             "label": None,
@@ -104,6 +105,9 @@ class CallBuilder:
             "key": key_values,
             "arguments": {k: values[k] for k in self.declared if k in values},
         }
+        if self.agreements:
+            call["agreements"] = self.agreements
+        return call
 
     def whole(self, expr: n.Hole | n.Constructor) -> dict[str, n.Pair]:
         """An argument that has no name, as `build` takes it."""
@@ -207,9 +211,16 @@ class CallBuilder:
             )
 
     def _agree(self, first: Value, second: Value, name: str, span: Span) -> None:
-        if not same(first, second):
-            message = f"{shown(name)} may differ from the key that is already given."
+        if same(first, second):
+            return
+        if first["kind"] == second["kind"] == "constant":
+            message = f"{shown(name)} differs from the key that is already given."
             raise fault("bad_identity", span, message, "Leave it out.")
+        if second["kind"] == "hole":
+            second["required"] = False
+        self.agreements.append(
+            {"name": name, "values": [first, second], "at": at(span)}
+        )
 
     def _variant_names(self) -> set[str]:
         whole = self.by_origin.get("whole")

@@ -67,7 +67,14 @@ class Run:
     def arguments(
         self, index: int, node: Call | Hop, row: Item | None = None
     ) -> dict[str, Any]:
-        """The arguments of the node `index`, which are refused if they widen a write."""
+        """The arguments of the node `index`, unless they widen a write or contradict
+        its key."""
+        for agreement in node.get("agreements", ()) if node["op"] == "call" else ():
+            first, second = (self.value(index, v, row) for v in agreement["values"])
+            if second is not OMIT and _spelled(first) != _spelled(second):
+                name = agreement["name"]
+                message = f"`{name}` differs from the key that is already given."
+                raise fault("bad_identity", agreement["at"], message, "Leave it out.")
         arguments = self.values(index, node["arguments"], row)
         if "feeds_write" in node:
             _require_sent(node, arguments)
@@ -159,6 +166,13 @@ def _require_sent(node: Call | Hop, arguments: Mapping[str, Any]) -> None:
                 f"`{name}` selects rows for a write, so it cannot be null or empty."
             )
             raise fault("type_mismatch", node["at"], message)
+
+
+def _spelled(key: Any) -> Any:
+    """A key as it is sent, where 7 and "7" are the same."""
+    if isinstance(key, dict):
+        return {name: _spelled(part) for name, part in key.items()}
+    return None if key is None else flat_text(key)
 
 
 def _moved(now: datetime, date: RelativeDate) -> datetime:
