@@ -6,6 +6,7 @@ import httpx2
 import pytest
 
 from plasmkit._errors import ProgramError
+from plasmkit.abi._compiling import compiled
 from plasmkit.catalog import compiler, sources
 from plasmkit.lang.compiler import compile_program
 from plasmkit.lang.describe import describe
@@ -89,7 +90,14 @@ class Server:
         self.bodies = []
 
     def run(self, text, /, **holes):
-        plan = json.loads(json.dumps(compile_program(text, self.scope)))
+        return self.execute(compile_program(text, self.scope), holes)
+
+    def run_as_client(self, text, /, **holes):
+        [catalog] = self.scope.catalogs.values()
+        return self.execute(compiled(Api(catalog), text, holes), holes)
+
+    def execute(self, plan, holes):
+        plan = json.loads(json.dumps(plan))
         connections = {}
         for id, catalog in self.scope.catalogs.items():
             options = Options(catalog, base_url=f"http://127.0.0.1:9/{id}")

@@ -171,3 +171,47 @@ def test_dates_are_compared_whatever_their_formats(server):
         t=datetime.fromtimestamp(20, UTC),
     )
     assert found == [[{"id": 2}]] * 3
+
+
+@pytest.mark.parametrize("how", ["run", "run_as_client"])
+@pytest.mark.parametrize(
+    "read", ["Work{medium=$h}", "Work{tags=$h}", "Artist('a').works{medium=$h}"]
+)
+def test_a_null_hole_tests_the_field_as_null_does(server, how, read):
+    works = [{"id": 1, "medium": "oil", "tags": ["oil"]}, {"id": 2}]
+    server.routes = {
+        "/works": works,
+        "/artists/a/works": works,
+        "/artists/a": {"id": "a"},
+    }
+    run = getattr(server, how)
+    assert run(f"{read}[id]", h=None) == [[{"id": 2}]]
+    assert run(f"{read}[id]") == [[{"id": 1}, {"id": 2}]]
+    assert run(f"{read}[id]", h=["oil"] if "tags" in read else "oil")[0][0] == {"id": 1}
+    assert server.sent[-1].endswith("=oil")
+
+
+def test_an_unset_hole_has_no_part_in_choosing_the_query(server, scope):
+    server.scope = scope
+    server.routes = {"/garden/gardeners": [{"handle": "a"}], "/garden/clubs/x": []}
+    program = "Gardener{club=$c, town=$t}[handle]"
+    assert server.run_as_client(program) == [[{"handle": "a"}]]
+    assert server.run_as_client(program, c="x") == [[]]
+
+
+@pytest.mark.parametrize(
+    ("program", "holes", "code"),
+    [
+        ("Plant{bed=$b} => _.delete()", {}, "missing_argument"),
+        ("Plant{keeper=$k} => _.delete()", {}, "missing_argument"),
+        ("Plant{id=$i}.delete()", {}, "missing_argument"),
+        ("Bed{site=$s}", {}, "missing_argument"),
+        ("Gardener{club=$club}", {"clbu": "x"}, "unknown_argument"),
+        ("Gardener{clbu=$club}", {}, "unknown_field"),
+    ],
+)
+def test_dropping_a_test_hides_no_mistake(server, scope, program, holes, code):
+    server.scope = scope
+    with pytest.raises(ProgramError) as caught:
+        server.run_as_client(program, **holes)
+    assert (caught.value.code, server.sent) == (code, [])

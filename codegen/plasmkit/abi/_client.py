@@ -166,7 +166,7 @@ class _Base(Generic[D, H, S]):
 
         if not isinstance(program, str):
             raise ArgumentError("run: expected the text of a program")
-        return self._execute(compiled(self._package, program), holes)
+        return self._execute(compiled(self._package, program, holes), holes)
 
     def _execute(self, plan: Plan, holes: Mapping[str, Any]) -> Flow[Results]:
         from ..runtime.program.context import Connection

@@ -109,11 +109,15 @@ class Operand(TypedDict):
 
 
 class Test(TypedDict):
-    """For `~` on an array, `value` is one element. A date is in RFC 3339."""
+    """For `~` on an array, `value` is one element. A date is in RFC 3339.
+
+    With `if_null`, the test applies only when the hole of that name is null.
+    """
 
     operand: Operand
     operator: Literal["=", "!=", "<", "<=", ">", ">=", "~"]
     value: Value
+    if_null: NotRequired[str]
 
 
 class Filter(_Step):

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from .._errors import ProgramError
 from .check.checker import check
+from .check.holes import Given
 from .scope import Scope
 from .syntax.parser import parse
 
@@ -19,3 +21,18 @@ def compile_program(text: str, scope: Scope, *, holes: bool = True) -> Plan:
     with the catalog, so do not change it.
     """
     return check(parse(text), scope, holes=holes)
+
+
+def compile_for_run(
+    text: str, scope: Scope, names: frozenset[str], nulls: frozenset[str]
+) -> Plan:
+    """The plan for runs that set just the holes `names`, with `nulls` of them null.
+
+    A test on an unset hole then has no part in choosing a query.
+    """
+    program = parse(text)
+    try:
+        return check(program, scope, given=Given(names, nulls))
+    except ProgramError:
+        # If it is only wrong without those tests, running it names the hole it needs.
+        return check(program, scope, given=Given(None, nulls))

@@ -137,9 +137,10 @@ class _Writer:
         return f"{'group_by' if node['keys'] else 'aggregate'} {', '.join(parts)}"
 
     def test(self, test: Test) -> str:
-        return (
+        text = (
             self.operand(test["operand"]) + test["operator"] + self.value(test["value"])
         )
+        return f"{text} if ${test['if_null']} is null" if "if_null" in test else text
 
     def operand(self, operand: Operand) -> str:
         return self.path(operand["path"])

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from .check.checker import check
+from .check.holes import Given
 from .choice import required, text_argument
 from .scope import Scope
 from .spelling import write_method, write_name
@@ -48,7 +49,7 @@ def method_program(
     text += _named_form(surface, target, arguments) if short is None else short
 
     # A method gives typed rows, so its plan need not repeat the fields of its entity.
-    plan = check(parse(text), scope, columns=False)
+    plan = check(parse(text), scope, columns=False, given=Given())
     calls = [
         (
             (

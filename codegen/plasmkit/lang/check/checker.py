@@ -13,7 +13,7 @@ from . import chains, data, references, templates
 from .compose import at
 from .dotted import as_data
 from .draft import Draft, too_many
-from .holes import guard_writes
+from .holes import Given, Holes, guard_writes
 from .rows import Rows
 
 if TYPE_CHECKING:
@@ -21,14 +21,19 @@ if TYPE_CHECKING:
 
 
 def check(
-    program: n.Program, scope: Scope, *, holes: bool = True, columns: bool = True
+    program: n.Program,
+    scope: Scope,
+    *,
+    holes: bool = True,
+    columns: bool = True,
+    given: Given | None = None,
 ) -> Plan:
     """Without `columns`, the roots do not list those of rows that are not projected."""
     if len(program.bindings) > MAX_NODES:
         raise too_many(program.bindings[MAX_NODES].label.span, MAX_NODES, "bindings")
     if len(program.roots) > MAX_ROOTS:
         raise too_many(program.roots[MAX_ROOTS].span, MAX_ROOTS, "roots")
-    draft = Draft(scope, program.last_uses, holes)
+    draft = Draft(scope, program.last_uses, Holes(holes, given))
     for binding in program.bindings:
         _bind(draft, binding)
     written = program.roots

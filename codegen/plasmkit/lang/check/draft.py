@@ -25,10 +25,12 @@ class Draft:
     `literals` has the labels that stand for one literal, which is typed where it is used.
     """
 
-    def __init__(self, scope: Scope, last_uses: Mapping[str, int], holes: bool) -> None:
+    def __init__(
+        self, scope: Scope, last_uses: Mapping[str, int], holes: Holes
+    ) -> None:
         self.scope = scope
         self.names = Names(scope)
-        self.holes = Holes(holes)
+        self.holes = holes
         self.nodes: list[Node] = []
         self.labels: dict[str, Rows] = {}
         self.literals: dict[str, n.Scalar] = {}

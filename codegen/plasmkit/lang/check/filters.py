@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from ..faults import fault, listed, shown
+from ...ir.plan_walk import values_in
+from ..faults import Span, fault, listed, shown
 from ..syntax import nodes as n
 from . import kinds, paths, references
 from .compose import at, constant, converted
@@ -28,21 +29,65 @@ def apply(draft: Draft, rows: Rows, predicates: Sequence[n.Predicate]) -> Rows:
     while waiting:
         if ready := [(t, span) for c, t, span in waiting if not rows.lacks(c)]:
             waiting = [each for each in waiting if rows.lacks(each[0])]
-            span = ready[0][1]
-            node = draft.add(
-                {
-                    "op": "filter",
-                    "at": at(span),
-                    "label": None,
-                    "source": rows.node,
-                    "tests": [test for test, _ in ready],
-                },
-                span,
-            )
-            rows = rows.then(node, thinned(rows.cardinality))
+            rows = _filter(draft, rows, [test for test, _ in ready], ready[0][1])
         else:
             rows = draft.settle(rows, [waiting[0][0]], waiting[0][2])
     return rows
+
+
+def _filter(draft: Draft, rows: Rows, tests: list[Test], span: Span) -> Rows:
+    node = draft.add(
+        {
+            "op": "filter",
+            "at": at(span),
+            "label": None,
+            "source": rows.node,
+            "tests": tests,
+        },
+        span,
+    )
+    return rows.then(node, thinned(rows.cardinality))
+
+
+def unset(draft: Draft, rows: Rows, predicates: Sequence[n.Predicate]) -> Rows:
+    """Tests that never apply, kept so that a write which the rows feed still needs them."""
+    tests: list[Test] = []
+    for path, operator, hole, _ in predicates:
+        name = draft.names.wire(path[0])
+        value = Typer(draft, rows.catalog).json(hole, Slot(name, required=False))
+        operand = Column((name,), None, False).operand
+        tests.append({"operand": operand, "operator": operator, "value": value})
+    return _filter(draft, rows, tests, predicates[0].span) if tests else rows
+
+
+def null_holes(draft: Draft, rows: Rows, sent: Mapping[str, n.Pair]) -> Rows:
+    """Test a field on the rows whenever the hole that is `sent` for it is null.
+
+    A hole cannot be null if the rows do not hold the field.
+    """
+    if draft.holes.given is not None:
+        return rows
+    found: list[tuple[Test, Span]] = []
+    for name, (_, expr) in sent.items():
+        if (column := rows.column(name)) is None:
+            continue
+        each: list[tuple[n.Operator, n.Expr]] = [("=", expr)]
+        if isinstance(expr, n.Members):
+            each = [(p.operator, p.value) for p in expr.predicates]
+        for operator, hole in each:
+            if isinstance(hole, n.Hole) and rows.lacks(column):
+                for use in values_in(draft.nodes[rows.node]):
+                    if use["kind"] == "hole" and use["at"] == at(hole.span):
+                        use["nullable"] = False
+            elif isinstance(hole, n.Hole):
+                test: Test = {
+                    "operand": column.operand,
+                    "operator": operator,
+                    "value": constant(None),
+                    "if_null": hole.name,
+                }
+                found.append((test, hole.span))
+    return _filter(draft, rows, [t for t, _ in found], found[0][1]) if found else rows
 
 
 def lower(draft: Draft, rows: Rows, predicate: n.Predicate) -> tuple[Column, Test]:
@@ -50,7 +95,7 @@ def lower(draft: Draft, rows: Rows, predicate: n.Predicate) -> tuple[Column, Tes
     operator, type = predicate.operator, column.type
     expr = references.literal(draft, predicate.value)
     allowed = kinds.operators(type)
-    absence = operator in ("=", "!=") and n.is_null(expr)
+    absence = operator in ("=", "!=") and draft.holes.is_null(expr)
     if type and operator not in allowed and not absence:
         raise fault(
             "bad_operator",

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from ...ir.kinds import GETS, READS
 from ...ir.plan_walk import is_blank, needs_of, source_of, values_in
@@ -29,10 +29,30 @@ _WIDER = {
 }
 
 
+class Given(NamedTuple):
+    """The holes that a run sets (None for all of them), and those that it sets to null."""
+
+    names: frozenset[str] | None = None
+    nulls: frozenset[str] = frozenset()
+
+
 class Holes:
-    def __init__(self, allowed: bool) -> None:
+    """Without `given`, the plan must serve any run."""
+
+    def __init__(self, allowed: bool, given: Given | None = None) -> None:
         self.allowed = allowed
+        self.given = given
         self._narrowest: dict[str, HoleValue] = {}
+
+    def is_null(self, expr: n.Expr) -> bool:
+        """Whether this is `null`, or a hole that is known to be."""
+        if isinstance(expr, n.Hole):
+            return self.given is not None and expr.name in self.given.nulls
+        return n.is_null(expr)
+
+    def is_unset(self, expr: n.Expr) -> bool:
+        names = self.given.names if self.given else None
+        return isinstance(expr, n.Hole) and names is not None and expr.name not in names
 
     def use(self, hole: n.Hole, type: ValueType, slot: Slot) -> Value:
         """Of the types that one hole is given, one must be within all the others."""

@@ -51,7 +51,7 @@ def follow(draft: Draft, rows: Rows, relation: Relation, step: n.Dotted) -> Rows
     many = relation["cardinality"] == "many"
     cardinality = product(rows.cardinality, "many" if many else "optional")
     found = entity_rows(node, cardinality, target, links.provided(surface, relation))
-    return filters.apply(draft, found, tests)
+    return filters.apply(draft, filters.null_holes(draft, found, given), tests)
 
 
 def _open_arguments(

@@ -65,8 +65,10 @@ def select(
     search = isinstance(selector, n.Search)
     capability = _choose(draft.names, surface, equal, search, span)
     declared = {argument["name"]: argument for argument in capability["arguments"]}
+    idle = [p for p in predicates if _is_idle(draft, surface, declared, p)]
+    predicates = tuple(p for p in predicates if p not in idle)
     given, tests = divide(draft, surface, declared, capability["name"], predicates)
-    words = []
+    sent, words = given, []
     if isinstance(selector, n.Search) and (argument := text_argument(capability)):
         name = argument["name"]
         if name in given:
@@ -83,7 +85,22 @@ def select(
     if source is not None and tests and tests[0] is predicates[0]:
         column, test = filters.lower(draft, rows, tests.pop(0))
         call["match"] = {"test": test, "get": rows.get_for(column)}
+    rows = filters.unset(draft, filters.null_holes(draft, rows, sent), idle)
     return filters.apply(draft, rows, tests)
+
+
+def _is_idle(
+    draft: Draft, surface: Surface, declared: Mapping[str, Argument], test: n.Predicate
+) -> bool:
+    """Whether it gives an unset hole to a parameter that only another list has."""
+    if not draft.holes.is_unset(test.value) or len(test.path) > 1:
+        return False
+    name = draft.names.wire(test.path[0])
+    return name not in declared and any(
+        argument["name"] == name and _can_send(argument, test.operator)
+        for other in (*surface.queries.all, *surface.searches.all)
+        for argument in other["arguments"]
+    )
 
 
 def equalities(
@@ -92,11 +109,15 @@ def equalities(
     """The names given with `=` that a request could carry. None may be repeated."""
     equal = [p for p in predicates if p.operator == "=" and len(p.path) == 1]
     pairs = draft.names.pairs(n.Pair(p.path[0], p.value) for p in equal)
-    return {k for k, p in pairs.items() if not _tests_null(draft, surface, k, p.value)}
+    return {
+        name
+        for name, (_, value) in pairs.items()
+        if not (_tests_null(draft, surface, name, value) or draft.holes.is_unset(value))
+    }
 
 
 def _tests_null(draft: Draft, surface: Surface, name: str, value: n.Expr) -> bool:
-    null = n.is_null(references.literal(draft, value))
+    null = draft.holes.is_null(references.literal(draft, value))
     return null and name in surface.entity["fields"]
 
 

@@ -57,6 +57,8 @@ class Run:
         self.completed: list[str] = []
         self._catalogs = catalogs_of(plan, next(iter(connections)))
         self._holes = bind_holes(plan, [self.apis[c] for c in self._catalogs], holes)
+        self.nulls = {name for name, value in holes.items() if value is None}
+        """The holes that are set to null."""
         self._now = (now or datetime.now(UTC)).astimezone(UTC)
         for index, node in enumerate(plan["nodes"]):
             # A wrong hole must stop the run before an earlier write, too.

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -30,6 +30,8 @@ class _Sieve:
 
 
 class Filter(_Sieve, Stage["plan.Filter"]):
+    _tests: Sequence[tuple[list[str], Callable[[Any], bool]]] = ()
+
     def prepare(self) -> None:
         self._tests = [
             (
@@ -37,9 +39,13 @@ class Filter(_Sieve, Stage["plan.Filter"]):
                 ordering.predicate(operand["type"], test["operator"], value),
             )
             for test in self.node["tests"]
+            if "if_null" not in test or test["if_null"] in self.run.nulls
             for operand in [test["operand"]]
             if (value := self.run.value(self.index, test["value"])) is not OMIT
         ]
+
+    def want(self) -> float:
+        return super().want() if self._tests else self.demand()
 
     def take(self, items: list[Item]) -> Flow[None]:
         for path, holds in self._tests:
