@@ -15,10 +15,12 @@ from minijinja import Environment, TemplateError
 
 from . import dates
 from .documents import dumps, flat_text
+from .template_filters import PROSE_FILTERS
 from .text import form_encode, text
 
 FUEL = 5_000_000
 MAX_OUTPUT = 1_048_576
+_LONGEST_TAG = 120
 
 
 def evaluate(source: str, names: str | None, print_null: bool) -> str:
@@ -29,7 +31,7 @@ def evaluate(source: str, names: str | None, print_null: bool) -> str:
             return ""
         output = _environment(print_null).render_str(source, None, **json.loads(names))
     except TemplateError as error:
-        raise ValueError(_explain(error)) from None
+        raise ValueError(_explain(error, source)) from None
     except MemoryError:
         raise ValueError("the template needs too much memory") from None
     except Exception as error:
@@ -40,10 +42,30 @@ def evaluate(source: str, names: str | None, print_null: bool) -> str:
     return output
 
 
-def _explain(error: TemplateError) -> str:
+def has(kind: str, name: str) -> bool:
+    """Whether a program's template has the `filter` or `test` of this name."""
+    return bool(_environment(True).eval_expr(f"name is {kind}", name=name))
+
+
+def global_names() -> set[str]:
+    return set(_environment(True).globals)
+
+
+def _tag_at(source: str, byte: int) -> str:
+    """The tag around a fault, whose own range may be only the name of a filter."""
+    at = len(source.encode()[:byte].decode(errors="ignore"))
+    start = max(0, *(source.rfind(mark, 0, at + 2) for mark in ("{{", "{%")))
+    close = source.find("}}" if source.startswith("{{", start) else "%}", at)
+    tag = " ".join(source[start : close + 2 if close >= 0 else None].split())
+    return tag if len(tag) <= _LONGEST_TAG else f"{tag[:_LONGEST_TAG]}..."
+
+
+def _explain(error: TemplateError, source: str) -> str:
     problem = error.detail or error.message.rpartition(" (in ")[0] or error.message
     if "fuel" in error.message:
         problem = "the template does too much work"
+    elif error.kind == "UndefinedError" and error.range:
+        problem = f"{problem} in `{_tag_at(source, error.range[0])}`"
     return f"{problem} (line {error.line} of the template)" if error.line else problem
 
 
@@ -60,7 +82,7 @@ def _environment(print_null: bool) -> Environment:
         debug=False,
         finalizer=printed,
         auto_escape_callback=lambda name: False,
-        filters=_FILTERS,
+        filters=_FILTERS | PROSE_FILTERS if print_null else _FILTERS,
     )
     environment.remove_global("debug")
     return environment
