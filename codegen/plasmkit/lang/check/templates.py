@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence, Set
+from collections.abc import Mapping, Sequence, Set
 from typing import TYPE_CHECKING
 
 from ..faults import Span, fault
@@ -37,6 +37,7 @@ def render(draft: Draft, template: n.Template, sources: Sequence[Rows]) -> Rows:
         if chain is template.sources[0]:
             inputs["rows"] = given
     inputs.pop("self", None)  # Jinja keeps this name for itself.
+    _check_names(text, inputs, span)
     node = draft.add(
         {
             "op": "template",
@@ -69,6 +70,15 @@ def _check(text: str, span: Span) -> None:
         message = f"The template is wrong: {' '.join(problem.split())}."
         form = "Write Jinja, as in `{% for r in rows %}{{ r.field }}{% endfor %}`."
         raise fault("template", span, message, form)
+
+
+def _check_names(text: str, inputs: Mapping[str, TemplateInput], span: Span) -> None:
+    from .template_names import first_unknown
+
+    if unknown := first_unknown(text, inputs):
+        problem = f"{unknown.problem} (line {unknown.line} of the template)"
+        message = f"The template is wrong: {problem}."
+        raise fault("template", span, message, unknown.correction)
 
 
 def _input(draft: Draft, rows: Rows, mentioned: Set[str], span: Span) -> TemplateInput:
