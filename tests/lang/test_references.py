@@ -117,3 +117,10 @@ def test_a_template_sees_each_label_under_its_name(server):
         "${{ source.year }} {{ rows | length }} {{ all[0]['artist.name'] }}\nT"
     )
     assert found == [[{"content": "$1900 1 Ann"}]]
+
+
+def test_a_whole_column_is_compared_with_any_number(server):
+    big = 2**60
+    server.routes["/works"] = [{"id": big, "year": 1}, {"id": big + 1, "year": 2}]
+    program = "a = Work.aggregate(m=avg(year), top=max(id))\nWork{year>a.m}[year], Work.filter{id=a.top}[year]"
+    assert server.run(program) == [[{"year": 2}]] * 2

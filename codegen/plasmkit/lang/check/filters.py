@@ -113,6 +113,8 @@ def lower(draft: Draft, rows: Rows, predicate: n.Predicate) -> tuple[Column, Tes
 def _value(typer: Typer, expr: n.Expr, type: ValueType | None, slot: Slot) -> Value:
     if type is None or kinds.is_open(type):
         return typer.json(expr, slot)
+    if type["type"] == "integer" and isinstance(expr, n.Reference):
+        return typer.value(expr, kinds.NUMBER, slot)
     if type["type"] == "date":
         return _date(typer, expr, type, slot)
     if type["type"] == "ref" and type["parts"]:
