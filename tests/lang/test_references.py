@@ -124,3 +124,16 @@ def test_a_whole_column_is_compared_with_any_number(server):
     server.routes["/works"] = [{"id": big, "year": 1}, {"id": big + 1, "year": 2}]
     program = "a = Work.aggregate(m=avg(year), top=max(id))\nWork{year>a.m}[year], Work.filter{id=a.top}[year]"
     assert server.run(program) == [[{"year": 2}]] * 2
+
+
+def test_a_whole_row_invents_no_null_for_a_field_that_was_not_read(
+    server, refusal, museum
+):
+    server.routes = {
+        "/works": [{"id": 1, "title": "a"}],
+        "/works/1": {"id": 1, "notes": "n"},
+    }
+    [[row]] = server.run("Work => _")
+    assert row["title"] == "a" and "notes" not in row
+    assert refusal("x = Work => _\nx[notes]", museum).code == "unknown_field"
+    assert server.run("x = Work[notes] => _\nx[notes]") == [[{"notes": "n"}]]

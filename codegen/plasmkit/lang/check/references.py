@@ -108,10 +108,12 @@ def _cell(draft: Draft, expr: n.Reference, column: Column) -> Found:
 
 
 def _whole(draft: Draft, expr: n.Reference) -> Found:
-    """A row as an object."""
+    """A row as an object, less the fields that its read is known not to give."""
     rows = draft.labels[expr.root.text]
-    node = _settled(draft, expr, list((rows.named or {}).values()))
     columns = rows.columns()
+    if columns and rows.named is None and not rows.written:
+        columns = {name: c for name, c in columns.items() if not rows.lacks(c)}
+    node = _settled(draft, expr, list((columns or {}).values()))
     if columns is None:
         return Found(_at(node, [], [], expr.span), kinds.JSON, True, bulk=rows.bulk)
     if all(column.path == (name,) for name, column in columns.items()):

@@ -33,4 +33,4 @@ def add_call(draft: Draft, call: Call, source: Rows | None, span: Span) -> Rows:
     rows = entity_rows(node, cardinality, surface, capability["provides"])
     if capability["kind"] == "delete" and capability["entity"] == surface.name:
         return rows._replace(gone=True)
-    return rows
+    return rows._replace(written=not reads)

@@ -78,6 +78,7 @@ class Rows(NamedTuple):
     that each holds a scalar or list as `value`. `grouping` is the rows and keys of a
     `group_by` that an `aggregate` may still give outputs to. `bulk` bounds a row whose
     columns are not known. Rows that are `gone` were deleted, and cannot be read again.
+    Rows that are `written` are a write's reply, which may hold more than is `present`.
     """
 
     node: int
@@ -93,6 +94,7 @@ class Rows(NamedTuple):
     grouping: tuple[Rows, Mapping[str, Column]] | None = None
     bulk: Bulk = Bulk()
     gone: bool = False
+    written: bool = False
 
     @property
     def many(self) -> bool:
