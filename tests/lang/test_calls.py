@@ -134,7 +134,7 @@ def test_calls(call, text, capability, key, arguments):
         ("Bed(site=a, row=1, row=1)", "bad_identity", 20, ""),
         ("Plant.delete()", "bad_identity", 7, "`Plant(...).delete()`"),
         ("Plant(7).delete(id=8)", "bad_identity", 20, ""),
-        ("Plant(7).delete(id=$id)", "bad_identity", 20, ""),
+        ("Plant(7).delete(id=9)", "bad_identity", 20, ""),
         ("Bed(site=a, row=1).survey(site='b')", "bad_identity", 27, ""),
         ("Plant(7).water-all()", "bad_identity", 1, "`Plant.water-all()`"),
         ("Bed(site=a, row='x').survey()", "type_mismatch", 17, ""),

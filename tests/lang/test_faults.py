@@ -67,7 +67,7 @@ gone = Work(1).delete()
             "medium=ink",
             "Keep one",
         ),
-        ("one.delete(id=2)", "bad_identity", "2", "Leave it out"),
+        ("Work(1).delete(id=2)", "bad_identity", "2", "Leave it out"),
         ("all[id, id]", "bad_transform", "id]", "once"),
         ("all.group_by(year, year=count)", "bad_transform", "year=", "once"),
         ("all.aggregate(m=max(tags))", "bad_transform", "m=", "`count`"),
@@ -83,3 +83,11 @@ def test_faults(refusal, museum, text, code, at, correction):
     error = refusal(BINDINGS + text, museum)
     assert (error.code, error.line, error.column) == (code, 7, text.index(at) + 1)
     assert correction in error.correction
+
+
+def test_a_label_cannot_hide_an_alias(refusal):
+    assert refusal("Crop = Gardener(ann)").code == "bad_label"
+
+
+def test_a_name_that_is_field_and_parameter_is_offered_once(refusal):
+    assert refusal("Plant{q='salt'}").correction.count("`light`") == 1

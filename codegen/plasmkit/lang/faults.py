@@ -56,7 +56,7 @@ def suggestion(
     text: str, names: Iterable[str], spell: Callable[[str], str] = str
 ) -> str | None:
     """Offer the name nearest to `text` or else all of them, as `spell` writes them."""
-    choices = list(names)
+    choices = list(dict.fromkeys(names))
     if (near := nearest(text, choices)) is not None:
         return f"Did you mean {shown(spell(near))}?"
     return f"Use one of {listed(map(spell, choices))}." if choices else None

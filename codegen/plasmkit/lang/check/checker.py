@@ -47,7 +47,7 @@ def check(
 
 def _bind(draft: Draft, binding: n.Binding) -> None:
     label, node = binding
-    if any(draft.scope.exposes((id, label.text)) for id in draft.scope.catalogs):
+    if draft.scope.entities_named(label.text):
         message = f"{shown(label.text)} is the name of an entity."
         raise fault("bad_label", label.span, message, "Choose another label.")
     value = node.value if isinstance(node, n.Data) else None
