@@ -92,7 +92,7 @@ def lines(work: Path) -> Iterator[Line]:
 
     ours = _OURS.format(package="pokeapi", call='berry.get("cheri")')
     title = "Import PokéAPI and make one call, against httpx2 and one pydantic model"
-    yield Line(title, compare(21, PYTHON, ours, _BY_HAND), 1.15)
+    yield Line(title, compare(41, PYTHON, ours, _BY_HAND), 1.15)
     for name, (library, script) in _PEERS.items():
         yield Line(f"– {name}", compare(5, PEER_PYTHON, script, _BY_HAND, library))
 

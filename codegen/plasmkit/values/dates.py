@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import re
 from datetime import UTC, date, datetime, time, timedelta
+from functools import partial
 
 from .scalars import is_id
 from .text import describe, text
 
 DATETIME_PATTERN = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}[Tt ]"
-_DATETIME = re.compile(DATETIME_PATTERN).match
-_DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}").match
-_UNIX = re.compile(r"(-?[0-9]+)(?:\.([0-9]+))?").fullmatch
+_DATETIME = partial(re.match, DATETIME_PATTERN)
+_DATE = partial(re.match, r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
+_UNIX = partial(re.fullmatch, r"(-?[0-9]+)(?:\.([0-9]+))?")
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _UNITS = {"unix_sec": timedelta(seconds=1), "unix_ms": timedelta(milliseconds=1)}
 _FRACTION_DIGITS = {"unix_sec": 6, "unix_ms": 3}

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import math
 import re
+from functools import partial
 
 from .text import text
 
 _INTEGER = re.compile(r"-?(0|[1-9][0-9]*)").fullmatch
-_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?").fullmatch
-_DECIMAL = re.compile(r"-?[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]+)?").fullmatch
+_NUMBER = partial(re.fullmatch, r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?")
+_DECIMAL = partial(re.fullmatch, r"-?[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]+)?")
 
 EXACT = 2**53
 """Up to here a float holds every integer."""

@@ -23,8 +23,8 @@ if TYPE_CHECKING:
 
 # The HTTP library's own parser loses a link that has `;` in its URL or `=` in a title.
 _QUOTED = r'"(?:[^"\\]|\\.)*+"'
-_LINK = re.compile(rf'<([^<>]*+)>((?:[^,"]|{_QUOTED})*+)')
-_LINK_PARAMETER = re.compile(rf";\s*+([^\s;=]++)\s*+=\s*+({_QUOTED}|[^;]*+)")
+_LINK = rf'<([^<>]*+)>((?:[^,"]|{_QUOTED})*+)'
+_LINK_PARAMETER = rf";\s*+([^\s;=]++)\s*+=\s*+({_QUOTED}|[^;]*+)"
 
 
 def mark_paths(paging: Paging | None) -> dict[str, list[Steps]]:
@@ -206,8 +206,8 @@ def _same_origin(link: str, url: str) -> bool:
 
 
 def _next_link(reply: Reply) -> str | None:
-    for link in _LINK.finditer(reply.headers.get("link", "")):
-        for name, value in _LINK_PARAMETER.findall(link[2].lower()):
+    for link in re.finditer(_LINK, reply.headers.get("link", "")):
+        for name, value in re.findall(_LINK_PARAMETER, link[2].lower()):
             if name == "rel" and "next" in value.strip("\"' ").split():
                 return link[1].strip()
     return None

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from ..._errors import DecodeError
@@ -12,7 +13,7 @@ from ...values import attachment
 from ...values.attachment import Attachment
 from ...values.documents import MISSING
 
-_MARKUP = re.compile(rb"(\xef\xbb\xbf)?\s*<[!?A-Za-z]").match
+_MARKUP = partial(re.match, rb"(\xef\xbb\xbf)?\s*<[!?A-Za-z]")
 
 
 class Reply:

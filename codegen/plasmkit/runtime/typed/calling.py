@@ -1,25 +1,28 @@
-"""What each kind of generated method does, for the sync and the async client alike."""
+"""What each kind of generated method does, for the sync and the async client alike.
+
+Each kind imports its own machinery, so that a script which makes one get starts quickly.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..._errors import ArgumentError, FieldError
 from ...values.text import describe
 from ..calls import reads
-from ..calls.relations import Hop
 from ..calls.results import Builder
-from ..calls.writes import write
 from ..net.effects import Flow
 from ..net.exchange import Channel
 from ..net.reply import Reply
 from ..omit import OMIT
-from .listing import Listing
 from .method import argument_check
 from .package import Package
 from .shape import Shape, StrictShape
+
+if TYPE_CHECKING:
+    from .listing import Listing
 
 Holes = Mapping[str, Any]
 
@@ -39,6 +42,8 @@ class Caller:
         return reads.get(self._channel, operation, variables, builder)
 
     def listing(self, program: str, row: object, holes: Holes) -> Listing[Any]:
+        from .listing import Listing
+
         method = self._package.method(self._entity, program)
         operation, variables = method.operation, method.bind(row, holes)
         shape = self._package.shape(operation.decoder.entity["name"])
@@ -49,6 +54,8 @@ class Caller:
 
     def write(self, program: str, row: object, holes: Holes) -> Flow[Any]:
         """Gives the row, the list of rows or the `Reply`, as the capability declares."""
+        from ..calls.writes import write
+
         method = self._package.method(self._entity, program)
         operation, variables = method.operation, method.bind(row, holes)
         reply: Reply
@@ -69,6 +76,9 @@ class Caller:
     def related(
         self, relation: str, row: object, fetch: bool, arguments: Holes | None
     ) -> Listing[Any]:
+        from ..calls.relations import Hop
+        from .listing import Listing
+
         package, channel, label = self._package, self._channel, self._entity
         label += f".{relation}"
         parent = package.shape(self._entity)

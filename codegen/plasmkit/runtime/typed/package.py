@@ -15,8 +15,7 @@ from ...ir.bundle import Bundle
 from ...values.documents import same
 from ..api import Api
 from .method import Method
-from .nested import Nested
-from .row import Row, Variant
+from .row import Row
 from .shape import Shape
 
 if TYPE_CHECKING:
@@ -78,6 +77,8 @@ class Package(Api):
         return None
 
     def members_of(self, value: object, union: UnionType) -> dict[str, Any] | None:
+        from .variant import Variant
+
         if not isinstance(value, Variant):
             return None
         # The emitter writes the tag first, and then the members in their order.
@@ -100,6 +101,8 @@ class Package(Api):
         return None
 
     def json_of(self, value: object) -> Any:
+        from .nested import Nested
+
         if isinstance(value, Nested):
             from .nested_json import to_json
 

@@ -1,4 +1,4 @@
-"""The base classes of generated models."""
+"""The base class of generated rows."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import re
 from collections.abc import Mapping
 from copy import deepcopy
 from datetime import date
+from functools import partial
 from typing import TYPE_CHECKING, Any, Protocol, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, field_validator, model_serializer
@@ -16,7 +17,7 @@ from ..decode.records import Record
 
 R = TypeVar("R", bound="Row")
 
-_COUNT = re.compile(r"[-+]?[0-9.]+").fullmatch
+_COUNT = partial(re.fullmatch, r"[-+]?[0-9.]+")
 
 CONFIG = ConfigDict(
     defer_build=True,
@@ -133,12 +134,6 @@ class Row(BaseModel):
             shown = dict(super().__repr_args__())
             shown |= {name: _Mark(p) for name, p in _problems(self).items()}
             return [(n, shown[n]) for n in type(self).model_fields if n in shown]
-
-
-class Variant(BaseModel):
-    """One shape of a union argument. Only the members that were set are sent."""
-
-    model_config = CONFIG | ConfigDict(strict=True, extra="forbid")
 
 
 _SLOT: Any = Row.__dict__["_origin"]

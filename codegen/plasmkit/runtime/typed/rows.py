@@ -6,11 +6,10 @@ from collections.abc import AsyncIterator, Iterator
 from itertools import chain
 from typing import TYPE_CHECKING, Generic, TypeVar
 
-from .listing import Listing, Page
-
 if TYPE_CHECKING:
     from ..net.async_driver import AsyncDriver
     from ..net.sync_driver import SyncDriver
+    from .listing import Listing, Page
 
 T = TypeVar("T")
 
