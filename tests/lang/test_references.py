@@ -1,8 +1,11 @@
 """Values that come from rows, data and the clock, as they reach the API."""
 
+import json
+
 import pytest
 
 from plasmkit import ProgramError
+from plasmkit.lang.scope import Scope
 
 WORK = {
     "id": 7,
@@ -137,3 +140,15 @@ def test_a_whole_row_invents_no_null_for_a_field_that_was_not_read(
     assert row["title"] == "a" and "notes" not in row
     assert refusal("x = Work => _\nx[notes]", museum).code == "unknown_field"
     assert server.run("x = Work[notes] => _\nx[notes]") == [[{"notes": "n"}]]
+
+
+def test_a_written_row_is_completed_only_for_what_its_reply_lacks(server, museum):
+    catalog = json.loads(json.dumps(museum.catalogs["museum"]))
+    catalog["capabilities"]["work_create"]["provides"] = []
+    server.scope = Scope.of_client(catalog)
+    server.routes["/works/1"] = {"id": 1, "title": "t", "year": 3, "notes": "n"}
+    assert server.run("Work.create()[title]") == [[{"title": "t"}]]
+    assert server.sent == ["POST /works"]
+    [[row]] = server.run("Work.create()[title, year, notes]")
+    assert row == {"title": "t", "year": 3, "notes": "n"}
+    assert server.sent[1:] == ["POST /works", "GET /works/1"]

@@ -78,11 +78,15 @@ class Hop(_Step):
 
 
 class Complete(_Step):
-    """Lay over each row what the capability `get` returns for it."""
+    """Lay over each row what the capability `get` returns for it.
+
+    With `unless`, a row that already has that field is left as it is.
+    """
 
     op: Literal["complete"]
     catalog: str
     get: str
+    unless: NotRequired[str]
 
 
 class Lookup(_Step):

@@ -101,6 +101,9 @@ class Draft:
                 "catalog": rows.catalog,
                 "get": name,
             }
+            if rows.written:
+                node["unless"] = name = column.path[0]
+                gives = [name]
         key = rows.node, node["op"], name
         if key not in self._reads:
             self._reads[key] = self.add(node, span)

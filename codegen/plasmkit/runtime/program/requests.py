@@ -173,6 +173,8 @@ class _PerRow(Stage[N]):
 
 class Complete(_PerRow["plan.Complete"]):
     def each(self, item: Item) -> Flow[Item]:
+        if self.node.get("unless") in item.columns:
+            return item
         catalog, get = self.node["catalog"], self.node["get"]
         api, channel = self.run.apis[catalog], self.run.readers[catalog]
         record = yield from relations.hydrate(channel, api, get, _record(item))
