@@ -1,9 +1,15 @@
-"""From a field's JSON to its Python type, without loss."""
+"""From a field's JSON to its Python type, without loss.
+
+The functions define the result. The schemas give exactly that, sooner, or else refuse.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable
+from datetime import UTC, date, datetime, timedelta
 from typing import TYPE_CHECKING, Any, TypeAlias
+
+from pydantic_core import core_schema as core
 
 from ...values import attachment, dates, scalars
 from ...values.documents import dig
@@ -11,6 +17,7 @@ from ...values.text import text
 
 if TYPE_CHECKING:
     from ...ir.catalog import Catalog
+    from ...ir.entities import Field
     from ...ir.types import RefType, ValueType
 
 Convert: TypeAlias = Callable[[Any], Any]
@@ -47,6 +54,14 @@ def converter(type: ValueType, catalog: Catalog) -> Convert:
     return _PLAIN.get(type["type"], lambda value: value)
 
 
+def is_nested(field: Field) -> bool:
+    """Whether an `x-schema` types it, so that the nested reader converts it."""
+    type = field["type"]
+    while type["type"] == "array":
+        type = type["items"]
+    return type["type"] == "json" and type["schema"] is not None
+
+
 def _array(element: Convert) -> Convert:
     def convert(value: Any) -> list[Any]:
         if not isinstance(value, list):
@@ -72,3 +87,73 @@ def _reference(type: RefType, catalog: Catalog) -> Convert:
         return _PLAIN[type["scalar"]](value)
 
     return convert
+
+
+SCALARS: dict[str, core.CoreSchema] = {
+    "string": core.str_schema(strict=True),
+    "uuid": core.str_schema(strict=True),
+    "select": core.str_schema(strict=True),
+    "integer": core.int_schema(strict=True),
+    "number": core.float_schema(strict=True, gt=-scalars.EXACT, lt=scalars.EXACT),
+    "boolean": core.bool_schema(strict=True),
+}
+
+_TIMES = "rfc3339", "iso8601_naive_datetime"
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MOST_SECONDS = 2**35  # In the year 3058.
+_after = core.no_info_after_validator_function
+
+
+def field_schema(type: ValueType, convert: Convert) -> core.CoreSchema:
+    """Reads a field's value, and refuses null."""
+
+    def present(value: Any) -> Any:
+        if value is None:
+            raise ValueError("null")
+        return convert(value)
+
+    converting = core.no_info_plain_validator_function(present)
+    if type["type"] == "json":
+        return first_of(core.dict_schema(), core.list_schema(), converting)
+    if (exact := _exact(type)) is None:
+        return converting
+    while type["type"] == "array":
+        type = type["items"]
+    if type["type"] == "date" and type["format"] not in _TIMES:
+        # Some APIs always send these in another form, such as digits in a string.
+        return first_of(exact, converting)
+    return exact
+
+
+def first_of(*choices: core.CoreSchema) -> core.CoreSchema:
+    return core.union_schema([*choices], mode="left_to_right")
+
+
+def date_schema(format: str) -> core.CoreSchema:
+    # pydantic's own dates would guess the unit of a number, or of a string of digits.
+    if format in _TIMES:
+        text = core.str_schema(strict=True, pattern=dates.DATETIME_PATTERN)
+        return _after(datetime.fromisoformat, text)
+    if format == "iso8601_date":
+        text = core.str_schema(strict=True, pattern="^[0-9]{4}-[0-9]{2}-[0-9]{2}$")
+        return _after(date.fromisoformat, text)
+    if format == "unix_sec":  # pydantic takes a duration's number as seconds.
+        count = core.int_schema(strict=True, ge=0, le=_MOST_SECONDS)
+        return _after(
+            _EPOCH.__add__, core.chain_schema([count, core.timedelta_schema()])
+        )
+    count = core.int_schema(strict=True, ge=0, le=_MOST_SECONDS * 1000)
+    return _after(_EPOCH.__add__, _after(timedelta(milliseconds=1).__mul__, count))
+
+
+def _exact(type: ValueType) -> core.CoreSchema | None:
+    if type["type"] == "array":
+        items = _exact(type["items"])
+        return items and core.list_schema(items)
+    if type["type"] == "date":
+        return date_schema(type["format"])
+    if type["type"] == "ref":
+        return SCALARS[type["scalar"]]
+    if type["type"] == "json":
+        return core.any_schema()
+    return SCALARS.get(type["type"])

@@ -9,7 +9,6 @@ from __future__ import annotations
 import json
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
-from datetime import datetime
 from itertools import count, repeat
 from typing import TYPE_CHECKING, Any, Generic
 
@@ -17,22 +16,20 @@ from pydantic_core import SchemaValidator, ValidationError
 from pydantic_core import core_schema as core
 
 from ...ir.kinds import LISTS
-from ...values.dates import DATETIME_PATTERN
 from ...values.documents import MISSING, same
-from ...values.scalars import EXACT, is_id
+from ...values.scalars import is_id
 from ..calls.paging import mark_paths
 from ..decode.derives import derive
 from ..decode.locate import find_row, find_rows
 from ..decode.records import ID_KEYS, Record, as_key_field
 from ..net.reply import Reply
 from ..operation import Operation
-from .conversion import Convert
-from .row import R, set_origin
+from .conversion import Convert, field_schema, is_nested
+from .row import R, Row, set_origin
 
 if TYPE_CHECKING:
     from ...ir.entities import Entity, Field
     from ...ir.http import HttpMapping, Steps
-    from ...ir.types import ValueType
 
 _Fields = Sequence[tuple[str, "Field", Convert]]
 
@@ -191,7 +188,7 @@ def _may_come_from_call(entity: Entity, field: Field) -> bool:
 
 
 def _row_schema(
-    model: type, fields: _Fields, entity: Entity, prefix: list[str]
+    model: type[Row], fields: _Fields, entity: Entity, prefix: list[str]
 ) -> core.CoreSchema:
     members = {}
     for attribute, field, convert in fields:
@@ -203,7 +200,7 @@ def _row_schema(
                 _deriving(rule, convert, needed)
             )
         else:
-            schema = _exact(field["type"]) or _by_function(convert)
+            schema = _value_schema(model, attribute, field, convert)
             if is_id_field and entity["id_path"] is None:
                 places += [[*prefix, key] for key in (field["name"], *ID_KEYS)]
         optional = not field["always"] or _may_come_from_call(entity, field)
@@ -219,13 +216,15 @@ def _alias(places: list[Steps]) -> Any:
     return places[0][0] if len(places) == len(places[0]) == 1 else places
 
 
-def _by_function(convert: Convert) -> core.CoreSchema:
-    def present(value: Any) -> Any:
-        if value is None:
-            raise ValueError("null")
-        return convert(value)
+def _value_schema(
+    model: type[Row], attribute: str, field: Field, convert: Convert
+) -> core.CoreSchema:
+    if not is_nested(field):
+        return field_schema(field["type"], convert)
+    from . import nested_schema
 
-    return core.no_info_plain_validator_function(present)
+    annotation = model.model_fields[attribute].annotation
+    return nested_schema.field_schema(annotation, model.__module__, convert)
 
 
 def _deriving(rule: Any, convert: Convert, needed: bool) -> Convert:
@@ -236,29 +235,3 @@ def _deriving(rule: Any, convert: Convert, needed: bool) -> Convert:
         return None if value is None else convert(value)
 
     return derived
-
-
-def _exact(type: ValueType) -> core.CoreSchema | None:
-    """A schema that takes only what needs no conversion, if the type has one."""
-    if type["type"] == "array":
-        items = _exact(type["items"])
-        return items and core.list_schema(items)
-    if type["type"] == "date":
-        if type["format"] not in ("rfc3339", "iso8601_naive_datetime"):
-            return None
-        # pydantic's own datetime would guess the unit of a string of digits.
-        text = core.str_schema(strict=True, pattern=DATETIME_PATTERN)
-        return core.no_info_after_validator_function(datetime.fromisoformat, text)
-    if type["type"] == "ref":
-        return _SCALARS[type["scalar"]]
-    return _SCALARS.get(type["type"])
-
-
-_SCALARS: dict[str, core.CoreSchema] = {
-    "string": core.str_schema(strict=True),
-    "uuid": core.str_schema(strict=True),
-    "select": core.str_schema(strict=True),
-    "integer": core.int_schema(strict=True),
-    "number": core.float_schema(strict=True, gt=-EXACT, lt=EXACT),
-    "boolean": core.bool_schema(strict=True),
-}

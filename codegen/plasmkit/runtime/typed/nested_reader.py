@@ -42,9 +42,10 @@ class _Reading:
 
     __slots__ = ("by_name", "cost", "depth", "tried")
 
-    def __init__(self, by_name: bool) -> None:
+    def __init__(self, by_name: bool, depth: int) -> None:
         self.by_name = by_name
-        self.cost = self.depth = 0
+        self.cost = 0
+        self.depth = depth
         self.tried: dict[tuple[_Read, int], tuple[Any, int] | Misfit] = {}
 
 
@@ -53,28 +54,33 @@ _Read = Callable[[Any, _Reading], Any]
 
 def converter(annotation: Any, module: str, by_name: bool = False) -> Convert:
     """A function that raises `ValueError`, naming the place, for what does not fit."""
-    read = _Type(resolve(annotation, module)).read
+    return part_converter(resolve(annotation, module), 0, by_name)
+
+
+def part_converter(resolved: Any, depth: int, by_name: bool = False) -> Convert:
+    """The same, for a value that lies within `depth` models."""
+    read = _Type(resolved).read
 
     def convert(value: Any) -> Any:
         try:
-            return read(value, _Reading(by_name))
+            return read(value, _Reading(by_name, depth))
         except RecursionError:
             raise ValueError("the JSON nests too deeply") from None
 
     return convert
 
 
-def _alternatives(annotation: Any) -> Iterator[Any]:
+def alternatives(annotation: Any) -> Iterator[Any]:
     origin = get_origin(annotation)
     if isinstance(annotation, TypeAliasType):
-        yield from _alternatives(
+        yield from alternatives(
             resolve(annotation.__value__, str(annotation.__module__))
         )
     elif origin is Annotated:
-        yield from _alternatives(get_args(annotation)[0])
+        yield from alternatives(get_args(annotation)[0])
     elif origin in (Union, UnionType):
         for member in get_args(annotation):
-            yield from _alternatives(member)
+            yield from alternatives(member)
     elif hasattr(annotation, "__supertype__"):
         yield annotation.__supertype__
     else:
@@ -92,7 +98,7 @@ class _Type:
         self._lists: list[_Read] = []
         self._maps: list[_Read] = []
         self._models: list[_Model] = []
-        for each in _alternatives(annotation):
+        for each in alternatives(annotation):
             origin, arguments = get_origin(each), get_args(each)
             if each is Any:
                 self._any = True

@@ -13,7 +13,7 @@ from ...values.scalars import is_id
 from ..decode.records import Record
 from ..net.reply import Reply, document
 from ..operation import Operation
-from .conversion import Convert, converter
+from .conversion import Convert, converter, is_nested
 from .direct import DirectReader
 from .row import Origin, Problem, R, origin_of, set_origin, source_record
 
@@ -40,7 +40,7 @@ class RowBuilder(Generic[R]):
         ]
 
     def _converter(self, catalog: Catalog, attribute: str, field: Field) -> Convert:
-        if _is_nested(field):
+        if is_nested(field):
             from . import nested_reader
 
             annotation = self.model.model_fields[attribute].annotation
@@ -54,7 +54,7 @@ class RowBuilder(Generic[R]):
             if value is not MISSING:
                 present.add(attribute)
             # Whether a null will do is for a field's schema to say, if it has one.
-            if value is not MISSING and (value is not None or _is_nested(field)):
+            if value is not MISSING and (value is not None or is_nested(field)):
                 try:
                     values[attribute] = converted = convert(value)
                     if converted is value and isinstance(value, list | dict):
@@ -148,13 +148,6 @@ class StrictShape(Generic[R]):
         return row
 
 
-def _is_nested(field: Field) -> bool:
-    type = field["type"]
-    while type["type"] == "array":
-        type = type["items"]
-    return type["type"] == "json" and type["schema"] is not None
-
-
 def _decodes_to(sent: Any, convert: Convert, value: Any) -> bool:
     if sent is MISSING or sent is None:
         return sent is value
@@ -170,7 +163,7 @@ def _as_json(value: Any, field: Field) -> Any:
             return dates.to_wire(value, field["type"]["format"])
         except ValueError:
             return str(value)
-    if _is_nested(field):
+    if is_nested(field):
         from .nested_json import to_json
 
         with suppress(ValueError):

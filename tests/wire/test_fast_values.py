@@ -1,0 +1,207 @@
+"""Nested JSON, plain JSON and dates are the same by the fast path as by records."""
+
+import codecs
+import copy
+import json
+import random
+
+import pytest
+from pydantic import BaseModel
+from pydantic_core import SchemaValidator, ValidationError
+
+import plasmkit
+from plasmkit.runtime.typed import nested_schema
+from plasmkit.runtime.typed.row import origin_of
+from tests.support.scripted import Script
+from tests.wire.spell import cap, entity, http
+
+TEXT, INT = {"type": "string"}, {"type": "integer"}
+TIME = "2026-03-01T09:30:00Z"
+
+
+def thing(required="", **members):
+    return {"type": "object", "required": required.split(), "properties": members}
+
+
+def array(items):
+    return {"type": "array", "items": items}
+
+
+def ref(name):
+    return {"$ref": f"#/x-schemas/{name}"}
+
+
+SCHEMAS = {
+    "Bee": thing(
+        "name",
+        name=TEXT,
+        legs=INT,
+        wingSpan={"type": ["number", "null"]},
+        busy={"type": "boolean"},
+        bornAt=TEXT | {"format": "date-time"},
+        fedOn=TEXT | {"format": "date"},
+        caste={"enum": ["queen", "drone"]},
+        rank={"enum": [1, 2]},
+        kind={"const": "bee"},
+        notes={},
+        code={"type": ["integer", "string"]},
+        cell=thing("at", at=array(INT), json=TEXT),
+    ),
+    "Line": thing(name=TEXT, heir=ref("Line"), kin=array(ref("Line"))),
+    "Wasp": thing("kind", kind={"const": "wasp"}, stings=INT),
+}
+BEE = {
+    "name": "n", "legs": 6, "wingSpan": 2, "busy": True, "bornAt": TIME, "fedOn": "2026-03-01",
+    "caste": "scout", "rank": 3, "kind": "bee", "notes": {"a": [1.5]}, "code": "7",
+    "cell": {"at": [1, 2], "json": "j"}, "other": [{"a": None}],
+}  # fmt: skip
+NESTED = {
+    "bee": (ref("Bee"), BEE),
+    "bees": (array(ref("Bee")), [BEE, {"name": "m"}]),
+    "maybe": ({"anyOf": [ref("Bee"), {"type": "null"}]}, BEE),
+    "named": ({"type": "object", "additionalProperties": ref("Bee")}, {"a": BEE}),
+    "grid": (array(array({"type": ["number", "null"]})), [[1, 2.5], [None]]),
+    "line": (ref("Line"), {"kin": [{"heir": {"heir": {"heir": {"name": "n"}}}}]}),
+    "nest": (
+        thing(guests=array({"oneOf": [ref("Bee"), ref("Wasp")]})),
+        {"guests": [BEE, {"kind": "wasp", "stings": 1}]},
+    ),
+}
+DATES = {
+    "iso8601_date": "2026-03-01",
+    "rfc3339": TIME,
+    "unix_sec": 1772357400,
+    "unix_ms": 1772357400123,
+}
+KINDS = {
+    **{k: ({"type": "json", "x-schema": s}, v) for k, (s, v) in NESTED.items()},
+    **{k: ({"type": "date", "value_format": k}, v) for k, v in DATES.items()},
+    "plain": ({"type": "json"}, {"a": [1, {"b": None}]}),
+    "plains": (array({"value_ref": "plain"}), [1, None, {"a": 2}]),
+    "days": (array({"value_ref": "iso8601_date"}), ["2026-03-01"]),
+    "swarm": (array({"value_ref": "bee"}), [BEE, BEE]),
+}
+NAMES = {kind: f"kind{'abcdefghijklmnopqrstuvwxyz'[n]}" for n, kind in enumerate(KINDS)}
+CATALOG = {
+    "values": {kind: type for kind, (type, _) in KINDS.items()},
+    "entities": {
+        name.title(): entity(f"id:int must:{kind}! may:{kind}")
+        for kind, name in NAMES.items()
+    },
+    "capabilities": {
+        f"{name}_get": cap("get", name.title(), http("GET {id}"))
+        for name in NAMES.values()
+    },
+    "x-schemas": SCHEMAS,
+}
+ODD = [
+    None, True, False, 0, 1, -1, 1.0, -0.0, 2.5, 1e300, 2**35, 2**35 * 1000, 2**53 + 1, 2**70,
+    "", "7", "true", "bee", "86400", "20260301", "2026-03-01", "2026-03-01\n", "2026-02-30",
+    "0000-01-01", "2026-W09-7", "2026-03-01T00:00:00Z", "2026-03-01t09:30:00z",
+    "2026-03-01 09:30:00.1234567+01:00", "2026-03-01T09:30", [], [None], [1], {}, {"name": "x"},
+]  # fmt: skip
+KEYS = ["wing_span", "born_at", "json_", "born_at\n", "model_dump", "_x", "", "name"]
+
+
+def changed(value, chance):
+    """The value with one part replaced, dropped or added, and its members shuffled."""
+    if not value or not isinstance(value, list | dict) or chance.random() < 0.1:
+        return chance.choice(ODD)
+    if isinstance(value, list):
+        value, key = list(value), chance.randrange(len(value))
+    else:
+        value = dict(chance.sample(list(value.items()), len(value)))
+        key = chance.choice(list(value))
+        if chance.random() < 0.2:
+            return value | {chance.choice(KEYS): chance.choice(ODD)}
+    if chance.random() < 0.2:
+        del value[key]
+    else:
+        value[key] = changed(value[key], chance)
+    return value
+
+
+def state(value):
+    """All that can be seen of a value, its types and the order of its keys included."""
+    if isinstance(value, BaseModel):
+        parts = value.__dict__, value.model_extra, value.__pydantic_private__
+        return type(value), value.model_fields_set, *map(state, parts)
+    if isinstance(value, dict):
+        return dict, [(key, state(each)) for key, each in value.items()]
+    return list(map(state, value)) if isinstance(value, list) else repr(value)
+
+
+@pytest.fixture(scope="module")
+def agreed(package):
+    """Reads a row both ways, and says whether the fast path took it."""
+    api = Script(package, "sync")
+    client = api.client()
+
+    def check(kind, members):
+        content = f'{{"id": 1, {members}}}'.encode()
+        rows = []
+        for mark in b"", codecs.BOM_UTF8:  # The fast path declines the second.
+            api.reply(mark + content)
+            rows.append(getattr(client, NAMES[kind]).get(1))
+        first, second = rows
+        assert not isinstance(origin_of(second), tuple)
+        assert plasmkit.problems(first) == plasmkit.problems(second), members
+        assert state(first) == state(second), members
+        assert state(copy.deepcopy(first)) == state(second)
+        return isinstance(origin_of(first), tuple)
+
+    yield check
+    api.close()
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_changed_values_agree(agreed, kind):
+    chance, good, fast = random.Random(kind), KINDS[kind][1], 0
+    assert agreed(kind, f'"must": {json.dumps(good)}')
+    for _ in range(200):
+        row = {"must": good, "may": good}
+        name = chance.choice(list(row))
+        for _ in range(chance.choice([1, 1, 2])):
+            row[name] = changed(row[name], chance)
+        fast += agreed(kind, json.dumps(row)[1:-1])
+    assert fast > 5
+
+
+@pytest.mark.parametrize("kind", NESTED)
+def test_common_shapes_do_without_the_reader(package, kind):
+    def refuse(value):
+        raise ValueError("the reader was asked")
+
+    model = getattr(package.models, NAMES[kind].title())
+    annotation = model.model_fields["must"].annotation
+    schema = nested_schema.field_schema(annotation, model.__module__, refuse)
+    validate = SchemaValidator(schema, _use_prebuilt=False).validate_json
+    assert validate(json.dumps(NESTED[kind][1]))
+    with pytest.raises(ValidationError, match="the reader was asked"):
+        validate("7")
+
+
+@pytest.mark.parametrize(
+    "members",
+    [
+        '"name": "b"',
+        '"legs": "x", "legs": 2',
+        '"legs": 2, "legs": "3"',
+        '"a": 1, "b": 2, "a": 3',
+        '"cell": {"at": [1], "x": 1}, "cell": {"at": []}',
+        '"wingSpan": -0, "notes": -0, "a": [1e400, 123456789012345678901234567890]',
+        '"wingSpan": 1e400',
+        '"wing\\u0053pan": 1, "wing\\u005fspan": 2',
+        '"wing_span": 2',
+        '"\\ud800": 1',
+    ],
+)
+def test_unusual_json_agrees(agreed, members):
+    for kind in "bee", "plain":
+        agreed(kind, f'"must": {{"name": "a", {members}}}')
+
+
+@pytest.mark.parametrize("depth", [3, 4, 100, 101])
+def test_the_limit_on_depth_is_the_same(agreed, depth):
+    line = '{"heir": ' * (depth - 1) + "{}" + "}" * (depth - 1)
+    assert agreed("line", f'"must": {line}') == (depth <= 100)
