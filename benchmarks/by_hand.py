@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Any, Literal
 
 import httpx2
-from pydantic import AliasPath, BaseModel, Field, TypeAdapter
+from pydantic import AliasPath, BaseModel, ConfigDict, Field, TypeAdapter
 
 BASE = "http://127.0.0.1:9/v1"
 HEADERS = {"Authorization": "Bearer benchmark-token"}
@@ -41,6 +41,43 @@ def ticket(number: int) -> dict[str, Any]:
         "labels": ["bug", "engine"],
         "user": {"login": "tester", "id": 1},
         "created_at": f"2026-03-01T09:{number % 60:02}:00Z",
+    }
+
+
+class Label(BaseModel):
+    model_config = ConfigDict(extra="allow")
+
+    id: int
+    name: str
+    color: str
+
+
+class Reviewer(BaseModel):
+    model_config = ConfigDict(extra="allow")
+
+    login: str
+    role: Literal["owner", "member"]
+    full_name: str | None = Field(None, alias="fullName")
+
+
+class Change(BaseModel):
+    id: int
+    title: str
+    labels: list[Label]
+    reviewer: Reviewer | None = None
+    created_at: datetime
+
+
+CHANGES = TypeAdapter(list[Change])
+
+
+def change(number: int) -> dict[str, Any]:
+    return ticket(number) | {
+        "labels": [
+            {"id": 1, "name": "bug", "color": "ee0701", "exclusive": False},
+            {"id": 2, "name": "engine", "color": "84b6eb", "exclusive": True},
+        ],
+        "reviewer": {"login": "tester", "role": "member", "fullName": None, "id": 1},
     }
 
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import httpx2
+from pydantic import TypeAdapter
 
 from . import by_hand, measure
 from .by_hand import BASE, HEADERS, TICKETS, Ticket, page_query, ticket, transport
@@ -21,6 +22,7 @@ from .workspace import HERE, PEER_PYTHON, PYTHON, build, peer_build
 
 ROUNDS = 31
 PAGE = [ticket(number) for number in range(100)]
+NESTED_PAGE = [by_hand.change(number) for number in range(100)]
 
 _PROGRAM = """\
 open = Issue{owner="acme", repo="engine", state=open}.filter{updated_at<last-month}
@@ -53,8 +55,11 @@ def lines(work: Path) -> Iterator[Line]:
     yield Line(title, _get(tracker, transport(ticket(1)), BASE, 300), 1.0)
     yield from (Line(f"– {name}", sides["get"]) for name, sides in peers.items())
     yield Line("Small get, async", _async_get(tracker), 1.0)
-    yield Line("A page of 100 rows, against the same", _page(tracker), 1.1)
+    page = _page(tracker, "ticket", PAGE, TICKETS)
+    yield Line("A page of 100 rows, against the same", page, 1.1)
     yield from (Line(f"– {name}", sides["page"]) for name, sides in peers.items())
+    page = _page(tracker, "change", NESTED_PAGE, by_hand.CHANGES)
+    yield Line("A page of 100 rows with nested objects", page, 1.1)
 
     def peak(rows: int) -> list[float]:
         command = [str(PYTHON), "-c", _STREAM, str(rows)]
@@ -118,21 +123,21 @@ def _async_get(tracker: Any) -> measure.Samples:
         return measure.interleave(ROUNDS, sides)
 
 
-def _page(tracker: Any) -> measure.Samples:
-    plain = by_hand.client(PAGE)
+def _page(
+    tracker: Any, entity: str, page: list[Any], rows: TypeAdapter[Any]
+) -> measure.Samples:
+    plain, path = by_hand.client(page), f"/{entity}s"
     ours = tracker.Client(
-        token="t" * 9, http_client=httpx2.Client(transport=transport(PAGE))
+        token="t" * 9, http_client=httpx2.Client(transport=transport(page))
     )
 
     def it(_: int) -> Any:
-        return ours.ticket.query(state="open").take(100)
+        return getattr(ours, entity).query(state="open").take(100)
 
-    def against(_: int) -> list[Ticket]:
-        return TICKETS.validate_json(
-            plain.get("/tickets", params=page_query(1)).content
-        )
+    def against(_: int) -> Any:
+        return rows.validate_json(plain.get(path, params=page_query(1)).content)
 
-    assert [row.model_dump() for row in it(0)] == TICKETS.dump_python(against(0))
+    assert [row.model_dump() for row in it(0)] == rows.dump_python(against(0))
     return measure.interleave(
         ROUNDS, {"it": per_call(60, it), "against": per_call(60, against)}
     )

@@ -10,6 +10,24 @@ values:
   time: {type: date, value_format: rfc3339}
   state: {type: select, allowed_values: [open, closed]}
   texts: {type: array, items: {value_ref: text}}
+  labels:
+    type: json
+    x-schema:
+      type: array
+      items:
+        title: Label
+        type: object
+        required: [id, name, color]
+        properties: {id: {type: integer}, name: {type: string}, color: {type: string}}
+  reviewer:
+    type: json
+    x-schema:
+      type: object
+      required: [login, role]
+      properties:
+        login: {type: string}
+        role: {enum: [owner, member]}
+        fullName: {type: [string, "null"]}
 entities:
   Ticket:
     fields:
@@ -23,7 +41,18 @@ entities:
       labels: {value_ref: texts}
       author: {value_ref: text, path: user.login}
       created_at: {value_ref: time, required: true}
+  Change:
+    fields:
+      id: {value_ref: integer, required: true}
+      title: {value_ref: text, required: true}
+      labels: {value_ref: labels, required: true}
+      reviewer: {value_ref: reviewer}
+      created_at: {value_ref: time, required: true}
 capabilities:
+  change_query:
+    kind: query
+    entity: Change
+    parameters: [{name: state, value_ref: state}]
   ticket_get: {kind: get, entity: Ticket}
   ticket_query:
     kind: query

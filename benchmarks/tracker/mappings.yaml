@@ -6,3 +6,8 @@ ticket_query:
   path: [{type: literal, value: tickets}]
   query: {type: object, fields: [[state, {type: var, name: state}]]}
   pagination: {params: {page: {counter: 1}, per_page: {fixed: 100}}}
+change_query:
+  method: GET
+  path: [{type: literal, value: changes}]
+  query: {type: object, fields: [[state, {type: var, name: state}]]}
+  pagination: {params: {page: {counter: 1}, per_page: {fixed: 100}}}
