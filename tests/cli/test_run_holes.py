@@ -100,6 +100,12 @@ def test_text_that_is_not_unicode_is_refused(dry_run):
     assert dry_run("Plant.create(name=$x)", "x=caf\udce9").status == 1
 
 
+def test_a_null_hole_is_tested_on_the_rows(dry_run):
+    steps = json.loads(dry_run("Plant{light=$x}", "x:=null").out)["steps"]
+    assert [bool(step["request"]) for step in steps] == [True, False]
+    assert steps[0]["request"]["url"].endswith("/plants")
+
+
 def test_an_unset_hole_is_left_out_or_asked_for(dry_run):
     assert request(dry_run("Plant{light=$x}"))["url"].endswith("/plants")
     run = dry_run("Plant($x)")

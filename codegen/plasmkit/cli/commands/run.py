@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from ..._errors import ProgramError
-from ...lang.compiler import compile_program
+from ...lang.compiler import compile_for_run
 from ...lang.scope import Scope
 from ...runtime.net.sync_driver import SyncDriver
 from ...runtime.program.execute import execute
@@ -71,8 +71,9 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _run(text: str, scope: Scope, args: argparse.Namespace) -> int:
-    plan = compile_program(text, scope)
-    values = holes.values_for(plan, args.set)
+    given = holes.parse(args.set)
+    plan = compile_for_run(text, scope, frozenset(given), holes.nulls(given))
+    values = holes.values_for(plan, given)
     connections = apis.connect(plan, scope, args.base_url)
     now = datetime.now(UTC)  # Once, so that the dates that are shown are those sent.
     steps = preview(plan, connections, values, now)

@@ -37,20 +37,31 @@ class _Setting(NamedTuple):
     is_json: bool
 
 
-def values_for(plan: Plan, settings: list[str]) -> dict[str, Any]:
+Settings = dict[str, list[_Setting]]
+
+
+def parse(settings: list[str]) -> Settings:
     """Each setting is `NAME=TEXT` or `NAME:=JSON`. Repeating one adds to its list."""
-    holes = holes_of(plan)
-    given: dict[str, list[_Setting]] = {}
+    given: Settings = {}
     for setting in settings:
         left, equals, text = setting.partition("=")
         name = left.removeprefix("$").removesuffix(":")
         if not (name and equals):
             raise UsageError("--set takes NAME=VALUE, or NAME:=JSON")
+        given.setdefault(name, []).append(_Setting(text, left.endswith(":")))
+    return given
+
+
+def nulls(given: Settings) -> frozenset[str]:
+    return frozenset(name for name in given if given[name] == [("null", True)])
+
+
+def values_for(plan: Plan, given: Settings) -> dict[str, Any]:
+    holes = holes_of(plan)
+    for name in given:
         if name not in holes:
             advice = suggestion(name, holes) or "It has none."
             raise UsageError(f"--set: the program has no hole `${name}`. {advice}")
-        given.setdefault(name, []).append(_Setting(text, left.endswith(":")))
-
     values = {}
     for name, uses in holes.items():
         if name in given:
