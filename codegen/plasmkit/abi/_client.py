@@ -36,7 +36,6 @@ from ..runtime.typed.package import Package
 from ._resource import LazyResource
 
 if TYPE_CHECKING:
-    from ..ir.plan import Plan
     from ..runtime.net.async_driver import AsyncDriver
 
 D = TypeVar("D")  # The driver.
@@ -162,16 +161,13 @@ class _Base(Generic[D, H, S]):
         return channel
 
     def _run(self, program: str, holes: Mapping[str, Any]) -> Flow[Results]:
+        from ..runtime.program.context import Connection
+        from ..runtime.program.execute import execute
         from ._compiling import compiled
 
         if not isinstance(program, str):
             raise ArgumentError("run: expected the text of a program")
-        return self._execute(compiled(self._package, program, holes), holes)
-
-    def _execute(self, plan: Plan, holes: Mapping[str, Any]) -> Flow[Results]:
-        from ..runtime.program.context import Connection
-        from ..runtime.program.execute import execute
-
+        plan = compiled(self._package, program, holes)
         connection = Connection(self._package, self._channel)
         return execute(plan, {self._package.catalog["id"]: connection}, holes)
 

@@ -182,6 +182,14 @@ class Complete(_PerRow["plan.Complete"]):
 
 
 class Lookup(_PerRow["plan.Lookup"]):
+    def prepare(self) -> None:
+        catalog, entity = self.node["catalog"], self.node["entity"]
+        self._api, self._channel = self.run.apis[catalog], self.run.readers[catalog]
+        self._hops = []
+        for relation in self.node["relations"]:
+            self._hops.append(relations.Hop(self._channel, self._api, entity, relation))
+            entity = self._hops[-1].target["name"]
+
     def each(self, item: Item) -> Flow[Item]:
         value = yield from self._find(_record(item))
         return Item(
@@ -189,16 +197,13 @@ class Lookup(_PerRow["plan.Lookup"]):
         )
 
     def _find(self, record: Record) -> Flow[Any]:
-        node = self.node
-        api, channel = self.run.apis[node["catalog"]], self.run.readers[node["catalog"]]
-        entity = node["entity"]
-        for at, relation in enumerate(node["relations"], 1):
-            hop = relations.Hop(channel, api, entity, relation)
+        node, api, channel = self.node, self._api, self._channel
+        for hop in self._hops:
             batch = yield from pull(hop.follow(record))
             if not batch or not batch.rows:
                 return None
-            record, entity = batch.rows[0], hop.target["name"]
-            if at == len(node["relations"]) and node["field"] in record.fields:
+            record = batch.rows[0]
+            if hop is self._hops[-1] and node["field"] in record.fields:
                 return record.fields[node["field"]]  # The parent embeds it.
             if batch.complete:
                 record = yield from batch.complete(record)
