@@ -1,0 +1,1 @@
+"""Four tools that give a language model the catalogs' APIs."""

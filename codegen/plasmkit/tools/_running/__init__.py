@@ -1,0 +1,1 @@
+"""Dry runs and runs of stored plans, and their text for a model."""
