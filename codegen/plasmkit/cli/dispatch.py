@@ -18,6 +18,7 @@ COMMANDS = {
     "check": "report every mistake in catalogs",
     "ir": "print a catalog's compiled form, as JSON",
     "mock": "serve a stand-in for a catalog's API",
+    "prune": "delete the tools' old sessions and runs",
     "run": "run a program against the APIs that catalogs describe",
 }
 

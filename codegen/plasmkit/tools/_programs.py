@@ -1,0 +1,181 @@
+"""`plasm` and `plasm_run`: storing a checked plan, and running exactly that."""
+
+from __future__ import annotations
+
+import secrets
+import time
+from datetime import UTC, datetime
+from functools import partial
+from typing import Any
+
+from .._errors import PlasmError, ProgramError
+from ..lang.compiler import compile_program
+from ..values.text import excerpt
+from . import _arguments, _once, _refs
+from ._library import Library
+from ._pages import SessionPages
+from ._result import Approval, Mistake, ToolResult
+from ._running.apis import Apis
+from ._running.contracts import Journal, Outcome
+from ._running.dry_run import dry_run
+from ._running.execution import run_page, run_plan
+from ._store.database import StateError
+from ._store.plans import UNCLAIMED, Plans, StoredPlan
+from ._store.runs import Runs
+from ._store.sessions import Session
+from ._teacher import Teacher
+
+PLAN_SECONDS = 600
+ARCHIVE_VERSION = 1
+_AGAIN = "Call `plasm` for a new dry run."
+_READ_ONLY = "These tools are read-only, and this program writes."
+
+
+class _NoWrites:
+    def starting(self, description: str) -> None:
+        raise AssertionError("a plan that was stored as a read tried to write")
+
+    def ended(self, fate: str, description: str) -> None:
+        raise AssertionError("no write began")
+
+
+class ProgramTools:
+    def __init__(
+        self,
+        library: Library,
+        teacher: Teacher,
+        apis: Apis,
+        plans: Plans,
+        runs: Runs,
+        read_only: bool,
+    ) -> None:
+        self._library, self._teacher, self._apis = library, teacher, apis
+        self._plans, self._runs, self._read_only = plans, runs, read_only
+
+    def dry_run(self, session: Session, call: _arguments.DryRun) -> ToolResult:
+        scope, now = self._teacher.scope(session), time.time()
+        try:
+            compiled = compile_program(call.program, scope, holes=False)
+            found = dry_run(
+                compiled, scope, self._apis, _moment(now), self._pages(session)
+            )
+        except StateError:
+            raise
+        except PlasmError as error:
+            place = "" if isinstance(error, ProgramError) else "error: "
+            raise Mistake(f"needs_fix\n{place}{str(error)[:4000]}") from None
+        if found.writes and self._read_only:
+            raise Mistake(f"needs_fix\n{_READ_ONLY}")
+        used = {node.get("catalog") for node in compiled["nodes"]}
+        plan = self._plans.add(
+            session.key,
+            program=call.program,
+            reasoning=call.reasoning,
+            compiled=compiled,
+            hashes={id: hash for id, hash in session.hashes.items() if id in used},
+            writes=found.writes,
+            review=found.review,
+            created_at=now,
+        )
+        text = f"{found.text}\n\nTo run it, call `plasm_run` with run_ref `{plan.ref}`."
+        return ToolResult(text, facts={"plan_commit_ref": plan.ref})
+
+    def run(self, session: Session, call: _arguments.Run) -> ToolResult:
+        pages = self._pages(session)
+        if (number := _refs.read_numbered(call.run_ref, "pg", session.id)) is not None:
+            handle = f"pg{number}"
+            try:
+                hashes = pages.get(handle)["catalogs"]
+            except LookupError as error:
+                raise Mistake(f"`{handle}`: {error} {_AGAIN}") from None
+            outcome = run_page(handle, self._apis, pages)
+            return _result(self._record(session, call, handle, hashes, outcome))
+
+        plan = self._plan(session, call.run_ref)
+        record = partial(self._record, session, call, plan.ref, plan.hashes)
+
+        def run(journal: Journal) -> Outcome:
+            # Relative dates are those that the dry run showed.
+            now = _moment(plan.created_at)
+            return run_plan(plan.compiled, self._apis, now, journal, pages)
+
+        if not plan.writes:
+            return _result(record(run(_NoWrites())), plan)
+        if (own := _once.run_once(self._plans, plan, run, record)) is not None:
+            return _result(own, plan)
+        return _result(_once.await_outcome(self._plans, plan, record), plan)
+
+    def approval(self, session: Session, call: _arguments.Run) -> Approval | None:
+        plan = self._plan(session, call.run_ref)
+        if not (plan.writes and self._plans.move(plan, UNCLAIMED, status="waiting")):
+            return None
+
+        def decline() -> ToolResult:
+            text = f"The person declined `{plan.ref}`. Nothing was sent."
+            outcome = {"ok": False, "text": text}
+            if self._plans.move(plan, UNCLAIMED, status="ended", outcome=outcome):
+                return _result(outcome, plan)
+            return self.run(session, call)  # It is claimed, so this only reports.
+
+        return Approval(plan.review, decline)
+
+    def _plan(self, session: Session, ref: str) -> StoredPlan:
+        """A plan that may be run, or whose outcome may be told."""
+        number = _refs.read_numbered(ref, "pc", session.id)
+        plan = None if number is None else self._plans.find(session.key, number)
+        if plan is None:
+            raise Mistake(f"Unknown run_ref {excerpt(ref)} in this session. {_AGAIN}")
+        if plan.status not in UNCLAIMED:
+            return plan
+        if plan.writes and self._read_only:
+            raise Mistake(_READ_ONLY)
+        if changed := self._library.changed(plan.hashes):
+            cause = f"the catalog `{changed[0]}` has changed"
+            raise Mistake(f"`{plan.ref}` is stale: {cause}. {_AGAIN}")
+        if plan.status == "ready" and time.time() - plan.created_at > PLAN_SECONDS:
+            minutes = PLAN_SECONDS // 60
+            raise Mistake(f"`{plan.ref}` expired after {minutes} minutes. {_AGAIN}")
+        return plan
+
+    def _pages(self, session: Session) -> SessionPages:
+        return SessionPages(self._plans, session, self._library)
+
+    def _record(
+        self,
+        session: Session,
+        call: _arguments.Run,
+        ref: str,
+        hashes: dict[str, str],
+        outcome: Outcome,
+    ) -> dict[str, Any]:
+        run_id = f"pr{secrets.token_hex(32)}"
+        first = next(iter(hashes), None)
+        record = {
+            "version": ARCHIVE_VERSION,
+            "run_id": run_id,
+            "plan_commit_ref": ref,
+            "entry_id": first,
+            "catalog_cgs_hash": first and hashes[first],
+            "catalogs": hashes,
+            "logical_session_ref": _refs.session_ref(session.id),
+            "intent": session.intent,
+            "reasoning": call.reasoning,
+            "ok": outcome.ok,
+            "message": outcome.message,
+            "results": outcome.results,
+            "archived_at": datetime.now(UTC).isoformat(),
+        }
+        self._runs.add(session, record)
+        # The id comes first, since the last line is where a page handle goes.
+        text = f"run `{run_id}`\n\n{outcome.text}"
+        return {"ok": outcome.ok, "text": text, "run_id": run_id}
+
+
+def _result(outcome: dict[str, Any], plan: StoredPlan | None = None) -> ToolResult:
+    facts = {"run_id": outcome.get("run_id"), "plan_commit_ref": plan and plan.ref}
+    known = {name: fact for name, fact in facts.items() if isinstance(fact, str)}
+    return ToolResult(outcome["text"], not outcome["ok"], known)
+
+
+def _moment(seconds: float) -> datetime:
+    return datetime.fromtimestamp(seconds, UTC)

@@ -1,0 +1,35 @@
+"""What a tool call gives back."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class ToolResult:
+    """`text` is for the model. `facts` is for your code: whichever of
+    `logical_session_ref`, `plan_commit_ref` and `run_id` the call settled. If `teaches`,
+    the text holds teaching rows that later programs need, so keep it in the conversation.
+    """
+
+    text: str
+    is_error: bool = False
+    facts: Mapping[str, str] = field(default_factory=dict)
+    teaches: bool = False
+
+
+@dataclass(frozen=True)
+class Approval:
+    """A plan that writes, and waits. Show a person `text`, then make the call or decline."""
+
+    text: str
+    _decline: Callable[[], ToolResult] = field(repr=False, compare=False)
+
+    def decline(self) -> ToolResult:
+        """Ends the plan for good, and gives the result to pass to the model."""
+        return self._decline()
+
+
+class Mistake(Exception):
+    """A call that cannot be carried out. Its message tells the model what to do."""

@@ -1,0 +1,1 @@
+"""Sessions, symbols, plans and runs, in SQLite or PostgreSQL."""

@@ -1,0 +1,130 @@
+"""Opening the database, at the current version of its schema."""
+
+from __future__ import annotations
+
+import sqlite3
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql, sqlite
+
+from ..._errors import PlasmError
+from .._places import Places
+
+VERSION = "1"
+VERSION_TABLE = "plasm_version"
+_PATIENCE = 60
+"""How many seconds to wait for another writer."""
+_MIGRATION_LOCK = 0x706C61736D
+_alembic = threading.Lock()  # It keeps the running migration in a module global.
+
+
+class StateError(PlasmError):
+    """The database cannot be reached or used."""
+
+
+def url_of(places: Places) -> sa.URL:
+    if places.database is None:
+        return sa.URL.create("sqlite", database=str(places.folder / "state.db"))
+    try:
+        url = sa.make_url(places.database)
+    except (sa.exc.ArgumentError, ValueError):
+        raise StateError("the database's URL cannot be read") from None
+    is_sqlite = url.get_backend_name() == "sqlite"
+    return url if is_sqlite else url.set(drivername="postgresql+psycopg")
+
+
+class Database:
+    def __init__(self, places: Places) -> None:
+        url = url_of(places)
+        self._name = url.set(query={}).render_as_string(hide_password=True)
+        self._sqlite = url.get_backend_name() == "sqlite"
+        waits: dict[str, int] = {"timeout": _PATIENCE}
+        if not self._sqlite:
+            waits = {} if "connect_timeout" in url.query else {"connect_timeout": 10}
+        self.engine = sa.create_engine(
+            url,
+            connect_args=waits,
+            pool_pre_ping=not self._sqlite,
+            pool_timeout=_PATIENCE,
+            hide_parameters=True,
+        )
+        if self._sqlite:
+            sa.event.listen(self.engine, "connect", _prepare_sqlite)
+        try:
+            self._migrate()
+        except BaseException:
+            self.close()
+            raise
+
+    @contextmanager
+    def reading(self) -> Iterator[sa.Connection]:
+        try:
+            with self.engine.connect() as connection:
+                yield connection
+        except (sa.exc.SQLAlchemyError, sqlite3.Error) as error:
+            cause = str(getattr(error, "orig", error)).partition("\n")[0]
+            raise StateError(f"cannot use {self._name}: {cause}") from error
+
+    @contextmanager
+    def writing(self) -> Iterator[sa.Connection]:
+        """One transaction. SQLite has no row locks, so there it excludes other writers."""
+        with self.reading() as connection, connection.begin():
+            if self._sqlite:
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+
+    def insert(self, table: sa.Table) -> sqlite.Insert | postgresql.Insert:
+        """An insert that can say what to do on a conflict."""
+        return sqlite.insert(table) if self._sqlite else postgresql.insert(table)
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+    def _migrate(self) -> None:
+        with self.reading() as connection:
+            if _version(connection) == VERSION:
+                return
+        from alembic import command, config
+
+        with _alembic, self.writing() as connection:
+            if not self._sqlite:
+                lock = sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)
+                connection.execute(sa.select(lock))
+            if int(_version(connection) or 0) > int(VERSION):
+                newer = "was written by a newer plasmkit; upgrade this one"
+                raise StateError(f"{self._name} {newer}")
+            scripts = str(Path(__file__).with_name("migrations")).replace("%", "%%")
+            settings = config.Config(
+                attributes={"connection": connection, "version_table": VERSION_TABLE}
+            )
+            settings.set_main_option("script_location", scripts)
+            command.upgrade(settings, VERSION)
+
+
+def _version(connection: sa.Connection) -> str | None:
+    if not sa.inspect(connection).has_table(VERSION_TABLE):
+        return None
+    table = sa.table(VERSION_TABLE, sa.column("version_num", sa.Text))
+    return connection.scalar(sa.select(table.c.version_num))
+
+
+def _prepare_sqlite(connection: sqlite3.Connection, _: Any) -> None:
+    connection.isolation_level = None  # `writing` begins transactions itself.
+    connection.execute("PRAGMA foreign_keys = ON")
+    deadline = time.monotonic() + _PATIENCE
+    while True:
+        try:
+            connection.execute("PRAGMA journal_mode = WAL")
+            return
+        except sqlite3.OperationalError as error:
+            # Two processes that both switch a new file do not wait for each other.
+            busy = error.sqlite_errorcode & 0xFF == sqlite3.SQLITE_BUSY
+            if not busy or time.monotonic() > deadline:
+                raise
+            time.sleep(0.02)

@@ -1,0 +1,126 @@
+"""Plans, the claim that lets one run only once, and the fate of each of its writes."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+import sqlalchemy as sa
+
+from .database import Database
+from .sessions import take_number
+from .tables import pages, plans, writes
+
+if TYPE_CHECKING:
+    from ...ir.plan import Plan
+
+Status = Literal["ready", "waiting", "running", "ended"]
+UNCLAIMED: tuple[Status, ...] = ("ready", "waiting")
+
+
+class StoredPlan(NamedTuple):
+    """`outcome` is set once the status is `ended`, as only a plan that writes can be."""
+
+    key: int
+    session: int
+    number: int
+    program: str
+    reasoning: str | None
+    compiled: Plan
+    hashes: dict[str, str]
+    writes: bool
+    review: str
+    status: Status
+    pulse: int
+    outcome: dict[str, Any] | None
+    created_at: float
+
+    @property
+    def ref(self) -> str:
+        return f"pc{self.number}"
+
+
+class Plans:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def add(self, session: int, **columns: Any) -> StoredPlan:
+        with self._database.writing() as db:
+            number = take_number(db, session, "next_plan")
+            fresh = {"status": "ready", "pulse": 0, "outcome": None, **columns}
+            insert = plans.insert().values(session=session, number=number, **fresh)
+            return StoredPlan(*db.execute(insert.returning(plans)).one())
+
+    def find(self, session: int, number: int) -> StoredPlan | None:
+        wanted = (plans.c.session == session) & (plans.c.number == number)
+        with self._database.reading() as db:
+            row = db.execute(plans.select().where(wanted)).first()
+        return None if row is None else StoredPlan(*row)
+
+    def move(self, plan: StoredPlan, old: tuple[Status, ...], **columns: Any) -> bool:
+        """Changes a plan only if its status is one of `old`. Of rivals, one succeeds."""
+        with self._database.writing() as db:
+            return _move(db, plan, old, **columns)
+
+    def beat(self, plan: StoredPlan) -> None:
+        self.move(plan, ("running",), pulse=plans.c.pulse + 1)
+
+    def start_write(self, plan: StoredPlan, position: int, description: str) -> bool:
+        """False if the plan has been given up for dead; the write must then not be sent."""
+        row = {"plan": plan.key, "position": position, "description": description}
+        with self._database.writing() as db:
+            if alive := _move(db, plan, ("running",), pulse=plans.c.pulse + 1):
+                db.execute(writes.insert().values(**row, fate="unknown"))
+            return alive
+
+    def end_write(
+        self, plan: StoredPlan, position: int, fate: str, description: str
+    ) -> None:
+        wanted = (writes.c.plan == plan.key) & (writes.c.position == position)
+        ended = {"fate": fate, "description": description}
+        with self._database.writing() as db:
+            db.execute(writes.update().where(wanted).values(ended))
+
+    def fates(self, plan: StoredPlan) -> list[tuple[str, str]]:
+        """The fate and description of each write that was begun, in order."""
+        query = sa.select(writes.c.fate, writes.c.description)
+        query = query.where(writes.c.plan == plan.key).order_by(writes.c.position)
+        with self._database.reading() as db:
+            return [(fate, description) for fate, description in db.execute(query)]
+
+    def give_up(self, plan: StoredPlan, outcome: dict[str, Any]) -> bool:
+        """Ends a running plan, unless its pulse has moved since `plan` was read."""
+        still = plans.c.pulse == plan.pulse
+        with self._database.writing() as db:
+            return _move(db, plan, ("running",), still, status="ended", outcome=outcome)
+
+    def amend(self, plan: StoredPlan, old: dict[str, Any], new: dict[str, Any]) -> None:
+        """Replaces an outcome, unless someone else has."""
+        with self._database.writing() as db:
+            _move(db, plan, ("ended",), plans.c.outcome == old, outcome=new)
+
+    def add_page(self, session: int, state: dict[str, Any]) -> int:
+        with self._database.writing() as db:
+            number = take_number(db, session, "next_page")
+            db.execute(
+                pages.insert().values(session=session, number=number, state=state)
+            )
+            return number
+
+    def page(self, session: int, number: int) -> dict[str, Any] | None:
+        wanted = (pages.c.session == session) & (pages.c.number == number)
+        with self._database.reading() as db:
+            state: dict[str, Any] | None = db.scalar(
+                sa.select(pages.c.state).where(wanted)
+            )
+        return state
+
+
+def _move(
+    db: sa.Connection,
+    plan: StoredPlan,
+    old: tuple[Status, ...],
+    *conditions: sa.ColumnElement[bool],
+    **columns: Any,
+) -> bool:
+    wanted = plans.c.key == plan.key, plans.c.status.in_(old), *conditions
+    return db.execute(plans.update().where(*wanted).values(columns)).rowcount == 1

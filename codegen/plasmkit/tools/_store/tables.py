@@ -1,0 +1,146 @@
+"""The schema. A change here needs a migration, and a test compares the two.
+
+Times are Unix seconds. Text from a model or an API is kept as JSON, which unlike a text
+column can hold a NUL or half a surrogate pair.
+"""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+from sqlalchemy import (
+    Boolean,
+    Column,
+    Dialect,
+    Double,
+    ForeignKey,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+    TypeDecorator,
+    UniqueConstraint,
+)
+
+metadata = MetaData()
+
+
+class Json(TypeDecorator[Any]):
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: Any, dialect: Dialect) -> str:
+        return json.dumps(value)
+
+    def process_result_value(self, value: Any, dialect: Dialect) -> Any:
+        return None if value is None else json.loads(value)
+
+
+def _column(name: str, type: Any, **options: Any) -> Column[Any]:
+    return Column(name, type, nullable=False, **options)
+
+
+def _part_of(name: str, parent: str, **options: Any) -> Column[Any]:
+    key = ForeignKey(f"{parent}.key", ondelete="CASCADE")
+    return Column(name, Integer, key, nullable=False, **options)
+
+
+# One for each toolbox name and tenant. Its sessions number their plans and pages from
+# `first_plan` and `first_page`, which are past those of every session that was pruned.
+owners = Table(
+    "plasm_owners",
+    metadata,
+    _column("key", Integer, primary_key=True),
+    _column("name", Json),
+    _column("tenant", Json),
+    _column("first_plan", Integer),
+    _column("first_page", Integer),
+    UniqueConstraint("name", "tenant"),
+)
+
+symbols = Table(
+    "plasm_symbols",
+    metadata,
+    _part_of("owner", "plasm_owners", primary_key=True),
+    _column("name", Text, primary_key=True),
+    _column("position", Integer),
+    _column("catalog", Json),
+    _column("hash", Text),
+    _column("meaning", Json),
+)
+
+sessions = Table(
+    "plasm_sessions",
+    metadata,
+    _column("key", Integer, primary_key=True),
+    _part_of("owner", "plasm_owners"),
+    _column("id", Text),
+    _column("intent", Json),
+    _column("seeds", Json),
+    _column("hashes", Json),
+    _column("lines", Json),
+    _column("waves", Json),
+    _column("next_plan", Integer),
+    _column("next_page", Integer),
+    _column("updated_at", Double, index=True),
+    UniqueConstraint("owner", "id"),
+    sqlite_autoincrement=True,
+)
+
+# `status` is ready, waiting (for a person), running or ended. While a plan runs, the
+# process that claimed it keeps raising `pulse`.
+plans = Table(
+    "plasm_plans",
+    metadata,
+    _column("key", Integer, primary_key=True),
+    _part_of("session", "plasm_sessions"),
+    _column("number", Integer),
+    _column("program", Json),
+    _column("reasoning", Json),
+    _column("compiled", Json),
+    _column("hashes", Json),
+    _column("writes", Boolean),
+    _column("review", Json),
+    _column("status", Text),
+    _column("pulse", Integer),
+    _column("outcome", Json),
+    _column("created_at", Double),
+    UniqueConstraint("session", "number"),
+    sqlite_autoincrement=True,
+)
+
+writes = Table(
+    "plasm_writes",
+    metadata,
+    _part_of("plan", "plasm_plans", primary_key=True),
+    _column("position", Integer, primary_key=True),
+    _column("fate", Text),
+    _column("description", Json),
+)
+
+pages = Table(
+    "plasm_pages",
+    metadata,
+    _part_of("session", "plasm_sessions", primary_key=True),
+    _column("number", Integer, primary_key=True),
+    _column("state", Json),
+)
+
+routings = Table(
+    "plasm_routings",
+    metadata,
+    _part_of("owner", "plasm_owners", primary_key=True),
+    _column("ref", Text, primary_key=True),
+    _column("choices", Json),
+    _column("created_at", Double),
+)
+
+runs = Table(
+    "plasm_runs",
+    metadata,
+    _column("id", Text, primary_key=True),
+    _part_of("owner", "plasm_owners"),
+    _column("record", Json),
+    _column("archived_at", Double, index=True),
+)

@@ -1,0 +1,135 @@
+"""The object that offers the four tools."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import threading
+from collections.abc import Iterable, Mapping
+from datetime import timedelta
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from .._extras import require
+from ._definitions import ToolDefinition, definitions
+from ._library import Library
+from ._places import places
+from ._result import Approval, ToolResult
+
+if TYPE_CHECKING:
+    from ._service import Service
+
+_AUTO_SEED = "PLASM_DISCOVERY_SEMANTIC_AUTO_SEED"
+
+
+class Toolbox:
+    """The four tools over some catalogs. It is safe to share between threads.
+
+    Each of `catalogs` is a catalog's directory or a folder of them; a broken one raises
+    `CatalogError`. `state` is a directory, and `database` a PostgreSQL URL to use in place
+    of SQLite there. Toolboxes with the same database and `name` share their sessions.
+    `options` holds, by catalog id, the options that its generated client would take.
+    """
+
+    def __init__(
+        self,
+        catalogs: str | os.PathLike[str] | Iterable[str | os.PathLike[str]],
+        *,
+        state: str | os.PathLike[str] | None = None,
+        database: str | None = None,
+        name: str = "default",
+        read_only: bool = False,
+        auto_seed: bool | None = None,
+        options: Mapping[str, Mapping[str, Any]] | None = None,
+    ) -> None:
+        require("mcp", "sqlalchemy", "alembic", "platformdirs")
+        if isinstance(catalogs, str | os.PathLike):
+            catalogs = [catalogs]
+        if auto_seed is None:
+            auto_seed = os.environ.get(_AUTO_SEED, "").strip().lower() in ("1", "true")
+        self._places = places(state, database)
+        self._library = Library(map(Path, catalogs), self._places.folder / "cache")
+        self._name, self._read_only, self._auto_seed = name, read_only, auto_seed
+        self._options = options or {}
+        self._lock = threading.Lock()
+        self._started: Service | None = None
+
+    @property
+    def definitions(self) -> list[ToolDefinition]:
+        """The tools to offer a model. They are the same whatever the catalogs."""
+        return definitions(read_only=self._read_only, auto_seed=self._auto_seed)
+
+    def call(
+        self,
+        name: str,
+        arguments: Mapping[str, Any],
+        *,
+        tenant: str = "local",
+        seen: Iterable[str] | None = None,
+    ) -> ToolResult:
+        """Runs a model's call. Its mistakes and the API's failures come back as results.
+
+        A tenant sees only its own sessions. `seen` is the text of each earlier result that
+        `teaches` and is still in this conversation; those rows are then not sent again.
+        """
+        return self._service.call(name, arguments, tenant, seen)
+
+    async def acall(
+        self,
+        name: str,
+        arguments: Mapping[str, Any],
+        *,
+        tenant: str = "local",
+        seen: Iterable[str] | None = None,
+    ) -> ToolResult:
+        """`call`, in a thread. If it is cancelled, a plan that has begun runs to its end."""
+        return await asyncio.to_thread(
+            self.call, name, arguments, tenant=tenant, seen=seen
+        )
+
+    def approval(
+        self, name: str, arguments: Mapping[str, Any], *, tenant: str = "local"
+    ) -> Approval | None:
+        """What to ask a person, if this call would write. The plan then does not expire."""
+        return self._service.approval(name, arguments, tenant)
+
+    def archived(self, run_id: str, *, tenant: str = "local") -> dict[str, Any] | None:
+        """A run's record, whose `results` hold every value whole."""
+        return self._service.archived(run_id, tenant)
+
+    def prune(self, older_than: timedelta) -> dict[str, int]:
+        """Deletes the sessions unused for so long, and the runs so old, of every tenant.
+
+        Gives the number of `sessions` and of `runs`.
+        """
+        return self._service.prune(older_than)
+
+    def close(self) -> None:
+        """Closes its connections. A later call opens them again."""
+        with self._lock:
+            service, self._started = self._started, None
+        if service is not None:
+            service.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @property
+    def _service(self) -> Service:
+        # Made on first need, so that a server can list its tools before all this loads.
+        with self._lock:
+            if self._started is None:
+                from ._service import Service
+
+                self._started = Service(
+                    self._library,
+                    self._places,
+                    self._name,
+                    self._options,
+                    read_only=self._read_only,
+                    auto_seed=self._auto_seed,
+                )
+            return self._started
