@@ -1,0 +1,1 @@
+"""Finds the entities that an intent is about, by its words alone."""

@@ -1,0 +1,52 @@
+"""Turns catalog text and intents into the terms by which they are compared."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from functools import lru_cache
+from itertools import pairwise
+
+import snowballstemmer
+
+# Kana, Han and Hangul are written without spaces, so each character counts as a word.
+_UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+_WORD = re.compile(rf"[{_UNSPACED}]|[^\W\d_{_UNSPACED}]+|\d+")
+_CASE_BOUNDARY = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_CONTRACTION = re.compile(r"(?<=\w)['’](?:s|t|d|m|re|ve|ll)\b")
+
+# English articles, pronouns, auxiliaries, prepositions and conjunctions.
+_FUNCTION_WORDS = """
+    a about all also am an and any are as at be been being but by can could did do does
+    each every for from had has have he her here him his how i if in into is it its just
+    me my no not of on onto or our please she should so some than that the their them
+    then there these they this those to too us very was we were what when where which
+    while who whom whose why will with would you your
+"""
+_STOP = frozenset(_FUNCTION_WORDS.split())
+
+
+def words(text: str) -> list[str]:
+    """The words of prose or of a name in any casing, in lower case without accents."""
+    if not text.isascii():
+        letters = unicodedata.normalize("NFKD", text)
+        bare = "".join(c for c in letters if unicodedata.category(c)[0] != "M")
+        text = unicodedata.normalize("NFC", bare)
+    spaced = _CASE_BOUNDARY.sub(" ", _CONTRACTION.sub("", text))
+    return _WORD.findall(spaced.casefold())
+
+
+@lru_cache(maxsize=1 << 15)
+def stem(word: str) -> str:
+    # A stemmer holds the word that it is working on, so threads cannot share one.
+    return str(snowballstemmer.stemmer("english").stemWord(word))
+
+
+def terms(said: list[str]) -> list[str]:
+    """The stems of the words that carry meaning."""
+    return [stem(word) for word in said if word not in _STOP]
+
+
+def compounds(said: list[str]) -> list[str]:
+    """Neighbours as one term: a phrase, and what `note book` shares with `notebook`."""
+    return [stem(a + b) for a, b in pairwise(said) if not {a, b} & _STOP]
