@@ -14,7 +14,7 @@ from ..values.text import excerpt
 from . import _arguments, _once, _refs
 from ._library import Library
 from ._pages import SessionPages
-from ._result import Approval, Mistake, ToolResult
+from ._result import Mistake, ToolResult
 from ._running.apis import Apis
 from ._running.contracts import Journal, Outcome
 from ._running.dry_run import dry_run
@@ -80,7 +80,7 @@ class ProgramTools:
         text = f"{found.text}\n\nTo run it, call `plasm_run` with run_ref `{plan.ref}`."
         return ToolResult(text, facts={"plan_commit_ref": plan.ref})
 
-    def run(self, session: Session, call: _arguments.Run) -> ToolResult:
+    def run(self, session: Session, call: _arguments.Run, approved: bool) -> ToolResult:
         pages = self._pages(session)
         if (number := _refs.read_numbered(call.run_ref, "pg", session.id)) is not None:
             handle = f"pg{number}"
@@ -101,23 +101,22 @@ class ProgramTools:
 
         if not plan.writes:
             return _result(record(run(_NoWrites())), plan)
+        if not approved and plan.status in UNCLAIMED:
+            raise Mistake(f"`{plan.ref}` writes, and nobody has approved it yet.")
         if (own := _once.run_once(self._plans, plan, run, record)) is not None:
             return _result(own, plan)
         return _result(_once.await_outcome(self._plans, plan, record), plan)
 
-    def approval(self, session: Session, call: _arguments.Run) -> Approval | None:
+    def hold(self, session: Session, call: _arguments.Run) -> StoredPlan | None:
+        """The plan that this call would start, if it writes. It then does not expire."""
         plan = self._plan(session, call.run_ref)
-        if not (plan.writes and self._plans.move(plan, UNCLAIMED, status="waiting")):
-            return None
+        held = plan.writes and self._plans.move(plan, UNCLAIMED, status="waiting")
+        return plan if held else None
 
-        def decline() -> ToolResult:
-            text = f"The person declined `{plan.ref}`. Nothing was sent."
-            outcome = {"ok": False, "text": text}
-            if self._plans.move(plan, UNCLAIMED, status="ended", outcome=outcome):
-                return _result(outcome, plan)
-            return self.run(session, call)  # It is claimed, so this only reports.
-
-        return Approval(plan.review, decline)
+    def decline(self, plan: StoredPlan) -> None:
+        text = f"The person declined `{plan.ref}`. Nothing was sent."
+        outcome = {"ok": False, "text": text}
+        self._plans.move(plan, UNCLAIMED, status="ended", outcome=outcome)
 
     def _plan(self, session: Session, ref: str) -> StoredPlan:
         """A plan that may be run, or whose outcome may be told."""

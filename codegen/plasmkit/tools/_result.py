@@ -21,10 +21,15 @@ class ToolResult:
 
 @dataclass(frozen=True)
 class Approval:
-    """A plan that writes, and waits. Show a person `text`, then make the call or decline."""
+    """A plan that writes, and waits. Show a person `text`, then pass on their answer."""
 
     text: str
+    _approve: Callable[[], ToolResult] = field(repr=False, compare=False)
     _decline: Callable[[], ToolResult] = field(repr=False, compare=False)
+
+    def approve(self) -> ToolResult:
+        """Runs the plan, unless it has gone stale, and gives the call's result."""
+        return self._approve()
 
     def decline(self) -> ToolResult:
         """Ends the plan for good, and gives the result to pass to the model."""

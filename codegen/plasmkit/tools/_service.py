@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 from datetime import timedelta
+from functools import partial
 from typing import Any
 
 from ..values.text import excerpt
@@ -56,6 +57,8 @@ class Service:
         arguments: Mapping[str, Any],
         tenant: str,
         seen: Iterable[str] | None,
+        *,
+        approved: bool,
     ) -> ToolResult:
         try:
             match name:
@@ -76,7 +79,7 @@ class Service:
                     return self._in_session(
                         tenant,
                         run.logical_session_ref,
-                        lambda session: self._programs.run(session, run),
+                        lambda session: self._programs.run(session, run, approved),
                     )
             raise Mistake(f"No tool is called {excerpt(name)}.")
         except Mistake as mistake:
@@ -90,9 +93,18 @@ class Service:
         try:
             call = parse(_arguments.Run, arguments)
             session = find_session(self._sessions, tenant, call.logical_session_ref)
-            return self._programs.approval(session, call)
+            plan = self._programs.hold(session, call)
         except Mistake:
             return None  # The call itself reports it.
+        if plan is None:
+            return None
+        again = partial(self.call, name, dict(arguments), tenant, None)
+
+        def decline() -> ToolResult:
+            self._programs.decline(plan)
+            return again(approved=False)
+
+        return Approval(plan.review, partial(again, approved=True), decline)
 
     def archived(self, run_id: str, tenant: str) -> dict[str, Any] | None:
         return self._runs.find(tenant, run_id)

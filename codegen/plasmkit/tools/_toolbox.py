@@ -28,7 +28,8 @@ class Toolbox:
     Each of `catalogs` is a catalog's directory or a folder of them; a broken one raises
     `CatalogError`. `state` is a directory, and `database` a PostgreSQL URL to use in place
     of SQLite there. Toolboxes with the same database and `name` share their sessions.
-    `options` holds, by catalog id, the options that its generated client would take.
+    `options` holds, by catalog id, the options that its generated client would take. With
+    `confirm_writes`, a plan that writes runs only through its `approval`.
     """
 
     def __init__(
@@ -39,6 +40,7 @@ class Toolbox:
         database: str | None = None,
         name: str = "default",
         read_only: bool = False,
+        confirm_writes: bool = False,
         auto_seed: bool | None = None,
         options: Mapping[str, Mapping[str, Any]] | None = None,
     ) -> None:
@@ -50,7 +52,7 @@ class Toolbox:
         self._places = places(state, database)
         self._library = Library(map(Path, catalogs), self._places.folder / "cache")
         self._name, self._read_only, self._auto_seed = name, read_only, auto_seed
-        self._options = options or {}
+        self._confirm_writes, self._options = confirm_writes, options or {}
         self._lock = threading.Lock()
         self._started: Service | None = None
 
@@ -72,7 +74,8 @@ class Toolbox:
         A tenant sees only its own sessions. `seen` is the text of each earlier result that
         `teaches` and is still in this conversation; those rows are then not sent again.
         """
-        return self._service.call(name, arguments, tenant, seen)
+        approved = not self._confirm_writes
+        return self._service.call(name, arguments, tenant, seen, approved=approved)
 
     async def acall(
         self,

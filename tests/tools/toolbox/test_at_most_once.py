@@ -1,0 +1,110 @@
+import json
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from plasmkit.tools import _once
+from tests.support.tools import Talk
+
+THREE_ORDERS = """\
+a = Order.create(book_id=Book(1), quantity=1)
+b = Order.create(book_id=Book(2), quantity=1)
+c = Order.create(book_id=Book(3), quantity=1)
+a, b, c
+"""
+
+HOST = """
+import json, sys
+from concurrent.futures import ThreadPoolExecutor
+from plasmkit.tools import Toolbox
+
+settings, arguments, count = json.loads(sys.argv[1])
+tools = Toolbox(**settings)
+tools.archived("")
+print("ready", flush=True)
+sys.stdin.readline()
+with ThreadPoolExecutor(count) as pool:
+    texts = pool.map(lambda _: tools.call("plasm_run", arguments).text, range(count))
+print(json.dumps(list(texts)))
+"""
+
+
+@pytest.fixture
+def hosts(tmp_path, catalogs, database, shop):
+    """Starts processes that each make `count` calls, all at the same moment."""
+    settings = {
+        "catalogs": str(catalogs),
+        "state": str(tmp_path / "state"),
+        "database": database,
+        "options": {"bookshop": {"base_url": shop.url}},
+    }
+    started = []
+
+    def hosts(number, arguments, count):
+        command = [sys.executable, "-c", HOST, json.dumps([settings, arguments, count])]
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+        started.extend(subprocess.Popen(command, **pipes) for _ in range(number))
+        assert [host.stdout.readline() for host in started] == ["ready\n"] * number
+        for host in started:
+            print(file=host.stdin, flush=True)
+        return started
+
+    yield hosts
+    for host in started:
+        with host:
+            host.kill()
+
+
+def test_32_calls_from_two_processes_write_once(start, hosts, shop):
+    talk = Talk(start(), "Book", "Order")
+    arguments = talk.arguments(talk.plan(THREE_ORDERS))
+    texts = [t for h in hosts(2, arguments, 16) for t in json.loads(h.stdout.read())]
+    assert len(texts) == 32 and len(set(texts)) == 1 and texts[0].count("placed") == 3
+    assert shop.requests == [("POST", "/orders")] * 3
+
+
+def test_after_a_kill_the_outcome_tells_each_writes_fate(
+    start, hosts, shop, monkeypatch
+):
+    monkeypatch.setattr(_once, "SILENT_SECONDS", 0.3)
+    talk = Talk(start(), "Book", "Order")
+    plan, shop.stall_at = talk.plan(THREE_ORDERS), 2
+    [host] = hosts(1, talk.arguments(plan), 1)
+    assert shop.stalled.wait(60)
+    host.kill()
+    host.wait()
+    outcome = talk.run(plan)
+    assert outcome.is_error and "finished: 1. Unknown: 1." in outcome.text
+    fates = [line for line in outcome.text.split("\n") if "order_create" in line]
+    assert fates[0].startswith("finished:") and "line 1" in fates[0]
+    assert fates[1].startswith("unknown:") and "line 2" in fates[1]
+    assert talk.run(plan) == outcome and len(shop.requests) == 2
+    assert not talk.tools.archived(outcome.facts["run_id"])["ok"]
+
+
+def test_a_host_that_was_given_up_for_dead_writes_no_more(start, shop, monkeypatch):
+    monkeypatch.setattr(_once, "BEAT_SECONDS", 60)
+    monkeypatch.setattr(_once, "SILENT_SECONDS", 0.2)
+    talk = Talk(start(), "Book", "Order")
+    plan, shop.stall_at = talk.plan(THREE_ORDERS), 2
+    with ThreadPoolExecutor() as pool:
+        frozen = pool.submit(talk.run, plan)
+        assert shop.stalled.wait(60)
+        assert "Unknown: 1" in talk.run(plan).text
+        shop.released.set()
+    assert "finished: 2. Unknown: 0." in frozen.result().text
+    assert talk.run(plan) == frozen.result() and len(shop.orders) == 2
+
+
+def test_a_slow_plan_is_reported_as_running(start, shop, monkeypatch):
+    monkeypatch.setattr(_once, "WAIT_SECONDS", 0.2)
+    talk = Talk(start(), "Book", "Order")
+    plan, shop.stall_at = talk.plan(THREE_ORDERS), 2
+    with ThreadPoolExecutor() as pool:
+        slow = pool.submit(talk.run, plan)
+        assert shop.stalled.wait(60)
+        assert "still running; writes finished so far: 1" in talk.run(plan).text
+        shop.released.set()
+    assert not slow.result().is_error and len(shop.orders) == 3
