@@ -17,9 +17,11 @@ COMMANDS = {
     "build": "generate typed Python clients from catalogs",
     "check": "report every mistake in catalogs",
     "ir": "print a catalog's compiled form, as JSON",
+    "mcp": "serve the model tools over MCP",
     "mock": "serve a stand-in for a catalog's API",
     "prune": "delete the tools' old sessions and runs",
     "run": "run a program against the APIs that catalogs describe",
+    "teach": "print the table that teaches a model the catalogs",
 }
 
 

@@ -10,14 +10,13 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from ..._errors import ProgramError
-from ...lang.compiler import compile_for_run
 from ...lang.scope import Scope
 from ...runtime.net.sync_driver import SyncDriver
 from ...runtime.program.execute import execute
 from ...runtime.program.preview import preview
 from .. import console
 from ..cells import visible
-from ..running import apis, holes, program, tables
+from ..running import apis, catalogs, holes, program, tables
 from ..running.outline import Entry, as_text, outline
 
 
@@ -60,7 +59,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    if (scope := apis.scope_of(args.catalogs)) is None:
+    if (scope := catalogs.scope_of(args.catalogs)) is None:
         return console.BAD_INPUT
     given = program.read(args.program, args.file)
     try:
@@ -72,7 +71,7 @@ def run(args: argparse.Namespace) -> int:
 
 def _run(text: str, scope: Scope, args: argparse.Namespace) -> int:
     given = holes.parse(args.set)
-    plan = compile_for_run(text, scope, frozenset(given), holes.nulls(given))
+    plan = catalogs.plan_of(text, scope, frozenset(given), holes.nulls(given))
     values = holes.values_for(plan, given)
     connections = apis.connect(plan, scope, args.base_url)
     now = datetime.now(UTC)  # Once, so that the dates that are shown are those sent.

@@ -1,23 +1,17 @@
-"""The catalogs that a run names: their entities' symbols, and where their APIs are."""
+"""Where the APIs of a run's catalogs are."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
-from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..._errors import ArgumentError, CatalogError
-from ...catalog.compiler import load
-from ...catalog.sources import Source, find
-from ...lang.scope import EntityId, Scope
+from ..._errors import ArgumentError
+from ...lang.scope import Scope
 from ...runtime.api import Api
 from ...runtime.net.credentials import credentials_for
 from ...runtime.net.exchange import Channel
 from ...runtime.net.options import Options
 from ...runtime.program.context import Connection
-from .. import render
 from ..dispatch import UsageError
 
 if TYPE_CHECKING:
@@ -25,35 +19,6 @@ if TYPE_CHECKING:
     from ...ir.plan import Plan
 
 _NAMED = re.compile(r"([^=:/]+)=(.*)", re.DOTALL).fullmatch
-
-
-class _Catalogs(Scope):
-    """Each catalog's `e#` are in its client's order, and go on from the one before."""
-
-    @property
-    def entity_symbols(self) -> Mapping[str, EntityId]:
-        return self._numbering
-
-    @cached_property
-    def _numbering(self) -> dict[str, EntityId]:
-        clients = map(Scope.of_client, self.catalogs.values())
-        entities = (e for client in clients for e in client.entity_symbols.values())
-        return {f"e{number}": entity for number, entity in enumerate(entities, 1)}
-
-
-def scope_of(paths: list[Path]) -> Scope | None:
-    """The catalogs at these paths, or None if any has errors, which are then shown."""
-    sources: dict[str, Source] = {}
-    for source in find(paths):
-        if (first := sources.setdefault(source.id, source)) is not source:
-            clash = f"{first.path} and {source.path} are both called `{source.id}`"
-            raise CatalogError(f"{clash}; rename one")
-    catalogs = []
-    for compiled in map(load, sources.values()):
-        render.show(d for d in compiled.diagnostics if d.severity == "error")
-        if compiled.catalog is not None:
-            catalogs.append(compiled.catalog)
-    return _Catalogs(catalogs) if len(catalogs) == len(sources) else None
 
 
 def connect(plan: Plan, scope: Scope, base_urls: list[str]) -> dict[str, Connection]:

@@ -25,7 +25,7 @@ def follow(draft: Draft, rows: Rows, relation: Relation, step: n.Dotted) -> Rows
     surface, name, span = rows.surface, relation["name"], step.name.span
     assert surface, "a relation belongs to an entity"
     target = links.target(draft.names, surface, relation, span)
-    declared = _open_arguments(surface, target, relation)
+    declared = open_arguments(surface, target, relation)
     predicates = step.where.predicates if step.where else ()
     reads.equalities(draft, target, predicates)
     given, tests = reads.divide(draft, target, declared, name, predicates)
@@ -54,7 +54,7 @@ def follow(draft: Draft, rows: Rows, relation: Relation, step: n.Dotted) -> Rows
     return filters.apply(draft, filters.null_holes(draft, found, given), tests)
 
 
-def _open_arguments(
+def open_arguments(
     surface: Surface, target: Surface, relation: Relation
 ) -> dict[str, Argument]:
     """The arguments that a predicate can give to the reads of a relation.

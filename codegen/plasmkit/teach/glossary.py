@@ -1,0 +1,187 @@
+"""One catalog's `v#` and `p#`: writing them in rows, and the rows that define them."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from . import cells, kinds
+from .cells import Row, joined
+from .needs import Need, element, every_name, members_of, of_name, of_type
+
+if TYPE_CHECKING:
+    from ..ir.capabilities import Argument
+    from ..ir.catalog import Catalog
+    from ..ir.types import Member, UnionType, ValueType
+    from ..lang.scope import EntityId
+    from .needs import Named
+
+_LONGEST_NOTE = 120
+
+
+class Shape(NamedTuple):
+    """Part of a program, with the type of each `$` in it."""
+
+    text: str
+    blanks: tuple[ValueType, ...] = ()
+
+    def within(self, before: str, after: str = "") -> Shape:
+        return Shape(before + self.text + after, self.blanks)
+
+
+def chain(shapes: Iterable[Shape], between: str = "") -> Shape:
+    given = [shape for shape in shapes if shape.text]
+    blanks = tuple(blank for shape in given for blank in shape.blanks)
+    return Shape(between.join(shape.text for shape in given), blanks)
+
+
+class Glossary:
+    """Remembers the symbols that it writes, so that each is defined once.
+
+    A description stands on the `v#` or `p#` only if all its uses in the catalog agree,
+    so that a definition is true, and the same, whichever entities are exposed.
+    """
+
+    def __init__(self, catalog: Catalog, symbols: Mapping[Need, str]) -> None:
+        self.catalog, self.id, self.symbols = catalog, catalog["id"], symbols
+        self._defined: set[str] = set()
+        self._names: list[tuple[str, Named]] = []
+        self._types: list[tuple[str, ValueType]] = []
+        notes: dict[Need, set[str]] = defaultdict(set)
+        for named in every_name(catalog):
+            note = _note(named)
+            notes[of_name(self.id, named)].add(note)
+            if "name" in named["type"]:
+                notes[of_type(self.id, named["type"])].add(note)
+        self._agreed = {
+            need: next(iter(all)) for need, all in notes.items() if len(all) == 1
+        }
+
+    def name(self, named: Named) -> str:
+        symbol = self.symbols[of_name(self.id, named)]
+        if symbol not in self._defined:
+            self._defined.add(symbol)
+            self._names.append((symbol, named))
+        return symbol
+
+    def blank(self, type: ValueType) -> Shape:
+        """A value to fill in. A reference is its key, which needs no other entity."""
+        if type["type"] != "ref" or not type["parts"]:
+            return Shape("$", (type,))
+        fields = self.catalog["entities"][type["target"]]["fields"]
+        parts = (
+            Shape(f"{cells.in_shape(cells.name(part))}=$", (fields[part]["type"],))
+            for part in type["parts"]
+        )
+        return chain(parts, ",").within("{", "}")
+
+    def pairs(self, names: Iterable[Named]) -> Shape:
+        each = (self.blank(n["type"]).within(f"{self.name(n)}=") for n in names)
+        return chain(each, ",")
+
+    def required(self, inputs: Sequence[Argument | Member]) -> Shape:
+        return self.pairs(given for given in inputs if given["required"])
+
+    def optional(self, inputs: Sequence[Argument | Member]) -> str:
+        names = ",".join(self.name(given) for given in inputs if not given["required"])
+        return names and f"optional params: {names}"
+
+    def notes(self, names: Iterable[Named]) -> list[str]:
+        """The descriptions of these uses that their definitions do not give."""
+        return [
+            f"{self.name(named)}: {note}"
+            for named in names
+            if of_name(self.id, named) not in self._agreed and (note := _note(named))
+        ]
+
+    def definitions(self, entity: EntityId) -> list[Row]:
+        """The rows for what was first written since the last call: `v#`, then `p#`."""
+        types: dict[str, list[Row]] = {}
+        names: dict[str, list[Row]] = {}
+        # Defining an object or a union writes its members, which need defining in turn.
+        while self._names or self._types:
+            if self._types:
+                symbol, type = self._types.pop()
+                types[symbol] = list(self._define(entity, symbol, type))
+                continue
+            symbol, named = self._names.pop()
+            on_type = of_type(self.id, named["type"]) in self._agreed
+            note = "" if on_type else self._agreed.get(of_name(self.id, named), "")
+            meaning = [self._type(named["type"]), cells.name(named["name"]), note]
+            names[symbol] = [Row(symbol, joined(meaning), "name", entity)]
+        return [
+            row
+            for group in (types, names)
+            for symbol in sorted(group, key=lambda symbol: int(symbol[1:]))
+            for row in group[symbol]
+        ]
+
+    def _type(self, type: ValueType) -> str:
+        symbol = self.symbols[of_type(self.id, type)]
+        if symbol not in self._defined:
+            self._defined.add(symbol)
+            self._types.append((symbol, type))
+        return symbol
+
+    def _define(self, entity: EntityId, symbol: str, type: ValueType) -> Iterator[Row]:
+        inner, variants = element(type), []
+        apart = inner is not type and inner["type"] in ("object", "union")
+        meaning = kinds.fragments(
+            self.catalog, type, self._type(inner) if apart else ""
+        )
+        if type["type"] == "object":
+            members = type["members"]
+            meaning += [
+                f"{{{self.required(members).text}}}",
+                self.optional(members),
+                "also takes any name=value" if type["open"] else "",
+                *self.notes(members),
+            ]
+        elif type["type"] == "union":
+            variants = list(self._variants(entity, symbol, type))
+            meaning.append(" | ".join(head for head, _ in variants))
+        meaning.append(self._agreed.get(of_type(self.id, type), ""))
+        yield Row(symbol, joined(meaning), "type", entity)
+        yield from (row for _, row in variants)
+
+    def _variants(
+        self, entity: EntityId, symbol: str, type: UnionType
+    ) -> Iterator[tuple[str, Row]]:
+        """How each variant is told apart, and its row."""
+        uses = Counter(variant["constructor"] for variant in type["variants"])
+        for variant in type["variants"]:
+            members, head = members_of(variant), variant["constructor"]
+            pairs = self.required(members)
+            if head and uses[head] == 1:
+                shape = pairs.within(f"{head}{{", "}")
+            else:
+                tag = variant["tag"]
+                value = cells.quoted(tag) if isinstance(tag, str) else str(tag).lower()
+                pair = cells.in_shape(f"{cells.name(variant['tag_field'])}={value}")
+                head = f"{{{pair}}}"
+                shape = chain([Shape(pair), pairs], ",").within("{", "}")
+            meaning = [
+                f"variant of {symbol}",
+                cells.word(variant["name"]),
+                self.optional(members),
+                cells.prose(variant["description"], _LONGEST_NOTE),
+                *self.notes(members),
+            ]
+            subject, blanks = variant["name"], shape.blanks
+            yield head, Row(
+                shape.text, joined(meaning), "variant", entity, subject, blanks
+            )
+
+
+def _note(named: Named) -> str:
+    """Its description, then what each of its choices means."""
+    hints = named.get("hints")
+    glosses = hints.get("enum", {}) if isinstance(hints, dict) else {}
+    notes = [cells.prose(named["description"], _LONGEST_NOTE)]
+    notes += (
+        f"{cells.choice(choice)}: {cells.prose(gloss, _LONGEST_NOTE)}"
+        for choice, gloss in glosses.items()
+        if gloss and isinstance(gloss, str)
+    )
+    return "; ".join(filter(None, notes))

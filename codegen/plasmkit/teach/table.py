@@ -1,0 +1,225 @@
+"""The teaching table: for each exposed entity, its names and the programs that use it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from ..ir.kinds import READS
+from ..lang.choice import required, text_argument
+from ..lang.limits import MAX_COLUMNS
+from ..lang.scope import EntityId
+from ..lang.spelling import method_label
+from ..lang.surface import Surface
+from . import cells, forms, kinds, needs
+from .cells import Row, joined
+from .glossary import Glossary, Shape, chain
+from .symbols import Symbol, live
+
+if TYPE_CHECKING:
+    from ..ir.capabilities import Capability
+    from ..ir.catalog import Catalog
+    from ..ir.entities import Relation
+
+__all__ = ["HEADER", "Row", "rows"]
+
+HEADER = "plasm_expr\tMeaning"
+
+_LONGEST_DESCRIPTION = 240
+_RULES = {
+    "at_least_one": "give at least one of",
+    "exactly_one": "give exactly one of",
+    "all_or_none": "give all or none of",
+    "implies": "the first needs the rest of",
+    "mutually_exclusive": "give at most one of",
+}
+
+
+def rows(
+    known: Sequence[Symbol],
+    catalogs: Mapping[str, Catalog],
+    exposed: Collection[EntityId],
+    *,
+    read_only: bool = False,
+) -> list[Row]:
+    """The whole table for `exposed`, whose symbols must all be in `known`.
+
+    Exposing more entities adds rows, and changes the text of none. With `read_only`,
+    writes and the names that only they use are left out.
+    """
+    ends = set(exposed)
+    used = {id: catalogs[id] for id, _ in ends}
+    symbols = live(known, used)
+    glossaries = {id: Glossary(catalog, symbols) for id, catalog in used.items()}
+    table = []
+    for entity in sorted(ends, key=lambda e: int(symbols[needs.of_entity(e)][1:])):
+        glossary = glossaries[entity[0]]
+        block = list(_Block(glossary, entity[1]).rows(ends, read_only))
+        table += glossary.definitions(entity) + block
+    return table
+
+
+class _Block:
+    """The rows of one entity, less its definitions."""
+
+    def __init__(self, glossary: Glossary, name: str) -> None:
+        self.glossary = glossary
+        self.surface = Surface(glossary.catalog, name)
+        self.id, self.entity = self.surface.id, self.surface.entity
+        self.symbol = glossary.symbols[needs.of_entity(self.id)]
+        self.reads = [c for c in self.surface.capabilities if c["kind"] in READS]
+
+    def rows(self, exposed: Collection[EntityId], read_only: bool) -> Iterator[Row]:
+        yield self._projection()
+        writes = [c for c in self.surface.capabilities if c["kind"] not in READS]
+        for group in ([] if read_only else writes, self.reads):
+            by_label = sorted(group, key=lambda c: needs.of_method(self.id[0], c))
+            yield from map(self._capability, by_label)
+        relations = needs.relations(self.surface, exposed)
+        yield from map(self._relation, sorted(relations, key=lambda r: r["name"]))
+
+    def _projection(self) -> Row:
+        glossary, fields = self.glossary, self.entity["fields"]
+        sources = self._sources(lambda read: not self._is_bare(read))
+        read = max(sources, key=lambda read: len(self._columns(read)), default=None)
+        shown = self._columns(read)[:MAX_COLUMNS] if read else []
+        rest = self._names(name for name in fields if name not in shown)
+        targets = {r["target"] for r in self.entity["relations"].values() if r["link"]}
+        related = ", ".join(map(cells.word, sorted(targets - {self.id[1]})))
+        meaning = [
+            f"{cells.word(self.id[0])}:{cells.word(self.id[1])}",
+            f"key: {self._names(self.entity['key'])}",
+            rest and f"{'other fields' if shown else 'fields'}: {rest}",
+            related and f"related: {related}",
+            cells.prose(self.entity["description"], _LONGEST_DESCRIPTION),
+            *glossary.notes(fields.values()),
+        ]
+        if read is None:
+            return Row(self.symbol, joined(["entity", *meaning]), "entity", self.id)
+        head = Shape(self.symbol) if self._is_bare(read) else self._call(read)
+        return Row(
+            f"{head.text}[{self._names(shown)}]",
+            joined([self._returns(read), "projection", *meaning]),
+            "projection",
+            self.id,
+            read["name"],
+            head.blanks,
+        )
+
+    def _capability(self, capability: Capability) -> Row:
+        glossary, kind = self.glossary, capability["kind"]
+        shape, short = self._call(capability), forms.is_short(self.surface, capability)
+        arguments = needs.listed(capability["arguments"])
+        text = text_argument(capability) if short and kind == "search" else None
+        label = method_label(self.id[1], capability["name"])
+        what = [kind] if label == kind else [kind, cells.word(label)]
+        is_open = any(a["origin"] == "open" for a in capability["arguments"])
+        unusable = cells.prose(capability["unusable"] or "", _LONGEST_DESCRIPTION)
+        description = cells.prose(capability["description"], _LONGEST_DESCRIPTION)
+        meaning = [
+            self._returns(capability),
+            "" if short and (description or label == kind) else " ".join(what),
+            self._borrowed_key(capability),
+            f"text: {glossary.name(text)}" if text else "",
+            glossary.optional([a for a in arguments if a != text]),
+            "also takes any name=value" if is_open else "",
+            *self._rules(capability),
+            unusable and f"unusable: {unusable}",
+            description,
+            *glossary.notes(arguments),
+        ]
+        name = capability["name"]
+        return Row(
+            shape.text, joined(meaning), "capability", self.id, name, shape.blanks
+        )
+
+    def _relation(self, relation: Relation) -> Row:
+        glossary, name = self.glossary, relation["name"]
+        symbol = glossary.symbols[needs.of_relation(self.id, name)]
+        target = glossary.symbols[needs.of_entity((self.id[0], relation["target"]))]
+        many = relation["cardinality"] == "many"
+        arguments = needs.relation_arguments(self.surface, relation)
+        # A reference field is described where its `p#` is.
+        described = relation["description"] if relation["source"] == "relation" else ""
+        meaning = [
+            f"relation {self.symbol} → {f'[{target}]' if many else target}",
+            cells.name(name),
+            glossary.optional(arguments),
+            cells.prose(described, _LONGEST_DESCRIPTION),
+        ]
+        pairs = glossary.required(arguments)
+        shape = pairs.within(f"{symbol}{{", "}") if pairs.text else Shape(symbol)
+        sources = self._sources(lambda read: read["name"] != self.entity["default_get"])
+        if read := next((r for r in sources if self._leads(r, relation)), None):
+            shape = chain([self._call(read), shape], ".")
+        return Row(shape.text, joined(meaning), "relation", self.id, name, shape.blanks)
+
+    def _sources(self, is_worse: Callable[[Capability], bool]) -> list[Capability]:
+        """The reads that give this entity's rows, the plainest first."""
+        own = (
+            c for c in self.reads if c["result"] and c["result"]["entity"] == self.id[1]
+        )
+        return sorted(
+            own,
+            key=lambda read: (
+                read["unusable"] is not None,
+                is_worse(read),
+                not forms.is_short(self.surface, read),
+                len(required(read)),
+            ),
+        )
+
+    def _is_bare(self, read: Capability) -> bool:
+        """Whether the entity's symbol alone calls it."""
+        plain = read["kind"] == "query" and not read["key"] and not required(read)
+        return plain and self.surface.queries.choose(set()) == [read]
+
+    def _columns(self, read: Capability) -> list[str]:
+        """The fields that its rows have, or can be completed with."""
+        has = self.surface.identity.union(read["provides"])
+        fields = self.entity["fields"]
+        return [f for f in fields if f in has or self.surface.get_providing(f)]
+
+    def _leads(self, read: Capability, relation: Relation) -> bool:
+        """Whether the relation can be followed from the rows of this read."""
+        name, link, mapping = relation["name"], relation["link"], read["mapping"]
+        if link and link["kind"] == "view":
+            return mapping["transport"] == "view" and name in mapping["relations"]
+        return set(self.surface.link_fields(name)) <= set(self._columns(read))
+
+    def _call(self, capability: Capability) -> Shape:
+        return forms.call(self.glossary, self.surface, capability)
+
+    def _names(self, names: Iterable[str]) -> str:
+        return ",".join(self.glossary.name(self.entity["fields"][n]) for n in names)
+
+    def _returns(self, capability: Capability) -> str:
+        if (result := capability["result"]) is None:
+            return "returns ()"
+        # Another entity goes by its name, which holds whether or not it is exposed.
+        name = result["entity"]
+        row = self.symbol if name == self.id[1] else cells.word(name)
+        return f"returns [{row}]" if result["many"] else f"returns {row}"
+
+    def _borrowed_key(self, capability: Capability) -> str:
+        key = capability["key"]
+        if key is None or key["entity"] == self.id[1]:
+            return ""
+        types = ", ".join(kinds.inline(part["type"]) for part in key["parts"])
+        return f"takes the key of {cells.word(key['entity'])} first: {types}"
+
+    def _rules(self, capability: Capability) -> Iterator[str]:
+        arguments = needs.listed(capability["arguments"])
+        symbols = {a["name"]: self.glossary.name(a) for a in arguments}
+
+        def written(path: Sequence[str]) -> str:
+            first = symbols.get(path[0]) or cells.name(path[0])
+            return ".".join([first, *map(cells.name, path[1:])])
+
+        for rule in capability["rules"]:
+            if "paths" in rule:
+                yield f"{_RULES[rule['kind']]} {','.join(map(written, rule['paths']))}"
+            else:
+                value = rule["value"]
+                bound = cells.quoted(value) if isinstance(value, str) else value
+                yield f"{written(rule['path'])} {rule['kind']} {bound}"
