@@ -6,16 +6,20 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from math import log
 
-# The usual values: how soon repeats stop counting, and how much length is discounted.
-K1 = 1.2
-B = 0.75
+_K1 = 1.2  # how soon repeats stop counting
 
 
 class Bm25:
-    """Each document is one list of terms for each of `weights`."""
+    """Each document is one list of terms for each of `weights`.
+
+    `b`, from 0 to 1, is how much a match counts for less in a longer text.
+    """
 
     def __init__(
-        self, documents: Sequence[Sequence[Sequence[str]]], weights: Sequence[float]
+        self,
+        documents: Sequence[Sequence[Sequence[str]]],
+        weights: Sequence[float],
+        b: float,
     ) -> None:
         self._size = len(documents)
         counts: dict[str, dict[int, float]] = defaultdict(lambda: defaultdict(float))
@@ -24,8 +28,9 @@ class Bm25:
             for number, document in enumerate(documents):
                 length = len(document[part]) * self._size / (total or 1)
                 for term, count in Counter(document[part]).items():
-                    counts[term][number] += weight * count / (1 - B + B * length)
+                    counts[term][number] += weight * count / (1 - b + b * length)
         self._counts = dict(counts)
+        self.greatest_rarity = self.rarity("")
 
     def rarity(self, term: str) -> float:
         """Positive even for a term that every document has, as in a small catalog."""
@@ -38,5 +43,5 @@ class Bm25:
         for term in query:
             rarity = self.rarity(term)
             for number, count in self._counts.get(term, {}).items():
-                found.setdefault(number, {})[term] = rarity * count / (K1 + count)
+                found.setdefault(number, {})[term] = rarity * count / (_K1 + count)
         return found

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from math import log1p
 from typing import TYPE_CHECKING, NamedTuple
 
 from ...ir.capabilities import Capability
@@ -11,7 +12,7 @@ from ...ir.entities import Entity
 from ...ir.kinds import READS
 from .bm25 import Bm25
 from .documents import Document, catalog_names, document
-from .words import compounds, stem, terms, words
+from .words import compounds, stem, terms, topics, words
 
 if TYPE_CHECKING:
     from ...lang.scope import EntityId
@@ -19,21 +20,26 @@ if TYPE_CHECKING:
 MAX_INTENT = 2000
 """How many characters of an intent are read."""
 
-_WEIGHTS = (4.0, 1.0, 0.5, 0.25)  # of a Document's parts
-_CATALOG = 0.5  # of the catalog's text as a whole, beside the entity's own
-_MENTION = 0.5  # of a name that the intent says in full
+_WEIGHTS = (4.0, 1.0, 1.0, 0.5)  # of a Document's parts
+_LENGTH = 0.4  # below the usual 0.75: much is written about the important entities
+_BREADTH = 0.1  # how much an entity gains from having many capabilities
+_LONGEST_NAME = 5  # in words
 
 
 class Hit(NamedTuple):
-    """An entity that shares words with an intent.
+    """An entity that may be what an intent is about.
 
-    `terms` is what each shared term adds to `score`. `mention` has the places, among the
-    intent's words, that spell one of the entity's names; `catalog_mention` likewise.
+    `own` is the part of `score` that is the entity's, and not its catalog's. `topics` are
+    the intent's that it shares, and it is `grounded` if they are more than chance.
+    `mention` has the places, among the intent's words, that spell one of the entity's
+    names; `catalog_mention` likewise.
     """
 
     entity: EntityId
     score: float
-    terms: dict[str, float]
+    own: float
+    topics: frozenset[str]
+    grounded: bool
     mention: frozenset[int]
     catalog_mention: frozenset[int]
 
@@ -55,13 +61,17 @@ class Index:
             for name, entity in sorted(catalog["entities"].items())
             if self.capabilities((api, name)) or not entity["capabilities"]
         ]
+        self._places: dict[str, list[int]] = {api: [] for api in self.apis}
+        for place, (api, _) in enumerate(self._ids):
+            self._places[api].append(place)
         documents = [document(self.entity(e), self.capabilities(e)) for e in self._ids]
+        self._breadths = [log1p(len(self.capabilities(e))) for e in self._ids]
         self._names = [_spellings(d.names) for d in documents]
         self._catalog_names = {
             api: _spellings(catalog_names(c)) for api, c in self._catalogs.items()
         }
         parts = [_parts(d) for d in documents]
-        self._by_entity = Bm25(parts, _WEIGHTS)
+        self._by_entity = Bm25(parts, _WEIGHTS, _LENGTH)
         wholes: dict[str, list[list[str]]] = {
             api: [_phrased(catalog_names(catalog)), [], [], []]
             for api, catalog in self._catalogs.items()
@@ -69,7 +79,7 @@ class Index:
         for (api, _), own in zip(self._ids, parts, strict=True):
             for whole, part in zip(wholes[api], own, strict=True):
                 whole += part
-        self._by_catalog = Bm25(list(wholes.values()), _WEIGHTS)
+        self._by_catalog = Bm25(list(wholes.values()), _WEIGHTS, _LENGTH)
 
     def entity(self, entity: EntityId) -> Entity:
         return self._catalogs[entity[0]]["entities"][entity[1]]
@@ -87,22 +97,32 @@ class Index:
         runs = _runs(said)
         matches = self._by_entity.matches(query)
         wholes = self._by_catalog.matches(query)
-        evidence, named = {}, {}
-        for number, (api, names) in enumerate(self._catalog_names.items()):
-            named[api] = _mention(names, runs)
-            evidence[api] = _CATALOG * sum(wholes.get(number, {}).values())
-            if named[api]:
-                evidence[api] += self._by_catalog.rarity("")
         hits = []
-        for number, entity in enumerate(self._ids):
-            shared = matches.get(number, {})
-            mention = _mention(self._names[number], runs)
-            if shared or mention or named[entity[0]]:
-                score = sum(shared.values()) + evidence[entity[0]]
-                spelt = set(terms([said[place] for place in mention]))
-                score += _MENTION * max(map(self._by_entity.rarity, spelt), default=0)
-                hits.append(Hit(entity, score, shared, mention, named[entity[0]]))
+        for number, (api, names) in enumerate(self._catalog_names.items()):
+            named = _mention(names, runs)
+            evidence = sum(wholes.get(number, {}).values())
+            if named:
+                evidence += self._by_catalog.greatest_rarity
+            subject = topics([word for n, word in enumerate(said) if n not in named])
+            for place in self._places[api]:
+                shared = matches.get(place, {})
+                mention = _mention(self._names[place], runs)
+                if not (shared or mention or named):
+                    continue
+                spelt = terms([said[n] for n in mention])
+                own = sum(shared.values())
+                own += max(map(self._by_entity.rarity, spelt), default=0)
+                own *= 1 + _BREADTH * self._breadths[place]
+                common = subject.intersection(shared)
+                grounded = bool(mention) or _beyond_chance(len(common), len(subject))
+                entity, score = self._ids[place], own + evidence
+                hits.append(Hit(entity, score, own, common, grounded, mention, named))
         return sorted(hits, key=lambda hit: -hit.score)
+
+
+def _beyond_chance(shared: int, topics: int) -> bool:
+    """One word in common is enough only when the intent has few others."""
+    return shared > 1 or (shared == 1 and topics <= 3)
 
 
 def _parts(texts: Document) -> list[list[str]]:
@@ -122,7 +142,7 @@ def _runs(said: list[str]) -> dict[str, set[int]]:
     """The places of each run of words that could be a name, by its spelling."""
     runs: dict[str, set[int]] = {}
     for start in range(len(said)):
-        for end in range(start + 1, min(start + 4, len(said)) + 1):
+        for end in range(start + 1, min(start + _LONGEST_NAME, len(said)) + 1):
             if terms(run := said[start:end]):
                 runs.setdefault(stem("".join(run)), set()).update(range(start, end))
     return runs

@@ -7,7 +7,7 @@ import unicodedata
 from functools import lru_cache
 from itertools import pairwise
 
-import snowballstemmer
+import snowballstemmer  # type: ignore[import-untyped]
 
 # Kana, Han and Hangul are written without spaces, so each character counts as a word.
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
@@ -24,6 +24,12 @@ _FUNCTION_WORDS = """
     while who whom whose why will with would you your
 """
 _STOP = frozenset(_FUNCTION_WORDS.split())
+
+# What can be asked of any API: these help to rank, but say nothing of the subject.
+_REQUEST_WORDS = """
+    add change create delete edit fetch find get give list look make need new read remove
+    search see set show tell up update want
+"""
 
 
 def words(text: str) -> list[str]:
@@ -43,8 +49,13 @@ def stem(word: str) -> str:
 
 
 def terms(said: list[str]) -> list[str]:
-    """The stems of the words that carry meaning."""
-    return [stem(word) for word in said if word not in _STOP]
+    """The stems of the words that carry meaning. A number alone is only a value."""
+    return [stem(word) for word in said if word not in _STOP and not word.isdigit()]
+
+
+def topics(said: list[str]) -> frozenset[str]:
+    """The terms that say what an intent is about."""
+    return frozenset(terms(said)).difference(map(stem, _REQUEST_WORDS.split()))
 
 
 def compounds(said: list[str]) -> list[str]:
