@@ -1,0 +1,173 @@
+"""Serve the four model tools over MCP: on stdin and stdout, or with --http."""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import os
+import re
+import signal
+import socket
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ..._errors import ArgumentError
+from ..._extras import require
+from ...catalog.sources import find
+from ...tools import Toolbox
+from ...tools._guard import is_loopback
+from .. import console
+from ..dispatch import UsageError
+
+if TYPE_CHECKING:
+    from mcp.server import Server
+
+_HOST, _PORT = "127.0.0.1", 8765
+_NAMED = re.compile(r"([^=:/]+)=(.*)", re.DOTALL).fullmatch
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "catalogs",
+        metavar="CATALOG",
+        type=_path,
+        nargs="+",
+        help="a catalog's directory, or a folder of them",
+    )
+    add("--http", action="store_true", help="serve streamable HTTP, at /mcp")
+    add("--host", help=f"by default {_HOST}; any but loopback needs --tokens")
+    add("--port", metavar="N", type=int, help=f"by default {_PORT}; 0 is a free one")
+    add("--tokens", metavar="FILE", type=_path, help="a file of `TOKEN: TENANT` lines")
+    add("--state", metavar="DIR", help="the state directory")
+    add("--database", metavar="URL", help="a PostgreSQL database")
+    add("--read-only", action="store_true", help="neither teach nor run writes")
+    add("--confirm-writes", action="store_true", help="ask the person before writing")
+    add(
+        "--base-url",
+        metavar="URL",
+        action="append",
+        default=[],
+        help="where the API is; ID=URL for one of several catalogs",
+    )
+
+
+def _path(text: str) -> Path:
+    """An MCP client starts us without a shell, so nobody else has expanded `~`."""
+    return Path(os.path.expanduser(text))
+
+
+def run(args: argparse.Namespace) -> int:
+    require("mcp", "mcp", "sqlalchemy", "alembic", "platformdirs")
+    tokens = _access(args)
+    with Toolbox(
+        args.catalogs,
+        state=args.state,
+        database=args.database,
+        read_only=args.read_only,
+        confirm_writes=args.confirm_writes,
+        options=_options(args.base_url, args.catalogs),
+    ) as toolbox:
+        from ...tools._mcp.server import make_server
+
+        server = make_server(toolbox, confirm_writes=args.confirm_writes)
+        if args.http:
+            port = _PORT if args.port is None else args.port
+            _serve_http(server, _host(args), port, tokens)
+        else:
+            _serve_stdio(server)
+    return console.OK
+
+
+def _host(args: argparse.Namespace) -> str:
+    return _HOST if args.host is None else str(args.host).strip("[]")
+
+
+def _access(args: argparse.Namespace) -> dict[str, str] | None:
+    """Checks the HTTP options, and reads the tokens if there are any."""
+    for name in "host", "port", "tokens":
+        if getattr(args, name) is not None and not args.http:
+            raise UsageError(f"--{name} needs --http")
+    if not 0 <= (args.port or 0) < 65536:
+        raise UsageError("--port must be from 0 to 65535")
+    loopback = is_loopback(_host(args))
+    if args.tokens is not None:
+        from ...tools._tokens import read_tokens
+
+        return read_tokens(args.tokens, loopback=loopback)
+    if not loopback:
+        raise UsageError(
+            f"--host {args.host} is not loopback, so it needs bearer tokens:"
+            " give --tokens FILE"
+        )
+    return None
+
+
+def _options(base_urls: list[str], paths: list[Path]) -> dict[str, dict[str, str]]:
+    if not base_urls:
+        return {}
+    ids = [source.id for source in find(paths)]
+    options: dict[str, dict[str, str]] = {}
+    for given in base_urls:
+        if match := _NAMED(given):
+            id, url = match.groups()
+        elif len(ids) == 1:
+            id, url = ids[0], given
+        else:
+            raise UsageError("--base-url: with several catalogs, give ID=URL")
+        if id not in ids:
+            known = ", ".join(ids)
+            raise UsageError(f"--base-url: no catalog is called `{id}`; use {known}")
+        if id in options:
+            raise UsageError(f"--base-url is given twice for {id}")
+        if not _usable(url):
+            raise UsageError("--base-url: expected an http:// or https:// URL")
+        options[id] = {"base_url": url}
+    return options
+
+
+def _usable(url: str) -> bool:
+    import httpx2
+
+    from ...runtime.net.redirects import is_http
+
+    try:
+        return is_http(httpx2.URL(url.strip()))
+    except (httpx2.InvalidURL, ValueError):
+        return False
+
+
+def _serve_stdio(server: Server[Any]) -> None:
+    from ...tools._mcp.transports import serve_stdio
+
+    # The SDK reads stdin in a thread that Python's own Ctrl-C would wait for.
+    earlier = signal.signal(signal.SIGINT, signal.SIG_DFL)
+    try:
+        serve_stdio(server)
+    finally:
+        signal.signal(signal.SIGINT, earlier)
+
+
+def _serve_http(
+    server: Server[Any], host: str, port: int, tokens: dict[str, str] | None
+) -> None:
+    from ...tools._mcp.transports import PATH, http_app, serve_http
+
+    app = http_app(server, tokens, loopback=is_loopback(host))
+    family, name = (
+        (socket.AF_INET6, f"[{host}]") if ":" in host else (socket.AF_INET, host)
+    )
+    try:
+        listener = socket.create_server((host, port), family=family)
+    except OSError as error:
+        problem = (error.strerror or str(error)).partition(" (while")[0]
+        raise ArgumentError(f"cannot listen on {name}:{port}: {problem}") from None
+    earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        with listener, contextlib.suppress(KeyboardInterrupt):
+            console.note(
+                f"Serving MCP at http://{name}:{listener.getsockname()[1]}{PATH}"
+            )
+            serve_http(app, listener)
+    finally:
+        signal.signal(signal.SIGTERM, earlier)

@@ -1,0 +1,157 @@
+"""Who may reach an HTTP server of ours: ASGI middleware, on no framework."""
+
+from __future__ import annotations
+
+import hashlib
+import hmac
+import ipaddress
+import json
+from collections.abc import Awaitable, Callable, Mapping, MutableMapping
+from typing import Any, TypeAlias
+from urllib.parse import urlsplit
+
+Message: TypeAlias = MutableMapping[str, Any]
+Receive: TypeAlias = Callable[[], Awaitable[Message]]
+Send: TypeAlias = Callable[[Message], Awaitable[None]]
+App: TypeAlias = Callable[[Message, Receive, Send], Awaitable[None]]
+
+LOCAL_TENANT = "local"
+MAX_BODY_BYTES = 4 * 1024 * 1024
+_TENANT = "plasmkit.tenant"
+_SCHEMES = "http", "https"
+
+
+def is_loopback(host: str) -> bool:
+    """Judged by the text alone, since a name may resolve differently next time."""
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
+
+
+def tenant_of(scope: Mapping[str, Any]) -> str:
+    """The tenant of a request that a `Guard` let in."""
+    tenant: str = scope[_TENANT]
+    return tenant
+
+
+class _Refusal(Exception):
+    def __init__(self, status: int, error: str, message: str) -> None:
+        self.status, self.body = status, {"error": error, "message": message}
+
+
+class Guard:
+    """Lets a request through to `app` with its tenant, and without its `Authorization`.
+
+    `tokens` maps bearer tokens to tenants. Without it everyone is the local tenant, which
+    only a server on `loopback` may allow. There, `Host` and any `Origin` must be loopback
+    too. Elsewhere the server's names are unknown, so an `Origin` must match the `Host`.
+    """
+
+    def __init__(
+        self,
+        app: App,
+        *,
+        tokens: Mapping[str, str] | None = None,
+        loopback: bool = True,
+        max_body_bytes: int = MAX_BODY_BYTES,
+    ) -> None:
+        if tokens is None and not loopback:
+            raise ValueError("a server beyond loopback needs tokens")
+        self._app, self._loopback, self._limit = app, loopback, max_body_bytes
+        self._open = tokens is None
+        self._tenants = [(_digest(t), tenant) for t, tenant in (tokens or {}).items()]
+
+    async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            return await self._app(scope, receive, send)
+        if scope["type"] != "http":
+            return await send({"type": "websocket.close"})
+        try:
+            self._check_site(scope)
+            tenant = self._tenant(scope)
+            body = await self._body(scope, receive)
+        except _Refusal as refusal:
+            return await _refuse(refusal, send)
+        if body is None:
+            return None
+        unread = [{"type": "http.request", "body": body, "more_body": False}]
+
+        async def replay() -> Message:
+            return unread.pop() if unread else await receive()
+
+        headers = [pair for pair in scope["headers"] if pair[0] != b"authorization"]
+        await self._app({**scope, "headers": headers, _TENANT: tenant}, replay, send)
+
+    def _check_site(self, scope: Message) -> None:
+        """Keeps out web pages, those whose name is made to resolve to loopback too."""
+        host, origin = _header(scope, b"host") or "", _header(scope, b"origin")
+        if self._loopback and not _names_loopback(f"http://{host}"):
+            raise _Refusal(421, "bad_host", "Host must be a loopback address.")
+        if origin is None:
+            return
+        if self._loopback:
+            allowed = _names_loopback(origin)
+        else:
+            allowed = origin.lower() in (f"{s}://{host.lower()}" for s in _SCHEMES)
+        if not allowed:
+            raise _Refusal(403, "bad_origin", "Other sites may not call this server.")
+
+    def _tenant(self, scope: Message) -> str:
+        if self._open:
+            return LOCAL_TENANT
+        scheme, _, token = (_header(scope, b"authorization") or "").partition(" ")
+        given = _digest(token.strip())
+        # Digests are of one length and all are compared, so the time tells nothing.
+        found = [t for known, t in self._tenants if hmac.compare_digest(known, given)]
+        if scheme.lower() != "bearer" or not found:
+            advice = "Send `Authorization: Bearer TOKEN` with a known token."
+            raise _Refusal(401, "unauthorized", advice)
+        return found[0]
+
+    async def _body(self, scope: Message, receive: Receive) -> bytes | None:
+        """None if the client left before it had sent it all."""
+        too_large = _Refusal(413, "too_large", f"The limit is {self._limit:,} bytes.")
+        declared = _header(scope, b"content-length") or ""
+        if declared.isdecimal() and float(declared) > self._limit:
+            raise too_large
+        body = bytearray()
+        while (message := await receive())["type"] == "http.request":
+            body += message.get("body", b"")
+            if len(body) > self._limit:
+                raise too_large
+            if not message.get("more_body"):
+                return bytes(body)
+        return None
+
+
+def _header(scope: Message, name: bytes) -> str | None:
+    values = [value for key, value in scope["headers"] if key == name]
+    if len(values) > 1:
+        raise _Refusal(400, "repeated_header", f"Send {name.decode()} only once.")
+    return values[0].decode("latin-1") if values else None
+
+
+def _names_loopback(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+    except ValueError:
+        return False
+    bare = url.partition("://")[2] == parts.netloc and "@" not in url
+    return bare and parts.scheme in _SCHEMES and is_loopback(parts.hostname or "")
+
+
+def _digest(token: str) -> bytes:
+    return hashlib.sha256(token.encode()).digest()
+
+
+async def _refuse(refusal: _Refusal, send: Send) -> None:
+    body, status = json.dumps(refusal.body).encode(), refusal.status
+    headers = [
+        (b"content-type", b"application/json"),
+        (b"content-length", b"%d" % len(body)),
+    ]
+    if status == 401:
+        headers.append((b"www-authenticate", b"Bearer"))
+    await send({"type": "http.response.start", "status": status, "headers": headers})
+    await send({"type": "http.response.body", "body": body})
