@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from ..._errors import CatalogError, DecodeError
@@ -18,9 +18,15 @@ from .replies import checked_body
 
 
 def write(
-    channel: Channel, operation: Operation, variables: Variables
+    channel: Channel,
+    operation: Operation,
+    variables: Variables,
+    prepared: Callable[[], None] | None = None,
 ) -> Flow[tuple[Reply, list[Record]]]:
-    """The reply and its rows. A reply with no usable row is still a success."""
+    """The reply and its rows. A reply with no usable row is still a success.
+
+    `prepared` is called after any preflight, if the write is still to be sent.
+    """
     capability, name = operation.capability, operation.name
     if (mapping := operation.http) is None:
         raise CatalogError(f"{name} writes, so it needs an HTTP or GraphQL mapping")
@@ -32,6 +38,8 @@ def write(
             return no_reply(), [existing] if _is_result(operation, existing) else []
 
     request = operation.template.request(channel.options, variables)
+    if prepared:
+        prepared()
     reply = yield from channel.exchange(request)
     body = checked_body(channel, operation, reply)
     if (result := capability["result"]) is None:

@@ -36,7 +36,7 @@ NETWORK_ERRORS = (
     UnicodeError,
 )
 
-_NEVER_SENT = (
+NEVER_SENT = (
     httpx2.ConnectError,
     httpx2.ConnectTimeout,
     httpx2.PoolTimeout,
@@ -68,7 +68,7 @@ def network_error(
         failure = DecodeError(f"{what}: {detail}")
     else:
         message = f"{what} failed: {type(error).__name__}: {detail}".removesuffix(": ")
-        failure = TransportError(message, maybe_sent=not isinstance(error, _NEVER_SENT))
+        failure = TransportError(message, maybe_sent=not isinstance(error, NEVER_SENT))
     chain = _chain(error)
     shown = " ".join(f"{link} {link!r}" for link in chain)
     if not hidden and secrets.scrub(shown) == shown:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import calendar
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -11,8 +11,12 @@ from ...ir.plan_walk import is_blank, is_fixed
 from ...values import dates
 from ...values.documents import flat_text
 from ..api import Api
+from ..decode.records import Record
+from ..net.effects import Flow
 from ..net.exchange import Channel
 from ..omit import OMIT
+from ..operation import Operation
+from ..request.expressions import Variables
 from .conformity import conform
 from .faults import fault
 from .holes import bind_holes, catalogs_of
@@ -31,7 +35,21 @@ class Connection(NamedTuple):
     channel: Channel
 
 
+class WriteCall(NamedTuple):
+    """Call `number`, counting from 1, of the `total` that the plan's `node` makes."""
+
+    node: int
+    number: int
+    total: int
+    channel: Channel
+    operation: Operation
+    variables: Variables
+
+
 class Run:
+    writer: Callable[[WriteCall], Flow[list[Record]]] | None = None
+    """If set, this makes each write, and gives its rows."""
+
     def __init__(
         self,
         plan: Plan,

@@ -17,7 +17,7 @@ from .faults import placed
 from .schedule import rereads, waves_of
 from .stage import Buffer, Sink, Stage
 
-_STAGES: dict[str, Callable[[Run, int, Any], Stage[Any]]] = {
+STAGES: dict[str, Callable[[Run, int, Any], Stage[Any]]] = {
     "call": requests.Read,
     "write": requests.Write,
     "hop": requests.Hop,
@@ -81,7 +81,7 @@ class Network:
     def _stage(self, index: int, wave: int) -> Stage[Any]:
         node = self._run.plan["nodes"][index]
         kind = "write" if index in self._writes else node["op"]
-        self._waves[wave].append(stage := _STAGES[kind](self._run, index, node))
+        self._waves[wave].append(stage := STAGES[kind](self._run, index, node))
         return stage
 
     def _reread(self, stage: Stage[Any], wave: int) -> None:

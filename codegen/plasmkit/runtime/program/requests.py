@@ -10,7 +10,7 @@ from ...ir.kinds import LISTS
 from ...values.text import excerpt
 from ..calls import reads, relations
 from ..calls.paging import Pager
-from ..calls.results import RECORDS, Batch
+from ..calls.results import RECORDS, Batch, Position
 from ..calls.writes import write
 from ..decode.records import Record
 from ..net.effects import Flow, Stream, gather, pull
@@ -21,7 +21,7 @@ from ..request.binding import is_spread
 from ..request.coercion import coerce
 from ..request.expressions import Variables
 from . import ordering
-from .context import Run
+from .context import Run, WriteCall
 from .faults import fault
 from .items import Item, items_of
 from .stage import N, Stage
@@ -108,21 +108,23 @@ class Read(_Reading["plan.Call"]):
         self._operation = operation_of(self.run, self.node)
 
     def take(self, items: list[Item]) -> Flow[None]:
-        return self.fan_out(items, self._open, self._operation.decoder.entity)
+        return self.fan_out(items, self.open, self._operation.decoder.entity)
 
     def end(self) -> Flow[None]:
         # A get is sent even if its row is not wanted, since the row may not exist.
         is_get = self._operation.capability["kind"] not in LISTS
         due = self.demand() or (is_get and not self.run.traffic.stopped)
         if self.node["source"] is None and due:
-            stream = self._open(None)
+            stream = self.open(None)
             first = yield from pull(stream)
             yield from self.drain(stream, first, self._operation.decoder.entity)
 
-    def _open(self, row: Item | None) -> Stream[Batch[Record]]:
+    def open(
+        self, row: Item | None, start: Position | None = None
+    ) -> Stream[Batch[Record]]:
         channel = self.run.readers[self.node["catalog"]]
         variables = bind(self.run, self.index, self.node, row)
-        stream = reads.batches(channel, self._operation, variables, RECORDS)
+        stream = reads.batches(channel, self._operation, variables, RECORDS, start)
         return self._matching(stream, row) if "match" in self.node else stream
 
     def _matching(
@@ -141,7 +143,7 @@ class Read(_Reading["plan.Call"]):
                     [relations.hydrate(channel, api, get, r) for r in records]
                 )
             kept = [r for r in records if holds(Item(r.fields).at(operand["path"]))]
-            yield Batch(kept, batch.reply)
+            yield Batch(kept, batch.reply, batch.following)
 
 
 class Hop(_Reading["plan.Hop"]):
@@ -154,8 +156,13 @@ class Hop(_Reading["plan.Hop"]):
         )
 
     def take(self, items: list[Item]) -> Flow[None]:
-        hop = self._hop
-        return self.fan_out(items, lambda item: hop.follow(_record(item)), hop.target)
+        return self.fan_out(items, self.open, self._hop.target)
+
+    def open(
+        self, row: Item | None, start: Position | None = None
+    ) -> Stream[Batch[Record]]:
+        assert row is not None
+        return self._hop.follow(_record(row), start)
 
 
 class _PerRow(Stage[N]):
@@ -234,10 +241,15 @@ class Write(Stage["plan.Call"]):
         run.traffic.reserve(len(calls))
         for variables in calls:
             first_request(channel, operation, variables)
-        for variables in calls:
+        for number, variables in enumerate(calls, 1):
             key = ", ".join(map(excerpt, operation.binder.key_in(variables).values()))
             run.traffic.forget()
-            _, records = yield from write(channel, operation, variables)
+            if run.writer is None:
+                _, records = yield from write(channel, operation, variables)
+            else:
+                place = self.index, number, len(calls)
+                call = WriteCall(*place, channel, operation, variables)
+                records = yield from run.writer(call)
             done = f"{operation.name}({key}) on line {node['at'][0]}"
             if records and not key:
                 done += f", which gave {', '.join(excerpt(r.id) for r in records[:5])}"

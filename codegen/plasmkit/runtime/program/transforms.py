@@ -74,17 +74,17 @@ class Dedupe(_Sieve, Stage["plan.Dedupe"]):
 
 class Limit(Stage["plan.Limit"]):
     def prepare(self) -> None:
-        self._left: int = self.run.value(self.index, self.node["count"])
-        if type(self._left) is not int or self._left < 0:
+        self.left: int = self.run.value(self.index, self.node["count"])
+        if type(self.left) is not int or self.left < 0:
             message = "`limit` takes a whole number of at least 0."
             raise fault("type_mismatch", self.node["at"], message)
 
     def want(self) -> float:
-        return min(self._left, self.demand())
+        return min(self.left, self.demand())
 
     def take(self, items: list[Item]) -> Flow[None]:
-        items = items[: self._left]
-        self._left -= len(items)
+        items = items[: self.left]
+        self.left -= len(items)
         return self.emit(items)
 
 
