@@ -29,7 +29,8 @@ def read_tokens(path: Path, *, loopback: bool) -> dict[str, str]:
     except OSError as error:
         raise mistake(f"cannot read the tokens: {error.strerror}") from None
     except yaml.MarkedYAMLError as error:
-        raise mistake(_SHAPE, error.problem_mark and error.problem_mark.line) from None
+        mark = error.problem_mark
+        raise mistake(_SHAPE, mark.line if mark else None) from None
     except (UnicodeDecodeError, yaml.YAMLError):
         raise mistake("this is not UTF-8 text; save it as UTF-8") from None
     if root is None or not root.value:
