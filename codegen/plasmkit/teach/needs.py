@@ -48,9 +48,11 @@ def of_relation(entity: EntityId, relation: str) -> Need:
 
 
 def of_type(catalog: str, type: ValueType) -> Need:
+    if "name" in type:
+        return Need("v", catalog, (type["name"], ""))
     # A type that is written in place has no name, so its content tells it apart.
     digest = hashlib.sha256(json.dumps(type, sort_keys=True).encode()).hexdigest()
-    return Need("v", catalog, (type.get("name", ""), digest[:16]))
+    return Need("v", catalog, ("", digest[:16]))
 
 
 def of_name(catalog: str, named: Named) -> Need:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from ..ir.kinds import READS
 from ..lang.choice import required, text_argument
@@ -17,7 +17,7 @@ from .glossary import Glossary, Shape, chain
 from .symbols import Symbol, live
 
 if TYPE_CHECKING:
-    from ..ir.capabilities import Capability
+    from ..ir.capabilities import Capability, ValueRule
     from ..ir.catalog import Catalog
     from ..ir.entities import Relation
 
@@ -217,9 +217,10 @@ class _Block:
             return ".".join([first, *map(cells.name, path[1:])])
 
         for rule in capability["rules"]:
-            if "paths" in rule:
-                yield f"{_RULES[rule['kind']]} {','.join(map(written, rule['paths']))}"
-            else:
-                value = rule["value"]
+            if "path" in rule:
+                bounded = cast("ValueRule", rule)
+                value = bounded["value"]
                 bound = cells.quoted(value) if isinstance(value, str) else value
-                yield f"{written(rule['path'])} {rule['kind']} {bound}"
+                yield f"{written(bounded['path'])} {rule['kind']} {bound}"
+            else:
+                yield f"{_RULES[rule['kind']]} {','.join(map(written, rule['paths']))}"
