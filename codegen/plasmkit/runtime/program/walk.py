@@ -35,6 +35,7 @@ class Walk:
         self._position = saved["position"] and Position(*saved["position"])
         self._ended: bool = saved["ended"]
         self._used: int = saved["used"]
+        """How many of the rows that the parent embeds have been taken."""
         self._waiting = [_load(record) for record in saved["waiting"]]
         self._complete: Callable[[Record], Flow[Record]] | None = None
         self._stream: Stream[Batch[Record]] | None = None
@@ -54,8 +55,8 @@ class Walk:
         `parent` is the one row of the first node's source, if it has a source."""
         nodes = [_fixed(run, i, run.plan["nodes"][i], parent) for i in chain]
         record = parent.record if parent and nodes[0]["op"] == "hop" else None
-        start = {"position": None, "ended": False, "used": 0, "waiting": []}
-        return cls(run, {"nodes": nodes, "parent": record and _dump(record), **start})
+        saved = {"nodes": nodes, "parent": record and _dump(record), "waiting": []}
+        return cls(run, {**saved, "position": None, "ended": False, "used": 0})
 
     def take(self, wanted: int) -> Flow[list[Item]]:
         """At least `wanted` rows if there are so many. It may be called once.
@@ -100,7 +101,7 @@ class Walk:
             "parent": self._parent and _dump(self._parent, mask),
             "position": position and [position.values, position.url],
             "ended": self._ended and not again,
-            "used": self._used if again else 0,
+            "used": self._used,
             "waiting": [] if again else [_dump(r, mask) for r in self._waiting],
         }
 
@@ -111,10 +112,8 @@ class Walk:
         if self._stream is None:
             lister = self._stages[0]
             assert isinstance(lister, requests.Read | requests.Hop)
-            parent = self._parent and Item(self._parent.fields, self._parent)
+            parent = Item(self._parent.fields, self._parent) if self._parent else None
             self._stream = lister.open(parent, self._position)
-        else:
-            self._used = 0
         batch = yield from pull(self._stream)
         self._ended = batch is None or batch.following is None
         if batch is not None:
@@ -125,8 +124,8 @@ class Walk:
         if self._complete is not None:
             count = int(min(count, self._head.want()))
         records, self._waiting = self._waiting[:count], self._waiting[count:]
-        self._used += len(records)
         if self._complete is not None:
+            self._used += len(records)
             records = yield from gather([self._complete(r) for r in records])
         yield from self._head.push(items_of(records, self._entity))
 

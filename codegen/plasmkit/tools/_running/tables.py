@@ -34,7 +34,7 @@ def render(results: list[Result], pages: Pages, room: int) -> tuple[str, list[in
     def cost(result: Result, table: _Table | None) -> int:
         return len(_section(result, table, lambda: _ANY_HANDLE)) + len("\n\n")
 
-    tables = [_fit(result, room) for result in results]
+    tables: list[_Table | None] = [_fit(result, room) for result in results]
     needs = [cost(*pair) for pair in zip(results, tables, strict=True)]
     least = [cost(result, None) for result in results]
     spare = room - sum(least)
