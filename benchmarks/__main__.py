@@ -1,4 +1,4 @@
-"""`python -m benchmarks [builds] [starts] [calls] [discovery]`: all unless some are named."""
+"""`python -m benchmarks [builds] [starts] [calls] [discovery] [tools]`: by default, all."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from pathlib import Path
 from .table import HEADER
 from .workspace import CORPUS, install_peers
 
-GROUPS = ["builds", "starts", "calls", "discovery"]
+GROUPS = ["builds", "starts", "calls", "discovery", "tools"]
 
 
 def main(groups: list[str]) -> None:

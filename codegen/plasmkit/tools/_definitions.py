@@ -25,7 +25,7 @@ _DISCOVER = (
 )
 _CONTEXT = (
     "Start here. Returns a logical_session_ref and a table teaching the seed entities."
-    " To add entities, call again with that ref."
+    " To use more entities, or a relation to one, call again with that ref."
 )
 _SEEDS_GIVEN = " Get seeds from discover_capabilities."
 _SEEDS_PICKED = (
@@ -39,7 +39,8 @@ On needs_fix, correct it and retry. A review verdict is only advice.
 Copy shapes from plasm_context's table, whose symbols differ from these examples'. \
 e# is an entity, m# a method, r# a relation, p# a field or parameter, v# a type. \
 The row `p1 v2 · title` says p1 is title, of type v2; names work in place of symbols. \
-Replace each $ with a value, and .. with optional params or nothing. \
+Replace each $ with a value and drop any .. mark. Add optional params as p#=value in a \
+method's () or a read's {}. A ref: type takes that entity's key. \
 Returns e1 is one row, [e1] a list, () nothing.
 
 Reads:
