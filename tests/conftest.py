@@ -38,3 +38,12 @@ def pytest_sessionfinish(session):
         for report in reporter.stats.get("skipped", []):
             reporter.write_line(f"\nA skip is a failure here: {report.nodeid}")
             session.exitstatus = session.exitstatus or pytest.ExitCode.TESTS_FAILED
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _private_state(tmp_path_factory):
+    """No test touches the state directory or database of whoever runs it."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
+        patch.delenv("PLASM_DATABASE_URL", raising=False)
+        yield

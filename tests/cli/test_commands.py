@@ -54,7 +54,9 @@ def test_wrong_usage_exits_2(project, words, message):
     assert message in run.err
 
 
-@pytest.mark.parametrize("command", COMMANDS)
+@pytest.mark.parametrize(
+    "command", ["build", "check", "ir", "mcp", "mock", "run", "teach"]
+)
 def test_a_missing_catalog_exits_1_and_is_named(project, command):
     run = project.run(command, "nowhere")
     assert run.status == 1

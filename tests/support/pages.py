@@ -26,6 +26,7 @@ def examples(page, server=""):
 
 
 def run_examples(blocks, folder, **environment):
+    Path(folder, "catalogs").symlink_to(ROOT / "catalogs")
     script = Path(folder, "examples_of_page.py")
     script.write_text(f"\nprint(end={_BREAK!r})\n".join(code for code, _ in blocks))
     done = subprocess.run(

@@ -27,7 +27,8 @@ def resolve(
     """
     found: list[EntityId] = []
     problems = []
-    for wanted in (*seeds, *capabilities):
+    asked: list[Seed | str] = [*seeds, *capabilities]
+    for wanted in asked:
         try:
             if isinstance(wanted, Seed):
                 found.append(_entity(library, wanted))

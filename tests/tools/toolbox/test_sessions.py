@@ -75,7 +75,7 @@ def test_one_bad_seed_fails_the_call_with_the_nearest_names(start):
     result = tools.call("plasm_context", {"intent": "read", "seeds": wrong})
     assert result.is_error
     assert "Nearest: `Order`" in result.text and "Nearest: `bookshop`" in result.text
-    assert "e1[" in context(tools, "read", "Author").text  # Book took no symbol.
+    assert "\ne1(" in context(tools, "read", "Author").text  # Book took no symbol.
 
 
 def test_any_text_is_an_intent(start, tmp_path):
@@ -87,7 +87,7 @@ def test_any_text_is_an_intent(start, tmp_path):
 def test_tenants_share_nothing(start):
     tools = start()
     ours, theirs = Talk(tools, "Book", tenant="a"), Talk(tools, "Order", tenant="b")
-    assert "e1[" in theirs.opening.text
+    assert "\ne1(" in theirs.opening.text
     run_id = ours.run(plan := ours.plan("e1(1)")).facts["run_id"]
     theirs.ref = ours.ref
     for result in theirs.run(plan), theirs.dry_run("e1(1)"):
@@ -103,7 +103,7 @@ def test_sessions_opened_at_once_agree_on_the_symbols(start):
         talks = pool.map(
             lambda n: Talk(hosts[n % 2], names[n], intent=str(n)), range(len(names))
         )
-    symbols = [re.search(r"^(e\d+)\[", t.opening.text, re.M)[1] for t in talks]
+    symbols = [re.search(r"^(e\d+)", t.opening.text, re.M)[1] for t in talks]
     assert len(set(zip(names, symbols, strict=True))) == len(set(symbols)) == 3
 
 

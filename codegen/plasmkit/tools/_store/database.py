@@ -111,7 +111,8 @@ def _version(connection: sa.Connection) -> str | None:
     if not sa.inspect(connection).has_table(VERSION_TABLE):
         return None
     table = sa.table(VERSION_TABLE, sa.column("version_num", sa.Text))
-    return connection.scalar(sa.select(table.c.version_num))
+    version: str | None = connection.scalar(sa.select(table.c.version_num))
+    return version
 
 
 def _prepare_sqlite(connection: sqlite3.Connection, _: Any) -> None:

@@ -48,13 +48,13 @@ class Plans:
             number = take_number(db, session, "next_plan")
             fresh = {"status": "ready", "pulse": 0, "outcome": None, **columns}
             insert = plans.insert().values(session=session, number=number, **fresh)
-            return StoredPlan(*db.execute(insert.returning(plans)).one())
+            return StoredPlan._make(db.execute(insert.returning(plans)).one())
 
     def find(self, session: int, number: int) -> StoredPlan | None:
         wanted = (plans.c.session == session) & (plans.c.number == number)
         with self._database.reading() as db:
             row = db.execute(plans.select().where(wanted)).first()
-        return None if row is None else StoredPlan(*row)
+        return None if row is None else StoredPlan._make(row)
 
     def move(self, plan: StoredPlan, old: tuple[Status, ...], **columns: Any) -> bool:
         """Changes a plan only if its status is one of `old`. Of rivals, one succeeds."""
