@@ -24,7 +24,7 @@ check: setup ## Lint, type-check, and confirm that generated/ is up to date
 demo: stubs ## Run a typed integration against a small local bookshop server
 	$(BIN)/python -m examples.bookshop.demo
 
-bench: setup ## Measure builds, imports and calls beside other generators' (about 5 minutes)
+bench: setup ## Measure builds, imports and calls beside other generators' (about 7 minutes)
 	$(BIN)/python -m benchmarks
 
 setup: ## Create or update .venv with the pinned development tools
