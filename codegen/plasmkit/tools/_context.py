@@ -19,8 +19,6 @@ from ._teacher import Lesson, Teacher, fenced
 if TYPE_CHECKING:
     from ..lang.scope import EntityId
 
-_MOST_REMEMBERED = 10_000
-
 
 def find_session(sessions: Sessions, tenant: str, ref: str) -> Session:
     """Another tenant's session is as unknown as one that never was."""
@@ -43,8 +41,6 @@ class ContextTools:
     ) -> None:
         self._library, self._sessions, self._teacher = library, sessions, teacher
         self._read_only, self._auto_seed = read_only, auto_seed
-        self._taught: set[int] = set()
-        """The sessions whose tables this process has sent."""
 
     @cached_property
     def _index(self) -> Index:
@@ -80,7 +76,7 @@ class ContextTools:
                 " `discover_capabilities` finds them."
             )
         lesson = self._teacher.teach(tenant, id, call.intent, seeds)
-        return self._result(lesson, self._lacking(lesson, seen, by_ref))
+        return self._result(lesson, self._lacking(lesson, seeds, seen, by_ref))
 
     def _session(
         self, call: _arguments.Context, tenant: str
@@ -94,7 +90,11 @@ class ContextTools:
         return id, self._sessions.find(tenant, id)
 
     def _lacking(
-        self, lesson: Lesson, seen: Iterable[str] | None, by_ref: bool
+        self,
+        lesson: Lesson,
+        seeds: list[EntityId],
+        seen: Iterable[str] | None,
+        by_ref: bool,
     ) -> list[str]:
         """The lines to send. An intent alone does not prove that the table was seen:
         another conversation may have had the same one."""
@@ -103,11 +103,12 @@ class ContextTools:
             ref = _refs.session_ref(session.id)
             had = {line for text in seen if ref in text for line in text.split("\n")}
             return [line for line in session.lines if line not in had]
-        continued = bool(lesson.new) and session.key in self._taught
-        if len(self._taught) > _MOST_REMEMBERED:
-            self._taught.clear()
-        self._taught.add(session.key)
-        return lesson.new if by_ref or continued else session.lines
+        if by_ref:
+            return lesson.new
+        if not lesson.new:
+            return session.lines
+        needed = {*lesson.new, *self._teacher.lines(session, seeds)}
+        return [line for line in session.lines if line in needed]
 
     def _result(self, lesson: Lesson, lines: list[str]) -> ToolResult:
         session = lesson.session

@@ -15,7 +15,7 @@ from typing import Any
 
 from ._running.contracts import Journal, Outcome
 from ._store.database import StateError
-from ._store.plans import UNCLAIMED, Plans, StoredPlan
+from ._store.plans import Plans, Status, StoredPlan
 
 BEAT_SECONDS = 0.5
 SILENT_SECONDS = 8.0
@@ -53,10 +53,14 @@ class _Log:
 
 
 def run_once(
-    plans: Plans, plan: StoredPlan, run: Callable[[Journal], Outcome], record: Record
+    plans: Plans,
+    plan: StoredPlan,
+    claimable: tuple[Status, ...],
+    run: Callable[[Journal], Outcome],
+    record: Record,
 ) -> dict[str, Any] | None:
-    """Runs the plan if nobody has claimed it, and gives its outcome; otherwise None."""
-    if not plans.move(plan, UNCLAIMED, status="running"):
+    """Runs the plan if its status is `claimable`, and gives its outcome; otherwise None."""
+    if not plans.move(plan, claimable, status="running"):
         return None
 
     def end(outcome: Outcome) -> dict[str, Any]:

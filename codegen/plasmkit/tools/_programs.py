@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import secrets
 import time
 from datetime import UTC, datetime
@@ -9,7 +10,9 @@ from functools import partial
 from typing import Any
 
 from .._errors import PlasmError, ProgramError
+from ..ir.kinds import READS
 from ..lang.compiler import compile_program
+from ..lang.scope import Scope
 from ..values.text import excerpt
 from . import _arguments, _once, _refs
 from ._library import Library
@@ -20,7 +23,7 @@ from ._running.contracts import Journal, Outcome
 from ._running.dry_run import dry_run
 from ._running.execution import run_page, run_plan
 from ._store.database import StateError
-from ._store.plans import UNCLAIMED, Plans, StoredPlan
+from ._store.plans import UNCLAIMED, Plans, Status, StoredPlan
 from ._store.runs import Runs
 from ._store.sessions import Session
 from ._teacher import Teacher
@@ -62,17 +65,21 @@ class ProgramTools:
         except StateError:
             raise
         except PlasmError as error:
+            if isinstance(error, ProgramError) and self._read_only:
+                _hide_writes(error, scope)
             place = "" if isinstance(error, ProgramError) else "error: "
             raise Mistake(f"needs_fix\n{place}{str(error)[:4000]}") from None
         if found.writes and self._read_only:
             raise Mistake(f"needs_fix\n{_READ_ONLY}")
         used = {node.get("catalog") for node in compiled["nodes"]}
+        hashes = {id: hash for id, hash in session.hashes.items() if id in used}
         plan = self._plans.add(
             session.key,
             program=call.program,
             reasoning=call.reasoning,
             compiled=compiled,
-            hashes={id: hash for id, hash in session.hashes.items() if id in used},
+            hashes=hashes,
+            places=self._apis.places(hashes),
             writes=found.writes,
             review=found.review,
             created_at=now,
@@ -80,7 +87,10 @@ class ProgramTools:
         text = f"{found.text}\n\nTo run it, call `plasm_run` with run_ref `{plan.ref}`."
         return ToolResult(text, facts={"plan_commit_ref": plan.ref})
 
-    def run(self, session: Session, call: _arguments.Run, approved: bool) -> ToolResult:
+    def run(
+        self, session: Session, call: _arguments.Run, claimable: tuple[Status, ...]
+    ) -> ToolResult:
+        """A plan that writes is started only if its status is one of `claimable`."""
         pages = self._pages(session)
         if (number := _refs.read_numbered(call.run_ref, "pg", session.id)) is not None:
             handle = f"pg{number}"
@@ -89,10 +99,10 @@ class ProgramTools:
             except LookupError as error:
                 raise Mistake(f"`{handle}`: {error} {_AGAIN}") from None
             outcome = run_page(handle, self._apis, pages)
-            return _result(self._record(session, call, handle, hashes, outcome))
+            return _result(self._record(session, call, handle, hashes, None, outcome))
 
         plan = self._plan(session, call.run_ref)
-        record = partial(self._record, session, call, plan.ref, plan.hashes)
+        record = partial(self._record, session, call, plan.ref, plan.hashes, plan)
 
         def run(journal: Journal) -> Outcome:
             # Relative dates are those that the dry run showed.
@@ -101,10 +111,11 @@ class ProgramTools:
 
         if not plan.writes:
             return _result(record(run(_NoWrites())), plan)
-        if not approved and plan.status in UNCLAIMED:
-            raise Mistake(f"`{plan.ref}` writes, and nobody has approved it yet.")
-        if (own := _once.run_once(self._plans, plan, run, record)) is not None:
+        own = _once.run_once(self._plans, plan, claimable, run, record)
+        if own is not None:
             return _result(own, plan)
+        if (plan := self._plan(session, call.run_ref)).status in UNCLAIMED:
+            raise Mistake(f"`{plan.ref}` writes, and nobody has approved it yet.")
         return _result(_once.await_outcome(self._plans, plan, record), plan)
 
     def hold(self, session: Session, call: _arguments.Run) -> StoredPlan | None:
@@ -124,12 +135,14 @@ class ProgramTools:
         plan = None if number is None else self._plans.find(session.key, number)
         if plan is None:
             raise Mistake(f"Unknown run_ref {excerpt(ref)} in this session. {_AGAIN}")
-        if plan.status not in UNCLAIMED:
+        if plan.status in ("running", "ended"):
             return plan
         if plan.writes and self._read_only:
             raise Mistake(_READ_ONLY)
-        if changed := self._library.changed(plan.hashes):
-            cause = f"the catalog `{changed[0]}` has changed"
+        if plan.status == "stale" or self._library.changed(plan.hashes):
+            raise Mistake(f"`{plan.ref}` is stale: its catalog has changed. {_AGAIN}")
+        if moved := self._apis.moved(plan.places):
+            cause = f"`{moved[0]}` has a new base URL"
             raise Mistake(f"`{plan.ref}` is stale: {cause}. {_AGAIN}")
         if plan.status == "ready" and time.time() - plan.created_at > PLAN_SECONDS:
             minutes = PLAN_SECONDS // 60
@@ -137,7 +150,7 @@ class ProgramTools:
         return plan
 
     def _pages(self, session: Session) -> SessionPages:
-        return SessionPages(self._plans, session, self._library)
+        return SessionPages(self._plans, session, self._library, self._apis)
 
     def _record(
         self,
@@ -145,6 +158,7 @@ class ProgramTools:
         call: _arguments.Run,
         ref: str,
         hashes: dict[str, str],
+        plan: StoredPlan | None,
         outcome: Outcome,
     ) -> dict[str, Any]:
         run_id = f"pr{secrets.token_hex(32)}"
@@ -158,6 +172,8 @@ class ProgramTools:
             "catalogs": hashes,
             "logical_session_ref": _refs.session_ref(session.id),
             "intent": session.intent,
+            "program": plan and plan.program,
+            "comp_json": plan and plan.compiled,
             "reasoning": call.reasoning,
             "ok": outcome.ok,
             "message": outcome.message,
@@ -174,6 +190,14 @@ def _result(outcome: dict[str, Any], plan: StoredPlan | None = None) -> ToolResu
     facts = {"run_id": outcome.get("run_id"), "plan_commit_ref": plan and plan.ref}
     known = {name: fact for name, fact in facts.items() if isinstance(fact, str)}
     return ToolResult(outcome["text"], not outcome["ok"], known)
+
+
+def _hide_writes(error: ProgramError, scope: Scope) -> None:
+    """Drops a correction that offers a method which was not taught."""
+    for symbol in re.findall(r"\bm\d+\b", error.correction or ""):
+        method = scope.symbols.methods.get(symbol)
+        if method and scope.capability(*method)["kind"] not in READS:
+            error.correction = None
 
 
 def _moment(seconds: float) -> datetime:

@@ -17,7 +17,7 @@ from ._programs import ProgramTools
 from ._result import Approval, Mistake, ToolResult
 from ._running.apis import Apis
 from ._store.database import Database
-from ._store.plans import Plans
+from ._store.plans import UNCLAIMED, Plans, Status
 from ._store.pruning import prune
 from ._store.runs import Runs
 from ._store.sessions import Session, Sessions
@@ -33,13 +33,19 @@ class Service:
         options: Mapping[str, Mapping[str, Any]],
         *,
         read_only: bool,
+        confirm_writes: bool,
         auto_seed: bool,
     ) -> None:
         self._folder, self._name = places.folder, name
+        # Once a person has been asked about a plan, only their answer starts it.
+        self._unasked: tuple[Status, ...] = () if confirm_writes else ("ready",)
         self._apis = Apis(library, options)
         self.database = database = Database(places)
         self._sessions, self._runs = Sessions(database, name), Runs(database, name)
-        self._teacher = Teacher(library, self._sessions, places.folder, name, read_only)
+        plans = Plans(database)
+        self._teacher = Teacher(
+            library, self._sessions, plans, places.folder, name, read_only
+        )
         self._context = ContextTools(
             library,
             self._sessions,
@@ -48,7 +54,7 @@ class Service:
             auto_seed=auto_seed,
         )
         self._programs = ProgramTools(
-            library, self._teacher, self._apis, Plans(database), self._runs, read_only
+            library, self._teacher, self._apis, plans, self._runs, read_only
         )
 
     def call(
@@ -58,7 +64,7 @@ class Service:
         tenant: str,
         seen: Iterable[str] | None,
         *,
-        approved: bool,
+        approved: bool = False,
     ) -> ToolResult:
         try:
             match name:
@@ -76,10 +82,11 @@ class Service:
                     )
                 case "plasm_run":
                     run = parse(_arguments.Run, arguments)
+                    claimable = UNCLAIMED if approved else self._unasked
                     return self._in_session(
                         tenant,
                         run.logical_session_ref,
-                        lambda session: self._programs.run(session, run, approved),
+                        lambda session: self._programs.run(session, run, claimable),
                     )
             raise Mistake(f"No tool is called {excerpt(name)}.")
         except Mistake as mistake:
@@ -102,7 +109,7 @@ class Service:
 
         def decline() -> ToolResult:
             self._programs.decline(plan)
-            return again(approved=False)
+            return again()
 
         return Approval(plan.review, partial(again, approved=True), decline)
 

@@ -74,8 +74,7 @@ class Toolbox:
         A tenant sees only its own sessions. `seen` is the text of each earlier result that
         `teaches` and is still in this conversation; those rows are then not sent again.
         """
-        approved = not self._confirm_writes
-        return self._service.call(name, arguments, tenant, seen, approved=approved)
+        return self._service.call(name, arguments, tenant, seen)
 
     async def acall(
         self,
@@ -93,7 +92,8 @@ class Toolbox:
     def approval(
         self, name: str, arguments: Mapping[str, Any], *, tenant: str = "local"
     ) -> Approval | None:
-        """What to ask a person, if this call would write. The plan then does not expire."""
+        """What to ask a person, if this call would write. The plan then does not expire,
+        and runs only if it is approved."""
         return self._service.approval(name, arguments, tenant)
 
     def archived(self, run_id: str, *, tenant: str = "local") -> dict[str, Any] | None:
@@ -133,6 +133,7 @@ class Toolbox:
                     self._name,
                     self._options,
                     read_only=self._read_only,
+                    confirm_writes=self._confirm_writes,
                     auto_seed=self._auto_seed,
                 )
             return self._started

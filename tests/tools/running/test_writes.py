@@ -48,6 +48,15 @@ def test_verdicts(mill, program, verdict):
     assert mill.dry(program).text.startswith(f"```text\nplan {verdict} ")
 
 
+def test_a_long_value_hides_no_other_from_the_person(mill):
+    name = "n" * 9000
+    assert '(9000 chars)"}' in mill.dry(f'Sack.create(name="{name}")').review.replace(
+        "9,000", "9000"
+    )
+    aimed = f'Sack.filter{{name="{"n" * 60}end"}} => Sack(_.id).delete()'
+    assert 'nend"' in mill.dry(aimed).review
+
+
 def test_the_review_has_each_known_request_whole(mill):
     long = "n" * 500
     rows = f'rows = [{{n: "{long}"}}, {{n: "sesame-123"}}]'

@@ -45,6 +45,7 @@ def test_each_run_of_a_read_has_its_own_record(start):
     for id in ids:
         assert re.fullmatch("pr[0-9a-f]{64}", id)
         record = talk.tools.archived(id)
+        assert record["program"] == "e1(1)" and record["comp_json"]["plan_version"] == 1
         assert record["results"][0]["rows"][0]["id"] == 1
         assert (record["plan_commit_ref"], record["entry_id"]) == ("pc0", "bookshop")
 
@@ -80,8 +81,9 @@ def test_a_plan_expires_unless_it_waits_for_a_person(start, shop, later):
     talk = Talk(start(confirm_writes=True), "Book", "Order")
     idle, held = talk.plan(ORDER), talk.plan(ORDER)
     assert f"POST {shop.url}/orders" in talk.approval(held).text
+    assert "nobody has approved" in talk.run(idle).text
     later()
-    talk.tools = start(confirm_writes=True)
+    talk.tools = start()
     assert "expired" in talk.run(idle).text and talk.approval(idle) is None
     assert "nobody has approved" in talk.run(held).text and not shop.orders
     outcome = talk.approval(held).approve()
@@ -106,10 +108,22 @@ def test_a_waiting_plan_goes_stale_with_its_catalog(start, catalogs, shop):
     assert "is stale" in talk.run(plan).text and shop.requests == []
 
 
+def test_plans_and_handles_go_stale_when_the_api_moves(start, shop):
+    talk = Talk(start(), "Book", "Order")
+    talk.run(talk.plan("Book.page_size(2)"))
+    talk.approval(plan := talk.plan(ORDER))
+    shop.url += "/elsewhere"
+    talk.tools = start()
+    for ref in plan, "pg1":
+        assert "new base URL" in talk.run(ref).text and talk.approval(ref) is None
+    assert not shop.orders
+
+
 def test_read_only_tools_neither_teach_nor_run_writes(start, shop):
     plan = Talk(start(), "Book", "Order").plan(ORDER)
     talk = Talk(start(read_only=True), "Book", "Order")
     assert "cancel" not in talk.opening.text.lower().replace("cancelled", "")
+    assert not re.search(r"m\d", talk.dry_run("Order.nope()").text)
     for result in talk.dry_run(ORDER), talk.run(plan):
         assert result.is_error and "read-only" in result.text
     assert shop.requests == []

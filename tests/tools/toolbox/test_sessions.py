@@ -28,7 +28,8 @@ def test_a_second_intent_gets_the_table_and_a_restart_keeps_the_symbols(start):
 def test_seeds_accumulate_and_only_new_rows_are_sent(start, tmp_path):
     tools = start()
     first = table_of(context(tools, "read", "Book").text)
-    second = table_of(context(tools, "read", "Author").text)
+    ref = context(tools, "read", "Book").facts["logical_session_ref"]
+    second = table_of(context(tools, "read", "Author", logical_session_ref=ref).text)
     assert first and second and not set(first) & set(second)
     [file] = (tmp_path / "state" / "sessions").iterdir()
     header, *rows = file.read_text("utf-8").splitlines()
@@ -49,6 +50,22 @@ def test_the_table_is_sent_again_unless_the_conversation_has_it(start):
         assert recap.text == f"`{ref}`\n\nNothing new: e1=Book, e2=Order."
         assert not recap.teaches
     assert table_of(context(tools, "other", "Book", seen=[first.text]).text)
+
+
+def test_another_conversation_with_the_same_intent_gets_all_that_it_asks_for(start):
+    tools = start()
+    context(tools, "read", "Author", "Book")
+    second = table_of(context(tools, "read", "Book", "Order").text)
+    alone = table_of(context(tools, "other", "Book", "Order").text)
+    assert set(alone) <= set(second) and "Read an author" not in "".join(second)
+
+
+def test_hosts_with_other_catalogs_may_share_the_state(start, catalogs):
+    talk = Talk(start(), "Book")
+    plan = talk.plan("e1(1)")
+    (catalogs / "bookshop").rename(catalogs / "library")
+    assert "retired" not in Talk(start(), "Book", api="library").opening.text
+    assert talk.run(plan).text.startswith("run `pr")
 
 
 def test_a_new_session_has_a_random_ref(start):
@@ -117,6 +134,9 @@ def test_a_changed_catalog_retires_its_symbols_and_plans(start, catalogs, shop):
     assert stale.teaches and any(row.startswith("e2[") for row in table_of(stale.text))
     assert talk.dry_run("e1(1)").text.startswith("needs_fix")
     assert talk.plan("e2(1)") == "pc1"
+    edit(catalogs / "bookshop" / "domain.yaml", "Fetch a book.", "Read a book.")
+    talk.tools = start()
+    assert "is stale" in talk.run(plan).text
     assert shop.requests == []
 
 

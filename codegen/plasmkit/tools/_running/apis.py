@@ -90,6 +90,21 @@ class Apis:
             found[catalog["id"]] = Connection(Api(catalog), channel)
         return found
 
+    def places(self, ids: Iterable[str]) -> dict[str, str]:
+        """Where each of these catalogs' requests go. It holds no credentials."""
+        return {
+            id: (
+                "mock"
+                if self.mocked
+                else self._client(id).connection.channel.options.base_url
+            )
+            for id in ids
+        }
+
+    def moved(self, places: Mapping[str, str]) -> list[str]:
+        """The catalogs whose requests no longer go to these places."""
+        return [id for id, place in self.places(places).items() if place != places[id]]
+
     def run(self, flow: Flow[T]) -> T:
         return self._router.run(flow)
 

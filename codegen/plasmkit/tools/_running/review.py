@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
 
 _LONGEST_TEXT = 8_000
 _MOST_REQUESTS = 50
+_VALUE = re.compile(r'(?:[^"&\\\n]|\\.)++')
+"""Ends with a JSON string, a form's field, or a line of a multipart body."""
 
 
 def review(
@@ -40,8 +43,12 @@ def review(
             details = _inputs(node) if writes else iter(())
         lines += (" " * 10 + detail for detail in details)
     # Masked before it is cut, so that no part of a secret is left.
-    safe = (one_line(cut(mask.text(line), _LONGEST_TEXT)) for line in [*notes, *lines])
-    return "\n".join(safe)
+    return "\n".join(one_line(_shortened(mask.text(line))) for line in [*notes, *lines])
+
+
+def _shortened(line: str) -> str:
+    """Each value is cut by itself, so that a long one cannot hide those after it."""
+    return _VALUE.sub(lambda match: cut(match[0], _LONGEST_TEXT), line)
 
 
 def _requests(requests: list[Outgoing]) -> Iterator[str]:
@@ -67,11 +74,18 @@ def _unknown(run: Run, call: Call) -> Iterator[str]:
 
 
 def _inputs(node: Node) -> Iterator[str]:
-    """What a write may go on to send, which a node's own line cuts short."""
+    """What a write may send or be aimed by, which a node's own line cuts short."""
     if node["op"] == "template":
         yield json.dumps(node["text"], ensure_ascii=False)
     elif node["op"] == "data":
         yield _spelled(node["value"])
+    elif node["op"] == "filter":
+        for test in node["tests"]:
+            column = ".".join(test["operand"]["path"])
+            yield f"{column} {test['operator']} {_spelled(test['value'])}"
+    elif node["op"] == "call":
+        for name, value in (node["key"] | node["arguments"]).items():
+            yield f"{name} = {_spelled(value)}"
 
 
 def _spelled(value: Value) -> str:

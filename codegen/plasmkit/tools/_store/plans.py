@@ -13,7 +13,7 @@ from .tables import pages, plans, writes
 if TYPE_CHECKING:
     from ...ir.plan import Plan
 
-Status = Literal["ready", "waiting", "running", "ended"]
+Status = Literal["ready", "waiting", "running", "ended", "stale"]
 UNCLAIMED: tuple[Status, ...] = ("ready", "waiting")
 
 
@@ -27,6 +27,7 @@ class StoredPlan(NamedTuple):
     reasoning: str | None
     compiled: Plan
     hashes: dict[str, str]
+    places: dict[str, str]
     writes: bool
     review: str
     status: Status
@@ -60,6 +61,15 @@ class Plans:
         """Changes a plan only if its status is one of `old`. Of rivals, one succeeds."""
         with self._database.writing() as db:
             return _move(db, plan, old, **columns)
+
+    def retire(self, session: int, catalogs: list[str]) -> None:
+        """Marks for good the unclaimed plans that use these catalogs."""
+        unclaimed = plans.c.session == session, plans.c.status.in_(UNCLAIMED)
+        with self._database.writing() as db:
+            found = db.execute(sa.select(plans.c.key, plans.c.hashes).where(*unclaimed))
+            keys = [key for key, hashes in found if hashes.keys() & catalogs]
+            chosen = plans.update().where(plans.c.key.in_(keys), *unclaimed)
+            db.execute(chosen.values(status="stale"))
 
     def beat(self, plan: StoredPlan) -> None:
         self.move(plan, ("running",), pulse=plans.c.pulse + 1)

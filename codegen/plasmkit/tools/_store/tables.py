@@ -88,7 +88,7 @@ sessions = Table(
     sqlite_autoincrement=True,
 )
 
-# `status` is ready, waiting (for a person), running or ended. While a plan runs, the
+# `status` is ready, waiting (for a person), running, ended or stale. While a plan runs, the
 # process that claimed it keeps raising `pulse`.
 plans = Table(
     "plasm_plans",
@@ -100,6 +100,7 @@ plans = Table(
     _column("reasoning", Json),
     _column("compiled", Json),
     _column("hashes", Json),
+    _column("places", Json),
     _column("writes", Boolean),
     _column("review", Json),
     _column("status", Text),
