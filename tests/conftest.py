@@ -47,3 +47,9 @@ def _private_state(tmp_path_factory):
         patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
         patch.delenv("PLASM_DATABASE_URL", raising=False)
         yield
+
+
+@pytest.fixture(scope="session")
+def anyio_backend():
+    """What a test marked `anyio` runs on."""
+    return "asyncio"

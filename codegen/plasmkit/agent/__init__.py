@@ -1,0 +1,1 @@
+"""Agents that use catalogs, files, skills and MCP servers, in conversations that last."""

@@ -1,0 +1,65 @@
+"""The agent library's errors, and the one way by which the others are reported."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+from .._errors import PlasmError
+
+_log = logging.getLogger("plasmkit.agent")
+
+
+class AgentError(PlasmError):
+    """A runtime, agent or session is set up or used wrongly."""
+
+
+class SessionNotFound(AgentError):
+    """No session is saved under that id."""
+
+
+class SessionConflict(AgentError):
+    """Someone else has saved the session since it was loaded. Nothing was overwritten."""
+
+
+@dataclass(frozen=True)
+class ErrorContext:
+    """Where an error came from. Each of the other members is set if it applies."""
+
+    source: Literal[
+        "config", "agent", "skill", "files", "mcp", "tool", "model", "session"
+    ]
+    path: str | None = None
+    server: str | None = None
+    tool: str | None = None
+    session_id: str | None = None
+
+
+Report: TypeAlias = Callable[[Exception, ErrorContext], None]
+
+
+def reporter(handler: Callable[[Exception, ErrorContext], object] | None) -> Report:
+    """Wraps the user's handler so that it cannot raise. The default logs a warning."""
+
+    def report(error: Exception, context: ErrorContext) -> None:
+        if handler is None:
+            subject = context.path or context.server or context.tool or ""
+            _log.warning("%s: %s", f"{context.source} {subject}".strip(), words(error))
+            return
+        try:
+            handler(error, context)
+        except Exception:
+            _log.exception("the error handler failed")
+
+    return report
+
+
+def words(error: BaseException) -> str:
+    """An error in one phrase, for a person or a model."""
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    if isinstance(error, PlasmError):
+        return str(error)
+    return f"{type(error).__name__}: {error}".removesuffix(": ")
