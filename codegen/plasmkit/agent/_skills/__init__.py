@@ -1,0 +1,1 @@
+"""Skills: instructions that a model is given when they apply."""

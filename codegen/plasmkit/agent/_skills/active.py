@@ -1,0 +1,131 @@
+"""The skills of one session: what its model is told, and the tools that change that."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from contextlib import suppress
+from typing import Any, Literal
+
+from pydantic_ai import Tool
+
+from .._errors import AgentError, ErrorContext, Report, words
+from .._state import SessionState
+from .skill import Skill
+
+# The start of a task says what kind it is; the rest is usually pasted material.
+_TASK_CHARACTERS = 4000
+
+_CHOOSE = (
+    "Choose the skills that help with the user's task. Do not do the task. Answer with"
+    " only a JSON array of their names, or [] if none helps. The skills are:"
+)
+_HOW = {
+    "select": "When the task changes, call use_skills to get the instructions for it.",
+    "index": "Before a task that one of these covers, call read_skill and follow it.",
+}
+
+
+class SkillSet:
+    """Shows and activates only `skills`, whatever names the state holds."""
+
+    def __init__(
+        self,
+        skills: Sequence[Skill],
+        state: SessionState,
+        mode: Literal["select", "index", "inline"],
+        ask: Callable[[str, str], Awaitable[str]],
+        report: Report,
+    ) -> None:
+        self._skills = {skill.name: skill for skill in skills}
+        self._state = state
+        self._mode = mode
+        self._ask = ask
+        self._report = report
+
+    def tools(self) -> list[Tool[Any]]:
+        if not self._skills or self._mode == "inline":
+            return []
+        choosing = [Tool(self.use_skills)] if self._mode == "select" else []
+        return [Tool(self.list_skills), *choosing, Tool(self.read_skill)]
+
+    def prompt(self) -> str:
+        """The skills' part of the system prompt; empty if there are none."""
+        if not self._skills:
+            return ""
+        parts = ["# Skills"]
+        if self._mode != "inline":
+            parts += [self._index(), _HOW[self._mode]]
+        for name in self._active():
+            parts.append(f"## Skill: {name}\n\n{self._skills[name].body}")
+        return "\n\n".join(parts)
+
+    async def open(self, first_message: str) -> None:
+        """Chooses the skills for a new conversation. A failure is only reported."""
+        if self._skills and self._mode == "select":
+            await self.use_skills(first_message)
+
+    async def list_skills(self) -> list[dict[str, Any]]:
+        """List the skills, and whether each is active."""
+        active = self._active()
+        return [
+            {"name": name, "description": skill.description, "active": name in active}
+            for name, skill in self._skills.items()
+        ]
+
+    async def use_skills(self, prompt: str) -> dict[str, Any]:
+        """Activate the skills that suit a task, in place of those now active. Their
+        instructions join the system prompt.
+
+        Args:
+            prompt: The task, in a sentence or two.
+        """
+        try:
+            instructions = f"{_CHOOSE}\n\n{self._index()}"
+            answer = await self._ask(instructions, prompt[:_TASK_CHARACTERS])
+        except Exception as error:
+            failure = AgentError(f"skills could not be chosen: {words(error)}")
+            failure.__cause__ = error
+            self._report(failure, ErrorContext("skill", session_id=self._state.id))
+            problem = "Skills could not be chosen. Use read_skill."
+            return {"error": problem, "active": self._active()}
+        self._state.active_skills = self._known(_names_in(answer))
+        return {"active": self._active()}
+
+    async def read_skill(self, name: str) -> str | dict[str, str]:
+        """Read a skill's instructions.
+
+        Args:
+            name: The skill's name, as listed.
+        """
+        if known := self._known([name]):
+            return self._skills[known[0]].body
+        return {"error": f"No such skill. There are: {', '.join(self._skills)}."}
+
+    def _index(self) -> str:
+        return "\n".join(
+            f"- {name}: {' '.join(skill.description.split())}".removesuffix(": ")
+            for name, skill in self._skills.items()
+        )
+
+    def _active(self) -> list[str]:
+        if self._mode == "select":
+            return [name for name in self._state.active_skills if name in self._skills]
+        return list(self._skills) if self._mode == "inline" else []
+
+    def _known(self, names: Iterable[str]) -> list[str]:
+        spellings = {name.casefold(): name for name in self._skills}
+        found = (
+            name if name in self._skills else spellings.get(name.strip().casefold())
+            for name in names
+        )
+        return list(dict.fromkeys(name for name in found if name))
+
+
+def _names_in(answer: str) -> list[str]:
+    """The last JSON array, since a model may think aloud first; or else a plain list."""
+    for array in reversed(re.findall(r"\[[^\[\]]*\]", answer)):
+        with suppress(ValueError):
+            return [str(name) for name in json.loads(array)]
+    return [item.strip(" \t\r-*`'\".") for item in re.split(r"[,\n\[\]]", answer)]
