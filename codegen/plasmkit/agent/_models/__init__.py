@@ -1,0 +1,1 @@
+"""Finding the model that a name stands for, hosted or local."""
