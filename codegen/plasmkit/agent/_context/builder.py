@@ -1,0 +1,198 @@
+"""Building the messages of a request, within the budget."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Awaitable, Callable
+from typing import NamedTuple
+
+from pydantic_ai.messages import (
+    ModelMessage,
+    ModelRequest,
+    ToolReturnPart,
+    UserPromptPart,
+)
+from pydantic_ai.models import Model
+
+from .._asking import Asker
+from .._errors import Report
+from .._state import SessionState, Summary
+from . import elision, hierarchy
+from .ledger import Entry, Ledger, Result
+from .pairing import sendable, with_parts
+from .sizes import CHARACTERS_PER_TOKEN, FRAMING, part_size
+from .summarizer import INSTRUCTIONS, Summarizer, headed, transcript
+from .window import ASSUMED_WINDOW_TOKENS, ContextWindow, budget_tokens
+
+_TURNS_PER_SUMMARY = 6
+_SHORTEST_SUMMARY = 160
+_SHORTEST_READING = 400
+
+
+class Built(NamedTuple):
+    """`thrash` says why the messages are over the budget, if they are."""
+
+    messages: list[ModelMessage]
+    thrash: str | None
+
+
+class _Room(NamedTuple):
+    """In characters: for the messages, for a summarizer's input, and for its answer."""
+
+    messages: int
+    reads: int
+    writes: int
+
+
+class Builder:
+    """One for each session. It may add to `state.summaries`, and never changes a turn."""
+
+    def __init__(
+        self,
+        window: ContextWindow,
+        state: SessionState,
+        asker: Asker,
+        resolve: Callable[[str | Model], Awaitable[Model]],
+        report: Report,
+    ) -> None:
+        self._window, self._state = window, state
+        self._ledger = Ledger(window, state, report)
+        self._summarizer = Summarizer(window, state, asker, resolve, report)
+
+    async def build(self, model: Model, overhead_characters: int) -> Built:
+        """The messages for the next step of the open turn, which is the last.
+
+        The overhead is that of the system prompt and the tools' definitions.
+        """
+        budget = budget_tokens(self._window, model)
+        if budget is None and self._window.selection != "summaries":
+            turns = self._state.turns
+            return Built(sendable(m for turn in turns for m in turn.messages), None)
+        room = self._room(budget, overhead_characters)
+        await self._ledger.catch_up()
+        if self._window.selection != "everything":
+            while not self._summarizer.resting and await self._compact(model, room):
+                self._ledger.settle()
+        short, excess = self._elide(room.messages)
+        thrash = self._thrash(budget, excess) if budget and excess > 0 else None
+        return Built(sendable(self._messages(short)), thrash)
+
+    def _room(self, budget: int | None, overhead: int) -> _Room:
+        whole = (budget or ASSUMED_WINDOW_TOKENS) * CHARACTERS_PER_TOKEN
+        messages = sys.maxsize if budget is None else whole - overhead
+        reads = max(_SHORTEST_READING, whole - len(INSTRUCTIONS) - 2 * FRAMING)
+        longest = self._window.summary_tokens * CHARACTERS_PER_TOKEN
+        writes = min(longest, max(_SHORTEST_SUMMARY, messages // 8))
+        return _Room(messages, reads, writes)
+
+    @property
+    def _first_recent(self) -> int:
+        return len(self._state.turns) - self._window.recent_turns
+
+    def _size(self) -> int:
+        """Of the messages, with nothing elided."""
+        ledger = self._ledger
+        turns = sum(entry.size for entry in ledger.kept() + ledger.live)
+        return turns + sum(FRAMING + len(headed(it)) for it in ledger.summaries)
+
+    def _old_and_long(self) -> list[Result]:
+        recent, results = self._first_recent, self._ledger.elidable()
+        return [r for r in results if r.turn < recent and r.size >= elision.LONG]
+
+    async def _compact(self, model: Model, room: _Room) -> bool:
+        """Makes one summary, if one is needed and there is anything to make it of."""
+        summaries, recent = self._state.summaries, self._first_recent
+        old = [entry for entry in self._ledger.live if entry.turn < recent]
+        due = not all(entry.pinned for entry in old)
+        singly = self._window.selection == "summaries"
+        if singly and due:
+            return await self._summarize(model, old, 1, room)
+        saving = sum(result.saving for result in self._old_and_long())
+        if self._size() - saving <= room.messages:
+            return False
+        run = hierarchy.level_run(summaries)
+        if run is None and due:
+            return await self._summarize(model, old, _TURNS_PER_SUMMARY, room)
+        run = run or hierarchy.narrowest_pair(summaries)
+        if run is None:
+            return False
+        texts = [headed(summary) for summary in summaries[run]]
+        text = await self._summarizer.write(model, texts, room.reads, room.writes)
+        if text is not None:
+            summaries[run] = [hierarchy.merged(summaries[run], text)]
+        return text is not None
+
+    async def _summarize(
+        self, model: Model, old: list[Entry], most: int, room: _Room
+    ) -> bool:
+        """Pinned turns do not part a summary's turns: they are sent beside it."""
+        texts: list[str] = []
+        start = end = self._ledger.covered
+        for entry in (entry for entry in old if not entry.pinned):
+            told = transcript(entry)
+            if texts and sum(len(it) + 2 for it in [*texts, told]) > room.reads:
+                break
+            texts.append(told)
+            end = entry.turn + 1
+            if len(texts) == most:
+                break
+        text = await self._summarizer.write(model, texts, room.reads, room.writes)
+        if text is not None:
+            self._state.summaries.append(Summary(start, end, 1, text))
+        return text is not None
+
+    def _elide(self, room: int) -> tuple[dict[Result, ToolReturnPart], int]:
+        """The results to send shortened, and by how much the messages are still over."""
+        excess = self._size() - room
+        short: dict[Result, ToolReturnPart] = {}
+        if excess <= 0:
+            return short, excess
+        for result in self._old_and_long():
+            if excess > 0:
+                short[result] = result.short
+                excess -= result.saving
+        rest = [result for result in self._ledger.elidable() if result not in short]
+        if sum(result.saving for result in rest) < excess:
+            # The budget is lost anyway, so let the model see what it just asked for.
+            last = self._ledger.live[-1]
+            newest = last.turn, len(last.messages) - 1
+            rest = [
+                result
+                for result in rest
+                if (result.turn, result.pair.result_at[0]) != newest
+                or result.size > max(room, elision.LONG)
+            ]
+        for result in sorted(rest, key=lambda it: it.size < elision.LONG):
+            if excess <= 0:
+                break
+            part = result.pair.result
+            part = elision.elide(part, result.way, result.size - FRAMING - excess)
+            if result.size - part_size(part) < excess:
+                part = result.short
+            short[result] = part
+            excess -= result.size - part_size(part)
+        return short, excess
+
+    def _messages(self, short: dict[Result, ToolReturnPart]) -> list[ModelMessage]:
+        ledger = self._ledger
+        pieces: list[tuple[int, list[ModelMessage]]] = [
+            (summary.start, [ModelRequest([UserPromptPart(headed(summary))])])
+            for summary in ledger.summaries
+        ]
+        for entry in ledger.kept() + ledger.live:
+            parts = {r.pair.result_at: short[r] for r in entry.results if r in short}
+            pieces.append((entry.turn, with_parts(entry.messages, parts)))
+        pieces.sort(key=lambda piece: piece[0])
+        return [message for _, messages in pieces for message in messages]
+
+    def _thrash(self, budget: int, excess: int) -> str:
+        if self._summarizer.resting:
+            cause = "the summarizer failed"
+        elif self._window.selection == "everything":
+            cause = "selection='everything' makes no summaries"
+        else:
+            cause = "the system prompt, tools, pins and recent turns leave no room"
+        tokens = budget - (-excess // CHARACTERS_PER_TOKEN)
+        return (
+            f"About {tokens:,} tokens are sent, over the budget of {budget:,}: {cause}."
+        )
