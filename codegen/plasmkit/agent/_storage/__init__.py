@@ -1,0 +1,1 @@
+"""Where sessions are saved, and in what form."""
