@@ -64,7 +64,9 @@ def _tool(function: Callable[..., Any], name: str | None) -> Tool[Any]:
     try:
         return Tool(function, name=name)
     except (UserError, NameError, AttributeError) as error:
-        raise AgentError(f"tools: {name or function!r} cannot be one: {error}") from error
+        raise AgentError(
+            f"tools: {name or function!r} cannot be one: {error}"
+        ) from error
 
 
 def _is_factory(function: Callable[..., Any]) -> bool:

@@ -33,12 +33,9 @@ class Service:
         options: Mapping[str, Mapping[str, Any]],
         *,
         read_only: bool,
-        confirm_writes: bool,
         auto_seed: bool,
     ) -> None:
         self._folder, self._name = places.folder, name
-        # Once a person has been asked about a plan, only their answer starts it.
-        self._unasked: tuple[Status, ...] = () if confirm_writes else ("ready",)
         self._apis = Apis(library, options)
         self.database = database = Database(places)
         self._sessions, self._runs = Sessions(database, name), Runs(database, name)
@@ -63,8 +60,7 @@ class Service:
         arguments: Mapping[str, Any],
         tenant: str,
         seen: Iterable[str] | None,
-        *,
-        approved: bool = False,
+        claimable: tuple[Status, ...],
     ) -> ToolResult:
         try:
             match name:
@@ -82,7 +78,6 @@ class Service:
                     )
                 case "plasm_run":
                     run = parse(_arguments.Run, arguments)
-                    claimable = UNCLAIMED if approved else self._unasked
                     return self._in_session(
                         tenant,
                         run.logical_session_ref,
@@ -109,9 +104,9 @@ class Service:
 
         def decline() -> ToolResult:
             self._programs.decline(plan)
-            return again()
+            return again(())
 
-        return Approval(plan.review, partial(again, approved=True), decline)
+        return Approval(plan.review, partial(again, UNCLAIMED), decline)
 
     def archived(self, run_id: str, tenant: str) -> dict[str, Any] | None:
         return self._runs.find(tenant, run_id)

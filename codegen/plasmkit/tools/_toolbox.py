@@ -61,6 +61,10 @@ class Toolbox:
         """The tools to offer a model. They are the same whatever the catalogs."""
         return definitions(read_only=self._read_only, auto_seed=self._auto_seed)
 
+    @property
+    def confirm_writes(self) -> bool:
+        return self._confirm_writes
+
     def call(
         self,
         name: str,
@@ -68,13 +72,19 @@ class Toolbox:
         *,
         tenant: str = "local",
         seen: Iterable[str] | None = None,
+        confirm_writes: bool = False,
     ) -> ToolResult:
         """Runs a model's call. Its mistakes and the API's failures come back as results.
 
         A tenant sees only its own sessions. `seen` is the text of each earlier result that
         `teaches` and is still in this conversation; those rows are then not sent again.
+        `confirm_writes` turns that option on for this call.
         """
-        return self._service.call(name, arguments, tenant, seen)
+        confirm = confirm_writes or self._confirm_writes
+        # Once a person has been asked about a plan, only their answer starts it.
+        return self._service.call(
+            name, arguments, tenant, seen, () if confirm else ("ready",)
+        )
 
     async def acall(
         self,
@@ -83,10 +93,16 @@ class Toolbox:
         *,
         tenant: str = "local",
         seen: Iterable[str] | None = None,
+        confirm_writes: bool = False,
     ) -> ToolResult:
         """`call`, in a thread. If it is cancelled, a plan that has begun runs to its end."""
         return await asyncio.to_thread(
-            self.call, name, arguments, tenant=tenant, seen=seen
+            self.call,
+            name,
+            arguments,
+            tenant=tenant,
+            seen=seen,
+            confirm_writes=confirm_writes,
         )
 
     def approval(
@@ -133,7 +149,6 @@ class Toolbox:
                     self._name,
                     self._options,
                     read_only=self._read_only,
-                    confirm_writes=self._confirm_writes,
                     auto_seed=self._auto_seed,
                 )
             return self._started

@@ -1,0 +1,174 @@
+"""A session's turns: opening each, and closing it however it ends."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Coroutine
+from typing import TYPE_CHECKING, Any
+
+from pydantic_ai.messages import ModelRequest, UserPromptPart
+
+from .. import _log
+from .._context.builder import Builder
+from .._errors import AgentError, ErrorContext, words
+from .._skills.active import SkillSet
+from .._state import Outcome, PendingApproval, SessionState, Turn
+from . import record
+from .catalogs import CatalogTools
+from .delegation import delegation_tools
+from .dispatch import Dispatcher
+from .outlets import Halt, Outlets
+from .steps import Steps
+
+if TYPE_CHECKING:
+    from .._agent import Profile
+
+_TITLE_WORDS = 6
+_TITLE = (
+    f"Write a title of at most {_TITLE_WORDS} words for a conversation that opens with"
+    " the message that follows. Answer with the title alone."
+)
+
+
+class Conversation:
+    """`confirm` is set if an agent above this one has its writes confirmed."""
+
+    def __init__(
+        self, profile: Profile, state: SessionState, confirm: bool = False
+    ) -> None:
+        self._profile, self._state, parts = profile, state, profile.parts
+        own = profile.definition.confirm_writes
+        self._confirm = confirm or (parts.confirm_writes if own is None else own)
+        window = profile.context or parts.context
+        self._builder = Builder(
+            window, state, parts.asker, parts.models.resolve, parts.report
+        )
+        self._catalogs = CatalogTools(lambda: parts.toolbox, state)
+        self._tools: Dispatcher | None = None
+        self._working: asyncio.Task[Outcome | None] | None = None
+
+    @property
+    def offered(self) -> list[str]:
+        return list(self._tools.offered) if self._tools else []
+
+    def has_work(self) -> bool:
+        return bool(self._state.open_turn or self._state.inbox)
+
+    def undecided(self) -> list[PendingApproval]:
+        return record.undecided(self._state.open_turn)
+
+    def decide(self, id: str, approved: bool) -> None:
+        turn = self._state.open_turn
+        if turn is None or all(id != each.id for each in record.undecided(turn)):
+            raise AgentError(f"no approval with the id {id!r} is waiting")
+        turn.decisions[id] = approved
+
+    def abort(self, *, waiting: bool = True) -> None:
+        """Ends the turn that is running, or if `waiting` one that is only open."""
+        if self._working is not None:
+            self._working.cancel()
+        elif waiting and (turn := self._state.open_turn) is not None:
+            record.close(turn, "aborted")
+
+    def take_turn(self, outlets: Outlets) -> Coroutine[Any, Any, list[_log.LogMessage]]:
+        """Starts the open turn or the next, which can be aborted from this moment.
+
+        The result is its closing events, which `outlets.sink` was not given. Cancelling
+        the caller, or a failure of an outlet, leaves the turn open to be resumed.
+        """
+        state, opening = self._state, None
+        if (turn := state.open_turn) is None:
+            opening = state.inbox.pop(0)
+            request = ModelRequest([UserPromptPart(opening.text)])
+            turn = Turn(f"t{len(state.turns) + 1}", [request], opening.pinned)
+            state.turns.append(turn)
+        work = self._work(turn, outlets, opening and opening.text)
+        self._working = asyncio.create_task(work)
+        return self._finish(turn, outlets, self._working)
+
+    async def _finish(
+        self, turn: Turn, outlets: Outlets, working: asyncio.Task[Outcome | None]
+    ) -> list[_log.LogMessage]:
+        closing: list[_log.LogMessage] = []
+        try:
+            outcome = await working
+        except asyncio.CancelledError:
+            if (caller := asyncio.current_task()) and caller.cancelling():
+                raise
+            outcome = "aborted"
+        except Halt:
+            raise
+        except Exception as error:
+            self._report(error)
+            outcome, turn.error = "error", words(error)
+            closing.append(_log.Failure(turn.id, turn.error))
+        finally:
+            self._working = None
+        if outcome is None:
+            closing += (
+                _log.ApprovalRequest(turn.id, a.text, a) for a in self.undecided()
+            )
+        else:
+            record.close(turn, outcome)
+            counts = turn.steps, turn.input_tokens, turn.output_tokens
+            closing.append(
+                _log.TurnFinish(turn.id, record.answer(turn), outcome, *counts)
+            )
+        await outlets.checkpoint()
+        return closing
+
+    async def _work(
+        self, turn: Turn, outlets: Outlets, message: str | None
+    ) -> Outcome | None:
+        profile, state, parts = self._profile, self._state, self._profile.parts
+        if message is not None:
+            await outlets.emit(_log.TurnStart(turn.id, message))
+        model = await profile.resolve_model()
+
+        async def ask(instructions: str, text: str) -> str:
+            return await parts.asker.ask(model, "skills", instructions, text, 1000)
+
+        allowed = [s for name, s in parts.skills.items() if profile.allows_skill(name)]
+        skills = SkillSet(allowed, state, parts.skill_mode, ask, parts.report)
+        if len(state.turns) == 1 and turn.steps == 0:
+            await skills.open(_first_message(state))
+
+        def prompt() -> str:
+            pieces = profile.definition.system_prompt, skills.prompt()
+            return "\n\n".join(filter(None, pieces))
+
+        def converse(child: Profile, theirs: SessionState) -> Conversation:
+            return Conversation(child, theirs, self._confirm)
+
+        built_in = [
+            *skills.tools(),
+            *delegation_tools(profile, state, turn, outlets, converse),
+        ]
+        catalog = self._catalogs.tools(turn, self._confirm)
+        self._tools = Dispatcher(profile, state.id, turn, outlets, built_in, catalog)
+        outcome = await Steps(profile, turn, outlets, self._builder).take(
+            model, self._tools, prompt
+        )
+        if outcome is not None and state.title is None:
+            first, title = _first_message(state)[:2000], ""
+            try:
+                title = await parts.asker.ask(model, "title", _TITLE, first, 200)
+            except Exception as error:
+                self._report(error)
+            state.title = _as_title(title) or _as_title(first)
+        return outcome
+
+    def _report(self, error: Exception) -> None:
+        self._profile.parts.report(
+            error, ErrorContext("model", session_id=self._state.id)
+        )
+
+
+def _first_message(state: SessionState) -> str:
+    part = state.turns[0].messages[0].parts[0]
+    return str(part.content) if isinstance(part, UserPromptPart) else ""
+
+
+def _as_title(text: str) -> str:
+    line = text.strip().partition("\n")[0]
+    return " ".join(line.split()[:_TITLE_WORDS]).strip("\"'`*#. ")[:100]

@@ -1,0 +1,65 @@
+"""Which tools a step offers, and under which names."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from pydantic_ai import AbstractToolset, RunContext
+from pydantic_ai.toolsets import ToolsetTool
+
+from .._errors import AgentError, ErrorContext
+from . import delegation
+
+if TYPE_CHECKING:
+    from .._agent import Profile
+
+BUILT_IN = ("list_tools", "list_skills", "use_skills", "read_skill", delegation.NAME)
+"""An agent's whitelist does not apply to these, and no other tool may take their names."""
+
+
+class Offered(NamedTuple):
+    """`name` is the tool's own, and `server` its MCP server's."""
+
+    toolset: AbstractToolset[Any]
+    name: str
+    tool: ToolsetTool[Any]
+    server: str | None
+
+
+async def offer(
+    profile: Profile,
+    built_in: AbstractToolset[Any],
+    local: Sequence[AbstractToolset[Any]],
+    ctx: RunContext[Any],
+) -> dict[str, Offered]:
+    """Names are settled before the whitelist applies, so all agents agree on them."""
+    parts, found = profile.parts, dict[str, Offered]()
+    sources: list[tuple[str | None, AbstractToolset[Any]]] = [(None, t) for t in local]
+    for server, toolset in [*sources, *parts.mcp.toolsets().items()]:
+        context = ErrorContext("tool" if server is None else "mcp", server=server)
+        try:
+            tools = await toolset.get_tools(ctx)
+        except Exception as error:
+            parts.report(error, context)
+            continue
+        for own, tool in tools.items():
+            name = own
+            if own in found or own in BUILT_IN:
+                name = _qualified(server or toolset.id or "other", own)
+                if (clash := (name, own)) not in parts.clashes:
+                    parts.clashes.add(clash)
+                    fate = "left out" if name in found else f"offered as `{name}`"
+                    problem = f"two tools are called `{own}`; the later is {fate}"
+                    parts.report(AgentError(problem), context)
+            found.setdefault(name, Offered(toolset, own, tool, server))
+    ours = await built_in.get_tools(ctx)
+    return {
+        name: Offered(built_in, name, tool, None) for name, tool in ours.items()
+    } | {name: each for name, each in found.items() if profile.allows_tool(name)}
+
+
+def _qualified(source: str, name: str) -> str:
+    """Providers take only such names, of up to 64 characters."""
+    plain = "".join(c if c.isascii() and c.isalnum() else "_" for c in source)
+    return f"{plain[:20]}_{name}"[:64]

@@ -1,0 +1,45 @@
+"""Where a running turn tells what happens, and saves how far it has come."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, replace
+
+from .._log import LogMessage, Sink
+
+MOST_DEPTH = 4
+"""How deep sub-agents may go."""
+
+
+class Halt(Exception):
+    """An outlet failed, with this one's cause. That is no fault of a tool or the model,
+    so the turn stops where it is and stays open."""
+
+
+@dataclass(frozen=True)
+class Outlets:
+    """`sink` gets this agent's events, and `observer` its sub-agents' too."""
+
+    sink: Sink | None
+    save: Callable[[], Awaitable[None]]
+    observer: Sink | None = None
+    depth: int = 0
+
+    async def emit(self, event: LogMessage) -> None:
+        for outlet in self.sink, self.observer:
+            if outlet is not None:
+                await _halting(outlet(event))
+
+    async def checkpoint(self) -> None:
+        await _halting(self.save())
+
+    def below(self) -> Outlets:
+        """Those of a sub-agent, whose record is a part of its parent's."""
+        return replace(self, sink=None, depth=self.depth + 1)
+
+
+async def _halting(work: Awaitable[None]) -> None:
+    try:
+        await work
+    except Exception as error:
+        raise Halt from error

@@ -1,0 +1,198 @@
+"""Taking a turn's steps, from wherever its record ends."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+import pydantic_ai
+from pydantic_ai import DeferredToolRequests, RunContext, UsageLimits, messages
+from pydantic_ai.agent import AgentRun, CallToolsNode, ModelRequestNode
+from pydantic_ai.capabilities import AbstractCapability
+from pydantic_ai.messages import ModelRequest, ModelResponse, ToolReturnPart
+from pydantic_ai.models import Model, ModelRequestContext
+
+from .. import _log
+from .._asking import streams
+from .._context.builder import Builder
+from .._state import Outcome, Turn
+from . import record
+from .dispatch import MOST_RETRIES, Dispatcher, result_event, written
+from .outlets import Outlets
+
+if TYPE_CHECKING:
+    from .._agent import Profile
+
+_ENDINGS: dict[str | None, Outcome] = {"length": "length", "content_filter": "filtered"}
+
+
+@dataclass
+class _Window(AbstractCapability[Any]):
+    """pydantic-ai holds only the open turn. This gives each request the rest."""
+
+    fill: Callable[[ModelRequestContext], Awaitable[ModelRequestContext]]
+
+    async def before_model_request(
+        self, ctx: RunContext[Any], request_context: ModelRequestContext
+    ) -> ModelRequestContext:
+        return await self.fill(request_context)
+
+
+class Steps:
+    def __init__(
+        self, profile: Profile, turn: Turn, outlets: Outlets, builder: Builder
+    ) -> None:
+        self._profile, self._turn = profile, turn
+        self._outlets, self._builder = outlets, builder
+        self._said: list[str] = []
+
+    async def take(
+        self, model: Model, tools: Dispatcher, prompt: Callable[[], str]
+    ) -> Outcome | None:
+        """How the turn ended, or None if a call waits for a person."""
+        profile, turn = self._profile, self._turn
+        if isinstance(last := turn.messages[-1], ModelResponse) and not last.tool_calls:
+            return _outcome(last)
+        settings = (profile.settings or {}).copy()
+        if (most := profile.definition.max_output_tokens) is not None:
+            settings["max_tokens"] = most
+        agent: pydantic_ai.Agent[None, Any] = pydantic_ai.Agent(
+            model,
+            name=profile.definition.name,
+            instructions=prompt,
+            model_settings=settings,
+            output_type=[str, DeferredToolRequests],
+            toolsets=[tools],
+            retries=MOST_RETRIES,
+            capabilities=[_Window(self._fill), profile.parts.asker.tracing()],
+        )
+        unlimited = UsageLimits(request_limit=None)
+        try:
+            async with agent.iter(
+                message_history=list(turn.messages), usage_limits=unlimited
+            ) as run:
+                return await self._drive(run, streams(model))
+        finally:
+            if self._said:  # The reader has seen it, so the model should too.
+                turn.messages.append(
+                    ModelResponse([messages.TextPart("".join(self._said))])
+                )
+
+    async def _drive(self, run: AgentRun[None, Any], streaming: bool) -> Outcome | None:
+        turn, node = self._turn, run.next_node
+        while isinstance(
+            node, pydantic_ai.agent.UserPromptNode | CallToolsNode | ModelRequestNode
+        ):
+            if not isinstance(node, ModelRequestNode):
+                node = await run.next(node)
+                continue
+            if record.open_calls(turn):
+                await self._results_came(node.request)
+            if turn.steps >= self._profile.definition.max_steps:
+                return "step-limit"
+            if streaming:
+                async with node.stream(run.ctx) as events:
+                    async for event in events:
+                        await self._tell(event)
+            node = await run.next(node)
+            assert isinstance(node, CallToolsNode)
+            response = node.model_response
+            if not streaming:
+                for part in response.parts:
+                    await self._tell(messages.PartStartEvent(index=0, part=part))
+            await self._response_came(response)
+            if not response.tool_calls:
+                return _outcome(response)
+            if response.finish_reason in _ENDINGS:  # Its calls may be cut short.
+                return _outcome(response)
+        if not record.undecided(turn):
+            raise pydantic_ai.UserError(
+                "a tool deferred its call, which is not supported"
+            )
+        return None
+
+    async def _fill(self, request: ModelRequestContext) -> ModelRequestContext:
+        parameters = request.model_request_parameters
+        overhead = sum(len(part.content) for part in parameters.instruction_parts or ())
+        overhead += sum(
+            len(json.dumps([tool.name, tool.description, tool.parameters_json_schema]))
+            for tool in parameters.function_tools
+        )
+        built, thrash = await self._builder.build(request.model, overhead)
+        if thrash is not None:
+            await self._outlets.emit(_log.ContextThrash(self._turn.id, thrash))
+        *earlier, last = built
+        own = request.messages[-1]
+        if isinstance(last, ModelRequest) and isinstance(own, ModelRequest):
+            last = replace(last, instructions=own.instructions)
+        return replace(request, messages=[*earlier, last])
+
+    async def _tell(self, event: object) -> None:
+        part = getattr(event, "delta", None)
+        if isinstance(event, messages.PartStartEvent):
+            part = event.part
+        match part:
+            case messages.TextPart(content=text) | messages.TextPartDelta(
+                content_delta=text
+            ) if text:
+                self._said.append(text)
+                await self._outlets.emit(_log.TextDelta(self._turn.id, text))
+            case messages.ThinkingPart(content=thought) | messages.ThinkingPartDelta(
+                content_delta=thought
+            ) if thought:
+                await self._outlets.emit(_log.Reasoning(self._turn.id, thought))
+
+    async def _response_came(self, response: ModelResponse) -> None:
+        turn = self._turn
+        self._said.clear()
+        turn.steps += 1
+        turn.input_tokens += response.usage.input_tokens
+        turn.output_tokens += response.usage.output_tokens
+        calls = response.tool_calls
+        if calls or (response.text or "").strip():  # Providers refuse an empty one.
+            turn.messages.append(response)
+        if not calls:
+            return await self._step_ended(response)
+        # Saved before any tool runs: whoever resumes must make these same calls.
+        await self._outlets.checkpoint()
+        for call in calls:
+            id, name = call.tool_call_id, call.tool_name
+            event = _log.ToolCall(turn.id, written(call), id, name, call.args_as_dict())
+            await self._outlets.emit(event)
+
+    async def _results_came(self, request: ModelRequest) -> None:
+        turn = self._turn
+        response, told = turn.messages[-1], set(turn.results)
+        assert isinstance(response, ModelResponse)
+        calls = {call.tool_call_id: call for call in response.tool_calls}
+        record.add_results(turn, ModelRequest(list(request.parts)))
+        for part in request.parts:
+            # An unknown tool or wrong arguments never reached the dispatcher.
+            if (
+                isinstance(part, ToolReturnPart)
+                and part.tool_call_id in calls.keys() - told
+            ):
+                await self._outlets.emit(
+                    result_event(turn, calls[part.tool_call_id], part)
+                )
+        await self._step_ended(response)
+
+    async def _step_ended(self, response: ModelResponse) -> None:
+        tools = tuple(call.tool_name for call in response.tool_calls)
+        reason = response.finish_reason or ("tool_call" if tools else "stop")
+        event = _log.StepFinish(self._turn.id, response.text or "", tools, reason)
+        await self._outlets.emit(event)
+
+
+def _outcome(response: ModelResponse) -> Outcome:
+    if response.finish_reason == "error":
+        raise pydantic_ai.UnexpectedModelBehavior(
+            "the provider ended its response with an error"
+        )
+    if response.finish_reason in _ENDINGS:
+        return _ENDINGS[response.finish_reason]
+    if not (response.text or "").strip():
+        return "empty"
+    return "ok" if response.finish_reason in (None, "stop") else "unknown"

@@ -1,0 +1,44 @@
+"""What a runtime shares among its agents and sessions."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal
+
+from pydantic_ai import AbstractToolset
+from pydantic_ai.models import Model
+
+from ..tools import Toolbox
+from ._asking import Asker
+from ._context.window import ContextWindow
+from ._errors import Report
+from ._mcp.servers import McpServers
+from ._models.resolver import Models
+from ._skills.skill import Skill
+from ._storage.store import SessionStore
+
+if TYPE_CHECKING:
+    from ._agent import Profile
+
+SkillMode = Literal["select", "index", "inline"]
+
+
+@dataclass(eq=False)
+class Parts:
+    report: Report
+    asker: Asker
+    models: Models
+    default_model: str | Model | None
+    store: SessionStore
+    mcp: McpServers
+    context: ContextWindow
+    skill_mode: SkillMode
+    confirm_writes: bool
+    autosave: bool
+    running: bool = False
+    toolbox: Toolbox | None = None
+    toolsets: list[AbstractToolset[Any]] = field(default_factory=list)
+    skills: dict[str, Skill] = field(default_factory=dict)
+    profiles: dict[str, Profile] = field(default_factory=dict)
+    clashes: set[tuple[str, str]] = field(default_factory=set)
+    """The equal tool names that have been reported, so that each is only once."""

@@ -1,0 +1,170 @@
+"""A conversation with one agent."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import AsyncGenerator
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from ._errors import AgentError
+from ._log import LogMessage
+from ._loop.conversation import Conversation
+from ._loop.outlets import Halt, Outlets
+from ._loop.relay import Relay
+from ._state import PendingApproval, Prompt, SessionState, now
+
+if TYPE_CHECKING:
+    from ._agent import Agent
+
+_CLOSING_SECONDS = 1
+
+
+class Session:
+    """Made by `Agent.create_session` or `AgentRuntime.load_session`."""
+
+    def __init__(self, agent: Agent, state: SessionState) -> None:
+        self._agent, self._state = agent, state
+        self._parts = agent._profile.parts
+        self._conversation = Conversation(agent._profile, state)
+        self._saving = asyncio.Lock()
+        self._worker: asyncio.Task[list[LogMessage]] | None = None
+        self._relay = Relay()
+        self._closed = self._cancelled = False
+
+    @property
+    def id(self) -> str:
+        return self._state.id
+
+    @property
+    def agent(self) -> Agent:
+        return self._agent
+
+    @property
+    def title(self) -> str | None:
+        return self._state.title
+
+    @property
+    def state(self) -> SessionState:
+        """The whole record, to read: `turns` with their `messages`, and `summaries`."""
+        return self._state
+
+    @property
+    def inbox(self) -> list[str]:
+        """The messages that have not had their turn."""
+        return [prompt.text for prompt in self._state.inbox]
+
+    @property
+    def tools(self) -> list[str]:
+        """The names of the tools that the model was last offered."""
+        return self._conversation.offered
+
+    @property
+    def skills(self) -> list[str]:
+        """The names of the active skills."""
+        return list(self._state.active_skills)
+
+    @property
+    def approvals(self) -> list[PendingApproval]:
+        """The calls that wait for a person. Decide each, then `run` again."""
+        return self._conversation.undecided()
+
+    def send(self, text: str, *, pinned: bool = False) -> None:
+        """Adds a message to the inbox. A pinned one's turn is never summarised."""
+        self._require_open()
+        if not isinstance(text, str) or not text.strip():
+            raise AgentError("a message needs some text")
+        self._state.inbox.append(Prompt(text, pinned))
+
+    def approve(self, id: str) -> None:
+        self._conversation.decide(id, True)
+
+    def decline(self, id: str) -> None:
+        self._conversation.decide(id, False)
+
+    async def run(self) -> AsyncGenerator[LogMessage, None]:
+        """Gives each message in the inbox a turn, after any turn that was left open.
+
+        It ends when the inbox is empty, when a call waits for approval, or on `cancel`.
+        The turn keeps pace with the reader, and closing the iterator aborts it.
+        """
+        self._require_open()
+        await self._await_idle()
+        self._cancelled = False
+        while self._conversation.has_work() and not self._cancelled:
+            relay = self._relay = Relay()
+            outlets = Outlets(relay.offer, self._checkpoint)
+            worker = asyncio.create_task(self._conversation.take_turn(outlets))
+            self._worker = worker
+            try:
+                async for event in relay.until(worker):
+                    yield event
+            finally:
+                await self._stop()
+            try:
+                closing = worker.result()
+            except Halt as halt:
+                raise halt.__cause__ or halt from None
+            # Nothing is running by now, so a reader may stop at any of these.
+            for event in closing:
+                yield event
+            if self.approvals or self._worker is not worker:
+                return
+
+    def cancel(self) -> None:
+        """Aborts the open turn, and ends `run`. The inbox keeps the messages after it.
+
+        A plan that has begun to write still runs to its end.
+        """
+        self._cancelled = True
+        self._conversation.abort()
+
+    async def save(self, *, title: str | None = None) -> str:
+        """Gives the id to load it by. It may be called in mid-turn.
+
+        Raises `SessionConflict` if another writer has saved it since it was loaded.
+        """
+        async with self._saving:
+            state = self._state
+            state.title = state.title if title is None else title
+            state.agent = replace(self._agent._profile.definition)
+            state.updated_at = now()
+            # A save that is cut short would leave the revision unknown.
+            saving = asyncio.ensure_future(self._parts.store.save(state))
+            try:
+                await asyncio.shield(saving)
+            except asyncio.CancelledError:
+                await asyncio.wait([saving])
+                raise
+        return self.id
+
+    async def close(self) -> None:
+        """Aborts a running turn. The session can then be saved, but not used."""
+        self._closed = self._cancelled = True
+        await self._stop()
+
+    async def _stop(self) -> None:
+        if self._worker is not None and not self._worker.done():
+            self._relay.close()
+            self._conversation.abort(waiting=False)
+            await asyncio.wait([self._worker])
+
+    async def _await_idle(self) -> None:
+        if not self._parts.running:
+            raise AgentError("the runtime is not open: use `async with`, or `build()`")
+        if self._worker is not None and not self._worker.done():
+            # An iterator that was left by `break` is closed a moment later.
+            await asyncio.wait([self._worker], timeout=_CLOSING_SECONDS)
+        if self._worker is not None and not self._worker.done():
+            raise AgentError("this session is already running")
+
+    async def _checkpoint(self) -> None:
+        if self._parts.autosave:
+            await self.save()
+
+    def _require_open(self) -> None:
+        if self._closed:
+            raise AgentError("this session is closed")
+
+    def __repr__(self) -> str:
+        return f"<Session {self.id} of {self._agent.name}>"
