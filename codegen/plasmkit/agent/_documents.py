@@ -75,6 +75,11 @@ def _value(key: str, number: int, sign: str, lines: list[str]) -> Any:
     is_block = not head or re.fullmatch(r"[|>][-+\d]*(\s+#.*)?", head)
     is_quoted = head.startswith(("'", '"'))
     if not is_block and not is_quoted:
+        for offset, line in enumerate(lines[1:], 1):
+            stray = re.match(r"\s+([a-z]\w*)(: |:$|=)", line)
+            if stray and not head.startswith(("[", "{")):
+                problem = f"`{stray[1]}` is indented, as if it were part of `{key}`"
+                raise AgentError(f"line {number + offset}: {problem}")
         # YAML would cut a description short at ` #`.
         if key == "description":
             return typed
