@@ -1,4 +1,4 @@
-"""`python -m benchmarks [builds] [starts] [calls] [discovery] [tools]`: by default, all."""
+"""`python -m benchmarks [builds] [starts] [calls] [discovery] [tools] [agents]`: or all."""
 
 from __future__ import annotations
 
@@ -10,15 +10,18 @@ from pathlib import Path
 from .table import HEADER
 from .workspace import CORPUS, install_peers
 
-GROUPS = ["builds", "starts", "calls", "discovery", "tools"]
+GROUPS = ["builds", "starts", "calls", "discovery", "tools", "agents"]
 
 
 def main(groups: list[str]) -> None:
     if not set(groups) <= set(GROUPS):
         sys.exit(__doc__)
-    if groups != ["calls"] and not CORPUS.is_dir():
-        sys.exit(f"{CORPUS} is missing: set PLASMKIT_TEST_DATA, or run only `calls`")
-    install_peers()
+    if set(groups) - {"calls", "agents"} and not CORPUS.is_dir():
+        sys.exit(
+            f"{CORPUS} is missing: set PLASMKIT_TEST_DATA, or run `calls` and `agents`"
+        )
+    if groups != ["agents"]:
+        install_peers()
     print(HEADER)
     for group in groups:
         with tempfile.TemporaryDirectory() as work:

@@ -107,7 +107,9 @@ class Builder:
         singly = self._window.selection == "summaries"
         if singly and due:
             return await self._summarize(model, old, 1, room)
-        saving = sum(result.saving for result in self._old_and_long())
+        # No summary makes room for a result that is larger than all of it.
+        vast = (r for r in self._ledger.elidable() if r.size > room.messages)
+        saving = sum(result.saving for result in {*self._old_and_long(), *vast})
         if self._size() - saving <= room.messages:
             return False
         run = hierarchy.level_run(summaries)
@@ -162,7 +164,8 @@ class Builder:
                 if (result.turn, result.pair.result_at[0]) != newest
                 or result.size > max(room, elision.LONG)
             ]
-        for result in sorted(rest, key=lambda it: it.size < elision.LONG):
+        rest.sort(key=lambda it: (it.size <= room, it.size < elision.LONG))
+        for result in rest:
             if excess <= 0:
                 break
             part = result.pair.result

@@ -44,12 +44,10 @@ def with_parts(
     parts: Mapping[Place, ToolCallPart | ToolReturnPart],
 ) -> list[ModelMessage]:
     """The messages with these parts in place of their own. The originals are unchanged."""
-    changed: dict[int, list[Any]] = {}
-    for (m, p), part in parts.items():
-        changed.setdefault(m, list(messages[m].parts))[p] = part
-    copies = list(messages)
-    for m, new in changed.items():
-        copies[m] = replace(messages[m], parts=new)
+    copies: list[Any] = list(messages)
+    for m in {m for m, _ in parts}:
+        new = [parts.get((m, p), old) for p, old in enumerate(copies[m].parts)]
+        copies[m] = replace(copies[m], parts=new)
     return copies
 
 
