@@ -35,6 +35,8 @@ class Connection(AbstractToolset[None]):
         self._calls = 0
         self._keeper: asyncio.Task[None] | None = None
         self._closing = False
+        self._holding = False
+        self._pause = FIRST_PAUSE
         self._tried = asyncio.Event()
         self._dropped = asyncio.Event()
 
@@ -60,7 +62,10 @@ class Connection(AbstractToolset[None]):
             return
         if not self._closing:
             self._closing, self._live = True, None
-            keeper.cancel()
+            self._dropped.set()
+            # A client that is cancelled on its way out logs a stray traceback.
+            if not self._holding:
+                keeper.cancel()
         await asyncio.wait([keeper])
         self._keeper = None
 
@@ -100,18 +105,16 @@ class Connection(AbstractToolset[None]):
         raise failure
 
     async def _keep(self) -> None:
-        pause = FIRST_PAUSE
         while not self._closing:
             try:
                 await self._hold()
-                pause = FIRST_PAUSE
             except Exception as error:
                 if not self._tried.is_set() and not self._closing:
                     self._drop("did not start", error)
             self._tried.set()
             if not self._closing:
-                await asyncio.sleep(pause)
-            pause = min(2 * pause, LONGEST_PAUSE)
+                await asyncio.sleep(self._pause)
+            self._pause = min(2 * self._pause, LONGEST_PAUSE)
 
     async def _hold(self) -> None:
         """Connects, and stays so until the connection is dropped."""
@@ -129,13 +132,14 @@ class Connection(AbstractToolset[None]):
                 await toolset.list_tools()
                 limit.reschedule(None)
                 self._live, self._tools = toolset, {}
+                self._holding, self._pause = True, FIRST_PAUSE
                 self._dropped = asyncio.Event()
                 self._tried.set()
                 await self._dropped.wait()
         finally:
-            self._live = None
+            self._live, self._holding = None, False
             # Requests that are still in flight would keep the client open.
-            closing = asyncio.ensure_future(toolset.client.close())
+            closing = asyncio.ensure_future(toolset.client.close())  # type: ignore[no-untyped-call]
             try:
                 await asyncio.wait([closing])
             finally:
