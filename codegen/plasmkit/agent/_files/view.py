@@ -74,6 +74,8 @@ class Files:
         with self._reading(path) as real:
             shown, system = split(path), self._backend.trail(self._system)
             for name in sorted(self._backend.names(real)):
+                if "\\" in name:
+                    continue  # no virtual path can name it
                 here = (*real, name)
                 try:
                     is_link = self._backend.is_link(here)
