@@ -82,7 +82,7 @@ class Conversation:
             request = ModelRequest([UserPromptPart(opening.text)])
             turn = Turn(f"t{len(state.turns) + 1}", [request], opening.pinned)
             state.turns.append(turn)
-        work = self._work(turn, outlets, opening and opening.text)
+        work = self._work(turn, outlets, opening.text if opening else None)
         self._working = asyncio.create_task(work)
         return self._finish(turn, outlets, self._working)
 
