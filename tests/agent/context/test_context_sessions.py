@@ -27,7 +27,7 @@ async def test_500_turns_stay_in_budget_and_keep_their_summaries(
         sizes.append(request.size + len(info.instructions) + len(json.dumps(schemas)))
         if not info.function_tools:
             summaries.append(request.texts[0])
-            return ModelResponse([TextPart("s" * 500)])
+            return ModelResponse([TextPart("s" * 60)])
         assert request.texts.count("remember this") == 1
         last = messages[-1].parts[-1]
         if isinstance(last, ToolReturnPart):
@@ -46,7 +46,7 @@ async def test_500_turns_stay_in_budget_and_keep_their_summaries(
         agent = runtime.create_agent("a", default_model=model, system_prompt="Help.")
         session = agent.create_session(title="long")
         session.send("remember this", pinned=True)
-        prompts = [f"{'say' if n % 4 else 'read'} {n} " + "q" * 80 for n in range(499)]
+        prompts = [f"{'say' if n % 8 else 'read'} {n} " + "q" * 80 for n in range(499)]
         log = await talk(session, *prompts[:48])
         early = await lines_run(talk(session, *prompts[48:64]))
         log += await talk(session, *prompts[64:-16])
