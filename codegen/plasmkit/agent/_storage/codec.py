@@ -10,7 +10,6 @@ from __future__ import annotations
 import base64
 import contextlib
 import dataclasses
-import functools
 import json
 import math
 import re
@@ -46,6 +45,7 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "set": set,
     "frozenset": frozenset,
 }
+_adapters: dict[type, TypeAdapter[Any]] = {}
 _closed: dict[int, tuple[object, str]] = {}
 
 
@@ -127,12 +127,10 @@ def load_turn(line: str | bytes) -> Turn:
 
 
 def _adapter(kind: type[_T]) -> TypeAdapter[_T]:
-    return _cached_adapter(kind)
-
-
-@functools.cache
-def _cached_adapter(kind: Any) -> TypeAdapter[Any]:
-    return TypeAdapter(kind)
+    # Built on first use, to keep the import quick.
+    if kind not in _adapters:
+        _adapters[kind] = TypeAdapter(kind)
+    return _adapters[kind]
 
 
 def _dump(kind: type[_T], value: _T) -> str:
