@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from ._session import Session
     from ._skills.skill import Skill
     from ._sources import AgentContext
-    from ._state import PendingApproval, SessionInfo
+    from ._state import PendingApproval, SessionInfo, Turn
 
 __all__ = [
     "Agent",
@@ -35,6 +35,7 @@ __all__ = [
     "SessionInfo",
     "SessionNotFound",
     "Skill",
+    "Turn",
     "file_tools",
 ]
 
@@ -61,6 +62,7 @@ if not TYPE_CHECKING:
             "SessionInfo": "._state",
             "SessionNotFound": "._errors",
             "Skill": "._skills.skill",
+            "Turn": "._state",
             "file_tools": "._files.tools",
         },
     )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -36,12 +37,15 @@ async def offer(
     """Names are settled before the whitelist applies, so all agents agree on them."""
     parts, found = profile.parts, dict[str, Offered]()
     sources: list[tuple[str | None, AbstractToolset[Any]]] = [(None, t) for t in local]
-    for server, toolset in [*sources, *parts.mcp.toolsets().items()]:
+    sources += parts.mcp.toolsets().items()
+    asked = (toolset.get_tools(ctx) for _, toolset in sources)
+    lists = await asyncio.gather(*asked, return_exceptions=True)
+    for (server, toolset), tools in zip(sources, lists, strict=True):
         context = ErrorContext("tool" if server is None else "mcp", server=server)
-        try:
-            tools = await toolset.get_tools(ctx)
-        except Exception as error:
-            parts.report(error, context)
+        if isinstance(tools, BaseException):
+            if not isinstance(tools, Exception):
+                raise tools
+            parts.report(tools, context)
             continue
         for own, tool in tools.items():
             name = own
