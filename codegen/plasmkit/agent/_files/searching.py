@@ -17,7 +17,8 @@ _HITS, _FILES = 200, 50
 _RESULTS = 250
 _LINE_WIDTH = 300
 _NOT_ENTERED = {".git", ".venv", "__pycache__", "node_modules"}
-_SPECIAL = re.compile(r"[\\^$.*+?()\[\]{}]")
+# What could match a line's end, or tell a line from the text around it.
+_SPECIAL = re.compile(r"[\^$\[{]|\([?*]|\\[^wdb\W]")
 _STOPPED = "Stopped at the time limit: narrow the path or simplify the pattern"
 
 
@@ -163,7 +164,7 @@ class _Search:
         find, left, before = self._find, self._deadline.left, 0
         with open_text(self._files, path, "replace") as text:
             for block in blocks(text, self._deadline):
-                # Plain words that are not in the block are in none of its lines.
+                # A plain pattern that is not in the block is in none of its lines.
                 if not self._is_plain or find(block, timeout=left()):
                     for number, line in enumerate(block.split("\n")[:-1], before + 1):
                         if hit := find(line, timeout=left()):
