@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
@@ -16,12 +16,21 @@ from sqlalchemy.dialects import postgresql, sqlite
 from ..._errors import PlasmError
 from .._places import Places
 
-VERSION = "1"
-VERSION_TABLE = "plasm_version"
 _PATIENCE = 60
 """How many seconds to wait for another writer."""
 _MIGRATION_LOCK = 0x706C61736D
 _alembic = threading.Lock()  # It keeps the running migration in a module global.
+
+
+class Schema(NamedTuple):
+    """Some tables: their alembic scripts, and the `table` that holds their version."""
+
+    scripts: Path
+    version: str
+    table: str
+
+
+TOOLS = Schema(Path(__file__).with_name("migrations"), "1", "plasm_version")
 
 
 class StateError(PlasmError):
@@ -40,7 +49,7 @@ def url_of(places: Places) -> sa.URL:
 
 
 class Database:
-    def __init__(self, places: Places) -> None:
+    def __init__(self, places: Places, schema: Schema = TOOLS) -> None:
         url = url_of(places)
         self._name = url.set(query={}).render_as_string(hide_password=True)
         self._sqlite = url.get_backend_name() == "sqlite"
@@ -57,7 +66,7 @@ class Database:
         if self._sqlite:
             sa.event.listen(self.engine, "connect", _prepare_sqlite)
         try:
-            self._migrate()
+            self._migrate(schema)
         except BaseException:
             self.close()
             raise
@@ -86,9 +95,9 @@ class Database:
     def close(self) -> None:
         self.engine.dispose()
 
-    def _migrate(self) -> None:
+    def _migrate(self, schema: Schema) -> None:
         with self.reading() as connection:
-            if _version(connection) == VERSION:
+            if _version(connection, schema) == schema.version:
                 return
         from alembic import command, config
 
@@ -96,21 +105,25 @@ class Database:
             if not self._sqlite:
                 lock = sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)
                 connection.execute(sa.select(lock))
-            if int(_version(connection) or 0) > int(VERSION):
+            if int(_version(connection, schema) or 0) > int(schema.version):
                 newer = "was written by a newer plasmkit; upgrade this one"
                 raise StateError(f"{self._name} {newer}")
-            scripts = str(Path(__file__).with_name("migrations")).replace("%", "%%")
             settings = config.Config(
-                attributes={"connection": connection, "version_table": VERSION_TABLE}
+                attributes={"connection": connection, "version_table": schema.table}
             )
-            settings.set_main_option("script_location", scripts)
-            command.upgrade(settings, VERSION)
+            for option, path in ("script_location", TOOLS.scripts), (
+                "version_locations",
+                schema.scripts / "versions",
+            ):
+                settings.set_main_option(option, str(path).replace("%", "%%"))
+            settings.set_main_option("path_separator", "newline")
+            command.upgrade(settings, schema.version)
 
 
-def _version(connection: sa.Connection) -> str | None:
-    if not sa.inspect(connection).has_table(VERSION_TABLE):
+def _version(connection: sa.Connection, schema: Schema) -> str | None:
+    if not sa.inspect(connection).has_table(schema.table):
         return None
-    table = sa.table(VERSION_TABLE, sa.column("version_num", sa.Text))
+    table = sa.table(schema.table, sa.column("version_num", sa.Text))
     version: str | None = connection.scalar(sa.select(table.c.version_num))
     return version
 

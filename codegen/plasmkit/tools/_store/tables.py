@@ -37,8 +37,8 @@ class Json(TypeDecorator[Any]):
         return None if value is None else json.loads(value)
 
 
-def _column(name: str, type: Any, **options: Any) -> Column[Any]:
-    return Column(name, type, nullable=False, **options)
+def column(name: str, *kinds: Any, **options: Any) -> Column[Any]:
+    return Column(name, *kinds, nullable=False, **options)
 
 
 def _part_of(name: str, parent: str, **options: Any) -> Column[Any]:
@@ -51,11 +51,11 @@ def _part_of(name: str, parent: str, **options: Any) -> Column[Any]:
 owners = Table(
     "plasm_owners",
     metadata,
-    _column("key", Integer, primary_key=True),
-    _column("name", Json),
-    _column("tenant", Json),
-    _column("first_plan", Integer),
-    _column("first_page", Integer),
+    column("key", Integer, primary_key=True),
+    column("name", Json),
+    column("tenant", Json),
+    column("first_plan", Integer),
+    column("first_page", Integer),
     UniqueConstraint("name", "tenant"),
 )
 
@@ -63,27 +63,27 @@ symbols = Table(
     "plasm_symbols",
     metadata,
     _part_of("owner", "plasm_owners", primary_key=True),
-    _column("name", Text, primary_key=True),
-    _column("position", Integer),
-    _column("catalog", Json),
-    _column("hash", Text),
-    _column("meaning", Json),
+    column("name", Text, primary_key=True),
+    column("position", Integer),
+    column("catalog", Json),
+    column("hash", Text),
+    column("meaning", Json),
 )
 
 sessions = Table(
     "plasm_sessions",
     metadata,
-    _column("key", Integer, primary_key=True),
+    column("key", Integer, primary_key=True),
     _part_of("owner", "plasm_owners"),
-    _column("id", Text),
-    _column("intent", Json),
-    _column("seeds", Json),
-    _column("hashes", Json),
-    _column("lines", Json),
-    _column("waves", Json),
-    _column("next_plan", Integer),
-    _column("next_page", Integer),
-    _column("updated_at", Double, index=True),
+    column("id", Text),
+    column("intent", Json),
+    column("seeds", Json),
+    column("hashes", Json),
+    column("lines", Json),
+    column("waves", Json),
+    column("next_plan", Integer),
+    column("next_page", Integer),
+    column("updated_at", Double, index=True),
     UniqueConstraint("owner", "id"),
     sqlite_autoincrement=True,
 )
@@ -93,20 +93,20 @@ sessions = Table(
 plans = Table(
     "plasm_plans",
     metadata,
-    _column("key", Integer, primary_key=True),
+    column("key", Integer, primary_key=True),
     _part_of("session", "plasm_sessions"),
-    _column("number", Integer),
-    _column("program", Json),
-    _column("reasoning", Json),
-    _column("compiled", Json),
-    _column("hashes", Json),
-    _column("places", Json),
-    _column("writes", Boolean),
-    _column("review", Json),
-    _column("status", Text),
-    _column("pulse", Integer),
-    _column("outcome", Json),
-    _column("created_at", Double),
+    column("number", Integer),
+    column("program", Json),
+    column("reasoning", Json),
+    column("compiled", Json),
+    column("hashes", Json),
+    column("places", Json),
+    column("writes", Boolean),
+    column("review", Json),
+    column("status", Text),
+    column("pulse", Integer),
+    column("outcome", Json),
+    column("created_at", Double),
     UniqueConstraint("session", "number"),
     sqlite_autoincrement=True,
 )
@@ -115,33 +115,33 @@ writes = Table(
     "plasm_writes",
     metadata,
     _part_of("plan", "plasm_plans", primary_key=True),
-    _column("position", Integer, primary_key=True),
-    _column("fate", Text),
-    _column("description", Json),
+    column("position", Integer, primary_key=True),
+    column("fate", Text),
+    column("description", Json),
 )
 
 pages = Table(
     "plasm_pages",
     metadata,
     _part_of("session", "plasm_sessions", primary_key=True),
-    _column("number", Integer, primary_key=True),
-    _column("state", Json),
+    column("number", Integer, primary_key=True),
+    column("state", Json),
 )
 
 routings = Table(
     "plasm_routings",
     metadata,
     _part_of("owner", "plasm_owners", primary_key=True),
-    _column("ref", Text, primary_key=True),
-    _column("choices", Json),
-    _column("created_at", Double),
+    column("ref", Text, primary_key=True),
+    column("choices", Json),
+    column("created_at", Double),
 )
 
 runs = Table(
     "plasm_runs",
     metadata,
-    _column("id", Text, primary_key=True),
+    column("id", Text, primary_key=True),
     _part_of("owner", "plasm_owners"),
-    _column("record", Json),
-    _column("archived_at", Double, index=True),
+    column("record", Json),
+    column("archived_at", Double, index=True),
 )
