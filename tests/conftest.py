@@ -42,10 +42,12 @@ def pytest_sessionfinish(session):
 
 @pytest.fixture(autouse=True, scope="session")
 def _private_state(tmp_path_factory):
-    """No test touches the state directory or database of whoever runs it."""
+    """No test touches the state, database or keys of whoever runs it."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
-        patch.delenv("PLASM_DATABASE_URL", raising=False)
+        for name in list(os.environ):
+            if name.startswith(("PLASM_", "OPENAI_", "ANTHROPIC_", "AI_", "VERCEL_")):
+                patch.delenv(name)
         yield
 
 

@@ -1,0 +1,67 @@
+"""`pytest -m model`. The model is too weak to say anything about how good a tool is."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from plasmkit.agent import AgentRuntime, ModelManager
+from tests.support.agents import only, talk
+from tests.support.pages import ROOT
+
+pytestmark = [pytest.mark.model, pytest.mark.anyio]
+
+SCRIPT = ["bash", ROOT / "tests/support/real_model.sh"]
+CACHE = Path(
+    os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "plasmkit-test-servers"
+)
+
+
+@pytest.fixture(scope="module")
+def served(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("model")
+    printed = subprocess.check_output([*SCRIPT, "start", folder], text=True)
+    yield dict(line.split("=", 1) for line in printed.splitlines()), folder
+    subprocess.run([*SCRIPT, "stop", folder], check=True)
+
+
+def weather_get(city: str) -> dict[str, int]:
+    """Get the temperature in a city."""
+    return {"celsius": 37}
+
+
+async def ask(folder, model, **options):
+    async with AgentRuntime(folder, tools=[weather_get], **options) as runtime:
+        agent = runtime.create_agent(
+            "a",
+            default_model=model,
+            max_output_tokens=100,
+            model_settings={"temperature": 0},
+        )
+        log = await talk(
+            agent.create_session(title="t"), "What is the temperature in Oslo?"
+        )
+    assert only(log, "tool-call")[0].arguments == {"city": "Oslo"}
+    assert "37" in log[-1].content
+
+
+async def test_a_real_model_calls_a_tool_and_uses_its_result(
+    served, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("OPENAI_BASE_URL", served[0]["MODEL_URL"])
+    await ask(tmp_path, f"openai/{served[0]['MODEL_NAME']}")
+
+
+async def test_the_manager_runs_the_same_file(served, tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(CACHE / "llama/bin"), prepend=os.pathsep)
+    arguments = [
+        "--chat-template-file",
+        str(served[1] / "model.jinja"),
+        "--threads",
+        "1",
+    ]
+    manager = ModelManager(CACHE, server_arguments=[*arguments, "--offline"])
+    await ask(
+        tmp_path, f"local/{served[0]['MODEL_NAME']}", providers=[manager.provider]
+    )
