@@ -12,6 +12,7 @@ from ..tools import Toolbox
 from ._asking import Asker
 from ._context.window import ContextWindow
 from ._errors import Report
+from ._log import Sink
 from ._mcp.servers import McpServers
 from ._models.resolver import Models
 from ._skills.skill import Skill
@@ -36,6 +37,8 @@ class Parts:
     confirm_writes: bool
     autosave: bool
     running: bool = False
+    observer: Sink | None = None
+    """Sees what every session and sub-agent does, before the turn goes on."""
     toolbox: Toolbox | None = None
     toolsets: list[AbstractToolset[Any]] = field(default_factory=list)
     skills: dict[str, Skill] = field(default_factory=dict)

@@ -93,7 +93,7 @@ class Session:
         self._cancelled = False
         while self._conversation.has_work() and not self._cancelled:
             relay = self._relay = Relay()
-            outlets = Outlets(relay.offer, self._checkpoint)
+            outlets = Outlets(relay.offer, self._checkpoint, self._parts.observer)
             worker = asyncio.create_task(self._conversation.take_turn(outlets))
             self._worker = worker
             try:

@@ -6,7 +6,7 @@ import hashlib
 import hmac
 import ipaddress
 import json
-from collections.abc import Awaitable, Callable, Mapping, MutableMapping
+from collections.abc import Awaitable, Callable, Mapping, MutableMapping, Sequence
 from typing import Any, TypeAlias
 from urllib.parse import urlsplit
 
@@ -46,6 +46,7 @@ class Guard:
     `tokens` maps bearer tokens to tenants. Without it everyone is the local tenant, which
     only a server on `loopback` may allow. There, `Host` and any `Origin` must be loopback
     too. Elsewhere the server's names are unknown, so an `Origin` must match the `Host`.
+    A request that is `exempt` needs no token, and keeps its `Authorization`.
     """
 
     def __init__(
@@ -55,11 +56,12 @@ class Guard:
         tokens: Mapping[str, str] | None = None,
         loopback: bool = True,
         max_body_bytes: int = MAX_BODY_BYTES,
+        exempt: Callable[[Message], bool] = lambda scope: False,
     ) -> None:
         if tokens is None and not loopback:
             raise ValueError("a server beyond loopback needs tokens")
         self._app, self._loopback, self._limit = app, loopback, max_body_bytes
-        self._open = tokens is None
+        self._open, self._exempt = tokens is None, exempt
         self._tenants = [(_digest(t), tenant) for t, tenant in (tokens or {}).items()]
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
@@ -69,7 +71,8 @@ class Guard:
             return await send({"type": "websocket.close"})
         try:
             self._check_site(scope)
-            tenant = self._tenant(scope)
+            exempt = self._exempt(scope)
+            tenant = LOCAL_TENANT if exempt else self._tenant(scope)
             body = await self._body(scope, receive)
         except _Refusal as refusal:
             return await _refuse(refusal, send)
@@ -80,7 +83,9 @@ class Guard:
         async def replay() -> Message:
             return unread.pop() if unread else await receive()
 
-        headers = [pair for pair in scope["headers"] if pair[0] != b"authorization"]
+        headers = [
+            pair for pair in scope["headers"] if exempt or pair[0] != b"authorization"
+        ]
         await self._app({**scope, "headers": headers, _TENANT: tenant}, replay, send)
 
     def _check_site(self, scope: Message) -> None:
@@ -99,6 +104,13 @@ class Guard:
 
     def _tenant(self, scope: Message) -> str:
         if self._open:
+            # Someone else's ASGI server may listen more widely than we were told.
+            if _is_remote(scope.get("server")):
+                raise _Refusal(
+                    403,
+                    "tokens_required",
+                    "This server has no tokens, so it answers only on loopback.",
+                )
             return LOCAL_TENANT
         scheme, _, token = (_header(scope, b"authorization") or "").partition(" ")
         given = _digest(token.strip())
@@ -130,6 +142,15 @@ def _header(scope: Message, name: bytes) -> str | None:
     if len(values) > 1:
         raise _Refusal(400, "repeated_header", f"Send {name.decode()} only once.")
     return values[0].decode("latin-1") if values else None
+
+
+def _is_remote(address: Sequence[Any] | None) -> bool:
+    """A Unix socket or a test's transport has no IP address."""
+    try:
+        ip = ipaddress.ip_address(address[0] if address else "")
+    except ValueError:
+        return False
+    return not (getattr(ip, "ipv4_mapped", None) or ip).is_loopback
 
 
 def _names_loopback(url: str) -> bool:

@@ -76,20 +76,25 @@ class Conversation:
         The result is its closing events, which `outlets.sink` was not given. Cancelling
         the caller, or a failure of an outlet, leaves the turn open to be resumed.
         """
-        state, opening = self._state, None
-        if (turn := state.open_turn) is None:
-            opening = state.inbox.pop(0)
-            request = ModelRequest([UserPromptPart(opening.text)])
-            turn = Turn(f"t{len(state.turns) + 1}", [request], opening.pinned)
-            state.turns.append(turn)
-        work = self._work(turn, outlets, opening.text if opening else None)
-        self._working = asyncio.create_task(work)
+        opening = None if self._state.open_turn else self._state.inbox[0].text
+        turn = self.open_turn()
+        self._working = asyncio.create_task(self._work(turn, outlets, opening))
         return self._finish(turn, outlets, self._working)
+
+    def open_turn(self) -> Turn:
+        """The turn that is open, or else a new one for the inbox's first message."""
+        state = self._state
+        if state.open_turn is None:
+            prompt = state.inbox.pop(0)
+            request = ModelRequest([UserPromptPart(prompt.text)])
+            state.turns.append(
+                Turn(f"t{len(state.turns) + 1}", [request], prompt.pinned)
+            )
+        return state.turns[-1]
 
     async def _finish(
         self, turn: Turn, outlets: Outlets, working: asyncio.Task[Outcome | None]
     ) -> list[_log.LogMessage]:
-        closing: list[_log.LogMessage] = []
         try:
             outcome = await working
         except asyncio.CancelledError:
@@ -101,21 +106,12 @@ class Conversation:
         except Exception as error:
             self._report(error)
             outcome, turn.error = "error", words(error)
-            closing.append(_log.Failure(turn.id, turn.error))
         finally:
             self._working = None
-        if outcome is None:
-            closing += (
-                _log.ApprovalRequest(turn.id, a.text, a) for a in self.undecided()
-            )
-        else:
+        if outcome is not None:
             record.close(turn, outcome)
-            counts = turn.steps, turn.input_tokens, turn.output_tokens
-            closing.append(
-                _log.TurnFinish(turn.id, record.answer(turn), outcome, *counts)
-            )
         await outlets.checkpoint()
-        return closing
+        return closing_events(turn)
 
     async def _work(
         self, turn: Turn, outlets: Outlets, message: str | None
@@ -162,6 +158,19 @@ class Conversation:
         self._profile.parts.report(
             error, ErrorContext("model", session_id=self._state.id)
         )
+
+
+def closing_events(turn: Turn) -> list[_log.LogMessage]:
+    """How a turn ended, or what it waits for."""
+    if turn.outcome is None:
+        return [
+            _log.ApprovalRequest(turn.id, a.text, a) for a in record.undecided(turn)
+        ]
+    counts = turn.steps, turn.input_tokens, turn.output_tokens
+    finish = _log.TurnFinish(turn.id, record.answer(turn), turn.outcome, *counts)
+    return (
+        [finish] if turn.error is None else [_log.Failure(turn.id, turn.error), finish]
+    )
 
 
 def _first_message(state: SessionState) -> str:

@@ -1,0 +1,19 @@
+"""An agent project as an ASGI application.
+
+`create_app` makes one. `app` is that of the current directory, for `uvicorn plasmkit.host:app`.
+"""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from ._app import create_app
+    from ._default import app
+
+__all__ = ["app", "create_app"]
+
+if not TYPE_CHECKING:
+    from .._extras import require as _require
+    from .._lazy import lazy as _lazy
+
+    _require("agent", "pydantic_ai", "dbos", "starlette")
+    __getattr__, __dir__ = _lazy(__name__, {"app": "._default", "create_app": "._app"})

@@ -1,0 +1,84 @@
+"""The routes, behind their guard, around one node."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.middleware import Middleware
+from starlette.routing import Mount
+
+from .._errors import ArgumentError
+from ..agent._project.environment import load_env
+from ..agent._project.roots import find_roots
+from ..tools._guard import MAX_BODY_BYTES, Guard, Message
+from ..tools._store.database import StateError
+from ._node import Node
+from ._operator.routes import routes as operator_routes
+from ._routes import channels, cron, replies, sessions, status
+
+
+def create_app(
+    root: str | os.PathLike[str] | None = None,
+    *,
+    tokens: Mapping[str, str] | None = None,
+    loopback: bool = True,
+    dev: bool = False,
+    timers: bool = True,
+    max_turns: int = 32,
+    max_body_bytes: int = MAX_BODY_BYTES,
+) -> Starlette:
+    """The server of the project at `root`. Its lifespan must run, and in one process only
+    one may be running.
+
+    `tokens` maps bearer tokens to tenants; to answer more than `loopback`, it needs them.
+    With `dev` it builds stale clients. Without `timers`, only the cron route fires
+    schedules. This node runs `max_turns` turns at once.
+    """
+    if not loopback and not tokens:
+        raise ArgumentError("a server that is reached beyond loopback needs tokens")
+    if max_turns < 1 or max_body_bytes < 1:
+        raise ArgumentError("max_turns and max_body_bytes start at 1")
+    roots = find_roots(None if root is None else Path(root))
+    load_env(roots)
+    node = Node(roots, dev=dev, timers=timers, max_turns=max_turns)
+
+    @asynccontextmanager
+    async def lifespan(_: Starlette) -> AsyncIterator[None]:
+        async with node.running():
+            yield
+
+    def needs_no_token(scope: Message) -> bool:
+        path = scope["path"].removeprefix(scope.get("root_path", ""))
+        own = path == status.HEALTH or path.startswith(cron.PREFIX)
+        return own or channels.is_public(node, scope)
+
+    guard = Middleware(
+        Guard,
+        tokens=tokens,
+        loopback=loopback,
+        max_body_bytes=max_body_bytes,
+        exempt=needs_no_token,
+    )
+    app = Starlette(
+        routes=[
+            *status.routes,
+            *sessions.routes,
+            *cron.routes,
+            *operator_routes,
+            Mount("", channels.Channels(node)),
+        ],
+        middleware=[guard],
+        exception_handlers={
+            replies.Refusal: replies.refused,
+            HTTPException: replies.unrouted,
+            StateError: replies.unavailable,
+        },
+        lifespan=lifespan,
+    )
+    app.state.node = node
+    return app

@@ -1,0 +1,1 @@
+"""The HTTP routes. Each module has those of one subject."""

@@ -1,0 +1,155 @@
+"""Doing one job: a conversation's next turn, or the rest of one that is open."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager
+from dataclasses import asdict, replace
+from typing import Any
+from weakref import WeakValueDictionary
+
+from ..agent._errors import words
+from ..agent._log import Sink
+from ..agent._loop import record
+from ..agent._loop.conversation import Conversation, closing_events
+from ..agent._loop.outlets import Halt, Outlets
+from ..agent._project.agent import PlasmAgent
+from ..agent._state import Prompt, SessionState
+from ..agent._storage import codec
+from ..tools._store.database import StateError
+from . import _traces
+from ._events import frame, frame_of, usage
+from ._journal import Journal
+from ._store.store import Claim, Job, Store, Superseded
+
+MOST_CLAIMS = 10
+"""A turn that has been started so often is failed, in case it is what kills the nodes."""
+_FLUSH_SECONDS = 0.05
+_FLUSHES_PER_LOOK = 10
+_TITLE_LENGTH = 80
+_log = logging.getLogger("plasmkit.host")
+
+
+class Runner:
+    def __init__(
+        self, store: Store, using: Callable[[], AbstractAsyncContextManager[PlasmAgent]]
+    ) -> None:
+        self._store, self._using = store, using
+        self._signals = WeakValueDictionary[str, asyncio.Event]()
+
+    def signal(self, conversation: str) -> asyncio.Event:
+        """Set when this node next changes the conversation."""
+        return self._signals.setdefault(conversation, asyncio.Event())
+
+    async def run(self, job: Job) -> None:
+        """If this ends with the job unfinished, the job is given a new workflow."""
+        store = self._store
+        try:
+            if (claim := await store.do(store.claim, job)) is not None:
+                await self._run_claimed(claim)
+        except Superseded:
+            _log.warning("another node took over the session %s", job.conversation)
+        except StateError as error:
+            _log.warning("the session %s will resume: %s", job.conversation, error)
+
+    async def _run_claimed(self, claim: Claim) -> None:
+        try:
+            async with self._using() as agent:
+                await self._take_turn(agent, claim)
+        except (Superseded, StateError):
+            raise
+        except Exception as error:
+            _log.exception("the session %s failed", claim.conversation)
+            failure = [frame("turn:error", message=words(error))]
+            ended = {"status": "error", "result": {"message": words(error)}}
+            await self._store.do(self._store.commit, claim, failure, {}, **ended)
+            self._changed(claim.conversation)
+
+    async def _take_turn(self, agent: PlasmAgent, claim: Claim) -> None:
+        profile = agent.agent._profile
+        if claim.header:
+            state = await asyncio.to_thread(_load, claim)
+        else:
+            state = SessionState(
+                claim.conversation, replace(profile.definition), tenant=claim.tenant
+            )
+        conversation = Conversation(profile, state)
+        journal = Journal(self._store, claim, state, lambda: self._changed(state.id))
+        if claim.input is None:
+            journal.add(frame("turn:resume"))
+        else:
+            _apply(claim.input, state, conversation)
+        if claim.claims > MOST_CLAIMS:
+            turn = conversation.open_turn()
+            turn.error = f"the turn was interrupted {MOST_CLAIMS} times"
+            record.close(turn, "error")
+        if conversation.has_work():
+            await self._drive(conversation, journal, state.id, profile.parts.observer)
+        turn = state.turns[-1]
+        closing = [each for log in closing_events(turn) for each in frame_of(log)]
+        if turn.outcome is not None:
+            archives = agent.archives
+            await asyncio.to_thread(
+                _traces.archive, self._store, archives, state, closing
+            )
+        journal.add(*closing)
+        result = {
+            "text": record.answer(turn),
+            "steps": turn.steps,
+            "usage": usage(turn.input_tokens, turn.output_tokens),
+            "outcome": turn.outcome,
+            "approvals": [asdict(each) for each in record.undecided(turn)],
+        }
+        if turn.error is not None:
+            result["message"] = turn.error
+        await journal.save(status="error" if turn.error else "idle", result=result)
+
+    async def _drive(
+        self,
+        conversation: Conversation,
+        journal: Journal,
+        id: str,
+        observer: Sink | None,
+    ) -> None:
+        store = self._store
+        turn = asyncio.create_task(
+            conversation.take_turn(Outlets(journal.sink, journal.save, observer))
+        )
+        try:
+            while not turn.done():
+                for _ in range(_FLUSHES_PER_LOOK):
+                    await asyncio.wait([turn], timeout=_FLUSH_SECONDS)
+                    await journal.flush()
+                if not turn.done() and await store.do(store.is_cancelled, id):
+                    conversation.abort()
+            turn.result()
+        except Halt as halt:
+            raise halt.__cause__ or halt from None
+        finally:
+            turn.cancel()
+            await asyncio.wait([turn])
+
+    def _changed(self, conversation: str) -> None:
+        if (signal := self._signals.pop(conversation, None)) is not None:
+            signal.set()
+
+
+def _load(claim: Claim) -> SessionState:
+    state = codec.load_state(claim.header)
+    state.turns = [codec.load_turn(body) for body in claim.turns]
+    return state
+
+
+def _apply(
+    input: dict[str, Any], state: SessionState, conversation: Conversation
+) -> None:
+    if "approval" in input:
+        conversation.decide(input["approval"], input["approved"])
+        return
+    conversation.abort()  # A turn that waits for a person, or that a fault left open.
+    if "message" in input:
+        state.inbox.append(Prompt(input["message"]))
+        # No model call is spent on a title.
+        state.title = state.title or " ".join(input["message"].split())[:_TITLE_LENGTH]

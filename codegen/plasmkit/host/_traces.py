@@ -1,0 +1,38 @@
+"""The record of a finished turn, for the operator's pages."""
+
+from __future__ import annotations
+
+import logging
+
+from ..agent._project.archives import Archives
+from ..agent._state import SessionState
+from ._events import usage
+from ._store.store import Frame, Store
+
+VERSION = 1
+
+
+def archive(
+    store: Store, archives: Archives, state: SessionState, closing: list[Frame]
+) -> None:
+    """The conversation does not depend on it, so a failure is only logged."""
+    turn = state.turns[-1]
+    id = f"{state.id}-{turn.id}"
+    try:
+        frames = store.last_turn(state.id) + closing
+        record = {
+            "version": VERSION,
+            "trace_id": id,
+            "session_id": state.id,
+            "title": state.title,
+            "turn_id": turn.id,
+            "started_at": frames[0]["at"],
+            "ended_at": frames[-1]["at"],
+            "outcome": turn.outcome,
+            "steps": turn.steps,
+            "usage": usage(turn.input_tokens, turn.output_tokens),
+            "events": [each for each in frames if each["type"] != "turn:text"],
+        }
+        archives.put("traces", state.tenant, id, record)
+    except Exception as error:
+        logging.getLogger("plasmkit.host").warning("cannot archive %s: %s", id, error)
