@@ -16,11 +16,13 @@ if TYPE_CHECKING:
 COMMANDS = {
     "build": "generate typed Python clients from catalogs",
     "check": "report every mistake in catalogs",
+    "dev": "serve an agent project, reloading it as it changes",
     "ir": "print a catalog's compiled form, as JSON",
     "mcp": "serve the model tools over MCP",
     "mock": "serve a stand-in for a catalog's API",
     "prune": "delete the tools' old sessions and runs",
     "run": "run a program against the APIs that catalogs describe",
+    "serve": "serve an agent project in production",
     "teach": "print the table that teaches a model the catalogs",
 }
 

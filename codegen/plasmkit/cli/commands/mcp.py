@@ -7,22 +7,20 @@ import contextlib
 import os
 import re
 import signal
-import socket
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..._errors import ArgumentError
 from ..._extras import require
 from ...catalog.sources import find
 from ...tools import Toolbox
 from ...tools._guard import is_loopback
-from .. import console
+from .. import console, listening
 from ..dispatch import UsageError
 
 if TYPE_CHECKING:
     from mcp.server import Server
 
-_HOST, _PORT = "127.0.0.1", 8765
+_HOST, _PORT = listening.HOST, 8765
 _NAMED = re.compile(r"([^=:/]+)=(.*)", re.DOTALL).fullmatch
 
 
@@ -88,19 +86,7 @@ def _access(args: argparse.Namespace) -> dict[str, str] | None:
     for name in "host", "port", "tokens":
         if getattr(args, name) is not None and not args.http:
             raise UsageError(f"--{name} needs --http")
-    if not 0 <= (args.port or 0) < 65536:
-        raise UsageError("--port must be from 0 to 65535")
-    loopback = is_loopback(_host(args))
-    if args.tokens is not None:
-        from ...tools._tokens import read_tokens
-
-        return read_tokens(args.tokens, loopback=loopback)
-    if not loopback:
-        raise UsageError(
-            f"--host {args.host} is not loopback, so it needs bearer tokens:"
-            " give --tokens FILE"
-        )
-    return None
+    return listening.tokens_for(_host(args), args.port or 0, args.tokens)
 
 
 def _options(base_urls: list[str], paths: list[Path]) -> dict[str, dict[str, str]]:
@@ -154,20 +140,11 @@ def _serve_http(
     from ...tools._mcp.transports import PATH, http_app, serve_http
 
     app = http_app(server, tokens, loopback=is_loopback(host))
-    family, name = (
-        (socket.AF_INET6, f"[{host}]") if ":" in host else (socket.AF_INET, host)
-    )
-    try:
-        listener = socket.create_server((host, port), family=family)
-    except OSError as error:
-        problem = (error.strerror or str(error)).partition(" (while")[0]
-        raise ArgumentError(f"cannot listen on {name}:{port}: {problem}") from None
+    listener, url = listening.listen(host, port)
     earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with listener, contextlib.suppress(KeyboardInterrupt):
-            console.note(
-                f"Serving MCP at http://{name}:{listener.getsockname()[1]}{PATH}"
-            )
+            console.note(f"Serving MCP at {url}{PATH}")
             serve_http(app, listener)
     finally:
         signal.signal(signal.SIGTERM, earlier)

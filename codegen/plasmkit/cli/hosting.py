@@ -1,0 +1,168 @@
+"""Running an agent project's server, for `dev` and `serve`."""
+
+from __future__ import annotations
+
+import argparse
+import asyncio
+import contextlib
+import logging
+import os
+import signal
+import socket
+from collections.abc import Awaitable, Callable, Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from .._extras import require
+from ..tools._guard import MAX_BODY_BYTES, is_loopback
+from . import console, listening
+from .cells import visible
+from .dispatch import UsageError
+
+if TYPE_CHECKING:
+    from starlette.applications import Starlette
+
+    from ..agent._project.loading import Problem
+
+_PORT = 3000
+_GRACE_SECONDS = 5
+
+Foreground = Callable[[str, str | None], Awaitable[object]]
+"""Given the server's URL and a token. The server ends when it does."""
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "root",
+        metavar="DIR",
+        nargs="?",
+        type=Path,
+        help="the project; by default, here",
+    )
+    add("--host", default=listening.HOST, help="any but loopback needs --tokens")
+    add(
+        "--port",
+        metavar="N",
+        type=int,
+        help=f"by default PORT, or {_PORT}; 0 is a free one",
+    )
+    add("--tokens", metavar="FILE", type=Path, help="a file of `TOKEN: TENANT` lines")
+    add("--max-turns", metavar="N", type=int, default=32, help="to run at once")
+    add(
+        "--max-body-bytes",
+        metavar="N",
+        type=int,
+        default=MAX_BODY_BYTES,
+        help="of a request",
+    )
+    add(
+        "--no-timers", action="store_true", help="fire schedules only by the cron route"
+    )
+
+
+def host(
+    args: argparse.Namespace, *, dev: bool, foreground: Foreground | None = None
+) -> int:
+    require("agent", "pydantic_ai", "dbos", "starlette", "uvicorn")
+    from ..agent._project.environment import load_env
+    from ..agent._project.roots import find_roots
+
+    roots = find_roots(args.root)
+    load_env(roots)
+    address, port = args.host.strip("[]"), _port(args.port)
+    file = args.tokens or os.environ.get("PLASM_TOKENS_FILE")
+    tokens = listening.tokens_for(address, port, Path(file) if file else None)
+    if min(args.max_turns, args.max_body_bytes) < 1:
+        raise UsageError("--max-turns and --max-body-bytes start at 1")
+    listener, url = listening.listen(address, port)
+    with listener:
+        from ..host import create_app
+
+        logging.basicConfig(
+            format="%(levelname)s %(name)s: %(message)s", handlers=[_Notes()]
+        )
+        app = create_app(
+            roots.agent,
+            tokens=tokens,
+            loopback=is_loopback(address),
+            dev=dev,
+            timers=not args.no_timers,
+            max_turns=args.max_turns,
+            max_body_bytes=args.max_body_bytes,
+        )
+        token = next(iter(tokens or ()), None)
+        asyncio.run(_serve(app, listener, url, token, foreground))
+    return console.OK
+
+
+class _Notes(logging.Handler):
+    """Looks up stderr each time, since the terminal chat replaces it."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        console.note("\n".join(map(visible, self.format(record).split("\n"))))
+
+
+def _port(given: int | None) -> int:
+    text = os.environ.get("PORT", "").strip()
+    if given is None and text and not text.isdecimal():
+        raise UsageError("PORT must be a number")
+    return int(text or _PORT) if given is None else given
+
+
+async def _serve(
+    app: Starlette,
+    listener: socket.socket,
+    url: str,
+    token: str | None,
+    foreground: Foreground | None,
+) -> None:
+    import uvicorn
+
+    from ..host._watching import watch
+
+    class Server(uvicorn.Server):
+        def capture_signals(self) -> Any:
+            return contextlib.nullcontext()  # In a chat, Ctrl-C is the chat's.
+
+    config = uvicorn.Config(
+        app,
+        lifespan="off",  # It is run here, where a failure to start is an ordinary error.
+        ws="none",
+        log_config=None,
+        access_log=False,
+        timeout_graceful_shutdown=_GRACE_SECONDS,
+    )
+    server, node = Server(config), app.state.node
+
+    def stop(*_: object) -> None:
+        server.handle_exit(signal.SIGTERM, None)
+
+    signal.signal(signal.SIGTERM, stop)
+    async with node.running(), contextlib.AsyncExitStack() as stack:
+        if foreground is None:
+            signal.signal(signal.SIGINT, stop)
+        _show(node.agent.project.problems)
+        if node.dev:
+            await stack.enter_async_context(watch(node, _reloaded))
+        console.note(f"Serving at {url} (operator pages: {url}/operator)")
+        serving = asyncio.create_task(server.serve([listener]))
+        if foreground is None:
+            return await serving
+        front = asyncio.ensure_future(foreground(url, token))
+        await asyncio.wait([serving, front], return_when=asyncio.FIRST_COMPLETED)
+        front.cancel()
+        stop()
+        await serving
+        with contextlib.suppress(asyncio.CancelledError):
+            await front
+
+
+def _reloaded(problems: Iterable[Problem]) -> None:
+    _show(problems)
+    console.note("Reloaded.")
+
+
+def _show(problems: Iterable[Problem]) -> None:
+    for each in problems:
+        console.note(visible(f"{each.level}: {each.path}: {each.message}"))
