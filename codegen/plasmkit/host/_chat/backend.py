@@ -1,0 +1,37 @@
+"""What the chat needs of an agent, wherever it runs."""
+
+from __future__ import annotations
+
+from collections.abc import AsyncGenerator
+from typing import Any, Protocol, TypeAlias
+
+from ..._errors import PlasmError
+
+Frame: TypeAlias = dict[str, Any]
+"""An event of a session's stream, or the chat's own `NOTICE` with a `text`."""
+
+NOTICE = "chat:notice"
+CLOSING = frozenset({"turn:finish", "turn:error", "approval:required"})
+
+
+class ChatError(PlasmError):
+    """One line for the person, after which the chat can go on."""
+
+
+class Backend(Protocol):
+    """One conversation at a time. A failure that a person can mend is a `PlasmError`."""
+
+    async def send(self, message: str) -> None: ...
+
+    async def decide(self, id: str, approved: bool) -> None: ...
+
+    async def cancel(self) -> None: ...
+
+    def follow(self) -> AsyncGenerator[Frame, None]:
+        """What comes of the last of those three. It ends with `CLOSING` frames."""
+
+    def forget(self) -> None:
+        """The next message starts a new conversation."""
+
+    async def info(self) -> dict[str, Any]:
+        """As the server's info route has it."""

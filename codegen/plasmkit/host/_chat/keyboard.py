@@ -1,0 +1,105 @@
+"""What the person types: messages, answers, and Ctrl-C."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+
+from prompt_toolkit import PromptSession
+from prompt_toolkit.completion import WordCompleter
+from prompt_toolkit.input import Input
+from prompt_toolkit.input.typeahead import get_typeahead, store_typeahead
+from prompt_toolkit.key_binding import KeyPress
+from prompt_toolkit.keys import Keys
+from prompt_toolkit.output import Output
+from prompt_toolkit.patch_stdout import patch_stdout
+
+from .slash import COMMANDS
+
+
+class Keyboard:
+    """Keys typed during a turn are kept for the next message, and never answer a question."""
+
+    def __init__(self, input: Input, output: Output) -> None:
+        self._input, self._output = input, output
+        self._ahead: list[KeyPress] = []
+        self._messages = PromptSession[str](
+            [("bold", "> ")],
+            completer=WordCompleter(list(COMMANDS), sentence=True),
+            complete_while_typing=False,
+            reserve_space_for_menu=0,
+            input=input,
+            output=output,
+        )
+
+    async def message(self) -> str | None:
+        """None for Ctrl-D."""
+        ahead, self._ahead = self._ahead, []
+        store_typeahead(self._input, ahead)
+        try:
+            with patch_stdout():  # A server in this process may log meanwhile.
+                return await self._messages.prompt_async(
+                    handle_sigint=False, set_exception_handler=False
+                )
+        except KeyboardInterrupt:
+            return ""
+        except EOFError:
+            return None
+
+    async def confirm(self) -> bool | None:
+        """None for Ctrl-C."""
+        with self._input.raw_mode():
+            self._ahead += get_typeahead(self._input)
+            while keys := self._input.read_keys():
+                self._ahead += keys
+        question = PromptSession[str](input=self._input, output=self._output)
+        try:
+            answer = await question.prompt_async(
+                [("bold", "Approve? [y/N] ")],
+                handle_sigint=False,
+                set_exception_handler=False,
+            )
+        except KeyboardInterrupt:
+            return None
+        except EOFError:
+            return False
+        return answer.strip().lower() in ("y", "yes")
+
+    @contextlib.contextmanager
+    def watching(self, interrupt: Callable[[], None]) -> Iterator[None]:
+        """Ctrl-C is read as a key, since a signal would also stop a server in this process."""
+
+        def take(keys: list[KeyPress]) -> None:
+            for key in keys:
+                if key.key == Keys.ControlC:
+                    self._ahead.clear()
+                    interrupt()
+                elif key.key != Keys.CPRResponse:
+                    self._ahead.append(key)
+
+        input = self._input
+        with input.raw_mode(), input.attach(lambda: take(input.read_keys())):
+            take(get_typeahead(input))
+            yield
+
+
+async def piped_line() -> str | None:
+    """The next line of a stdin that is no terminal, or None at its end."""
+    line = Future[bytes]()
+
+    def read() -> None:
+        line.set_running_or_notify_cancel()
+        try:
+            # Unbuffered, as a buffer's lock would be held while Python exits.
+            with open(sys.stdin.fileno(), "rb", buffering=0, closefd=False) as stdin:
+                line.set_result(stdin.readline())
+        except OSError as error:
+            line.set_exception(error)
+
+    # Ctrl-C would wait for a pool's thread.
+    threading.Thread(target=read, daemon=True).start()
+    return (await asyncio.wrap_future(line)).decode("utf-8-sig", "replace") or None

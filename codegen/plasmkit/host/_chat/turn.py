@@ -1,0 +1,148 @@
+"""One message, through its approvals to its end."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+from collections.abc import Awaitable, Callable
+from contextlib import AbstractContextManager
+from typing import Any, TypeAlias
+
+from ..._errors import PlasmError
+from .backend import Backend, ChatError, Frame
+from .renderer import Renderer
+
+Decide: TypeAlias = Callable[[], Awaitable[bool | None]]
+"""Whether to approve what was just shown. None cancels the turn."""
+Watch: TypeAlias = Callable[[Callable[[], None]], AbstractContextManager[None]]
+"""While it is entered, each Ctrl-C calls the function."""
+
+_PARTING_SECONDS = 3
+
+
+def unwatched(_: Callable[[], None]) -> AbstractContextManager[None]:
+    return contextlib.nullcontext()
+
+
+class Turn:
+    """`result` is what `--json` prints. `cancelled` is whether the person asked for that."""
+
+    def __init__(
+        self, backend: Backend, renderer: Renderer, decide: Decide, watch: Watch
+    ) -> None:
+        self._backend, self._renderer = backend, renderer
+        self._decide, self._watch = decide, watch
+        self._interrupts = asyncio.Queue[None]()
+        self.cancelled = False
+        self.result: dict[str, Any] = {
+            "ok": False,
+            "outcome": "error",
+            "text": "",
+            "error": None,
+            "steps": None,
+            "usage": None,
+            "toolsUsed": [],
+            "approvals": [],
+            "authorizations": [],
+        }
+
+    async def take(self, message: str) -> None:
+        backend = self._backend
+        try:
+            waiting = await self._leg(backend.send(message))
+            while waiting is not None:
+                if (approved := await self._ask(waiting)) is None:
+                    self.cancelled = True
+                    waiting = await self._leg(backend.cancel())
+                else:
+                    id = waiting["approvalId"]
+                    waiting = await self._leg(backend.decide(id, approved))
+        except asyncio.CancelledError:
+            # Or a server would go on with a turn that nobody is watching.
+            with contextlib.suppress(PlasmError, TimeoutError):
+                await asyncio.wait_for(backend.cancel(), _PARTING_SECONDS)
+            raise
+
+    async def _ask(self, waiting: Frame) -> bool | None:
+        if self.cancelled:
+            return None
+        self._renderer.approval(waiting)
+        approved = await self._decide()
+        asked = {"tool": waiting["tool"], "text": waiting["text"]}
+        self.result["approvals"].append(asked | {"approved": bool(approved)})
+        return approved
+
+    async def _leg(self, start: Awaitable[None]) -> Frame | None:
+        """Runs until the turn ends, or gives the first approval that it waits for."""
+        started = asyncio.Event()
+
+        async def follow() -> Frame | None:
+            await start
+            started.set()
+            return await self._follow()
+
+        async def cancel() -> None:
+            await started.wait()
+            await self._backend.cancel()
+
+        with self._watch(lambda: self._interrupts.put_nowait(None)):
+            following = asyncio.create_task(follow())
+            tasks: list[asyncio.Task[Any]] = [following]
+
+            async def interrupt() -> None:
+                tasks.append(asyncio.create_task(self._interrupts.get()))
+                await asyncio.wait(
+                    [following, tasks[-1]], return_when=asyncio.FIRST_COMPLETED
+                )
+
+            try:
+                await interrupt()
+                self.cancelled |= tasks[-1].done()
+                if not following.done():
+                    self._renderer.cancelling()
+                    cancelling = asyncio.create_task(cancel())
+                    cancelling.add_done_callback(self._give_up_if_failed)
+                    tasks.append(cancelling)
+                    await interrupt()
+                    if not following.done():
+                        if cancelling.done():
+                            cancelling.result()
+                        raise ChatError(
+                            "stopped waiting; the turn may still be running"
+                        )
+                return following.result()
+            finally:
+                for task in tasks:
+                    task.cancel()
+                await asyncio.gather(*tasks, return_exceptions=True)
+
+    def _give_up_if_failed(self, cancelling: asyncio.Task[None]) -> None:
+        if not cancelling.cancelled() and cancelling.exception():
+            self._interrupts.put_nowait(None)
+
+    async def _follow(self) -> Frame | None:
+        waiting = None
+        async with contextlib.aclosing(self._backend.follow()) as frames:
+            async for frame in frames:
+                self._renderer.show(frame)
+                self._record(frame)
+                if frame["type"] == "approval:required":
+                    waiting = waiting or frame
+        return waiting
+
+    def _record(self, frame: Frame) -> None:
+        result = self.result
+        match frame["type"]:
+            case "turn:step":
+                result["toolsUsed"] += frame["toolsUsed"]
+            case "authorization.required":
+                result["authorizations"].append(_only(frame, "catalog", "url"))
+            case "turn:error":
+                result["error"] = frame["message"]
+            case "turn:finish":
+                result.update(_only(frame, "outcome", "text", "steps", "usage"))
+                result["ok"] = frame["outcome"] in ("ok", "unknown")
+
+
+def _only(frame: Frame, *names: str) -> dict[str, Any]:
+    return {name: frame[name] for name in names}
