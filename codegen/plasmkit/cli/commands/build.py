@@ -1,9 +1,12 @@
 """Generate a typed Python package from each catalog. A package is replaced whole or not at
-all, and only generated files are touched."""
+all, and only generated files are touched. In an agent project, the defaults are
+agent/catalogs and agent/generated."""
 
 from __future__ import annotations
 
 import argparse
+import os
+from collections.abc import Sequence
 from pathlib import Path
 
 from ..._build.builder import build
@@ -21,14 +24,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="CATALOG",
         nargs="*",
         type=Path,
-        default=[_CATALOGS],
+        default=[],
         help=f"a catalog's directory, or a folder of them (default: {_CATALOGS})",
     )
     parser.add_argument(
         "--out",
         metavar="DIR",
         type=_folder,
-        default=_OUT,
         help=f"the folder for the packages (default: {_OUT})",
     )
     parser.add_argument(
@@ -50,48 +52,100 @@ def _folder(text: str) -> str:
 
 def run(args: argparse.Namespace) -> int:
     if not args.watch:
-        return _build_once(args)
+        return build_once(args.catalogs, args.out, check=args.check, json=args.json)
 
     from ..._build.watch import changes
 
-    for _ in changes(args.catalogs):
-        _build_once(args)
+    jobs = _jobs(_agent_folder(), args.catalogs, args.out)
+    for _ in changes([path for catalogs, _, _ in jobs for path in catalogs]):
+        build_once(
+            args.catalogs, args.out, check=args.check, json=args.json, one_line=True
+        )
         console.note("Watching for changes. Ctrl-C stops.")
     return console.OK
 
 
-def _build_once(args: argparse.Namespace) -> int:
+def _agent_folder() -> Path | None:
+    """The agent of the project that the current directory is in, if it is in one."""
+    if os.path.isdir(_CATALOGS):
+        # Catalogs beside a module that happens to be called agent.py are no project.
+        if os.path.isfile("agent/agent.py") and os.path.isdir("agent/catalogs"):
+            return Path("agent")
+        if not os.path.isfile("agent.py") or Path.cwd().name != "agent":
+            return None
+    here = Path.cwd()
+    for folder in here, *here.parents:
+        if os.path.isfile(folder / "agent/agent.py"):
+            return Path(os.path.relpath(folder / "agent"))
+    return None
+
+
+def _jobs(
+    agent: Path | None, catalogs: list[Path], out: str | None
+) -> Sequence[tuple[Sequence[Path], str, Path | None]]:
+    """The catalogs for each output folder, and their own folder if they are all of it."""
+    whole = _CATALOGS if catalogs in ([], [_CATALOGS]) else None
+    plain = [(catalogs or [_CATALOGS], out or _OUT, whole)]
+    if agent is None:
+        return plain
+    from ..projects.layout import jobs
+
+    if agent == Path("agent") and whole and os.path.isdir(_CATALOGS):
+        return plain if catalogs or out else [*plain, *jobs(agent, [], None)]
+    return jobs(agent, catalogs, out)
+
+
+def build_once(
+    catalogs: list[Path],
+    out: str | None,
+    *,
+    check: bool = False,
+    json: bool = False,
+    one_line: bool = False,
+    agent: Path | None = None,
+) -> int:
+    """Builds and reports. `agent` is in place of the current directory's project."""
     outcomes: list[Outcome] = []
 
-    def add(outcome: Outcome) -> None:
+    def add(outcome: Outcome, whole: Path | None = None) -> None:
         outcomes.append(outcome)
-        if not args.json:
-            _report(outcome)
+        if not json:
+            _report(outcome, whole)
 
-    try:
-        for outcome in build(
-            find(args.catalogs),
-            args.out,
-            check=args.check,
-            complete=args.catalogs == [_CATALOGS],
-            progress=console.note,
-        ):
-            add(outcome)
-    except Exception as error:
-        add(Outcome(None, None, "failed").because(error))
-    if args.json:
+    agent = agent or _agent_folder()
+    for paths, folder, whole in _jobs(agent, catalogs, out):
+        try:
+            for outcome in build(
+                find(paths),
+                folder,
+                check=check,
+                complete=whole is not None,
+                progress=console.note,
+            ):
+                add(outcome, whole)
+        except Exception as error:
+            add(Outcome(None, None, "failed").because(error))
+    broken = any(outcome.status in ("failed", "crashed") for outcome in outcomes)
+    if agent and not (catalogs or out or check or broken):
+        from ..projects import manifest
+
+        try:
+            manifest.write(agent)
+        except Exception as error:
+            add(Outcome(None, None, "failed").because(error))
+    if json:
         outcomes.sort(key=lambda outcome: outcome.package or "")
-        console.result_json([o.to_json() for o in outcomes], one_line=args.watch)
+        console.result_json([o.to_json() for o in outcomes], one_line=one_line)
 
     statuses = {outcome.status for outcome in outcomes}
     if "crashed" in statuses:
         return console.OUR_FAULT
-    if "failed" in statuses or (args.check and statuses != {"unchanged"}):
+    if "failed" in statuses or (check and statuses - {"unchanged"}):
         return console.BAD_INPUT
     return console.OK
 
 
-def _report(outcome: Outcome) -> None:
+def _report(outcome: Outcome, whole: Path | None) -> None:
     render.show(outcome.diagnostics)
     if outcome.error:
         console.error(outcome.error)
@@ -109,7 +163,7 @@ def _report(outcome: Outcome) -> None:
                 console.result(f"  and {len(outcome.changed) - _PATHS_SHOWN} more")
         case "orphaned":
             console.result(
-                f"{package}: has no catalog in {_CATALOGS}; "
+                f"{package}: has no catalog in {whole}; "
                 "delete it if it is no longer wanted"
             )
         case "failed" | "crashed" if package:
