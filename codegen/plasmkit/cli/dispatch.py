@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 # Each name is a module of `commands`, with `configure(parser)` and `run(args) -> int`.
 COMMANDS = {
     "build": "generate typed Python clients from catalogs",
+    "chat": "chat with a project's agent, here or on a server",
     "check": "report every mistake in catalogs",
     "dev": "serve an agent project, reloading it as it changes",
     "eval": "run an agent's evals, and score discovery on catalogs",

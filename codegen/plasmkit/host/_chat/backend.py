@@ -21,6 +21,9 @@ class ChatError(PlasmError):
 class Backend(Protocol):
     """One conversation at a time. A failure that a person can mend is a `PlasmError`."""
 
+    async def check(self) -> None:
+        """Raises if a message would not get through."""
+
     async def send(self, message: str) -> None: ...
 
     async def decide(self, id: str, approved: bool) -> None: ...

@@ -61,6 +61,9 @@ class Remote:
     async def info(self) -> dict[str, Any]:
         return self._body(await self._request("GET", f"{_API}/info"), "loadedSlots")
 
+    async def check(self) -> None:
+        await self.info()
+
     async def send(self, message: str) -> None:
         response = await self._post("", message=message, wait=False)
         if response.status_code == 409 and (left := _json(response).get("approvals")):

@@ -38,17 +38,13 @@ def help() -> Iterator[str]:
     yield "Ctrl-C cancels a turn or clears the line. Ctrl-D leaves."
 
 
-def problems(info: Info) -> Iterator[str]:
-    for each in info.get("diagnostics", ()):
-        yield f"{each['level']}: {each['path']}: {each['message']}"
-
-
 def _info(info: Info) -> Iterator[str]:
     yield f"{info['framework']} {info['version']}: {info['status']}"
     yield f"project: {info['projectRoot']}"
     for kind, entries in {"catalogs": info["catalogs"], **info["loadedSlots"]}.items():
         yield f"{kind}: {', '.join(each['name'] for each in entries) or 'none'}"
-    yield from problems(info)
+    for each in info["diagnostics"]:
+        yield f"{each['level']}: {each['path']}: {each['message']}"
 
 
 def _model(info: Info) -> Iterator[str]:

@@ -46,8 +46,7 @@ class Talk:
         if keyboard:
             screen.line(f"Chatting with {name}. /help lists the commands.", "dim")
         try:
-            for problem in slash.problems(await backend.info()):
-                screen.line(problem, "yellow")
+            await backend.check()
         except PlasmError as error:
             screen.error(str(error))
         read = keyboard.message if keyboard else piped_line
