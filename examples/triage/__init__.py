@@ -1,0 +1,1 @@
+"""An agent project that triages Gitea issues. See README.md."""
