@@ -15,6 +15,7 @@ from ..lang.compiler import compile_program
 from ..lang.scope import Scope
 from ..values.text import excerpt
 from . import _arguments, _once, _refs
+from ._archiving import Copy
 from ._library import Library
 from ._pages import SessionPages
 from ._result import Mistake, ToolResult
@@ -22,6 +23,7 @@ from ._running.apis import Apis
 from ._running.contracts import Journal, Outcome
 from ._running.dry_run import dry_run
 from ._running.execution import run_page, run_plan
+from ._running.safety import Mask
 from ._store.database import StateError
 from ._store.plans import UNCLAIMED, Plans, Status, StoredPlan
 from ._store.runs import Runs
@@ -43,6 +45,8 @@ class _NoWrites:
 
 
 class ProgramTools:
+    """Its calls add to `copies` the records that belong in a project's archives."""
+
     def __init__(
         self,
         library: Library,
@@ -55,7 +59,9 @@ class ProgramTools:
         self._library, self._teacher, self._apis = library, teacher, apis
         self._plans, self._runs, self._read_only = plans, runs, read_only
 
-    def dry_run(self, session: Session, call: _arguments.DryRun) -> ToolResult:
+    def dry_run(
+        self, session: Session, call: _arguments.DryRun, copies: list[Copy]
+    ) -> ToolResult:
         scope, now = self._teacher.scope(session), time.time()
         try:
             compiled = compile_program(call.program, scope, holes=False)
@@ -84,11 +90,18 @@ class ProgramTools:
             review=found.review,
             created_at=now,
         )
+        plan_id = f"pl{secrets.token_hex(32)}"
+        about = self._about(session, plan.ref, hashes, plan, call.reasoning)
+        copies.append(Copy("plans", plan_id, {"plan_id": plan_id, **about}))
         text = f"{found.text}\n\nTo run it, call `plasm_run` with run_ref `{plan.ref}`."
         return ToolResult(text, facts={"plan_commit_ref": plan.ref})
 
     def run(
-        self, session: Session, call: _arguments.Run, claimable: tuple[Status, ...]
+        self,
+        session: Session,
+        call: _arguments.Run,
+        claimable: tuple[Status, ...],
+        copies: list[Copy],
     ) -> ToolResult:
         """A plan that writes is started only if its status is one of `claimable`."""
         pages = self._pages(session)
@@ -99,10 +112,14 @@ class ProgramTools:
             except LookupError as error:
                 raise Mistake(f"`{handle}`: {error} {_AGAIN}") from None
             outcome = run_page(handle, self._apis, pages)
-            return _result(self._record(session, call, handle, hashes, None, outcome))
+            return _result(
+                self._record(copies, session, call, handle, hashes, None, outcome)
+            )
 
         plan = self._plan(session, call.run_ref)
-        record = partial(self._record, session, call, plan.ref, plan.hashes, plan)
+        record = partial(
+            self._record, copies, session, call, plan.ref, plan.hashes, plan
+        )
 
         def run(journal: Journal) -> Outcome:
             # Relative dates are those that the dry run showed.
@@ -154,6 +171,7 @@ class ProgramTools:
 
     def _record(
         self,
+        copies: list[Copy],
         session: Session,
         call: _arguments.Run,
         ref: str,
@@ -162,33 +180,51 @@ class ProgramTools:
         outcome: Outcome,
     ) -> dict[str, Any]:
         run_id = f"pr{secrets.token_hex(32)}"
-        first = next(iter(hashes), None)
         record = {
-            "version": ARCHIVE_VERSION,
+            **self._about(session, ref, hashes, plan, call.reasoning),
             "run_id": run_id,
+            "ok": outcome.ok,
+            "message": outcome.message,
+            "results": outcome.results,
+        }
+        self._runs.add(session, record)
+        copies.append(Copy("runs", run_id, record))
+        # The id comes first, since the last line is where a page handle goes.
+        text = f"run `{run_id}`\n\n{outcome.text}"
+        told = {"ok": outcome.ok, "text": text, "run_id": run_id}
+        return {**told, "facts": outcome.facts} if outcome.facts else told
+
+    def _about(
+        self,
+        session: Session,
+        ref: str,
+        hashes: dict[str, str],
+        plan: StoredPlan | None,
+        reasoning: str | None,
+    ) -> dict[str, Any]:
+        """What the records of a plan and of its runs have in common."""
+        first = next(iter(hashes), None)
+        # A model may repeat a secret that it was told.
+        mask = Mask(self._apis.opened(hashes))
+        return {
+            "version": ARCHIVE_VERSION,
             "plan_commit_ref": ref,
             "entry_id": first,
             "catalog_cgs_hash": first and hashes[first],
             "catalogs": hashes,
             "logical_session_ref": _refs.session_ref(session.id),
-            "intent": session.intent,
-            "program": plan and plan.program,
-            "comp_json": plan and plan.compiled,
-            "reasoning": call.reasoning,
-            "ok": outcome.ok,
-            "message": outcome.message,
-            "results": outcome.results,
+            "intent": mask.value(session.intent),
+            "program": plan and mask.value(plan.program),
+            "comp_json": plan and mask.value(plan.compiled),
+            "reasoning": mask.value(reasoning),
             "archived_at": datetime.now(UTC).isoformat(),
         }
-        self._runs.add(session, record)
-        # The id comes first, since the last line is where a page handle goes.
-        text = f"run `{run_id}`\n\n{outcome.text}"
-        return {"ok": outcome.ok, "text": text, "run_id": run_id}
 
 
 def _result(outcome: dict[str, Any], plan: StoredPlan | None = None) -> ToolResult:
     facts = {"run_id": outcome.get("run_id"), "plan_commit_ref": plan and plan.ref}
     known = {name: fact for name, fact in facts.items() if isinstance(fact, str)}
+    known |= outcome.get("facts", {})
     return ToolResult(outcome["text"], not outcome["ok"], known)
 
 

@@ -9,8 +9,10 @@ from dataclasses import dataclass, field
 @dataclass(frozen=True)
 class ToolResult:
     """`text` is for the model. `facts` is for your code: whichever of
-    `logical_session_ref`, `plan_commit_ref` and `run_id` the call settled. If `teaches`,
-    the text holds teaching rows that later programs need, so keep it in the conversation.
+    `logical_session_ref`, `plan_commit_ref` and `run_id` the call settled, and
+    `authorization_catalog` and `authorization_url` if a person must consent first. If
+    `teaches`, the text holds teaching rows that later programs need, so keep it in
+    the conversation.
     """
 
     text: str

@@ -9,6 +9,7 @@ from typing import Any
 
 from ..values.text import excerpt
 from . import _arguments, _refs
+from ._archiving import Archive, Copy, keep
 from ._arguments import parse
 from ._context import ContextTools, find_session
 from ._library import Library
@@ -34,7 +35,9 @@ class Service:
         *,
         read_only: bool,
         auto_seed: bool,
+        archive: Callable[[], Archive | None] = lambda: None,
     ) -> None:
+        self._archive = archive
         self._folder, self._name = places.folder, name
         self._apis = Apis(library, options)
         self.database = database = Database(places)
@@ -62,6 +65,7 @@ class Service:
         seen: Iterable[str] | None,
         claimable: tuple[Status, ...],
     ) -> ToolResult:
+        copies: list[Copy] = []
         try:
             match name:
                 case "discover_capabilities":
@@ -74,18 +78,23 @@ class Service:
                     return self._in_session(
                         tenant,
                         dry.logical_session_ref,
-                        lambda session: self._programs.dry_run(session, dry),
+                        lambda session: self._programs.dry_run(session, dry, copies),
                     )
                 case "plasm_run":
                     run = parse(_arguments.Run, arguments)
                     return self._in_session(
                         tenant,
                         run.logical_session_ref,
-                        lambda session: self._programs.run(session, run, claimable),
+                        lambda session: self._programs.run(
+                            session, run, claimable, copies
+                        ),
                     )
             raise Mistake(f"No tool is called {excerpt(name)}.")
         except Mistake as mistake:
             return ToolResult(str(mistake), is_error=True)
+        finally:
+            # Last, so that a write's outcome is stored before a slow archive is tried.
+            keep(self._archive(), tenant, copies)
 
     def approval(
         self, name: str, arguments: Mapping[str, Any], tenant: str

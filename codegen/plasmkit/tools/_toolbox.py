@@ -17,6 +17,7 @@ from ._places import places
 from ._result import Approval, ToolResult
 
 if TYPE_CHECKING:
+    from ._archiving import Archive
     from ._service import Service
 
 _AUTO_SEED = "PLASM_DISCOVERY_SEMANTIC_AUTO_SEED"
@@ -55,6 +56,7 @@ class Toolbox:
         self._confirm_writes, self._options = confirm_writes, options or {}
         self._lock = threading.Lock()
         self._started: Service | None = None
+        self._archives: Archive | None = None
 
     @property
     def definitions(self) -> list[ToolDefinition]:
@@ -150,5 +152,6 @@ class Toolbox:
                     self._options,
                     read_only=self._read_only,
                     auto_seed=self._auto_seed,
+                    archive=lambda: self._archives,
                 )
             return self._started

@@ -90,6 +90,10 @@ class Apis:
             found[catalog["id"]] = Connection(Api(catalog), channel)
         return found
 
+    def opened(self, ids: Iterable[str]) -> list[Connection]:
+        """The connections to those of these catalogs that have been used."""
+        return [self._clients[id].connection for id in ids if id in self._clients]
+
     def places(self, ids: Iterable[str]) -> dict[str, str]:
         """Where each of these catalogs' requests go. It holds no credentials."""
         return {

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any, Literal, NamedTuple, Protocol
 
+from ..._errors import CredentialsError
+
 
 class Journal(Protocol):
     """Keeps each write's fate where it outlives the process. Writes go one at a time."""
@@ -36,11 +38,28 @@ class DryRun(NamedTuple):
     writes: bool
 
 
+class AuthorizationRequired(CredentialsError):
+    """A token function's way to say that a person must first consent, at `url`.
+
+    Whoever opens the link can answer for that person, so it is not in the message,
+    which reaches the model and the archives.
+    """
+
+    def __init__(self, catalog: str, url: str) -> None:
+        super().__init__(
+            f"the user has not authorized {catalog}. Ask them to open the"
+            " authorization link, and when they have, start again with a new plan"
+        )
+        self.catalog, self.url = catalog, url
+        self.add_note(f"Authorize at {url}")
+
+
 class Outcome(NamedTuple):
     """`text` is for a model. `message` is one line, and `results` has for each root
-    `{"label", "rows"}`, with every value whole."""
+    `{"label", "rows"}`, with every value whole. `facts` go to the tool's result."""
 
     ok: bool
     text: str
     message: str
     results: list[dict[str, Any]]
+    facts: dict[str, str] | None = None

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from ..._errors import PlasmError
 from ...runtime.program.context import Run
 from .apis import MOCK_VARIABLE, Apis
-from .contracts import Journal, Outcome, Pages
+from .contracts import AuthorizationRequired, Journal, Outcome, Pages
 from .gathering import Gathering
 from .ledger import Ledger
 from .result import Result
@@ -39,13 +39,13 @@ def run_plan(
             notes.append(f"Not sent, as the row was there already: {needless}.")
         return _success(results, notes, apis, pages)
     except PlasmError as error:
-        message = _explain(error, mask)
+        message, facts = _explain(error, mask), _facts(error)
     if not writes:
-        return Outcome(False, f"error: {message}", message, [])
+        return Outcome(False, f"error: {message}", message, [], facts)
     text = "\n\n".join([f"error: {message}", *ledger.account()])
     rows = [{"fate": fate, "write": what} for fate, what in ledger.fates]
     fates = [{"label": "writes", "rows": rows}]
-    return Outcome(False, text, f"{message} {ledger.summary()}", fates)
+    return Outcome(False, text, f"{message} {ledger.summary()}", fates, facts)
 
 
 def run_page(handle: str, apis: Apis, pages: Pages) -> Outcome:
@@ -61,7 +61,7 @@ def run_page(handle: str, apis: Apis, pages: Pages) -> Outcome:
         return _success([result], [], apis, pages)
     except PlasmError as error:
         message = _explain(error, mask)
-        return Outcome(False, f"error: {message}", message, [])
+        return Outcome(False, f"error: {message}", message, [], _facts(error))
 
 
 def _success(
@@ -84,6 +84,17 @@ def _success(
     message = " ".join([f"{rows} in {count(len(kept), 'result')}.", *notes])
     archived = [{"label": result.label, "rows": result.rows} for result in kept]
     return Outcome(True, head + text, message, archived)
+
+
+def _facts(error: BaseException | None) -> dict[str, str] | None:
+    while error is not None:
+        if isinstance(error, AuthorizationRequired):
+            return {
+                "authorization_catalog": error.catalog,
+                "authorization_url": error.url,
+            }
+        error = error.__cause__
+    return None
 
 
 def _explain(error: PlasmError, mask: Mask) -> str:

@@ -1,0 +1,61 @@
+"""Where a catalog's secret comes from when it has none of its own."""
+
+from __future__ import annotations
+
+import os
+from typing import TYPE_CHECKING, Any
+
+from ..._errors import ArgumentError
+from ...values.text import excerpt
+from .vercel import require_vercel
+
+if TYPE_CHECKING:
+    from ...ir.catalog import Auth, Catalog
+
+
+def client_options(catalog: Catalog) -> dict[str, Any]:
+    """Options for this catalog's client alone: a `token` function if it has a connector
+    and no secret. It sends nothing, and raises if the variables cannot work."""
+    entry = "".join(c if c.isalnum() else "_" for c in catalog["id"].upper())
+    variable = f"PLASM_CONNECTOR_{entry}"
+    connector = _variable(variable)
+    if not connector or _variable("PLASM_AGENT_MOCK_HTTP") == "1":
+        return {}
+    if (auth := catalog["auth"]) is None:
+        raise ArgumentError(
+            f"{variable} is set, but the catalog {catalog['id']} has no `auth`"
+            " to say how a token is sent"
+        )
+    if _has_secret(auth):
+        return {}
+    user = _user()
+    require_vercel("connect")
+    from .vercel.connect import Connector
+
+    return {"token": Connector(catalog["id"], connector, user).token}
+
+
+def _variable(name: str | None) -> str:
+    return os.environ.get(name, "").strip() if name else ""
+
+
+def _has_secret(auth: Auth) -> bool:
+    if auth["scheme"] == "client_credentials":
+        return bool(_variable(auth["client_secret_env"]))
+    return any(map(_variable, auth["env"]))
+
+
+def _user() -> str | None:
+    """Whose authority tokens carry. None is the app's own."""
+    subject = _variable("PLASM_CONNECT_SUBJECT_TYPE")
+    if subject.lower() in ("", "app"):
+        return None
+    if subject.lower() != "user":
+        raise ArgumentError(
+            f"PLASM_CONNECT_SUBJECT_TYPE is {excerpt(subject)}; use `app` or `user`"
+        )
+    if not (user := _variable("PLASM_CONNECT_USER_ID")):
+        raise ArgumentError(
+            "PLASM_CONNECT_SUBJECT_TYPE=user needs PLASM_CONNECT_USER_ID"
+        )
+    return user

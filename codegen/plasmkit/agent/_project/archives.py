@@ -1,0 +1,210 @@
+"""A project's records of runs, plans and traces, and where the environment puts them."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import logging
+import os
+import re
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
+
+from ..._errors import ArgumentError, PlasmError
+from ...values.text import excerpt
+from .buckets import Bucket, CloudBucket, FolderBucket
+from .vercel import require_vercel
+
+if TYPE_CHECKING:
+    from .roots import Roots
+
+Record = dict[str, Any]
+
+VERSION = 1
+KINDS = ("runs", "plans", "traces")
+_OWN_VARIABLES = {
+    "runs": "PLASM_RUN_ARTIFACTS_DIR",
+    "traces": "PLASM_TRACE_ARCHIVE_DIR",
+}
+_SCHEMES = ("s3", "s3a", "gs", "az", "azure", "abfs", "abfss", "adl")
+_PLAIN = re.compile(r"[a-z0-9][a-z0-9_-]{0,127}")
+_NAME = rf"(?:{_PLAIN.pattern}|_[0-9a-f]{{64}})"
+_MOST_TIES = 100
+_READERS = 8
+_log = logging.getLogger("plasmkit.archives")
+
+
+class ArchiveError(PlasmError):
+    """An archive could not be read or written."""
+
+
+class Archives:
+    """Versioned JSON records by kind, tenant and id, where tenant and id are any text.
+
+    Methods block, are safe to share between threads, and raise `ArchiveError` if the
+    store fails. `paths` names each kind's place, and holds no secret.
+    """
+
+    def __init__(self, buckets: Mapping[str, Bucket], *, plans: bool = True) -> None:
+        self._buckets, self._plans = buckets, plans
+        self.paths = {kind: bucket.place for kind, bucket in buckets.items()}
+
+    def put(self, kind: str, tenant: str, id: str, record: Mapping[str, Any]) -> None:
+        """Replaces any record of that id. Adds `version` and `archived_at` if missing."""
+        if kind == "plans" and not self._plans:
+            return
+        stamps = {"version": VERSION, "archived_at": datetime.now(UTC).isoformat()}
+        with self._using(kind, "write to") as bucket:
+            body = json.dumps({**stamps, **record}, separators=(",", ":"))
+            bucket.put(_key(kind, tenant, id), body.encode())
+
+    def get(self, kind: str, tenant: str, id: str) -> Record | None:
+        """None if there is no such record, or this version cannot read it."""
+        with self._using(kind, "read") as bucket:
+            return _read(bucket, _key(kind, tenant, id))
+
+    def list(self, kind: str, tenant: str, limit: int = 100) -> list[Record]:
+        """The newest records, newest first. Of older ones it reads only the names."""
+        if limit <= 0:
+            return []
+        with self._using(kind, "list") as bucket:
+            ours = _pattern(kind).fullmatch
+            named = (each for each in bucket.entries(_name(tenant)) if ours(each.key))
+            entries = sorted(named, reverse=True)
+            # Some stores tell the time in whole seconds; the records then settle ties.
+            chosen = entries[:limit] + [
+                each
+                for each in entries[limit : limit + _MOST_TIES]
+                if each.written == entries[limit - 1].written
+            ]
+            with ThreadPoolExecutor(_READERS) as pool:
+                records = pool.map(lambda each: _read(bucket, each.key), chosen)
+                found = [
+                    (entry.written, str(record.get("archived_at")), record)
+                    for entry, record in zip(chosen, records, strict=True)
+                    if record is not None
+                ]
+        found.sort(key=lambda each: each[:2], reverse=True)
+        return [record for *_, record in found[:limit]]
+
+    def prune(self, older_than: timedelta) -> dict[str, int]:
+        """Deletes every tenant's records so old, and no other file. Counts by kind."""
+        now, counts = datetime.now(UTC), {}
+        for kind in self._buckets:
+            with self._using(kind, "prune") as bucket:
+                ours = _pattern(kind).fullmatch
+                old = [
+                    each.key
+                    for each in bucket.entries()
+                    if ours(each.key) and now - each.written > older_than
+                ]
+                if old:
+                    bucket.delete(old)
+            counts[kind] = len(old)
+        return counts
+
+    @contextmanager
+    def _using(self, kind: str, verb: str) -> Iterator[Bucket]:
+        bucket = self._buckets[kind]
+        try:
+            yield bucket
+        except Exception as error:  # The stores' libraries share no base class.
+            cause = str(error).partition("\n")[0][:500] or type(error).__name__
+            message = f"cannot {verb} the archive of {kind} at {bucket.place}: {cause}"
+            raise ArchiveError(message) from error
+
+
+def open_archives(roots: Roots) -> Archives:
+    """Checks the variables, and touches no store. A relative folder is in the project."""
+    backend, shared = _variable("PLASM_ARCHIVE_BACKEND"), _variable("PLASM_ARCHIVE_URL")
+    if backend.lower() not in ("", "local", "vercel"):
+        raise ArgumentError(
+            f"PLASM_ARCHIVE_BACKEND is {excerpt(backend)}; use `local` or `vercel`."
+            " For S3 and the like, set PLASM_ARCHIVE_URL instead"
+        )
+    if (blob := backend.lower() == "vercel") and shared:
+        raise ArgumentError(
+            "PLASM_ARCHIVE_BACKEND=vercel and PLASM_ARCHIVE_URL name two places;"
+            " unset one of them"
+        )
+    buckets: dict[str, Bucket] = {}
+    for kind in KINDS:
+        if (own := _OWN_VARIABLES.get(kind)) and _variable(own):
+            buckets[kind] = _bucket(own, roots.project)
+        elif shared:
+            buckets[kind] = _bucket("PLASM_ARCHIVE_URL", roots.project, kind)
+        elif blob:
+            require_vercel("blob")
+            from .vercel.blob import BlobBucket
+
+            buckets[kind] = BlobBucket(f"plasm/archives/{kind}")
+        else:
+            buckets[kind] = FolderBucket(roots.state / "archives" / kind)
+    plans = _variable("PLASM_WRITE_PLAN_ARCHIVE").lower()
+    return Archives(buckets, plans=plans not in ("0", "false", "no", "off"))
+
+
+def _variable(name: str) -> str:
+    return os.environ.get(name, "").strip()
+
+
+def _bucket(variable: str, project: Path, below: str = "") -> Bucket:
+    # No message repeats the value, which may hold a password.
+    value = _variable(variable)
+    if "://" not in value:
+        return FolderBucket(project / os.path.expanduser(value) / below)
+    try:
+        url = urlsplit(value)
+    except ValueError:
+        raise ArgumentError(f"{variable} is not a valid URL") from None
+    if url.scheme == "file" and url.netloc in ("", "localhost"):
+        return FolderBucket(Path(url2pathname(url.path), below))
+    if url.scheme not in _SCHEMES or not url.netloc:
+        raise ArgumentError(
+            f"{variable} must be a folder, or a URL such as s3://bucket/prefix,"
+            " gs://bucket/prefix or az://container/prefix"
+        )
+    # In Azure's long form, what precedes the `@` is the container.
+    user = "@" in url.netloc and not url.scheme.startswith(("az", "abfs"))
+    if user or ":" in url.netloc or url.query or url.fragment:
+        raise ArgumentError(
+            f"{variable} must name only a bucket and a prefix; give credentials and"
+            " the endpoint in the store's own variables, such as AWS_ACCESS_KEY_ID"
+        )
+    parts = filter(None, [url.netloc, *url.path.split("/"), below])
+    return CloudBucket(f"{url.scheme}://{'/'.join(parts)}")
+
+
+def _name(text: str) -> str:
+    """One path segment that no other text gives, even where case is ignored."""
+    if _PLAIN.fullmatch(text):
+        return text
+    return "_" + hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()
+
+
+def _key(kind: str, tenant: str, id: str) -> str:
+    # The kind is in the name, so that a folder can hold several, and other files too.
+    return f"{_name(tenant)}/{_name(id)}.{kind.removesuffix('s')}.json"
+
+
+def _pattern(kind: str) -> re.Pattern[str]:
+    return re.compile(rf"{_NAME}/{_NAME}\.{kind.removesuffix('s')}\.json")
+
+
+def _read(bucket: Bucket, key: str) -> Record | None:
+    if (body := bucket.get(key)) is None:
+        return None
+    try:
+        record = json.loads(body)
+    except ValueError:
+        record = None
+    if isinstance(record, dict) and record.get("version") == VERSION:
+        return record
+    _log.warning("%s in %s is not a version %d record", key, bucket.place, VERSION)
+    return None
