@@ -1,0 +1,1 @@
+"""Agent projects: a folder of files that configures the runtime."""

@@ -1,0 +1,113 @@
+"""A project's catalogs: compiling each, and building its client."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from ..._build import fingerprint
+from ..._errors import CatalogError, PlasmError
+from ...catalog.sources import Source, find
+from ...ir.diagnostics import Diagnostic
+from .reading import Reader
+from .slots import Loaded, Problem
+
+if TYPE_CHECKING:
+    from ...ir.catalog import Catalog
+
+_SLOT = "catalogs"
+
+
+class Compiled(NamedTuple):
+    source: Source
+    inputs: str | None
+    catalog: Catalog
+    warnings: list[Diagnostic]
+
+
+def load_catalogs(reader: Reader, folder: Path) -> dict[str, Compiled]:
+    """By id. One that is broken is reported, and keeps its last good version."""
+    found: dict[str, Compiled] = {}
+    sources = _sources(reader, folder)
+    for source in sources:
+        if source.id in found:
+            other = reader.roots.relative(found[source.id].source.path)
+            reader.report(_SLOT, source.path, f"{other} has the same name; rename one")
+        elif compiled := _compile(reader, source) or reader.keep(source.path):
+            found[source.id] = compiled
+    known = {source.path for source in sources}
+    for path in reader.entries(_SLOT, folder):
+        if path not in known and not any(folder == each for each in known):
+            if (kept := _stray(reader, path)) is not None:
+                found.setdefault(kept.source.id, kept)
+    return found
+
+
+def build_clients(reader: Reader, catalogs: Iterable[Compiled]) -> None:
+    """Brings `generated` up to date. A broken catalog's package stays as it is."""
+    from ..._build.builder import build
+
+    out = reader.roots.generated
+    sources = [
+        c.source for c in catalogs if c.inputs == fingerprint.of_inputs(c.source)
+    ]
+    try:
+        for outcome in build(
+            sources, str(out), check=False, complete=False, progress=lambda _: None
+        ):
+            _report(reader, outcome.diagnostics)
+            if outcome.error is not None:
+                reader.report(_SLOT, Path(outcome.catalog or out), outcome.error)
+    except (PlasmError, OSError) as error:
+        reader.report(_SLOT, out, str(error))
+
+
+def _sources(reader: Reader, folder: Path) -> list[Source]:
+    try:
+        return [s for s in find([folder]) if not s.id.startswith("_")]
+    except CatalogError as error:
+        if error.__cause__ is not None:  # Otherwise there are just none.
+            reader.report(_SLOT, folder, str(error))
+        return []
+
+
+def _stray(reader: Reader, path: Path) -> Compiled | None:
+    """Reports what was a catalog or looks like one, but is not found as one."""
+    kept: Compiled | None = reader.keep(path)
+    if kept is not None or (path.is_dir() and any(path.glob("*.y*ml"))):
+        try:
+            find([path])
+            message = "it is not a catalog"
+        except CatalogError as error:
+            message = str(error).replace(str(path), reader.roots.relative(path))
+        reader.report(_SLOT, path, message)
+    return kept
+
+
+def _compile(reader: Reader, source: Source) -> Compiled | None:
+    from ...catalog.compiler import load
+
+    key, inputs = reader.roots.relative(source.path), fingerprint.of_inputs(source)
+    last: Compiled | None = reader.before[key].value if key in reader.before else None
+    if last is not None and inputs is not None and last.inputs == inputs:
+        catalog: Catalog | None = last.catalog
+        diagnostics = last.warnings
+    else:
+        catalog, diagnostics = load(source)
+    _report(reader, diagnostics)
+    if catalog is None:
+        return None
+    compiled = Compiled(source, inputs, catalog, diagnostics)
+    reader.files[key] = Loaded(compiled, None)
+    return compiled
+
+
+def _report(reader: Reader, diagnostics: Iterable[Diagnostic]) -> None:
+    known = set(reader.problems)
+    for each in diagnostics:
+        message = f"line {each.line}: {each.code}: {each.to_json()['message']}"
+        path = reader.roots.relative(each.file)
+        problem = Problem(each.severity, _SLOT, path, message, each.line)
+        if problem not in known:
+            reader.problems.append(problem)

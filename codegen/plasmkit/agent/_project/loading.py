@@ -1,0 +1,208 @@
+"""From a project's folder to a `Project`, with a problem for each part that is broken."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+from .._errors import AgentError
+from .._skills.skill import Skill
+from . import definitions
+from .catalogs import Compiled, build_clients, load_catalogs
+from .definitions import AgentDefinition, define_agent
+from .modules import Modules
+from .reading import (
+    Clash,
+    Reader,
+    definitions_in,
+    explain,
+    markdown_skill,
+    read_text,
+)
+from .roots import Roots
+from .slots import Channel, Hook, Persona, Problem, Project, Schedule, SkillSlot
+
+__all__ = ["Problem", "Project", "import_definitions", "load_project"]
+
+T = TypeVar("T")
+
+_KINDS: dict[str, tuple[type[Any], Callable[..., Any]]] = {
+    "channels": (definitions.ChannelDefinition, Channel),
+    "schedules": (definitions.ScheduleDefinition, Schedule),
+    "hooks": (definitions.HookDefinition, Hook),
+}
+# A bare definition has nowhere to keep its code alive.
+_IMPORTED: list[Modules] = []
+
+
+def load_project(
+    roots: Roots, previous: Project | None = None, *, build: bool = False
+) -> Project:
+    """Blocks, and runs the project's modules afresh. It never raises for a broken file.
+
+    Whatever is broken keeps the version that it has in `previous`. With `build`, the
+    generated clients are first brought up to date.
+    """
+    reader = Reader(roots, previous.files if previous else {})
+    catalogs = load_catalogs(reader, roots.catalogs)
+    if build and catalogs:
+        build_clients(reader, catalogs.values())
+    modules = Modules({"agent": roots.agent})
+    return Project(
+        **vars(_persona(reader, modules, "agent", roots.agent, catalogs)),
+        roots=roots,
+        skills=_slots(reader, modules, "skills"),
+        channels=_slots(reader, modules, "channels"),
+        schedules=_slots(reader, modules, "schedules"),
+        hooks=_slots(reader, modules, "hooks"),
+        subagents=list(_subagents(reader, modules)),
+        problems=reader.problems,
+        modules=modules,
+        files=reader.files,
+    )
+
+
+def import_definitions(roots: Roots, path: Path, kind: type[T]) -> list[T]:
+    """A module's definitions of one kind.
+
+    Raises `AgentError`, naming the file and line, if it fails or has none.
+    """
+    path, folders = path.absolute(), {"agent": roots.agent}
+    if not path.is_relative_to(roots.agent):
+        inside = path.is_relative_to(roots.evals)
+        folders["evals"] = roots.evals if inside else path.parent
+    _IMPORTED.append(modules := Modules(folders))
+    try:
+        return definitions_in(modules.load(path), kind, _helper(kind))
+    except (Exception, SystemExit) as error:
+        message, line = explain(roots, path, error, modules)
+        place = roots.relative(path) + (f":{line}" if line else "")
+        raise AgentError(f"{place}: {message}") from error
+
+
+def _helper(kind: type) -> str:
+    return f"define_{kind.__name__.removesuffix('Definition').lower()}"
+
+
+def _persona(
+    reader: Reader,
+    modules: Modules,
+    slot: str,
+    folder: Path,
+    catalogs: dict[str, Compiled],
+) -> Persona:
+    code, prose = folder / "agent.py", folder / "instructions.md"
+    definition = reader.attempt(slot, code, lambda: _agent(modules, code), modules)
+    fault = None if definition else str(reader.problems[-1])
+    instructions = reader.attempt(
+        "instructions" if slot == "agent" else slot,
+        prose,
+        lambda: read_text(prose).strip() if prose.exists() else "",
+        None,
+    )
+    if instructions is None:
+        fault = fault or str(reader.problems[-1])
+    return Persona(
+        folder.name,
+        reader.roots.relative(code),
+        definition or define_agent(),
+        instructions or "",
+        {id: each.catalog for id, each in catalogs.items()},
+        {id: reader.roots.relative(each.source.path) for id, each in catalogs.items()},
+        fault,
+    )
+
+
+def _agent(modules: Modules, path: Path) -> AgentDefinition:
+    module = modules.load(path)
+    found = definitions_in(module, AgentDefinition, "define_agent")
+    definition = found[0] if len(found) == 1 else vars(module).get("agent")
+    if not isinstance(definition, AgentDefinition):
+        raise AgentError("it defines several agents: call the one to use `agent`")
+    # A mistake in these should be found now, while the last good version can be kept.
+    if definition.providers:
+        from .._models.resolver import Models
+
+        Models(definition.providers)
+    if definition.mcp_servers:
+        from .._mcp.servers import McpServers
+
+        McpServers(definition.mcp_servers, lambda error, context: None)
+    return definition
+
+
+def _subagents(reader: Reader, modules: Modules) -> Iterator[Persona]:
+    for folder in reader.entries("subagents", reader.roots.agent / "subagents"):
+        if folder.is_dir():
+            catalogs = load_catalogs(reader, folder / "catalogs")
+            persona = _persona(reader, modules, "subagents", folder, catalogs)
+            if persona.fault is None:
+                yield persona
+        elif folder.suffix == ".py":
+            advice = f"move it to subagents/{folder.stem}/agent.py"
+            reader.report("subagents", folder, f"a sub-agent is a folder: {advice}")
+
+
+def _slots(reader: Reader, modules: Modules, slot: str) -> list[Any]:
+    """A file loads whole or not at all."""
+    paths = list(_files(reader, slot))
+    taken: dict[str, str] = {}
+    loaded: dict[Path, list[Any]] = {}
+
+    def read(path: Path) -> list[Any]:
+        entries = _entries(modules, slot, path, reader.roots.relative(path))
+        claimed = dict(taken)
+        for claim, word, owner in _claims(entries):
+            if claim in claimed:
+                raise Clash(f"{claimed[claim]} already has {claim}", word)
+            claimed[claim] = owner
+        return entries
+
+    # What was serving has the first claim, so that a copy of a file does not oust it.
+    for path in sorted(
+        paths, key=lambda p: reader.roots.relative(p) not in reader.before
+    ):
+        entries = reader.attempt(slot, path, partial(read, path), modules) or []
+        claims = {claim: owner for claim, _, owner in _claims(entries)}
+        if taken.keys().isdisjoint(claims):
+            taken |= claims
+            loaded[path] = entries
+    return [entry for path in paths for entry in loaded.get(path, ())]
+
+
+def _files(reader: Reader, slot: str) -> Iterator[Path]:
+    for path in reader.entries(slot, reader.roots.agent / slot):
+        if path.is_dir():
+            if slot == "skills":
+                inner = reader.entries(slot, path)
+                yield from (p for p in inner if p.name.lower() == "skill.md")
+        elif path.suffix == ".py":
+            yield path
+        elif slot == "skills" and path.suffix.lower() == ".md":
+            if path.stem.lower() != "readme":
+                yield path
+
+
+def _entries(modules: Modules, slot: str, path: Path, shown: str) -> list[Any]:
+    if slot != "skills":
+        kind, entry = _KINDS[slot]
+        found = definitions_in(modules.load(path), kind, _helper(kind))
+        return [entry(**vars(each), path=shown) for each in found]
+    if path.suffix == ".py":
+        skills = definitions_in(modules.load(path), Skill, "define_skill")
+        return [SkillSlot(each.name, shown, "python", each) for each in skills]
+    nested = path.name.lower() == "skill.md" and path.parent.name != "skills"
+    skill = markdown_skill(path, path.parent.name if nested else path.stem)
+    return [SkillSlot(skill.name, shown, "markdown", skill)]
+
+
+def _claims(entries: list[Any]) -> Iterator[tuple[str, str, str]]:
+    """Each thing that only one entry may have, how the source spells it, and its file."""
+    for entry in entries:
+        yield f"the name `{entry.name}`", entry.name, entry.path
+        for route in getattr(entry, "routes", ()):
+            shape = re.sub(r"\{\w+", "{", route.path)
+            yield f"the route {route.method} {shape}", route.path, entry.path

@@ -1,0 +1,156 @@
+"""Reading one file of a project, and saying what is wrong with it."""
+
+from __future__ import annotations
+
+import re
+import traceback
+from collections.abc import Callable
+from pathlib import Path
+from types import ModuleType
+from typing import Any, TypeVar
+
+from .._documents import MAX_BYTES, parse_document
+from .._errors import AgentError, words
+from .._skills.skill import Skill
+from .modules import Modules
+from .roots import Roots
+from .slots import Loaded, Problem
+
+T = TypeVar("T")
+
+
+class Reader:
+    """Collects the problems of one load. `before` is the `files` of the last one."""
+
+    def __init__(self, roots: Roots, before: dict[str, Loaded]) -> None:
+        self.roots, self.before = roots, before
+        self.files: dict[str, Loaded] = {}
+        self.problems: list[Problem] = []
+
+    def report(
+        self, slot: str, path: Path, message: str, line: int | None = None
+    ) -> None:
+        text = message if line is None else f"line {line}: {message}"
+        self.problems.append(
+            Problem("error", slot, self.roots.relative(path), text, line)
+        )
+
+    def attempt(
+        self, slot: str, path: Path, read: Callable[[], T], modules: Modules | None
+    ) -> T | None:
+        """What `read` gives, or if it fails what it gave last time, if anything."""
+        try:
+            value = read()
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:
+            self.report(slot, path, *explain(self.roots, path, error, modules))
+            kept: T | None = self.keep(path)
+            return kept
+        self.files[self.roots.relative(path)] = Loaded(value, modules)
+        return value
+
+    def keep(self, path: Path) -> Any:
+        """Carries over a file's last good value, and gives it; None if it has none."""
+        key = self.roots.relative(path)
+        if key not in self.before:
+            return None
+        self.files[key] = self.before[key]
+        return self.files[key].value
+
+    def entries(self, slot: str, folder: Path) -> list[Path]:
+        """In order of name, without those that start with `_` or a dot."""
+        try:
+            return sorted(p for p in folder.iterdir() if p.name[0] not in "_.")
+        except FileNotFoundError:
+            return []
+        except OSError as error:
+            self.report(slot, folder, f"cannot read it: {error.strerror}")
+            return []
+
+
+class Clash(AgentError):
+    """Something is defined twice. `word` finds the line."""
+
+    def __init__(self, message: str, word: str) -> None:
+        super().__init__(message)
+        self.word = word
+
+
+def explain(
+    roots: Roots, path: Path, error: BaseException, modules: Modules | None
+) -> tuple[str, int | None]:
+    """Why a file failed, and at which of its lines if that is known."""
+    places = [(f.filename, f.lineno) for f in traceback.extract_tb(error.__traceback__)]
+    message = words(error)
+    if isinstance(error, SyntaxError):
+        places.append((error.filename or "", error.lineno))
+        message = f"{type(error).__name__}: {error.msg}"
+    elif isinstance(error, SystemExit):
+        message = f"it called exit({error.code!r}) while loading"
+    elif isinstance(error, OSError) and error.filename == str(path):
+        message = f"cannot read it: {error.strerror}"
+    elif isinstance(error, Clash):
+        return message, _line_with(path, error.word)
+    if modules is not None:
+        message = modules.plain(message)
+    if isinstance(error, ImportError) and "agent.generated" in message:
+        message += "; run `plasmkit build`"
+    own = [(f, n) for f, n in places if Path(f).is_relative_to(roots.agent)]
+    if own and own[-1][0] != str(path):
+        message += f" (at {roots.relative(own[-1][0])}:{own[-1][1]})"
+    line = next((n for f, n in reversed(places) if f == str(path)), None)
+    if line is None and (said := re.match(r"line (\d+): ", message)):
+        return message[said.end() :], int(said[1])
+    return message, line
+
+
+def definitions_in(module: ModuleType, kind: type[T], helper: str) -> list[T]:
+    """Those that its names hold, alone or in a list. Raises `AgentError` if none does."""
+    found: dict[int, T] = {}
+    for name, value in vars(module).items():
+        for each in value if isinstance(value, list | tuple) else [value]:
+            if isinstance(each, kind) and not name.startswith("_"):
+                found[id(each)] = each
+    if not found:
+        raise AgentError(
+            f"it defines nothing: assign the result of {helper}(...) to a name"
+            + ("" if helper == "define_agent" else ", or start the file's name with _")
+        )
+    return list(found.values())
+
+
+def read_text(path: Path) -> str:
+    if path.stat().st_size > MAX_BYTES:
+        raise AgentError(f"it is larger than {MAX_BYTES:,} bytes")
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        text = "\0"
+    if "\0" in text:
+        raise AgentError("it is not UTF-8 text; save it as UTF-8")
+    return text
+
+
+def markdown_skill(path: Path, default_name: str) -> Skill:
+    """Front matter may give `name` and `description`. Its other keys are metadata."""
+    fields, body = parse_document(read_text(path))
+    fields = fields or {}
+    if not body:
+        raise AgentError("it is empty")
+    opening = body.lstrip().partition("\n")[0]
+    heading = re.sub(r"^#{1,6}\s*|\s+#+$", "", opening)[:200]
+    name = fields.pop("name", None) or default_name
+    description = fields.pop("description", None) or heading
+    if not isinstance(name, str) or not isinstance(description, str):
+        raise AgentError("`name` and `description` must be text")
+    return Skill(name.strip(), " ".join(description.split()), body, fields)
+
+
+def _line_with(path: Path, word: str) -> int | None:
+    try:
+        lines = path.read_text(encoding="utf-8", errors="replace").split("\n")
+    except OSError:
+        return None
+    quoted = re.compile(f"[\"']{re.escape(word)}[\"']")
+    return max((n for n, x in enumerate(lines, 1) if quoted.search(x)), default=None)
