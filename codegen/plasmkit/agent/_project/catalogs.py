@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ..._build import fingerprint
 from ..._errors import CatalogError, PlasmError
-from ...catalog.sources import Source, find
+from ...catalog.sources import Source, find, misnamed
+from ...emit.names import package_name
 from ...ir.diagnostics import Diagnostic
 from .reading import Reader
 from .slots import Loaded, Problem
@@ -38,9 +39,8 @@ def load_catalogs(reader: Reader, folder: Path) -> dict[str, Compiled]:
             found[source.id] = compiled
     known = {source.path for source in sources}
     for path in reader.entries(_SLOT, folder):
-        if path not in known and not any(folder == each for each in known):
-            if (kept := _stray(reader, path)) is not None:
-                found.setdefault(kept.source.id, kept)
+        if known.isdisjoint((path, folder)) and (kept := _stray(reader, path)):
+            found.setdefault(kept.source.id, kept)
     return found
 
 
@@ -49,18 +49,26 @@ def build_clients(reader: Reader, catalogs: Iterable[Compiled]) -> None:
     from ..._build.builder import build
 
     out = reader.roots.generated
-    sources = [
-        c.source for c in catalogs if c.inputs == fingerprint.of_inputs(c.source)
-    ]
-    try:
-        for outcome in build(
-            sources, str(out), check=False, complete=False, progress=lambda _: None
-        ):
-            _report(reader, outcome.diagnostics)
-            if outcome.error is not None:
-                reader.report(_SLOT, Path(outcome.catalog or out), outcome.error)
-    except (PlasmError, OSError) as error:
-        reader.report(_SLOT, out, str(error))
+    owners: dict[str, Source] = {}
+    for source, inputs, *_ in catalogs:
+        if (first := owners.setdefault(package_name(source.id), source)) is not source:
+            clash = f"its client would have the same name as that of `{first.id}`"
+            reader.report(_SLOT, source.path, f"{clash}; rename one")
+        elif inputs == fingerprint.of_inputs(source):
+            try:
+                # One at a time: several would be built by forks of a threaded server.
+                for outcome in build(
+                    [source], str(out), check=False, complete=False, progress=_silent
+                ):
+                    _report(reader, outcome.diagnostics)
+                    if outcome.error is not None:
+                        reader.report(_SLOT, source.path, outcome.error)
+            except (PlasmError, OSError) as error:
+                reader.report(_SLOT, source.path, str(error))
+
+
+def _silent(progress: str) -> None:
+    pass
 
 
 def _sources(reader: Reader, folder: Path) -> list[Source]:
@@ -76,12 +84,9 @@ def _stray(reader: Reader, path: Path) -> Compiled | None:
     """Reports what was a catalog or looks like one, but is not found as one."""
     kept: Compiled | None = reader.keep(path)
     if kept is not None or (path.is_dir() and any(path.glob("*.y*ml"))):
-        try:
-            find([path])
-            message = "it is not a catalog"
-        except CatalogError as error:
-            message = str(error).replace(str(path), reader.roots.relative(path))
-        reader.report(_SLOT, path, message)
+        message = "it has no domain.yaml" if path.is_dir() else "it is not a catalog"
+        advice = misnamed(path, "domain")
+        reader.report(_SLOT, path, f"{message}; {advice}" if advice else message)
     return kept
 
 

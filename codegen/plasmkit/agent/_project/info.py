@@ -66,7 +66,7 @@ def stub_status(project: Project, id: str) -> dict[str, Any]:
         and f"{each.path}/".startswith(f"{project.catalog_paths[id]}/")
     ]
     try:
-        built = json.loads(index.read_bytes())["hash"]
+        built = json.loads(index.read_bytes())["catalog"]["hash"]
         at = datetime.fromtimestamp(index.stat().st_mtime, UTC).isoformat()
     except FileNotFoundError:
         errors.append("the client has not been built: run `plasmkit build`")

@@ -179,11 +179,12 @@ def _files(reader: Reader, slot: str) -> Iterator[Path]:
             if slot == "skills":
                 inner = reader.entries(slot, path)
                 yield from (p for p in inner if p.name.lower() == "skill.md")
-        elif path.suffix == ".py":
+        elif path.suffix == ".py" or (slot == "skills" and _is_markdown(path)):
             yield path
-        elif slot == "skills" and path.suffix.lower() == ".md":
-            if path.stem.lower() != "readme":
-                yield path
+
+
+def _is_markdown(path: Path) -> bool:
+    return path.suffix.lower() == ".md" and path.stem.lower() != "readme"
 
 
 def _entries(modules: Modules, slot: str, path: Path, shown: str) -> list[Any]:

@@ -1,0 +1,68 @@
+import os
+from unittest import mock
+
+import pytest
+
+from plasmkit import PlasmError
+from plasmkit.agent._project.environment import database_url, load_env
+from plasmkit.agent._project.roots import Roots
+
+URL = "postgresql://127.0.0.1/x"
+
+
+@pytest.fixture(autouse=True)
+def _own_environment():
+    with mock.patch.dict(os.environ, {"REAL": "real"}, clear=True):
+        yield
+
+
+def test_files_as_people_save_them(tmp_path):
+    lines = [
+        "\ufeffexport A=1",
+        "# a comment",
+        'B = "two # words"  # why',
+        "C='${A}$x'",
+        "D=${A}-${REAL}",
+        "E=shared",
+        "REAL=file",
+    ]
+    (tmp_path / ".env").write_bytes("\r\n".join(lines).encode())
+    (tmp_path / ".env.local").write_text("E=local\n")
+    load_env(Roots(tmp_path, tmp_path / "agent"))
+    values = [os.environ[key] for key in [*"ABCDE", "REAL"]]
+    assert values == ["1", "two # words", "${A}$x", "1-real", "local", "real"]
+
+
+@pytest.mark.parametrize(
+    ("data", "words"),
+    [(b'A=1\n\nB="secret\n', r"\.env:3: "), ("A=1".encode("utf-16"), "UTF-8")],
+)
+def test_a_bad_file_is_named_and_sets_nothing(tmp_path, data, words):
+    (tmp_path / ".env").write_bytes(data)
+    with pytest.raises(PlasmError, match=words) as caught:
+        load_env(Roots(tmp_path, tmp_path / "agent"))
+    assert "secret" not in str(caught.value) and "A" not in os.environ
+
+
+@pytest.mark.parametrize(
+    ("variables", "url"),
+    [
+        ({"DATABASE_URL": URL}, None),
+        ({"PLASM_STATE_BACKEND": "postgres", "DATABASE_URL": URL}, URL),
+        ({"PLASM_DATABASE_URL": URL}, URL),
+        ({"PLASM_WORKFLOW_WORLD": "postgres", "WORKFLOW_POSTGRES_URL": URL}, URL),
+    ],
+)
+def test_the_database(variables, url):
+    os.environ.update(variables)
+    assert database_url() == url
+
+
+@pytest.mark.parametrize(
+    ("backend", "words"),
+    [("blob", "PostgreSQL"), ("kv", "PostgreSQL"), ("postgres", "URL"), ("x", "fs")],
+)
+def test_backends_that_cannot_work(backend, words):
+    os.environ["PLASM_STATE_BACKEND"] = backend
+    with pytest.raises(PlasmError, match=words):
+        database_url()
