@@ -66,7 +66,10 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _agent_folder() -> Path | None:
-    """The agent of the project that the current directory is in, if it is in one."""
+    """The agent of the project that the current directory is in, if it is in one.
+
+    It asks nothing of `plasmkit.agent`, which a plain install cannot import.
+    """
     if os.path.isdir(_CATALOGS):
         # Catalogs beside a module that happens to be called agent.py are no project.
         if os.path.isfile("agent/agent.py") and os.path.isdir("agent/catalogs"):
@@ -75,8 +78,11 @@ def _agent_folder() -> Path | None:
             return None
     here = Path.cwd()
     for folder in here, *here.parents:
-        if os.path.isfile(folder / "agent/agent.py"):
-            return Path(os.path.relpath(folder / "agent"))
+        agent = folder / "agent"
+        if os.path.isfile(agent / "agent.py") and any(
+            os.path.exists(agent / name) for name in ("catalogs", "instructions.md")
+        ):
+            return Path(os.path.relpath(agent))
     return None
 
 

@@ -19,8 +19,8 @@ class Job(NamedTuple):
 
 
 def agents(agent: Path) -> list[Path]:
-    """This agent's folder, and those of the sub-agents below it."""
-    return [agent, *(f for child in subagents(agent) for f in agents(child))]
+    """This agent's folder, and those of its sub-agents."""
+    return [agent, *subagents(agent)]
 
 
 def subagents(agent: Path) -> list[Path]:

@@ -43,7 +43,8 @@ def _discover(agent: Path, root: Path) -> dict[str, Any]:
         slot: [
             _relative(path, root)
             for path in layout.members(agent / slot)
-            if path.suffix in suffixes or (slot == "skills" and path.is_dir())
+            if path.name.lower() != "readme.md"
+            and (path.suffix in suffixes or (slot == "skills" and path.is_dir()))
         ]
         for slot, suffixes in _SLOTS.items()
     }
