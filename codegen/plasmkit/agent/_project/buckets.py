@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from obstore.store import ObjectStore, RetryConfig
 
 # A tool call waits for its record, and obstore's own defaults keep trying for minutes.
-_TIMEOUT = timedelta(seconds=15)
 _RETRIES: RetryConfig = {"max_retries": 2, "retry_timeout": timedelta(seconds=5)}
 
 
@@ -62,9 +61,8 @@ class CloudBucket:
 
     def _store(self) -> ObjectStore:
         if self._opened is None:
-            self._opened = from_url(
-                self.place, client_options={"timeout": _TIMEOUT}, retry_config=_RETRIES
-            )
+            # Any `client_options` would hide the user's, such as AWS_ALLOW_HTTP.
+            self._opened = from_url(self.place, retry_config=_RETRIES)
         return self._opened
 
 
