@@ -13,7 +13,7 @@ from prompt_toolkit import PromptSession
 from prompt_toolkit.completion import WordCompleter
 from prompt_toolkit.input import Input
 from prompt_toolkit.input.typeahead import get_typeahead, store_typeahead
-from prompt_toolkit.key_binding import KeyPress
+from prompt_toolkit.key_binding import KeyBindings, KeyPress
 from prompt_toolkit.keys import Keys
 from prompt_toolkit.output import Output
 from prompt_toolkit.patch_stdout import patch_stdout
@@ -27,14 +27,21 @@ class Keyboard:
     def __init__(self, input: Input, output: Output) -> None:
         self._input, self._output = input, output
         self._ahead: list[KeyPress] = []
+        keys = KeyBindings()
+        keys.add("c-c")(lambda event: event.current_buffer.reset())
         self._messages = PromptSession[str](
             [("bold", "> ")],
             completer=WordCompleter(list(COMMANDS), sentence=True),
             complete_while_typing=False,
+            key_bindings=keys,
             reserve_space_for_menu=0,
             input=input,
             output=output,
         )
+
+    def held(self) -> contextlib.AbstractContextManager[None]:
+        """Ctrl-C is then only a key. As a signal it would stop a server in this process."""
+        return self._input.raw_mode()
 
     async def message(self) -> str | None:
         """None for Ctrl-D."""
@@ -45,14 +52,12 @@ class Keyboard:
                 return await self._messages.prompt_async(
                     handle_sigint=False, set_exception_handler=False
                 )
-        except KeyboardInterrupt:
-            return ""
         except EOFError:
             return None
 
     async def confirm(self) -> bool | None:
         """None for Ctrl-C."""
-        with self._input.raw_mode():
+        with self.held():
             self._ahead += get_typeahead(self._input)
             while keys := self._input.read_keys():
                 self._ahead += keys
@@ -71,7 +76,7 @@ class Keyboard:
 
     @contextlib.contextmanager
     def watching(self, interrupt: Callable[[], None]) -> Iterator[None]:
-        """Ctrl-C is read as a key, since a signal would also stop a server in this process."""
+        """Calls `interrupt` at each Ctrl-C, while the keyboard is `held`."""
 
         def take(keys: list[KeyPress]) -> None:
             for key in keys:
@@ -82,7 +87,7 @@ class Keyboard:
                     self._ahead.append(key)
 
         input = self._input
-        with input.raw_mode(), input.attach(lambda: take(input.read_keys())):
+        with input.attach(lambda: take(input.read_keys())):
             take(get_typeahead(input))
             yield
 

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from itertools import groupby
 from typing import Any
 
+from rich.cells import cell_len, set_cell_size
+
 from .backend import NOTICE, Frame
-from .screen import Screen
+from .screen import Screen, inert
 
 _RESULT_LINES = 8
 _PLAN_LINES = 30
@@ -86,7 +89,7 @@ class Renderer:
             most = 0  # The teaching table is for the model.
         else:
             most = _PLAN_LINES if tool == "plasm" else _RESULT_LINES
-        for line in lines[:most]:
+        for line in _aligned(lines[:most]):
             if not ok:
                 self._screen.line(f"  ! {line[:500]}", "red")
             elif tool == "plasm":
@@ -96,3 +99,12 @@ class Renderer:
         if (rest := len(lines) - most) > 0:
             count = f"{rest} {'more ' if most else ''}line{'s' if rest > 1 else ''}"
             self._screen.line(f"  | ({count})", "dim")
+
+
+def _aligned(lines: list[str]) -> Iterator[str]:
+    """Neighbouring lines with as many tabs are a table's rows."""
+    for _, group in groupby((inert(line).split("\t") for line in lines), len):
+        rows = list(group)
+        widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+        for row in rows:
+            yield "  ".join(map(set_cell_size, row, widths)).rstrip()

@@ -46,7 +46,7 @@ class Screen:
     def brief(self, text: str, style: str = "") -> None:
         """One line, cut at the screen's edge."""
         self.end_line()
-        line = Text(inert(text.replace("\t", "  ")).replace("\n", " "), style)
+        line = Text(inert(text).replace("\t", " ").replace("\n", " "), style)
         line.truncate(self._console.width, overflow="ellipsis")
         self._console.print(line)
 

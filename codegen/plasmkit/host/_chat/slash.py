@@ -61,8 +61,7 @@ def _channels(info: Info) -> Iterator[str]:
         yield "No channels."
     for channel in channels:
         yield channel["name"]
-        for r in channel["routes"]:
-            yield f"  {r}" if isinstance(r, str) else f"  {r['method']} {r['path']}"
+        yield from (f"  {r['method']} {r['path']}" for r in channel["routes"])
 
 
 def _catalogs(info: Info) -> Iterator[str]:

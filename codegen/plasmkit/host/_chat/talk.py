@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import sys
 from typing import Any, TextIO
 
@@ -42,6 +43,10 @@ class Talk:
 
     async def converse(self, backend: Backend, name: str) -> None:
         """Until /quit or the end of input."""
+        with self._keyboard.held() if self._keyboard else contextlib.nullcontext():
+            await self._converse(backend, name)
+
+    async def _converse(self, backend: Backend, name: str) -> None:
         screen, keyboard = self.screen, self._keyboard
         if keyboard:
             screen.line(f"Chatting with {name}. /help lists the commands.", "dim")
