@@ -1,12 +1,19 @@
-"""Delete the tools' old sessions and archived runs. Symbols are kept."""
+"""Delete old sessions, runs, and a project's conversations. Symbols are kept."""
 
 from __future__ import annotations
 
 import argparse
+import time
+from contextlib import closing
 from datetime import timedelta
+from typing import TYPE_CHECKING
 
 from ..._extras import require
 from .. import console
+
+if TYPE_CHECKING:
+    from ...agent._project.roots import Roots
+    from ...tools._places import Places
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -17,7 +24,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
         required=True,
         help="delete sessions unused, and runs archived, so many days ago",
     )
-    parser.add_argument("--state", metavar="DIR", help="the state directory")
+    parser.add_argument(
+        "--state", metavar="DIR", help="the state directory, in place of a project's"
+    )
     parser.add_argument("--database", metavar="URL", help="a PostgreSQL database")
     parser.add_argument("--json", action="store_true", help="print the counts as JSON")
 
@@ -33,20 +42,47 @@ def _days(text: str) -> timedelta:
 
 def run(args: argparse.Namespace) -> int:
     require("mcp", "sqlalchemy", "alembic", "platformdirs")
-    from contextlib import closing
-
+    from ...agent._project.roots import in_project
     from ...tools._places import places
-    from ...tools._store.database import Database
-    from ...tools._store.pruning import prune
 
-    found = places(args.state, args.database, create=False)
-    with closing(Database(found)) as database:
-        counts = prune(database, found.folder, args.older_than)
+    if args.state is None and (roots := in_project()):
+        counts = _prune_project(roots, args.database, args.older_than)
+    else:
+        found = places(args.state, args.database, create=False)
+        counts = _prune_tools(found, args.older_than)
     if args.json:
         console.result_json(counts)
     else:
-        sessions = console.count(counts["sessions"], "session")
-        console.result(
-            f"Deleted {sessions} and {console.count(counts['runs'], 'run')}."
+        *most, last = (
+            console.count(number, name.removesuffix("s").replace("_", " "))
+            for name, number in counts.items()
         )
+        console.result(f"Deleted {', '.join(most)} and {last}.")
     return console.OK
+
+
+def _prune_tools(found: Places, older_than: timedelta) -> dict[str, int]:
+    from ...tools._store.database import Database
+    from ...tools._store.pruning import prune
+
+    with closing(Database(found)) as database:
+        return prune(database, found.folder, older_than)
+
+
+def _prune_project(
+    roots: Roots, database: str | None, older_than: timedelta
+) -> dict[str, int]:
+    require("agent", "dotenv", "obstore")
+    from ...agent._project.archives import open_archives
+    from ...agent._project.environment import database_url, load_env
+    from ...host._store.store import Store
+    from ...tools._places import places
+
+    load_env(roots)
+    archives = open_archives(roots)  # A wrong variable stops it before any deleting.
+    found = places(roots.state, database or database_url())
+    counts = _prune_tools(found, older_than)
+    with closing(Store(found)) as store:
+        counts["conversations"] = store.prune(time.time() - older_than.total_seconds())
+    pruned = archives.prune(older_than)
+    return counts | {f"archived_{kind}": number for kind, number in pruned.items()}
