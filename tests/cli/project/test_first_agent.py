@@ -1,6 +1,5 @@
 """The guide's files and commands work, in the order that it gives them."""
 
-import os
 import re
 import shlex
 import shutil
@@ -18,7 +17,6 @@ BLOCK = re.compile(r"(?:`(\S+)`:\n\n)?^```(\w+)\n(.*?)^```", re.M | re.S)
 @pytest.mark.live
 def test_the_guide(project):
     printed = {}
-    os.environ["MYPYPATH"] = str(ROOT / "codegen")
     with model(lambda request: run_program(request, "shop", "Product", "Product")):
         for path, language, text in BLOCK.findall(GUIDE):
             if language == "py":
@@ -34,9 +32,13 @@ def test_the_guide(project):
                         run = project.run(*words)
                         assert run.status == 0, run
                         printed[words[0]] = run.out
-                    case words:
-                        run = project.python("-m", *words)
+                    case ["mypy", flag, folder]:
+                        # From this repository's root, whose cache saves most of a minute.
+                        folder = project.root / folder
+                        run = Project(ROOT).python("-m", "mypy", flag, folder)
                         assert run.status == 0, run
+                    case _:
+                        pytest.fail(f"untested: {line}")
     assert "stock" in printed["chat"]
     assert re.search(r"^channels +shop, stock$", printed["info"], re.M)
     assert "2 of 2 evals passed" in printed["eval"]

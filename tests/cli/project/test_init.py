@@ -19,7 +19,7 @@ def test_the_scaffold_is_ok_with_no_key(started):
 
 
 @pytest.mark.live
-@pytest.mark.parametrize("tool", ["ruff check --select E4,E7,E9,F,I", "black --check"])
+@pytest.mark.parametrize("tool", ["ruff check", "black --check"])
 def test_the_scaffold_is_tidy(started, tool):
     run = started.python("-m", *tool.split(), "agent", "evals")
     assert run.status == 0, run
