@@ -3,6 +3,7 @@ import os
 
 import pytest
 
+from plasmkit.agent import create_plasm_agent
 from tests.support.project import edit, stamps
 
 
@@ -68,3 +69,15 @@ def test_info_says_when_a_client_is_stale(started):
 def test_outside_a_project_there_is_advice(project, command):
     run = project.run(command)
     assert run.status == 1 and "plasmkit init" in run.err
+
+
+@pytest.mark.anyio
+async def test_the_scaffolds_handlers_run(started, capsys):
+    (started.root / ".env.example").rename(started.root / ".env")
+    async with await create_plasm_agent(started.root) as agent:
+        [channel], [schedule] = agent.project.channels, agent.project.schedules
+        health, products = (r.handler(None, agent.context) for r in channel.routes)
+        schedule.handler(agent.context)
+    assert health == {"status": "ok"} and products
+    low = [product for product in products if product.stock < 5]
+    assert capsys.readouterr().out.count(" left\n") == len(low)
