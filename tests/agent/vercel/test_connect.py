@@ -6,7 +6,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from plasmkit import PlasmError
+from plasmkit import CredentialsError, PlasmError
 from plasmkit.agent._project.access import client_options
 from plasmkit.agent._project.archives import open_archives
 from plasmkit.agent._project.roots import Roots
@@ -224,3 +224,22 @@ def test_the_stream_asks_for_consent(as_user, vercel, api, tmp_path, monkeypatch
     assert stores.CONSENT not in json.dumps([body for *_, body in chat.seen])
     kinds = sorted(key.split("/")[2] for key in vercel.objects)
     assert kinds == ["plans", "runs", "traces"]
+
+
+@pytest.mark.live
+@pytest.mark.anyio
+async def test_a_handlers_client_uses_the_connector(as_user, vercel, api, tmp_path):
+    from plasmkit.agent._project.agent import open_agent
+    from plasmkit.agent._project.loading import load_project
+
+    write_hives(write_project(tmp_path) / "agent/catalogs", api.url)
+    project = load_project(Roots(tmp_path, tmp_path / "agent"), build=True)
+    vercel.refusals["bees/main"] = "user_authorization_required"
+    async with await open_agent(project) as agent:
+        hives = agent.context.stubs["hives"].hive
+        with pytest.raises(CredentialsError) as raised:
+            hives.get("h1")
+        assert raised.value.url == stores.CONSENT
+        vercel.refusals.clear()
+        assert hives.get("h1").tag == "h1"
+    assert sent(api) == ["Bearer minted-for-bees-main"]
