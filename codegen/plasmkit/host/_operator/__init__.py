@@ -1,0 +1,1 @@
+"""What an operator may read of a running agent, as JSON and as pages."""
