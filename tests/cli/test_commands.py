@@ -128,7 +128,9 @@ def test_the_ir_of_other_catalogs_fits_the_schema(project, shared):
 def test_the_manuals_examples_run(project):
     shutil.copytree(ROOT / "catalogs/bookshop", project.root / "catalogs/bookshop")
     manual = (ROOT / "docs/cli.md").read_text(encoding="utf-8")
-    examples = re.findall(r"^plasmkit (.*)", manual, re.MULTILINE)
+    # Those of `chat` need a project and a model: see tests/host/chat.
+    opening = manual.partition("\n## ")[0]
+    examples = re.findall(r"^plasmkit (.*)", opening, re.MULTILINE)
     assert examples
     for example in examples:
         run = project.run(*shlex.split(example, comments=True))

@@ -12,7 +12,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plasmkit.cli.cells import width
+from plasmkit._cells import width
 from plasmkit.cli.running.tables import table
 from tests.faults.server import PATIENCE, Server, reply
 from tests.support.pages import ROOT

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Awaitable, Callable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -34,30 +34,50 @@ async def toolsets_of(
     functions, others = FunctionToolset[Any](), []
     taken = set(reserved)
 
-    async def add(source: Any) -> None:
-        if isinstance(source, AbstractToolset):
-            others.append(source)
-        elif isinstance(source, Tool):
-            if source.name in taken:
-                raise AgentError(f"two tools are called `{source.name}`; rename one")
-            taken.add(source.name)
-            functions.add_tool(source)
-        elif isinstance(source, Mapping):
-            await add([_tool(function, name) for name, function in source.items()])
-        elif callable(source) and _is_factory(source):
-            made = source(context)
-            await add(await made if isinstance(made, Awaitable) else made)
-        elif callable(source):
-            await add(_tool(source, None))
-        elif isinstance(source, Iterable) and not isinstance(source, str | bytes):
-            for each in source:
-                await add(each)
-        else:
-            kinds = "a function, a Tool, a toolset or a factory of them"
-            raise AgentError(f"tools: expected {kinds}, not {type(source).__name__}")
+    async def add(given: Any) -> None:
+        for source in _flat(given):
+            if isinstance(source, AbstractToolset):
+                others.append(source)
+            elif isinstance(source, Tool):
+                _claim(source, taken)
+                functions.add_tool(source)
+            else:
+                made = source(context)
+                await add(await made if isinstance(made, Awaitable) else made)
 
     await add(sources)
     return [functions, *others]
+
+
+def checked(sources: ToolSource) -> list[ToolSource]:
+    """The same tools, after every check that needs no factory to be called."""
+    found, taken = list(_flat(sources)), set[str]()
+    for source in found:
+        if isinstance(source, Tool):
+            _claim(source, taken)
+    return found
+
+
+def _flat(source: Any) -> Iterator[Any]:
+    """Each `Tool`, toolset and factory."""
+    if isinstance(source, AbstractToolset | Tool):
+        yield source
+    elif isinstance(source, Mapping):
+        yield from (_tool(function, name) for name, function in source.items())
+    elif callable(source):
+        yield source if _is_factory(source) else _tool(source, None)
+    elif isinstance(source, Iterable) and not isinstance(source, str | bytes):
+        for each in source:
+            yield from _flat(each)
+    else:
+        kinds = "a function, a Tool, a toolset or a factory of them"
+        raise AgentError(f"tools: expected {kinds}, not {type(source).__name__}")
+
+
+def _claim(tool: Tool[Any], taken: set[str]) -> None:
+    if tool.name in taken:
+        raise AgentError(f"two tools are called `{tool.name}`; rename one")
+    taken.add(tool.name)
 
 
 def _tool(function: Callable[..., Any], name: str | None) -> Tool[Any]:

@@ -9,14 +9,15 @@ import logging
 import os
 import signal
 import socket
+import threading
 from collections.abc import Awaitable, Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from .._cells import visible
 from .._extras import require
 from ..tools._guard import MAX_BODY_BYTES, is_loopback
 from . import console, listening
-from .cells import visible
 from .dispatch import UsageError
 
 if TYPE_CHECKING:
@@ -25,7 +26,9 @@ if TYPE_CHECKING:
     from ..agent._project.loading import Problem
 
 _PORT = 3000
-_GRACE_SECONDS = 5
+# Seconds from the signal to stop until: callers that wait for a turn are told that it goes
+# on, other requests are cut off, and the process ends whatever it is doing.
+_RELEASE_SECONDS, _GRACE_SECONDS, _LAST_SECONDS = 1, 5, 9
 
 Foreground = Callable[[str, str | None], Awaitable[object]]
 """Given the server's URL and a token. The server ends when it does."""
@@ -100,6 +103,8 @@ class _Notes(logging.Handler):
     """Looks up stderr each time, since the terminal chat replaces it."""
 
     def emit(self, record: logging.LogRecord) -> None:
+        if record.exc_info and record.exc_info[0] is asyncio.CancelledError:
+            return  # A request that was cut off, which uvicorn has counted already.
         console.note("\n".join(map(visible, self.format(record).split("\n"))))
 
 
@@ -125,6 +130,10 @@ async def _serve(
         def capture_signals(self) -> Any:
             return contextlib.nullcontext()  # In a chat, Ctrl-C is the chat's.
 
+        async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+            asyncio.get_running_loop().call_later(_RELEASE_SECONDS, node.turns.release)
+            await super().shutdown(sockets)
+
     config = uvicorn.Config(
         app,
         lifespan="off",  # It is run here, where a failure to start is an ordinary error.
@@ -135,13 +144,22 @@ async def _serve(
     )
     server, node = Server(config), app.state.node
 
-    def stop(*_: object) -> None:
-        server.handle_exit(signal.SIGTERM, None)
+    def stop() -> None:
+        if not server.should_exit:
+            server.handle_exit(signal.SIGTERM, None)
+            last = threading.Timer(_LAST_SECONDS, _abandon)
+            last.daemon = True
+            last.start()
 
-    signal.signal(signal.SIGTERM, stop)
+    def signalled(number: int, _: object) -> None:
+        if server.should_exit and number == signal.SIGINT:
+            _abandon()
+        stop()
+
+    signal.signal(signal.SIGTERM, signalled)
     async with node.running(), contextlib.AsyncExitStack() as stack:
         if foreground is None:
-            signal.signal(signal.SIGINT, stop)
+            signal.signal(signal.SIGINT, signalled)
         _show(node.agent.project.problems)
         if node.dev:
             await stack.enter_async_context(watch(node, _reloaded))
@@ -156,6 +174,13 @@ async def _serve(
         await serving
         with contextlib.suppress(asyncio.CancelledError):
             await front
+
+
+def _abandon() -> None:
+    """Nothing else ends a handler's thread. To other nodes, this one has died."""
+    with contextlib.suppress(OSError):
+        os.write(2, b"Stopped without waiting for work that was still running.\n")
+    os._exit(1)
 
 
 def _reloaded(problems: Iterable[Problem]) -> None:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from .._cells import visible, width
 from ..ir.diagnostics import Diagnostic
 from . import console
-from .cells import visible, width
 
 _BEFORE, _AFTER = 60, 80
 """How much of a long line is shown on each side of the place."""

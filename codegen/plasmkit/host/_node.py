@@ -77,7 +77,7 @@ class Node:
             project = await asyncio.to_thread(
                 load_project, self.roots, old.project, build=True
             )
-            self.agent = await open_agent(project)
+            self.agent = await open_agent(project, old.project)
             await self._set_timers()
             await self._retire(old)
 

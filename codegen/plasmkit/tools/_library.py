@@ -40,6 +40,11 @@ class Library(Mapping[str, "Catalog"]):
         if errors:
             raise CatalogError("\n".join(errors))
 
+    def hold(self, catalogs: Mapping[str, Catalog]) -> None:
+        """Adds catalogs that are compiled already."""
+        self._texts |= dict.fromkeys(catalogs, b"")
+        self._parsed |= catalogs
+
     def __getitem__(self, id: str) -> Catalog:
         if id not in self._parsed:
             self._parsed.setdefault(id, json.loads(self._texts[id]))

@@ -17,6 +17,7 @@ from ._places import places
 from ._result import Approval, ToolResult
 
 if TYPE_CHECKING:
+    from ..ir.catalog import Catalog
     from ._archiving import Archive
     from ._service import Service
 
@@ -57,6 +58,17 @@ class Toolbox:
         self._lock = threading.Lock()
         self._started: Service | None = None
         self._archives: Archive | None = None
+
+    @classmethod
+    def _of_compiled(
+        cls, catalogs: Mapping[str, Catalog], archive: Archive, **settings: Any
+    ) -> Self:
+        """For an agent project: its catalogs as it loaded them, which a broken edit on
+        disk cannot touch, and its archive of plans and runs."""
+        toolbox = cls((), **settings)
+        toolbox._library.hold(catalogs)
+        toolbox._archives = archive
+        return toolbox
 
     @property
     def definitions(self) -> list[ToolDefinition]:

@@ -206,3 +206,26 @@ def test_finding_the_project(folder, monkeypatch):
     assert in_project() == roots
     with pytest.raises(PlasmError, match="plasmkit init"):
         find_roots(roots.project / "missing")
+
+
+def test_a_subagents_clients_are_built_before_its_code_loads(folder):
+    folder.bookshop("subagents/buyer/catalogs/bookshop")
+    code = "from .generated.bookshop import Client\nagent = define_agent()"
+    folder.write("subagents/buyer/agent.py", code)
+    assert "run `plasmkit build`" in errors(folder.load())[0].message
+    project = folder.load(build=True)
+    assert errors(project) == [] and names(project.subagents) == ["buyer"]
+    assert not folder.roots.generated.exists()
+
+
+@pytest.mark.parametrize(
+    ("tools", "words"),
+    [("[1]", "not int"), ("'add'", "not str"), ("[add, add]", "two tools")],
+)
+def test_wrong_tools_are_found_on_loading(folder, tools, words):
+    good = folder.load()
+    code = f"def add(a: int, b: int): ...\nagent = define_agent(tools={tools})"
+    folder.write("agent.py", code)
+    kept = folder.load(good)
+    assert words in errors(kept)[0].message
+    assert (kept.definition, kept.fault) == (good.definition, None)

@@ -200,6 +200,23 @@ async def test_an_agent_that_did_not_load_takes_no_turn(folder):
                 await agent.generate("a")
 
 
+async def test_tools_that_fail_to_start_keep_the_last_good_version(folder):
+    script = Script("One", "Two", "Three")
+    folder.test.model = script.model
+    add = "def add(a: int, b: int): ...\n"
+    folder.write(
+        "agent.py", add + "agent = define_agent(test.model, tools=iter([add]))"
+    )
+    last = folder.load()
+    for tools in "lambda ctx: 1 / 0", "{'list_tools': add}", "[1]":
+        folder.write("agent.py", f"{add}agent = define_agent(tools={tools})")
+        async with await open_agent(folder.load(last), last) as agent:
+            last = agent.project
+            assert [each.path for each in last.problems] == ["agent/agent.py"]
+            assert (await agent.generate("a")).outcome == "ok"
+            assert "add" in script.offered
+
+
 async def test_the_manuals_project(folder, sold, monkeypatch):
     page = (ROOT / "docs" / "agent-projects.md").read_text("utf-8")
     for name, code in re.findall(r"```py\n# agent/(\S+)\n(.*?)```", page, re.S):

@@ -4,6 +4,8 @@ import asyncio
 import contextlib
 import io
 import json
+import re
+import shlex
 import socket
 import subprocess
 import sys
@@ -20,6 +22,7 @@ from plasmkit.host._chat import local, remote
 from plasmkit.host._chat.keyboard import Keyboard
 from plasmkit.host._chat.screen import Screen
 from plasmkit.host._chat.talk import Talk
+from tests.support.pages import ROOT
 
 pytestmark = pytest.mark.anyio
 CTRL_C, CTRL_D = "\x03", "\x04"
@@ -270,3 +273,29 @@ def test_piped_messages_need_no_agent_library(world, monkeypatch):
     )
     assert done.stdout == "Message 1.\n\nMessage 2.\n\n"
     assert "prompt_toolkit" in done.stderr and "pydantic_ai" not in done.stderr
+
+
+def test_the_manuals_examples_run(world, monkeypatch, tmp_path, capsys):
+    manual = (ROOT / "docs/cli.md").read_text(encoding="utf-8")
+    examples = re.findall(r"^plasmkit (chat.*)", manual, re.M)
+    assert examples
+    monkeypatch.chdir(world.root)
+    monkeypatch.setenv("PLASM_AGENT_TOKEN", world.token)
+    (tmp_path / "typed").write_text("Which\n")
+    for example in examples:
+        words = shlex.split(re.sub(r"http://\S+", world.url, example), comments=True)
+        with (tmp_path / "typed").open() as stdin:
+            monkeypatch.setattr(sys, "stdin", stdin)
+            assert main(words) == 0
+        assert capsys.readouterr().out.strip() == "Heard Which.", example
+
+
+async def test_devs_chat_tells_of_a_failed_turn_once(
+    world, monkeypatch, tmp_path, capsys, caplog
+):
+    (tmp_path / "typed").write_text("fail\n")
+    with (tmp_path / "typed").open() as stdin:
+        monkeypatch.setattr(sys, "stdin", stdin)
+        await remote.chat(world.url, world.token)
+    assert capsys.readouterr().out.count("the turn failed") == 1
+    assert [r.message for r in caplog.records if r.name.startswith("plasmkit")] == []

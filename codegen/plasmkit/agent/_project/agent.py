@@ -6,7 +6,7 @@ import asyncio
 import logging
 import os
 from collections.abc import Awaitable, Callable
-from contextlib import AsyncExitStack, aclosing
+from contextlib import AsyncExitStack, aclosing, suppress
 from dataclasses import dataclass
 from typing import Self
 
@@ -140,8 +140,9 @@ async def create_plasm_agent(
     return agent
 
 
-async def open_agent(project: Project) -> PlasmAgent:
-    """It needs no model key. Tools that cannot be set up join the project's problems."""
+async def open_agent(project: Project, previous: Project | None = None) -> PlasmAgent:
+    """It needs no model key. Tools that cannot be set up join the project's problems, and
+    their `agent.py` goes back to the version that it has in `previous`."""
     archives = await asyncio.to_thread(open_archives, project.roots)
     async with AsyncExitStack() as stack:
 
@@ -154,8 +155,13 @@ async def open_agent(project: Project) -> PlasmAgent:
                 slot = "agent" if persona is project else "subagents"
                 problem = Problem("error", slot, persona.path, words(error))
                 project.problems.append(problem)
-                persona.fault = str(problem)
-                return await assemble(project, persona, toolbox, stack)
+            if previous and (kept := previous.files.get(persona.path)):
+                project.files[persona.path], persona.definition = kept, kept.value
+                with suppress(Exception):
+                    return await assemble(project, persona, toolbox, stack)
+            project.files.pop(persona.path, None)
+            persona.fault = str(problem)
+            return await assemble(project, persona, toolbox, stack)
 
         runtime, agent = await start(project)
         for persona in project.subagents:

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from contextlib import AsyncExitStack
-from typing import TYPE_CHECKING, Any, NoReturn, cast
+from typing import Any, NoReturn, cast
 
 from pydantic_ai.models import Model
 from pydantic_ai.models.function import FunctionModel
 from pydantic_ai.settings import ModelSettings
 
 from ...tools import Toolbox
-from ...tools._library import Library
 from .._agent import Agent
 from .._context.window import ContextWindow
 from .._errors import AgentError
@@ -22,30 +21,19 @@ from .environment import database_url
 from .info import chosen_model
 from .slots import Persona, Project
 
-if TYPE_CHECKING:
-    from ...ir.catalog import Catalog
-
 _THRESHOLD_PERCENT = 80
-
-
-class _Compiled(Library):
-    """Catalogs as they were loaded, which a broken edit on disk cannot touch."""
-
-    def __init__(self, catalogs: Mapping[str, Catalog]) -> None:
-        self._texts, self._parsed = dict.fromkeys(catalogs, b""), dict(catalogs)
 
 
 def open_toolbox(project: Project, persona: Persona, archives: Archives) -> Toolbox:
     """This blocks."""
-    toolbox = Toolbox(
-        (),
+    return Toolbox._of_compiled(
+        persona.catalogs,
+        archives,
         state=project.roots.state,
         database=database_url(),
         name="default" if persona is project else f"subagent:{persona.name}",
         options={id: client_options(each) for id, each in persona.catalogs.items()},
     )
-    toolbox._library, toolbox._archives = _Compiled(persona.catalogs), archives
-    return toolbox
 
 
 async def assemble(

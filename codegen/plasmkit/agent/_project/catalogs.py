@@ -44,11 +44,10 @@ def load_catalogs(reader: Reader, folder: Path) -> dict[str, Compiled]:
     return found
 
 
-def build_clients(reader: Reader, catalogs: Iterable[Compiled]) -> None:
-    """Brings `generated` up to date. A broken catalog's package stays as it is."""
+def build_clients(reader: Reader, catalogs: Iterable[Compiled], out: Path) -> None:
+    """Brings `out` up to date. A broken catalog's package stays as it is."""
     from ..._build.builder import build
 
-    out = reader.roots.generated
     owners: dict[str, Source] = {}
     for source, inputs, *_ in catalogs:
         if (first := owners.setdefault(package_name(source.id), source)) is not source:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -47,9 +48,9 @@ def load_project(
     generated clients are first brought up to date.
     """
     reader = Reader(roots, previous.files if previous else {})
-    catalogs = load_catalogs(reader, roots.catalogs)
-    if build and catalogs:
-        build_clients(reader, catalogs.values())
+    # Every client comes first, since the modules are a copy of the files as they are then.
+    catalogs = _catalogs(reader, roots.agent, build)
+    children = {each: _catalogs(reader, each, build) for each in _subagents(reader)}
     modules = Modules({"agent": roots.agent})
     return Project(
         **vars(_persona(reader, modules, "agent", roots.agent, catalogs)),
@@ -58,7 +59,11 @@ def load_project(
         channels=_slots(reader, modules, "channels"),
         schedules=_slots(reader, modules, "schedules"),
         hooks=_slots(reader, modules, "hooks"),
-        subagents=list(_subagents(reader, modules)),
+        subagents=[
+            persona
+            for child in children.items()
+            if not (persona := _persona(reader, modules, "subagents", *child)).fault
+        ],
         problems=reader.problems,
         modules=modules,
         files=reader.files,
@@ -131,16 +136,24 @@ def _agent(modules: Modules, path: Path) -> AgentDefinition:
         from .._mcp.servers import McpServers
 
         McpServers(definition.mcp_servers, lambda error, context: None)
+    if definition.tools:
+        from .._sources import checked
+
+        return replace(definition, tools=checked(definition.tools))
     return definition
 
 
-def _subagents(reader: Reader, modules: Modules) -> Iterator[Persona]:
+def _catalogs(reader: Reader, agent: Path, build: bool) -> dict[str, Compiled]:
+    catalogs = load_catalogs(reader, agent / "catalogs")
+    if build and catalogs:
+        build_clients(reader, catalogs.values(), agent / "generated")
+    return catalogs
+
+
+def _subagents(reader: Reader) -> Iterator[Path]:
     for folder in reader.entries("subagents", reader.roots.agent / "subagents"):
         if folder.is_dir():
-            catalogs = load_catalogs(reader, folder / "catalogs")
-            persona = _persona(reader, modules, "subagents", folder, catalogs)
-            if persona.fault is None:
-                yield persona
+            yield folder
         elif folder.suffix == ".py":
             advice = f"move it to subagents/{folder.stem}/agent.py"
             reader.report("subagents", folder, f"a sub-agent is a folder: {advice}")

@@ -94,7 +94,7 @@ def explain(
         return message, _line_with(path, error.word)
     if modules is not None:
         message = modules.plain(message)
-    if isinstance(error, ImportError) and "agent.generated" in message:
+    if isinstance(error, ImportError) and re.search(r"agent\S*\.generated", message):
         message += "; run `plasmkit build`"
     own = [(f, n) for f, n in places if Path(f).is_relative_to(roots.agent)]
     if own and own[-1][0] != str(path):

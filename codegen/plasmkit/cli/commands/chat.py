@@ -12,10 +12,10 @@ from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ..._cells import visible
 from ..._errors import ArgumentError, PlasmError
 from ..._extras import require
 from .. import console
-from ..cells import visible
 from ..dispatch import UsageError
 
 if TYPE_CHECKING:

@@ -9,13 +9,13 @@ from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
 
+from ..._cells import visible
 from ..._errors import ProgramError
 from ...lang.scope import Scope
 from ...runtime.net.sync_driver import SyncDriver
 from ...runtime.program.execute import execute
 from ...runtime.program.preview import preview
 from .. import console
-from ..cells import visible
 from ..running import apis, catalogs, holes, program, tables
 from ..running.outline import Entry, as_text, outline
 

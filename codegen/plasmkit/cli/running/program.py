@@ -7,11 +7,11 @@ import re
 import sys
 from typing import BinaryIO, NamedTuple
 
+from ..._cells import visible
 from ..._errors import ArgumentError, CredentialsError, ProgramError
 from ...ir.diagnostics import Diagnostic
 from ...lang.limits import MAX_PROGRAM_LENGTH
 from .. import console, render
-from ..cells import visible
 from ..dispatch import UsageError
 
 _MOST_BYTES = 4 * MAX_PROGRAM_LENGTH

@@ -6,9 +6,9 @@ import json
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
+from ..._cells import cut, visible, width
 from ...values.scalars import is_number
 from .. import console
-from ..cells import cut, visible, width
 
 if TYPE_CHECKING:
     from ...ir.plan import Plan, Root

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-import logging
-from collections.abc import AsyncGenerator, AsyncIterator, Iterator
+from collections.abc import AsyncGenerator, AsyncIterator
 from typing import Any
 
 from ...agent._loop.conversation import closing_events
@@ -17,6 +16,7 @@ from ...agent._project.roots import Roots
 from ...agent._session import Session
 from .._events import frame_of
 from .backend import CLOSING, Frame
+from .logs import logging_to, without_echoes
 from .screen import Screen
 
 _TITLE_LENGTH = 80
@@ -26,7 +26,7 @@ _TITLE_LENGTH = 80
 async def start(roots: Roots, screen: Screen) -> AsyncIterator[Local]:
     """It first builds the clients that are stale, since slots import them."""
     load_env(roots)
-    with _logging_to(screen):
+    with logging_to(screen), without_echoes():
         project = await asyncio.to_thread(load_project, roots, build=True)
         for each in project.problems:
             screen.line(f"{each.level}: {each.path}: {each.message}", "yellow")
@@ -80,29 +80,3 @@ class Local:
         for log in closing_events(self._session.state.turns[-1]):
             for frame in frame_of(log):
                 yield frame
-
-
-class _Warnings(logging.Handler):
-    def __init__(self, screen: Screen) -> None:
-        super().__init__(logging.WARNING)
-        self._screen = screen
-
-    def emit(self, record: logging.LogRecord) -> None:
-        text = record.getMessage()
-        # The turn's events tell of these.
-        if record.name == "plasmkit.agent" and text.startswith(("model:", "tool ")):
-            return
-        if record.exc_info:
-            text += f": {record.exc_info[1]!r}"
-        self._screen.line(f"warning: {text}", "yellow")
-
-
-@contextlib.contextmanager
-def _logging_to(screen: Screen) -> Iterator[None]:
-    """A warning may quote a model or an API, so it must not reach the terminal raw."""
-    root, handler = logging.getLogger(), _Warnings(screen)
-    root.addHandler(handler)
-    try:
-        yield
-    finally:
-        root.removeHandler(handler)

@@ -13,6 +13,7 @@ import httpx2
 
 from ...tools._guard import is_loopback
 from .backend import CLOSING, NOTICE, ChatError, Frame
+from .logs import without_echoes
 from .talk import Talk
 
 PAUSES = (0.1, 0.4, 1.0, 1.5, 2.0, *[3.0] * 10)
@@ -30,9 +31,10 @@ _REFUSALS = {
 
 
 async def chat(url: str, token: str | None) -> int:
-    """The terminal chat with the server at `url`, until /quit."""
+    """The terminal chat with the server at `url` in this process, until /quit."""
     async with connect(url, token) as remote:
-        await Talk.on(sys.stdout).converse(remote, url)
+        with without_echoes():
+            await Talk.on(sys.stdout).converse(remote, url)
     return 0
 
 

@@ -9,8 +9,9 @@ from typing import Any
 
 from rich.cells import cell_len, set_cell_size
 
+from ..._cells import visible
 from .backend import NOTICE, Frame
-from .screen import Screen, inert
+from .screen import Screen
 
 _RESULT_LINES = 8
 _PLAN_LINES = 30
@@ -103,7 +104,8 @@ class Renderer:
 
 def _aligned(lines: list[str]) -> Iterator[str]:
     """Neighbouring lines with as many tabs are a table's rows."""
-    for _, group in groupby((inert(line).split("\t") for line in lines), len):
+    cells = (visible(line, "\t").split("\t") for line in lines)
+    for _, group in groupby(cells, len):
         rows = list(group)
         widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
         for row in rows:

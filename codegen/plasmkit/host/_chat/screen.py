@@ -3,21 +3,13 @@
 from __future__ import annotations
 
 from typing import TextIO
-from unicodedata import category
 
 from rich.console import Console
 from rich.text import Text
 
-# The joiners are part of how Persian, Indic scripts and emoji are spelt.
-_KEPT = "\n\t\u200c\u200d"
+from ..._cells import visible
 
-
-def inert(text: str) -> str:
-    """The text with a visible escape for each control or invisible character."""
-    return "".join(
-        c if c.isprintable() or c in _KEPT or category(c) == "Zs" else ascii(c)[1:-1]
-        for c in text
-    )
+_KEPT = "\n\t"
 
 
 class Screen:
@@ -27,7 +19,7 @@ class Screen:
 
     def stream(self, text: str) -> None:
         if text:
-            self._console.print(Text(inert(text)), end="")
+            self._console.print(Text(visible(text, _KEPT)), end="")
             self._mid_line = not text.endswith("\n")
 
     def end_line(self) -> None:
@@ -36,7 +28,7 @@ class Screen:
 
     def line(self, text: str = "", style: str = "") -> None:
         self.end_line()
-        self._console.print(Text(inert(text), style))
+        self._console.print(Text(visible(text, _KEPT), style))
 
     def block(self, text: str, margin: str, style: str = "") -> None:
         """The whole text. Each line has the margin, so none can pass for the chat's own."""
@@ -46,7 +38,7 @@ class Screen:
     def brief(self, text: str, style: str = "") -> None:
         """One line, cut at the screen's edge."""
         self.end_line()
-        line = Text(inert(text).replace("\t", " ").replace("\n", " "), style)
+        line = Text(visible(text, _KEPT).replace("\t", " ").replace("\n", " "), style)
         line.truncate(self._console.width, overflow="ellipsis")
         self._console.print(line)
 
