@@ -43,6 +43,9 @@ class Profile:
         known = self.parts.profiles | self.delegates
         return {n: known[n] for n in self.definition.sub_agents if n in known}
 
+    def missing_sub_agents(self) -> list[str]:
+        return sorted(set(self.definition.sub_agents) - self.sub_agents().keys())
+
     async def resolve_model(self) -> Model:
         chosen = self.model or self.definition.default_model or self.parts.default_model
         if chosen is None:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import inspect
 import logging
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 from .._errors import PlasmError
+from ._errands import Errands
 
 _log = logging.getLogger("plasmkit.agent")
 
@@ -40,8 +42,16 @@ class ErrorContext:
 Report: TypeAlias = Callable[[Exception, ErrorContext], None]
 
 
-def reporter(handler: Callable[[Exception, ErrorContext], object] | None) -> Report:
+def reporter(
+    handler: Callable[[Exception, ErrorContext], object] | None, errands: Errands
+) -> Report:
     """Wraps the user's handler so that it cannot raise. The default logs a warning."""
+
+    async def finish(handling: Awaitable[object]) -> None:
+        try:
+            await handling
+        except Exception:
+            _log.exception("the error handler failed")
 
     def report(error: Exception, context: ErrorContext) -> None:
         if handler is None:
@@ -49,7 +59,8 @@ def reporter(handler: Callable[[Exception, ErrorContext], object] | None) -> Rep
             _log.warning("%s: %s", f"{context.source} {subject}".strip(), words(error))
             return
         try:
-            handler(error, context)
+            if inspect.isawaitable(handling := handler(error, context)):
+                errands.start(finish(handling))
         except Exception:
             _log.exception("the error handler failed")
 

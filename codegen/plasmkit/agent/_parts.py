@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
+from weakref import WeakSet
 
 from pydantic_ai import AbstractToolset
 from pydantic_ai.models import Model
@@ -11,6 +12,7 @@ from pydantic_ai.models import Model
 from ..tools import Toolbox
 from ._asking import Asker
 from ._context.window import ContextWindow
+from ._errands import Errands
 from ._errors import Report
 from ._log import Sink
 from ._mcp.servers import McpServers
@@ -20,6 +22,7 @@ from ._storage.store import SessionStore
 
 if TYPE_CHECKING:
     from ._agent import Profile
+    from ._session import Session
 
 SkillMode = Literal["select", "index", "inline"]
 
@@ -27,6 +30,7 @@ SkillMode = Literal["select", "index", "inline"]
 @dataclass(eq=False)
 class Parts:
     report: Report
+    errands: Errands
     asker: Asker
     models: Models
     default_model: str | Model | None
@@ -43,5 +47,6 @@ class Parts:
     toolsets: list[AbstractToolset[Any]] = field(default_factory=list)
     skills: dict[str, Skill] = field(default_factory=dict)
     profiles: dict[str, Profile] = field(default_factory=dict)
+    sessions: WeakSet[Session] = field(default_factory=WeakSet)
     clashes: set[tuple[str, str]] = field(default_factory=set)
     """The equal tool names that have been reported, so that each is only once."""

@@ -17,6 +17,7 @@ from ._agent import Agent, Profile
 from ._agent_files import load_agents
 from ._asking import Asker
 from ._context.window import ContextWindow
+from ._errands import Errands
 from ._errors import AgentError, ErrorContext, reporter
 from ._files.view import Files, open_views
 from ._loop.offer import BUILT_IN
@@ -59,7 +60,8 @@ class AgentRuntime:
         trace_content: bool = False,
         error_handler: Callable[[Exception, ErrorContext], object] | None = None,
     ) -> None:
-        self._report = report = reporter(error_handler)
+        errands = Errands()
+        self._report = report = reporter(error_handler, errands)
         self._catalogs, self._tools = catalogs, tools
         self._agents: dict[str, Agent] = {}
         self._from_files: set[str] = set()
@@ -71,6 +73,7 @@ class AgentRuntime:
             self._views = open_views(files, system_path, report)
             self._parts = Parts(
                 report,
+                errands,
                 Asker(trace_content),
                 Models(providers),
                 default_model or os.environ.get("PLASM_AGENT_MODEL") or None,
@@ -93,6 +96,11 @@ class AgentRuntime:
         return self._views.system
 
     @property
+    def config(self) -> Files:
+        """Where an application keeps its own settings: the top of the system folder."""
+        return self._views.system
+
+    @property
     def mcp(self) -> McpServers:
         return self._parts.mcp
 
@@ -103,6 +111,7 @@ class AgentRuntime:
         """
         async with self._building:
             if not self._parts.running:
+                self._parts.errands.loop = asyncio.get_running_loop()
                 with self._configuring():
                     await self._load()
                 await self._parts.mcp.start()
@@ -110,11 +119,13 @@ class AgentRuntime:
         return self
 
     async def close(self) -> None:
-        """Ends the connections and the processes that it started. It saves nothing."""
+        """Aborts running turns, and ends the connections and processes that it started."""
         parts = self._parts
         parts.running = False
+        await asyncio.gather(*(session._halt() for session in list(parts.sessions)))
         await parts.mcp.close()
         await parts.models.close()
+        await parts.errands.finish()
         if parts.toolbox is not None and parts.toolbox is not self._catalogs:
             parts.toolbox.close()
 

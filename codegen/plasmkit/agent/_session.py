@@ -7,9 +7,9 @@ from collections.abc import AsyncGenerator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from ._errors import AgentError
+from ._errors import AgentError, ErrorContext
 from ._log import LogMessage
-from ._loop.conversation import Conversation
+from ._loop.conversation import Conversation, closing_events
 from ._loop.outlets import Halt, Outlets
 from ._loop.relay import Relay
 from ._state import PendingApproval, Prompt, SessionState, now
@@ -31,6 +31,7 @@ class Session:
         self._worker: asyncio.Task[list[LogMessage]] | None = None
         self._relay = Relay()
         self._closed = self._cancelled = False
+        self._parts.sessions.add(self)
 
     @property
     def id(self) -> str:
@@ -93,7 +94,9 @@ class Session:
         self._cancelled = False
         while self._conversation.has_work() and not self._cancelled:
             relay = self._relay = Relay()
-            outlets = Outlets(relay.offer, self._checkpoint, self._parts.observer)
+            outlets = Outlets(
+                relay.offer, self._checkpoint, self._parts.observer, save_first=True
+            )
             worker = asyncio.create_task(self._conversation.take_turn(outlets))
             self._worker = worker
             try:
@@ -106,8 +109,14 @@ class Session:
             except Halt as halt:
                 raise halt.__cause__ or halt from None
             # Nothing is running by now, so a reader may stop at any of these.
+            turn = self._state.turns[-1]
+            was_open = turn.outcome is None
             for event in closing:
-                yield event
+                if event.kind != "approval-request" or event.approval in self.approvals:
+                    yield event
+            if was_open and turn.outcome is not None:  # The reader cancelled it.
+                for event in closing_events(turn):
+                    yield event
             if self.approvals or self._worker is not worker:
                 return
 
@@ -117,7 +126,10 @@ class Session:
         A plan that has begun to write still runs to its end.
         """
         self._cancelled = True
+        waiting = self._state.open_turn
         self._conversation.abort()
+        if waiting is not None and waiting.outcome is not None and self._parts.autosave:
+            self._parts.errands.start(self._save_cancelled())
 
     async def save(self, *, title: str | None = None) -> str:
         """Gives the id to load it by. It may be called in mid-turn.
@@ -141,6 +153,17 @@ class Session:
     async def close(self) -> None:
         """Aborts a running turn. The session can then be saved, but not used."""
         self._closed = self._cancelled = True
+        await self._stop()
+
+    async def _save_cancelled(self) -> None:
+        try:
+            await self.save()
+        except Exception as error:
+            self._parts.report(error, ErrorContext("session", session_id=self.id))
+
+    async def _halt(self) -> None:
+        """Ends `run`, because the runtime is closing."""
+        self._cancelled = True
         await self._stop()
 
     async def _stop(self) -> None:

@@ -13,7 +13,7 @@ from .._context.builder import Builder
 from .._errors import AgentError, ErrorContext, words
 from .._skills.active import SkillSet
 from .._state import Outcome, PendingApproval, SessionState, Turn
-from . import record
+from . import arrivals, record
 from .catalogs import CatalogTools
 from .delegation import delegation_tools
 from .dispatch import Dispatcher
@@ -31,12 +31,19 @@ _TITLE = (
 
 
 class Conversation:
-    """`confirm` is set if an agent above this one has its writes confirmed."""
+    """`confirm` is set if an agent above this one has its writes confirmed. Errors are
+    reported under `session_id`, which for a sub-agent is that of the session at the top.
+    """
 
     def __init__(
-        self, profile: Profile, state: SessionState, confirm: bool = False
+        self,
+        profile: Profile,
+        state: SessionState,
+        confirm: bool = False,
+        session_id: str | None = None,
     ) -> None:
         self._profile, self._state, parts = profile, state, profile.parts
+        self._id = session_id or state.id
         own = profile.definition.confirm_writes
         self._confirm = confirm or (parts.confirm_writes if own is None else own)
         window = profile.context or parts.context
@@ -46,6 +53,7 @@ class Conversation:
         self._catalogs = CatalogTools(lambda: parts.toolbox, state)
         self._tools: Dispatcher | None = None
         self._working: asyncio.Task[Outcome | None] | None = None
+        self._answered: Outcome | None = None
 
     @property
     def offered(self) -> list[str]:
@@ -77,7 +85,7 @@ class Conversation:
         the caller, or a failure of an outlet, leaves the turn open to be resumed.
         """
         opening = None if self._state.open_turn else self._state.inbox[0].text
-        turn = self.open_turn()
+        turn, self._answered = self.open_turn(), None
         self._working = asyncio.create_task(self._work(turn, outlets, opening))
         return self._finish(turn, outlets, self._working)
 
@@ -86,7 +94,7 @@ class Conversation:
         state = self._state
         if state.open_turn is None:
             prompt = state.inbox.pop(0)
-            request = ModelRequest([UserPromptPart(prompt.text)])
+            request = ModelRequest([UserPromptPart(arrivals.text(prompt.text))])
             state.turns.append(
                 Turn(f"t{len(state.turns) + 1}", [request], prompt.pinned)
             )
@@ -100,16 +108,18 @@ class Conversation:
         except asyncio.CancelledError:
             if (caller := asyncio.current_task()) and caller.cancelling():
                 raise
-            outcome = "aborted"
+            outcome = self._answered or "aborted"
         except Halt:
             raise
         except Exception as error:
             self._report(error)
-            outcome, turn.error = "error", words(error)
+            outcome, turn.error = "error", arrivals.text(words(error))
         finally:
             self._working = None
         if outcome is not None:
             record.close(turn, outcome)
+            if self._state.title is None:
+                self._state.title = _as_title(_first_message(self._state))
         await outlets.checkpoint()
         return closing_events(turn)
 
@@ -118,7 +128,9 @@ class Conversation:
     ) -> Outcome | None:
         profile, state, parts = self._profile, self._state, self._profile.parts
         if message is not None:
-            await outlets.emit(_log.TurnStart(turn.id, message))
+            await outlets.emit(_log.TurnStart(turn.id, arrivals.text(message)))
+        else:  # Of two who resume one turn, this stops the second before a tool runs.
+            await outlets.checkpoint()
         model = await profile.resolve_model()
 
         async def ask(instructions: str, text: str) -> str:
@@ -134,30 +146,33 @@ class Conversation:
             return "\n\n".join(filter(None, pieces))
 
         def converse(child: Profile, theirs: SessionState) -> Conversation:
-            return Conversation(child, theirs, self._confirm)
+            return Conversation(child, theirs, self._confirm, self._id)
 
+        for name in profile.missing_sub_agents():
+            problem = f"`{profile.definition.name}` has no sub-agent called `{name}`"
+            parts.report(
+                AgentError(problem), ErrorContext("agent", session_id=self._id)
+            )
         built_in = [
             *skills.tools(),
             *delegation_tools(profile, state, turn, outlets, converse),
         ]
         catalog = self._catalogs.tools(turn, self._confirm)
-        self._tools = Dispatcher(profile, state.id, turn, outlets, built_in, catalog)
+        self._tools = Dispatcher(profile, self._id, turn, outlets, built_in, catalog)
         outcome = await Steps(profile, turn, outlets, self._builder).take(
             model, self._tools, prompt
         )
         if outcome is not None and state.title is None:
-            first, title = _first_message(state)[:2000], ""
+            self._answered, first = outcome, _first_message(state)[:2000]
             try:
                 title = await parts.asker.ask(model, "title", _TITLE, first, 200)
+                state.title = _as_title(arrivals.text(title)) or None
             except Exception as error:
                 self._report(error)
-            state.title = _as_title(title) or _as_title(first)
         return outcome
 
     def _report(self, error: Exception) -> None:
-        self._profile.parts.report(
-            error, ErrorContext("model", session_id=self._state.id)
-        )
+        self._profile.parts.report(error, ErrorContext("model", session_id=self._id))
 
 
 def closing_events(turn: Turn) -> list[_log.LogMessage]:

@@ -2,24 +2,31 @@
 
 from __future__ import annotations
 
+import asyncio
+import contextlib
+import inspect
 import json
 from collections.abc import Sequence
-from contextlib import AsyncExitStack
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
 from pydantic_ai import AbstractToolset, FunctionToolset, RunContext, Tool
 from pydantic_ai.exceptions import ApprovalRequired, ModelRetry, ToolFailed
-from pydantic_ai.messages import ToolCallPart, ToolReturn, ToolReturnPart
+from pydantic_ai.messages import (
+    InstructionPart,
+    ToolCallPart,
+    ToolReturn,
+    ToolReturnPart,
+)
 from pydantic_ai.toolsets import ToolsetTool
-from pydantic_core import to_jsonable_python
 
 from .. import _log
-from .._errors import ErrorContext, words
+from .._errors import AgentError, ErrorContext, words
 from .._state import Turn
-from . import record
+from . import arrivals, record
 from .offer import Offered, offer
 from .outlets import Halt, Outlets
+from .toolsets import Toolsets
 
 if TYPE_CHECKING:
     from .._agent import Profile
@@ -42,8 +49,11 @@ class Dispatcher(AbstractToolset[Any]):
         self._turn, self._outlets = turn, outlets
         lister = Tool(self._list_tools, name="list_tools")
         self._built_in = FunctionToolset([lister, *built_in])
-        self._local = [FunctionToolset(catalog), *profile.parts.toolsets]
-        self._entered = AsyncExitStack()
+        self._catalog = FunctionToolset(catalog)
+        context = ErrorContext("tool", session_id=session_id)
+        self._own = Toolsets(
+            profile.parts.toolsets, lambda error: profile.parts.report(error, context)
+        )
         self.offered: dict[str, Offered] = {}
 
     @property
@@ -51,23 +61,29 @@ class Dispatcher(AbstractToolset[Any]):
         return None
 
     async def for_run(self, ctx: RunContext[Any]) -> Self:
-        self._local = [await toolset.for_run(ctx) for toolset in self._local]
+        await self._own.for_run(ctx)
+        return self
+
+    async def for_run_step(self, ctx: RunContext[Any]) -> Self:
+        await self._own.for_step(ctx)
         return self
 
     async def __aenter__(self) -> Self:
-        for toolset in list(self._local):
-            try:
-                await self._entered.enter_async_context(toolset)
-            except Exception as error:
-                self._local.remove(toolset)
-                self._profile.parts.report(error, ErrorContext("tool"))
+        await self._own.enter()
         return self
 
     async def __aexit__(self, *_: Any) -> None:
-        await self._entered.aclose()
+        await self._own.leave()
+
+    async def get_instructions(
+        self, ctx: RunContext[Any]
+    ) -> list[str | InstructionPart]:
+        offered = [each.toolset for each in self.offered.values()]
+        return await self._own.instructions(ctx, offered)
 
     async def get_tools(self, ctx: RunContext[Any]) -> dict[str, ToolsetTool[Any]]:
-        self.offered = await offer(self._profile, self._built_in, self._local, ctx)
+        local = [self._catalog, *self._own.live]
+        self.offered = await offer(self._profile, self._built_in, local, ctx)
         return {
             # Approval is ours to ask for, since the answer may come after a restart.
             name: ToolsetTool(
@@ -75,7 +91,6 @@ class Dispatcher(AbstractToolset[Any]):
                 tool_def=replace(tool.tool_def, name=name, kind="function"),
                 max_retries=MOST_RETRIES,
                 args_validator=tool.args_validator,
-                args_validator_func=tool.args_validator_func,
             )
             for name, (_, _, tool, _) in self.offered.items()
         }
@@ -88,25 +103,25 @@ class Dispatcher(AbstractToolset[Any]):
         tool: ToolsetTool[Any],
     ) -> Any:
         """A call that ended before the turn was interrupted is not made again."""
-        turn, extra = self._turn, None
+        turn = self._turn
         [call] = (
             c for c in record.open_calls(turn) if c.tool_call_id == ctx.tool_call_id
         )
         if (part := turn.results.get(call.tool_call_id)) is None:
             try:
-                result = await self._call(call, tool_args, ctx)
-                part, extra = _recorded(call, result), result.content
+                part = arrivals.result(call, await self._call(call, tool_args, ctx))
             except (ApprovalRequired, Halt):
                 raise
-            except Exception as error:
-                text = self._failure(name, error)
+            except (Exception, SystemExit, asyncio.CancelledError) as error:
+                if (task := asyncio.current_task()) and task.cancelling():
+                    raise asyncio.CancelledError from error
+                text = self.failure(name, error)
                 part = ToolReturnPart(name, text, call.tool_call_id, outcome="failed")
             turn.results[call.tool_call_id] = part
-            await self._outlets.emit(result_event(turn, call, part))
-            await self._outlets.checkpoint()
+            await self._outlets.settle(result_event(turn, call, part))
         if part.outcome == "failed":
             raise ToolFailed(str(part.content))
-        return ToolReturn(part.content, content=extra, metadata=part.metadata)
+        return ToolReturn(part.content, metadata=part.metadata)
 
     async def _call(
         self, call: ToolCallPart, arguments: dict[str, Any], ctx: RunContext[Any]
@@ -114,20 +129,24 @@ class Dispatcher(AbstractToolset[Any]):
         toolset, own, tool, _ = self.offered[call.tool_name]
         turn, id = self._turn, call.tool_call_id
         ctx = replace(ctx, tool_name=own)
-        try:
-            if tool.tool_def.kind == "unapproved":
-                raise ApprovalRequired
+        if toolset is self._built_in or toolset is self._catalog:
             result = await toolset.call_tool(own, arguments, ctx, tool)
-        except ApprovalRequired:
-            if toolset in (self._built_in, self._local[0]):
-                raise  # These have put their own questions.
-            if not record.decision(turn, id, call.tool_name, written(call)):
-                raise ToolFailed("The person declined this call.") from None
-            ctx = replace(ctx, tool_call_approved=True)
-            result = await toolset.call_tool(own, arguments, ctx, tool)
-        return result if isinstance(result, ToolReturn) else ToolReturn(result)
+            # These put their own questions.
+            return result if isinstance(result, ToolReturn) else ToolReturn(result)
+        # A question that was put stands, even if the tool would no longer ask it.
+        if id not in turn.waiting:
+            with contextlib.suppress(ApprovalRequired):
+                return await _run(toolset, own, arguments, ctx, tool)
+        if not record.decision(turn, id, call.tool_name, written(call)):
+            raise ToolFailed("The person declined this call.")
+        ctx = replace(ctx, tool_call_approved=True)
+        return await _run(toolset, own, arguments, ctx, tool)
 
-    def _failure(self, name: str, error: Exception) -> str:
+    def failure(self, name: str, error: BaseException) -> str:
+        """Reports it unless the tool meant it, and gives the words for the model."""
+        if not isinstance(error, Exception):
+            cause, error = error, AgentError(f"the tool raised {words(error)}")
+            error.__cause__ = cause
         server = self.offered[name].server
         meant = isinstance(error, ToolFailed | ModelRetry)
         if server is not None or not meant:
@@ -138,7 +157,7 @@ class Dispatcher(AbstractToolset[Any]):
                 session_id=self._session_id,
             )
             self._profile.parts.report(error, context)
-        return str(error) if meant else words(error)
+        return arrivals.text(str(error) if meant else words(error))
 
     async def _list_tools(self) -> list[dict[str, str]]:
         """List the tools that you can call now."""
@@ -153,19 +172,21 @@ class Dispatcher(AbstractToolset[Any]):
         ]
 
 
-def _recorded(call: ToolCallPart, result: ToolReturn[Any]) -> ToolReturnPart:
-    """A copy that can be saved, and that the tool cannot change later."""
-    part = ToolReturnPart(call.tool_name, result.return_value, call.tool_call_id)
-    if not part.files:
-        part.content = _plain(part.content)
-    part.metadata = _plain(result.metadata)
-    return part
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, str):
-        return value.encode(errors="backslashreplace").decode()
-    return to_jsonable_python(value, bytes_mode="base64", inf_nan_mode="null")
+async def _run(
+    toolset: AbstractToolset[Any],
+    name: str,
+    arguments: dict[str, Any],
+    ctx: RunContext[Any],
+    tool: ToolsetTool[Any],
+) -> ToolReturn[Any]:
+    if tool.args_validator_func is not None:
+        checked = tool.args_validator_func(ctx, **arguments)
+        if inspect.isawaitable(checked):
+            await checked
+    if tool.tool_def.kind == "unapproved" and not ctx.tool_call_approved:
+        raise ApprovalRequired
+    result = await toolset.call_tool(name, arguments, ctx, tool)
+    return result if isinstance(result, ToolReturn) else ToolReturn(result)
 
 
 def written(call: ToolCallPart) -> str:

@@ -18,12 +18,16 @@ class Halt(Exception):
 
 @dataclass(frozen=True)
 class Outlets:
-    """`sink` gets this agent's events, and `observer` its sub-agents' too."""
+    """`sink` gets this agent's events, and `observer` its sub-agents' too.
+
+    `save_first` is for a sink that shows its events at once, and saves none of them.
+    """
 
     sink: Sink | None
     save: Callable[[], Awaitable[None]]
     observer: Sink | None = None
     depth: int = 0
+    save_first: bool = False
 
     async def emit(self, event: LogMessage) -> None:
         for outlet in self.sink, self.observer:
@@ -32,6 +36,14 @@ class Outlets:
 
     async def checkpoint(self) -> None:
         await _halting(self.save())
+
+    async def settle(self, event: LogMessage) -> None:
+        """Tells of a change, and saves it."""
+        if self.save_first:
+            await self.checkpoint()
+        await self.emit(event)
+        if not self.save_first:
+            await self.checkpoint()
 
     def below(self) -> Outlets:
         """Those of a sub-agent, whose record is a part of its parent's."""

@@ -15,6 +15,7 @@ from pydantic_ai.messages import (
 from .._state import Outcome, PendingApproval, Turn
 
 _CUT_SHORT = "This call was interrupted. It may or may not have taken effect."
+_NOT_MADE = "This call was not made, since the response that held it was cut short."
 _NOT_APPROVED = "This call was interrupted while it waited for approval."
 
 
@@ -22,6 +23,12 @@ def open_calls(turn: Turn) -> list[ToolCallPart]:
     """The calls whose results are not in the messages yet."""
     last = turn.messages[-1]
     return last.tool_calls if isinstance(last, ModelResponse) else []
+
+
+def is_final(response: ModelResponse) -> bool:
+    """Whether it ends its turn. One that was cut short may hold half of a call."""
+    cut = response.finish_reason in ("length", "content_filter", "error")
+    return cut or not response.tool_calls
 
 
 def add_results(turn: Turn, results: ModelRequest) -> None:
@@ -42,6 +49,8 @@ def _unended(turn: Turn, call: ToolCallPart) -> ToolReturnPart:
     id = call.tool_call_id
     unasked = any(a.id not in turn.decisions for a in turn.waiting.get(id, ()))
     text = _NOT_APPROVED if unasked else _CUT_SHORT
+    if isinstance(last := turn.messages[-1], ModelResponse) and is_final(last):
+        text = _NOT_MADE
     return ToolReturnPart(call.tool_name, text, id, outcome="interrupted")
 
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import pydantic_ai
+from pydantic import ValidationError
 from pydantic_ai import DeferredToolRequests, RunContext, UsageLimits, messages
 from pydantic_ai.agent import AgentRun, CallToolsNode, ModelRequestNode
 from pydantic_ai.capabilities import AbstractCapability
@@ -18,7 +19,7 @@ from .. import _log
 from .._asking import streams
 from .._context.builder import Builder
 from .._state import Outcome, Turn
-from . import record
+from . import arrivals, record
 from .dispatch import MOST_RETRIES, Dispatcher, result_event, written
 from .outlets import Outlets
 
@@ -29,15 +30,43 @@ _ENDINGS: dict[str | None, Outcome] = {"length": "length", "content_filter": "fi
 
 
 @dataclass
-class _Window(AbstractCapability[Any]):
-    """pydantic-ai holds only the open turn. This gives each request the rest."""
+class _Hooks(AbstractCapability[Any]):
+    """pydantic-ai holds only the open turn. This gives each request the rest, and
+    checks what comes back."""
 
     fill: Callable[[ModelRequestContext], Awaitable[ModelRequestContext]]
+    tools: Dispatcher
 
     async def before_model_request(
         self, ctx: RunContext[Any], request_context: ModelRequestContext
     ) -> ModelRequestContext:
         return await self.fill(request_context)
+
+    async def after_model_request(
+        self,
+        ctx: RunContext[Any],
+        *,
+        request_context: ModelRequestContext,
+        response: ModelResponse,
+    ) -> ModelResponse:
+        return arrivals.response(response)
+
+    async def wrap_tool_validate(
+        self,
+        ctx: RunContext[Any],
+        *,
+        call: messages.ToolCallPart,
+        tool_def: pydantic_ai.ToolDefinition,
+        args: Any,
+        handler: Callable[[Any], Awaitable[dict[str, Any]]],
+    ) -> dict[str, Any]:
+        try:
+            return await handler(args)
+        except (ValidationError, pydantic_ai.ModelRetry):
+            raise
+        except Exception as error:  # From a validator of the tool's argument types.
+            text = self.tools.failure(call.tool_name, error)
+            raise pydantic_ai.ModelRetry(text) from error
 
 
 class Steps:
@@ -53,7 +82,9 @@ class Steps:
     ) -> Outcome | None:
         """How the turn ended, or None if a call waits for a person."""
         profile, turn = self._profile, self._turn
-        if isinstance(last := turn.messages[-1], ModelResponse) and not last.tool_calls:
+        if isinstance(last := turn.messages[-1], ModelResponse) and record.is_final(
+            last
+        ):
             return _outcome(last)
         settings = (profile.settings or {}).copy()
         if (most := profile.definition.max_output_tokens) is not None:
@@ -66,7 +97,7 @@ class Steps:
             output_type=[str, DeferredToolRequests],
             toolsets=[tools],
             retries=MOST_RETRIES,
-            capabilities=[_Window(self._fill), profile.parts.asker.tracing()],
+            capabilities=[_Hooks(self._fill, tools), profile.parts.asker.tracing()],
         )
         unlimited = UsageLimits(request_limit=None)
         try:
@@ -76,9 +107,8 @@ class Steps:
                 return await self._drive(run, streams(model))
         finally:
             if self._said:  # The reader has seen it, so the model should too.
-                turn.messages.append(
-                    ModelResponse([messages.TextPart("".join(self._said))])
-                )
+                said = messages.TextPart(arrivals.text("".join(self._said)))
+                turn.messages.append(ModelResponse([said]))
 
     async def _drive(self, run: AgentRun[None, Any], streaming: bool) -> Outcome | None:
         turn, node = self._turn, run.next_node
@@ -103,9 +133,7 @@ class Steps:
                 for part in response.parts:
                     await self._tell(messages.PartStartEvent(index=0, part=part))
             await self._response_came(response)
-            if not response.tool_calls:
-                return _outcome(response)
-            if response.finish_reason in _ENDINGS:  # Its calls may be cut short.
+            if record.is_final(response):
                 return _outcome(response)
         if not record.undecided(turn):
             raise pydantic_ai.UserError(
@@ -138,7 +166,9 @@ class Steps:
                 content_delta=text
             ) if text:
                 self._said.append(text)
-                await self._outlets.emit(_log.TextDelta(self._turn.id, text))
+                await self._outlets.emit(
+                    _log.TextDelta(self._turn.id, arrivals.text(text))
+                )
             case messages.ThinkingPart(content=thought) | messages.ThinkingPartDelta(
                 content_delta=thought
             ) if thought:
@@ -153,7 +183,7 @@ class Steps:
         calls = response.tool_calls
         if calls or (response.text or "").strip():  # Providers refuse an empty one.
             turn.messages.append(response)
-        if not calls:
+        if record.is_final(response):
             return await self._step_ended(response)
         # Saved before any tool runs: whoever resumes must make these same calls.
         await self._outlets.checkpoint()
