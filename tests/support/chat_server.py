@@ -21,7 +21,10 @@ class _Handler(BaseHTTPRequestHandler):
         self._send(200, json.dumps({"data": models, "has_more": False}))
 
     def do_POST(self):
-        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        length = int(self.headers["Content-Length"])
+        if len(body := self.rfile.read(length)) < length:
+            return None  # Its client was killed.
+        request = json.loads(body)
         self.server.seen.append((self.path, self.headers, request))
         answer = self.server.respond(request)
         if isinstance(answer, int):

@@ -12,6 +12,7 @@ import httpx2
 import uvicorn
 
 from tests.support.project import PLASMKIT
+from tests.support.tools import seeds
 
 SESSION = "/plasm/v1/session"
 
@@ -29,6 +30,23 @@ def write_project(root, files=(), definition='model="openai/scripted"'):
         (root / "agent" / path).parent.mkdir(parents=True, exist_ok=True)
         (root / "agent" / path).write_text(text, encoding="utf-8")
     return root
+
+
+def shopper(request):
+    """For `chat_server`: it orders a book, and repeats the result."""
+    results = [m["content"] for m in request["messages"] if m["role"] == "tool"]
+    if not results:
+        return "plasm_context", {
+            "intent": request["messages"][-1]["content"],
+            "seeds": seeds("Order"),
+        }
+    session = {"logical_session_ref": re.search(r"l_[\w-]{22}", results[0])[0]}
+    steps = [
+        ("plasm", session | {"program": "Order.create(book_id=1, quantity=1)"}),
+        ("plasm_run", session | {"run_ref": "pc0"}),
+        results[-1],
+    ]
+    return steps[len(results) - 1]
 
 
 def until(condition, seconds=60):
@@ -83,11 +101,11 @@ def serving(root, **options):
 class Process:
     """`plasmkit serve` or `dev`, on a free port. It is killed when its context ends."""
 
-    def __init__(self, root, *words, **environment):
+    def __init__(self, root, *words, program=PLASMKIT, **environment):
         self._log = root / f"log-{time.monotonic_ns()}"
         with self._log.open("w") as log:
             self.process = subprocess.Popen(
-                [*PLASMKIT, *words, "--port", "0"],
+                [*program, *words, "--port", "0"],
                 cwd=root,
                 env=os.environ | environment,
                 stdin=subprocess.DEVNULL,
@@ -100,9 +118,10 @@ class Process:
         return self._log.read_text()
 
     def caller(self):
-        until(lambda: "Serving at" in self.log or self.process.poll() is not None)
+        address = re.compile(r"(?:Serving at|running on) (\S+)")
+        until(lambda: address.search(self.log) or self.process.poll() is not None)
         assert self.process.poll() is None, self.log
-        return Caller(re.search(r"Serving at (\S+)", self.log)[1])
+        return Caller(address.search(self.log)[1])
 
     def __enter__(self):
         return self

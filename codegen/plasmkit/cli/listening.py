@@ -38,4 +38,6 @@ def listen(host: str, port: int) -> tuple[socket.socket, str]:
     except OSError as error:
         problem = (error.strerror or str(error)).partition(" (while")[0]
         raise ArgumentError(f"cannot listen on {name}:{port}: {problem}") from None
+    # asyncio sets this only on its own sockets. Without it, each reply waits 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener, f"http://{name}:{listener.getsockname()[1]}"

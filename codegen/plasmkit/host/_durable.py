@@ -7,6 +7,7 @@ How far a turn has come is in our own tables, so one that is recovered goes on f
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import contextvars
 import logging
 import threading
@@ -17,10 +18,11 @@ from datetime import UTC, datetime
 from typing import Any, TypeVar
 
 from dbos import DBOS, DBOSConfig, SetWorkflowID
+from sqlalchemy.exc import SQLAlchemyError
 
 from .._errors import PlasmError
 from ..tools._places import Places
-from ..tools._store.database import url_of
+from ..tools._store.database import StateError, url_of
 from ._store.store import Job, Store
 
 BEAT_SECONDS = 1.0
@@ -38,16 +40,20 @@ _current: Durable | None = None  # DBOS is one for each process.
 T = TypeVar("T")
 
 
+class _Declined(BaseException):
+    """DBOS takes only an `Exception` for an outcome, so the workflow stays pending."""
+
+
 @DBOS.workflow(name="plasmkit.turn")
 def _turn(conversation: str, number: int) -> None:
     assert _current is not None
-    _current.on_loop(_current.run_turn(Job(conversation, number)))
+    _current.on_loop(_current.run_turn(Job(conversation, number)), resumable=True)
 
 
 @DBOS.workflow(name="plasmkit.schedule")
 def _schedule(due: datetime, name: Any) -> Any:
     assert _current is not None
-    return _current.on_loop(_current.fire(name))
+    return _current.on_loop(_current.fire(name), resumable=False)
 
 
 class Durable:
@@ -62,8 +68,10 @@ class Durable:
         self.run_turn, self.fire = run_turn, fire
         self._id = uuid.uuid4().hex
         self._loop = asyncio.get_running_loop()
-        self._tasks: set[asyncio.Task[Any]] = set()
-        self._stopping = threading.Event()
+        self._tasks: dict[asyncio.Task[Any], bool] = {}  # Whether each is resumable.
+        self._declined: set[str | None] = set()
+        self._stopping = False
+        self._left = threading.Event()
         self._threads: list[threading.Thread] = []
         self._heard: dict[str, tuple[int, float]] = {}
         self._tidied = -float("inf")
@@ -76,13 +84,15 @@ class Durable:
         await asyncio.to_thread(self._launch, max_turns)
 
     async def stop(self) -> None:
-        """Running turns stop where they are, and any node then takes them up."""
+        """Running turns stop where they are, and any node then takes them up. A
+        schedule's handler could only be run again, so it is waited for."""
         global _current
         if _current is not self:
             return
-        self._stopping.set()
-        for task in self._tasks:
-            task.cancel()
+        self._stopping = True
+        for task, resumable in self._tasks.items():
+            if resumable:
+                task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
         try:
             await asyncio.to_thread(self._leave)
@@ -121,22 +131,30 @@ class Durable:
             ]
         )
 
-    def on_loop(self, work: Coroutine[Any, Any, T]) -> T | None:
-        """Runs a workflow's work on the server's loop. None if the node is stopping."""
+    def on_loop(self, work: Coroutine[Any, Any, T], *, resumable: bool) -> T | None:
+        """Runs a workflow's work on the server's loop. None if it is stopped midway.
+
+        Work that comes while the node is stopping is left for the node that adopts it.
+        """
+        id = DBOS.workflow_id
 
         async def tracked() -> T | None:
-            if self._stopping.is_set():
+            if self._stopping:
+                self._declined.add(id)
                 work.close()
                 return None
             task = asyncio.create_task(work)
-            self._tasks.add(task)
+            self._tasks[task] = resumable
             await asyncio.wait([task])
-            self._tasks.discard(task)
+            del self._tasks[task]
             return None if task.cancelled() else task.result()
 
         # In a fresh context, or a handler's own use of DBOS would seem part of ours.
         submit = asyncio.run_coroutine_threadsafe
-        return contextvars.Context().run(submit, tracked(), self._loop).result()
+        result = contextvars.Context().run(submit, tracked(), self._loop).result()
+        if id in self._declined:
+            raise _Declined
+        return result
 
     def _launch(self, max_turns: int) -> None:
         url = url_of(self._places)
@@ -149,6 +167,7 @@ class Durable:
             "executor_id": self._id,
             "log_level": "WARNING",
             "scheduler_polling_interval_sec": BEAT_SECONDS,
+            "notification_listener_polling_interval_sec": 0.25,  # Stopping waits one.
             "sys_db_pool_size": 10,
         }
         self._store.beat(self._id)
@@ -166,13 +185,29 @@ class Durable:
             thread.start()
 
     def _leave(self) -> None:
+        self._left.set()
         for thread in self._threads:
             thread.join()
-        DBOS.destroy(workflow_completion_timeout_sec=2)
-        self._store.mark_gone(self._id)
+        try:
+            if self._threads:
+                self._await_outcomes()
+        finally:
+            DBOS.destroy()
+        with contextlib.suppress(StateError):  # Then its silence will tell.
+            self._store.mark_gone(self._id)
+
+    def _await_outcomes(self) -> None:
+        """Work that is done, but not yet recorded so, would be done again."""
+        deadline = time.monotonic() + 2
+        with contextlib.suppress(SQLAlchemyError):
+            while time.monotonic() < deadline:
+                ours = _workflows(status="PENDING", executor_id=self._id)
+                if self._declined.issuperset(ours):
+                    return
+                time.sleep(0.02)
 
     def _repeat(self, duty: Callable[[], None]) -> None:
-        while not self._stopping.wait(BEAT_SECONDS):
+        while not self._left.wait(BEAT_SECONDS):
             try:
                 duty()
             except Exception as error:
@@ -183,6 +218,8 @@ class Durable:
         self._store.beat(self._id)
 
     def _sweep(self) -> None:
+        if self._stopping:
+            return
         self._adopt()
         self._restart()
         if time.monotonic() - self._tidied > KEPT_SECONDS / 24:

@@ -30,6 +30,10 @@ class Journal:
         self._frames: list[Frame] = []
         self._lock = asyncio.Lock()
 
+    @property
+    def unsaved(self) -> list[Frame]:
+        return list(self._frames)
+
     def add(self, *frames: Frame) -> None:
         for frame in frames:
             last = self._frames[-1] if self._frames else {"type": None}

@@ -81,18 +81,21 @@ class Runner:
             journal.add(frame("turn:resume"))
         else:
             _apply(claim.input, state, conversation)
-        if claim.claims > MOST_CLAIMS:
+        if conversation.has_work() and (claim.cancelled or claim.claims > MOST_CLAIMS):
+            if state.open_turn is None:
+                journal.add(frame("turn:start", message=state.inbox[0].text))
             turn = conversation.open_turn()
-            turn.error = f"the turn was interrupted {MOST_CLAIMS} times"
-            record.close(turn, "error")
+            if not claim.cancelled:
+                turn.error = f"the turn was interrupted {MOST_CLAIMS} times"
+            record.close(turn, "aborted" if claim.cancelled else "error")
         if conversation.has_work():
             await self._drive(conversation, journal, state.id, profile.parts.observer)
         turn = state.turns[-1]
         closing = [each for log in closing_events(turn) for each in frame_of(log)]
         if turn.outcome is not None:
-            archives = agent.archives
+            archives, unsaved = agent.archives, journal.unsaved + closing
             await asyncio.to_thread(
-                _traces.archive, self._store, archives, state, closing
+                _traces.archive, self._store, archives, state, unsaved
             )
         journal.add(*closing)
         result = {

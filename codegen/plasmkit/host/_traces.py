@@ -13,13 +13,14 @@ VERSION = 1
 
 
 def archive(
-    store: Store, archives: Archives, state: SessionState, closing: list[Frame]
+    store: Store, archives: Archives, state: SessionState, unsaved: list[Frame]
 ) -> None:
     """The conversation does not depend on it, so a failure is only logged."""
     turn = state.turns[-1]
     id = f"{state.id}-{turn.id}"
     try:
-        frames = store.last_turn(state.id) + closing
+        is_whole = any(each["type"] == "turn:start" for each in unsaved)
+        frames = unsaved if is_whole else store.last_turn(state.id) + unsaved
         record = {
             "version": VERSION,
             "trace_id": id,
@@ -31,8 +32,15 @@ def archive(
             "outcome": turn.outcome,
             "steps": turn.steps,
             "usage": usage(turn.input_tokens, turn.output_tokens),
-            "events": [each for each in frames if each["type"] != "turn:text"],
+            "events": [_kept(each) for each in frames if each["type"] != "turn:text"],
         }
         archives.put("traces", state.tenant, id, record)
     except Exception as error:
         logging.getLogger("plasmkit.host").warning("cannot archive %s: %s", id, error)
+
+
+def _kept(frame: Frame) -> Frame:
+    """Whoever opens a link to authorize can answer for the user, so it is left out."""
+    if frame["type"] != "authorization.required":
+        return frame
+    return {name: value for name, value in frame.items() if name != "url"}

@@ -37,6 +37,7 @@ class Turns:
         self._store, self._durable, self._runner = store, durable, runner
         self._most = max_turns * QUEUED_PER_TURN
         self._admitting = asyncio.Lock()
+        self._released = False
 
     async def open(self, tenant: str, message: str) -> tuple[Job, str]:
         """A new conversation's first job, and its token. Once this returns, it will run."""
@@ -85,12 +86,18 @@ class Turns:
                 for frame in frames:
                     yield frame
 
-    async def result(self, id: str, after: int) -> dict[str, Any]:
-        """How the job ended that was started after that event."""
+    async def result(self, id: str, after: int) -> dict[str, Any] | None:
+        """How the job ended that was started after that event. None once released."""
         async for standing in self._watch(id):
             if standing.result_event > after:
                 return standing.result
+            if self._released:
+                return None
         return {"message": "the session was deleted"}
+
+    def release(self) -> None:
+        """Ends the waits for results, as this node is about to stop."""
+        self._released = True
 
     async def _watch(self, id: str) -> AsyncIterator[Standing]:
         """This node's changes are seen at once, and another's at the next look."""

@@ -1,9 +1,13 @@
 from contextlib import closing
+from types import SimpleNamespace
 
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
+from plasmkit.agent._state import Turn
+from plasmkit.host import _traces
+from plasmkit.host._events import frame
 from plasmkit.host._store.store import Store, Superseded
 from plasmkit.host._store.tables import SCHEMA, metadata
 from plasmkit.tools._places import places
@@ -31,5 +35,19 @@ def test_a_node_that_was_taken_for_dead_can_save_nothing_more(tmp_path):
         with pytest.raises(Superseded):
             store.commit(frozen, [{"type": "turn:step"}], {0: "stale"})
         store.commit(adopter, [{"type": "turn:finish"}], {}, status="idle", result={})
-        assert [frame["id"] for frame in store.frames(job.conversation, 0)] == [1, 2]
+        assert [each["id"] for each in store.frames(job.conversation, 0)] == [1, 2]
         assert store.claim(job) is None and store.renew(job) is None
+
+
+def test_a_trace_keeps_no_link_to_authorize():
+    url, records = "https://connect.example/once", []
+    frames = [
+        frame("turn:start", message="Hi"),
+        frame("authorization.required", catalog="shop", url=url),
+    ]
+    state = SimpleNamespace(id="s", title="", tenant="a", turns=[Turn("t1", [], False)])
+    archives = SimpleNamespace(put=lambda *given: records.append(given[-1]))
+    _traces.archive(None, archives, state, frames)
+    [record] = records
+    assert record["events"][-1]["catalog"] == "shop" and url not in str(record)
+    assert frames[-1]["url"] == url

@@ -1,11 +1,16 @@
 import os
 import shutil
+import signal
+import socket
+import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from examples.bookshop.server import serve
 from tests.support.chat_server import chat_server
-from tests.support.hosting import Process, until, write_project
+from tests.support.hosting import Process, shopper, until, write_project
 from tests.support.project import edit
 from tests.support.tools import BOOKSHOP
 
@@ -17,6 +22,24 @@ def doc(request, ctx):
 
 channel = define_channel(name="doc", routes=[Route("GET", "/doc", doc)])
 """
+SLOW = """
+import asyncio
+from plasmkit.agent import define_schedule
+
+async def work(ctx):
+    def mark(name):
+        with open(ctx.agent_root / name, "a") as file:
+            file.write(".")
+
+    mark(".began")
+    while not (ctx.agent_root / ".go").exists():
+        await asyncio.sleep(0.02)
+    await asyncio.sleep(0.5)
+    mark(".ended")
+
+schedule = define_schedule(name="slow", cron="* * * * * *", handler=work)
+"""
+TOKEN = "a-token-that-is-long-enough-for-any-address"
 
 
 @pytest.mark.live
@@ -54,29 +77,88 @@ def test_dev_reloads_and_keeps_the_last_good_version(tmp_path):
 
 
 @pytest.mark.live
-def test_a_stopped_servers_turn_resumes_when_it_starts_again(tmp_path):
-    write_project(tmp_path)
-    with Process(tmp_path, "serve") as first, first.caller() as host:
-        assert "OPENAI_API_KEY" in host.say("Hi").json()["message"]
-
+def test_work_outlives_a_restart(tmp_path):
+    definition = 'model="openai/scripted", confirm_writes=True'
+    agent = write_project(tmp_path, {"schedules/slow.py": SLOW}, definition) / "agent"
+    shutil.copytree(BOOKSHOP, agent / "catalogs/bookshop")
     again = threading.Event()
-    with chat_server(lambda request: again.wait(60) and "Done.") as model:
+
+    def model_says(request):
+        if request["messages"][-1]["content"] == "Hi":
+            return again.wait(60) and "Done."
+        return shopper(request)
+
+    with chat_server(model_says) as model, serve() as shop:
+        variables = {"OPENAI_BASE_URL": model.url, "PLASM_BOOKSHOP_BASE_URL": shop}
         with (
-            Process(tmp_path, "serve", OPENAI_BASE_URL=model.url) as first,
+            Process(tmp_path, "serve", **variables) as first,
             first.caller() as host,
+            ThreadPoolExecutor() as pool,
         ):
-            session = host.say("Hi", wait=False).json()
-            until(lambda: model.seen)
+            order, asked = host.say("buy").json(), len(model.seen)
+            waiting = pool.submit(host.say, "Hi")
+            until(lambda: len(model.seen) > asked and (agent / ".began").exists())
             first.process.terminate()
-            assert first.process.wait(30) == 0 and "Traceback" not in first.log
+            assert waiting.result().status_code == 202
+            (agent / ".go").touch()
+            assert first.process.wait(30) == 0
+            assert first.log.count("\n") == 1, first.log
+        assert (agent / ".began").read_text() == (agent / ".ended").read_text()
         again.set()
         with (
-            Process(tmp_path, "serve", OPENAI_BASE_URL=model.url) as second,
+            Process(tmp_path, "serve", **variables) as second,
             second.caller() as host,
         ):
-            events = host.events(session)
+            events = host.events(waiting.result().json())
+            decision = {"approvalId": order["approvals"][0]["id"], "approved": True}
+            assert "placed" in host.say("", order, "/approval", **decision).text
     assert [e["type"] for e in events] == ["turn:start", "turn:step", "turn:finish"]
     assert events[-1]["text"] == "Done."
+
+
+@pytest.mark.live
+def test_with_no_key_it_starts_and_a_stuck_handler_cannot_keep_it(tmp_path):
+    write_project(tmp_path, {"schedules/slow.py": SLOW})
+    with (
+        Process(tmp_path, "serve", OPENAI_API_KEY="") as server,
+        server.caller() as host,
+    ):
+        assert "OPENAI_API_KEY" in host.say("Hi").json()["message"]
+        until((tmp_path / "agent/.began").exists)
+
+        def interrupted():
+            server.process.send_signal(signal.SIGINT)
+            return server.process.poll() is not None
+
+        until(interrupted)
+        assert server.process.returncode == 1 and "without waiting" in server.log
+
+
+@pytest.mark.live
+def test_uvicorn_serves_the_app(tmp_path):
+    write_project(tmp_path)
+    (tmp_path / "tokens").write_text(f"{TOKEN}: ours\n")
+    with (
+        Process(
+            tmp_path,
+            "plasmkit.host:app",
+            program=[sys.executable, "-m", "uvicorn"],
+            PLASM_TOKENS_FILE="tokens",
+        ) as server,
+        server.caller() as host,
+    ):
+        assert host.get("/plasm/v1/info").status_code == 401
+        host.headers["Authorization"] = f"Bearer {TOKEN}"
+        assert host.get("/plasm/v1/info").json()["status"] == "ok"
+        server.process.send_signal(signal.SIGINT)
+        assert server.process.wait(30) == 0 and "Traceback" not in server.log
+
+
+def test_a_port_in_use(project):
+    write_project(project.root)
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        run = project.run("dev", "--port", str(taken.getsockname()[1]))
+    assert run.status == 1 and "already in use" in run.err
 
 
 @pytest.mark.parametrize(

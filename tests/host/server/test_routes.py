@@ -1,5 +1,7 @@
+import os
 import re
 import shutil
+import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -7,8 +9,16 @@ import pytest
 
 from examples.bookshop.server import serve
 from tests.support.chat_server import chat_server
-from tests.support.hosting import SESSION, Caller, serving, until, write_project
-from tests.support.tools import BOOKSHOP, seeds
+from tests.support.hosting import (
+    SESSION,
+    Caller,
+    serving,
+    shopper,
+    until,
+    write_project,
+)
+from tests.support.pages import ROOT
+from tests.support.tools import BOOKSHOP
 
 CHANNEL = """
 from plasmkit.agent import Route, define_channel
@@ -39,22 +49,13 @@ gate = threading.Event()
 
 def respond(request):
     said = [m["content"] for m in request["messages"] if m["role"] == "user"]
-    results = [m["content"] for m in request["messages"] if m["role"] == "tool"]
     if said[-1] == "fail":
         return 400
     if said[-1] == "hold":
         gate.wait(60)
     if not said[-1].startswith("buy"):
         return "You said:\n" + ", ".join(said)
-    if not results:
-        return "plasm_context", {"intent": said[-1], "seeds": seeds("Order")}
-    session = {"logical_session_ref": re.search(r"l_[\w-]{22}", results[0])[0]}
-    steps = [
-        ("plasm", session | {"program": "Order.create(book_id=1, quantity=1)"}),
-        ("plasm_run", session | {"run_ref": "pc0"}),
-        results[-1],
-    ]
-    return steps[len(results) - 1]
+    return shopper(request)
 
 
 @pytest.fixture(scope="module")
@@ -138,6 +139,30 @@ def test_wrong_requests(host):
     assert failure(host.get(SESSION)) == (405, "method_not_allowed")
 
 
+def test_text_that_utf8_cannot_hold(host):
+    reply = host.post(SESSION, content=rb'{"message": "a\ud800\u0000"}').json()
+    assert reply["text"] == host.events(reply)[-1]["text"] == "You said:\na?\0"
+
+
+def test_the_manuals_example(host):
+    page = (ROOT / "docs/deployment.md").read_text("utf-8")
+    script, printed = re.search(
+        r"```sh\n(.*?)```\n\n```text\n(.*?)```", page, re.S
+    ).groups()
+    variables = {
+        "URL": str(host.base_url).rstrip("/"),
+        "TOKEN": "ours",
+        "no_proxy": "*",
+    }
+    done = subprocess.run(
+        ["sh", "-ec", script],
+        env=os.environ | variables,
+        capture_output=True,
+        text=True,
+    )
+    assert done.stdout == printed, done.stderr
+
+
 def test_only_its_tenant_reaches_a_session(host):
     session = host.say("one").json()
     stream = f"{SESSION}/{session['sessionId']}/stream"
@@ -181,7 +206,11 @@ def test_turns_are_serial_and_can_be_cancelled(host, held):
 def test_turns_past_the_limit_queue_and_then_are_refused(host, held):
     sessions = [host.say("hold", wait=False).json() for _ in range(8)]
     assert failure(host.say("one")) == (429, "too_many_turns")
+    host.say("", sessions[-1], "/cancel")
     gate.set()
+    queued = host.events(sessions.pop())
+    assert types(queued) == ["turn:start", "turn:finish"]
+    assert (queued[-1]["outcome"], queued[-1]["steps"]) == ("aborted", 0)
     assert {host.events(session)[-1]["outcome"] for session in sessions} == {"ok"}
 
 

@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import httpx2
+import psycopg
 import pytest
 
 from generated.gitea import Client
@@ -22,15 +23,19 @@ from tests.support.tools import seeds
 pytestmark = pytest.mark.live
 
 CONVERSATIONS = 50
+MARK = "-doomed"  # On one node's token. The nodes must agree on the base URL.
+THANKS = "thanks\0"  # PostgreSQL's text cannot hold a NUL.
+# An id is `sched-tick-` and the time at which it was due.
+FIRINGS = "SELECT workflow_uuid FROM dbos.workflow_status WHERE name LIKE '%schedule'"
 SCHEDULE = """
-import os, time
+import time
 from plasmkit.agent import define_schedule
 
 def tick(ctx):
     with open(ctx.agent_root / ".ticks", "a") as file:
         print(time.time(), file=file)
 
-schedule = define_schedule(name="tick", cron="*/2 * * * * *", handler=tick)
+schedule = define_schedule(name="tick", cron="* * * * * *", handler=tick)
 """
 
 
@@ -55,7 +60,7 @@ def respond(request):
 
 @contextlib.contextmanager
 def tripwire(gitea, trip):
-    """A way to Gitea that calls `trip` after its third write is made, before the reply."""
+    """A way to Gitea that calls `trip` between the doomed node's third write and its reply."""
     writes, lock = [], threading.Lock()
 
     class Handler(BaseHTTPRequestHandler):
@@ -64,10 +69,12 @@ def tripwire(gitea, trip):
             headers = {
                 name: self.headers[name] for name in ("Authorization", "Content-Type")
             }
+            is_doomed = headers["Authorization"].endswith(MARK)
+            headers["Authorization"] = headers["Authorization"].removesuffix(MARK)
             with lock:
                 reply = upstream.post(self.path, content=body, headers=headers)
-                writes.append(body)
-                if len(writes) == 3:
+                writes.extend([body] * is_doomed)
+                if is_doomed and len(writes) == 3:
                     trip()
             with contextlib.suppress(ConnectionError):
                 self.send_response(reply.status_code)
@@ -97,43 +104,44 @@ def test_fifty_conversations_outlive_a_node(tmp_path):
         )
         client = enter(Client(base_url=gitea.api_url, token=gitea.token))
         client.repository.create(name="engine")
+        wired = enter(tripwire(gitea, lambda: doomed.process.kill()))
         shared = {
             "PLASM_DATABASE_URL": postgres.new_database(),
             "OPENAI_BASE_URL": model.url,
-            "GITEA_TOKEN": gitea.token,
+            "PLASM_GITEA_BASE_URL": wired,
         }
-        wired = enter(tripwire(gitea, lambda: doomed.process.kill()))
-        doomed = enter(Process(tmp_path, "serve", **shared, PLASM_GITEA_BASE_URL=wired))
-        survivor = enter(
-            Process(tmp_path, "serve", **shared, PLASM_GITEA_BASE_URL=wired)
+        doomed = enter(
+            Process(tmp_path, "serve", **shared, GITEA_TOKEN=gitea.token + MARK)
         )
+        survivor = enter(Process(tmp_path, "serve", **shared, GITEA_TOKEN=gitea.token))
         hosts = [enter(doomed.caller()), enter(survivor.caller())]
 
-        # With both nodes alive and idle, each time that the schedule is due fires once.
         until(ticks.exists)
-        seen = len(ticks.read_text().split())
-        times = until(lambda: (t := ticks.read_text().split()[seen:])[2:] and t)
-        assert len({float(time) // 2 for time in times}) == len(times)
-
         titles = [f"Fault {number}" for number in range(CONVERSATIONS)]
         sessions = [
             hosts[n % 2].say(t, wait=False).json() for n, t in enumerate(titles)
         ]
-        until(
-            lambda: len(model.seen) == CONVERSATIONS
-        )  # More than one node runs at once.
+        # That is more than one node runs at once.
+        until(lambda: len(model.seen) == CONVERSATIONS)
+        # While both nodes were alive, no time that the schedule was due fired twice.
+        fired = until(lambda: (t := ticks.read_text().split())[3:] and t)
+        with psycopg.connect(shared["PLASM_DATABASE_URL"]) as database:
+            due = [id for (id,) in database.execute(FIRINGS)]
+        assert len(fired) <= len(due) == len({id[:30] for id in due})
         accepted.set()
         assert doomed.process.wait(120) == -9
 
         host = hosts[1]
         with ThreadPoolExecutor(CONVERSATIONS) as pool:
             streams = list(pool.map(lambda s: host.events(s, detail=1), sessions))
-            seconds = list(pool.map(lambda s: host.say("thanks", s).json(), sessions))
+            seconds = list(pool.map(lambda s: host.say(THANKS, s).json(), sessions))
         made = Counter(
             issue.title for issue in client.issue.query(owner=ADMIN, repo="engine")
         )
 
-    assert [reply["text"] for reply in seconds] == [f"{t} then thanks" for t in titles]
+    assert [reply["text"] for reply in seconds] == [
+        f"{t} then {THANKS}" for t in titles
+    ]
     assert max(made.values()) == 1
     resumed = 0
     for title, events in zip(titles, streams, strict=True):
@@ -149,7 +157,6 @@ def test_fifty_conversations_outlive_a_node(tmp_path):
         elif "finished: 0. Unknown: 0" in told:
             assert made[title] == 0
     assert resumed > 0
-    print(
-        f"resumed {resumed}, made {len(made)}",
-        Counter(e[-1]["text"] == "unknown" for e in streams),
-    )
+    # The write that was in the tripwire reached Gitea, and its reply reached nobody.
+    told = {t: events[-1]["text"] for t, events in zip(titles, streams, strict=True)}
+    assert any(made[title] == 1 for title in titles if told[title] == "unknown")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import AsyncIterator, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from sse_starlette import EventSourceResponse
@@ -13,6 +13,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from ...tools._guard import tenant_of
+from ...tools._store.database import StateError
 from .._events import DETAIL
 from .._store.store import Standing
 from .._turns import Busy, Full
@@ -46,9 +47,8 @@ async def _continue(request: Request) -> Response:
 async def _decide(request: Request) -> Response:
     body = await body_of(request)
     seen, token = await _own(request, body)
-    id, approved = _text(body, "approvalId", "approval_id_required"), body.get(
-        "approved"
-    )
+    id = _text(body, "approvalId", "approval_id_required")
+    approved = body.get("approved")
     if not isinstance(approved, bool):
         raise Refusal(400, "approved_required", message="`approved` is true or false.")
     if all(id != each["id"] for each in seen.result.get("approvals", ())):
@@ -102,9 +102,13 @@ async def _answer(
     request: Request, id: str, token: str, after: int, wait: bool
 ) -> Response:
     session = {"sessionId": id, "continuationToken": token}
-    if not wait:
+    result = None
+    if wait:
+        # The message is accepted, so whatever happens the caller must learn its session.
+        with suppress(StateError):
+            result = await node_of(request).turns.result(id, after)
+    if result is None:
         return Reply(session | {"status": "running", "lastEventId": after}, 202)
-    result = await node_of(request).turns.result(id, after)
     if "message" in result:
         return Reply(
             {"error": "turn_failed", **session, "status": "error", **result}, 500
@@ -127,9 +131,8 @@ async def _find(request: Request, token: str | None) -> Standing:
 def _text(body: dict[str, Any], name: str, error: str) -> str:
     if not isinstance(value := body.get(name), str) or not value.strip():
         raise Refusal(400, error)
-    return value.encode(
-        errors="replace"
-    ).decode()  # No provider takes half a surrogate pair.
+    # No provider takes half a surrogate pair.
+    return value.encode(errors="replace").decode()
 
 
 def _wait(body: dict[str, Any]) -> bool:

@@ -19,7 +19,8 @@ from .tables import SCHEMA, conversations, events, nodes, turns
 
 Frame = dict[str, Any]
 Status = Literal["idle", "running", "error"]
-P, T = ParamSpec("P"), TypeVar("T")
+P = ParamSpec("P")
+T = TypeVar("T")
 _MOST_EVENTS = 500
 _C = conversations.c
 
@@ -54,6 +55,7 @@ class Claim(NamedTuple):
     conversation: str
     holder: str
     claims: int
+    cancelled: bool
     tenant: str
     input: dict[str, Any] | None
     header: str
@@ -117,7 +119,7 @@ class Store:
         update = conversations.update().where(*_is_due(job))
         update = update.values(holder=holder, claims=_C.claims + 1)
         with self._database.writing() as db:
-            wanted = _C.claims, _C.tenant, _C.input, _C.header
+            wanted = _C.claims, _C.cancelled, _C.tenant, _C.input, _C.header
             if (row := db.execute(update.returning(*wanted)).first()) is None:
                 return None
             saved = sa.select(turns.c.body).where(
@@ -128,6 +130,7 @@ class Store:
             job.conversation,
             holder,
             row.claims,
+            row.cancelled,
             row.tenant,
             row.input,
             row.header,
