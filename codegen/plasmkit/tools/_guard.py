@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 import hashlib
 import hmac
 import ipaddress
@@ -19,6 +20,7 @@ LOCAL_TENANT = "local"
 MAX_BODY_BYTES = 4 * 1024 * 1024
 _TENANT = "plasmkit.tenant"
 _SCHEMES = "http", "https"
+_PAGES = "/operator/"
 
 
 def is_loopback(host: str) -> bool:
@@ -47,6 +49,7 @@ class Guard:
     only a server on `loopback` may allow. There, `Host` and any `Origin` must be loopback
     too. Elsewhere the server's names are unknown, so an `Origin` must match the `Host`.
     A request that is `exempt` needs no token, and keeps its `Authorization`.
+    To read the operator's pages, a browser may give a token as a Basic password.
     """
 
     def __init__(
@@ -75,7 +78,7 @@ class Guard:
             tenant = LOCAL_TENANT if exempt else self._tenant(scope)
             body = await self._body(scope, receive)
         except _Refusal as refusal:
-            return await _refuse(refusal, send)
+            return await _refuse(refusal, scope, send)
         if body is None:
             return None
         unread = [{"type": "http.request", "body": body, "more_body": False}]
@@ -113,6 +116,8 @@ class Guard:
                 )
             return LOCAL_TENANT
         scheme, _, token = (_header(scope, b"authorization") or "").partition(" ")
+        if scheme.lower() == "basic" and _reads_pages(scope):
+            scheme, token = "bearer", _password(token)
         given = _digest(token.strip())
         # Digests are of one length and all are compared, so the time tells nothing.
         found = [t for known, t in self._tenants if hmac.compare_digest(known, given)]
@@ -144,6 +149,19 @@ def _header(scope: Message, name: bytes) -> str | None:
     return values[0].decode("latin-1") if values else None
 
 
+def _reads_pages(scope: Message) -> bool:
+    """A browser repeats a password unasked, so one must be good for nothing else."""
+    path = scope.get("path", "").removeprefix(scope.get("root_path", ""))
+    return scope.get("method") in ("GET", "HEAD") and f"{path}/".startswith(_PAGES)
+
+
+def _password(credentials: str) -> str:
+    try:
+        return base64.b64decode(credentials).decode().partition(":")[2]
+    except ValueError:
+        return ""
+
+
 def _is_remote(address: Sequence[Any] | None) -> bool:
     """A Unix socket or a test's transport has no IP address."""
     try:
@@ -166,7 +184,7 @@ def _digest(token: str) -> bytes:
     return hashlib.sha256(token.encode()).digest()
 
 
-async def _refuse(refusal: _Refusal, send: Send) -> None:
+async def _refuse(refusal: _Refusal, scope: Message, send: Send) -> None:
     body, status = json.dumps(refusal.body).encode(), refusal.status
     headers = [
         (b"content-type", b"application/json"),
@@ -174,5 +192,7 @@ async def _refuse(refusal: _Refusal, send: Send) -> None:
     ]
     if status == 401:
         headers.append((b"www-authenticate", b"Bearer"))
+        if _reads_pages(scope):
+            headers.append((b"www-authenticate", b'Basic realm="plasmkit"'))
     await send({"type": "http.response.start", "status": status, "headers": headers})
     await send({"type": "http.response.body", "body": body})

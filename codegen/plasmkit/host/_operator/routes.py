@@ -1,15 +1,77 @@
-"""The operator's routes."""
+"""The operator's routes, which only read."""
 
 from __future__ import annotations
 
+import logging
+from collections.abc import Callable
+
+from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.routing import Route
+from starlette.responses import Response
+from starlette.routing import BaseRoute, Mount, Route
+from starlette.types import Receive, Scope, Send
 
-from .._routes.replies import Reply
+from ...agent._project.archives import ArchiveError
+from ...tools._store.database import StateError
+from .._routes.replies import Refusal
+from . import pages
+from .bodies import BODIES, reply
+from .paging import window_of
+from .rendering import BASE, render, stylesheet
+from .sources import Sources, reading
+
+_log = logging.getLogger("plasmkit.host")
 
 
-async def _health(request: Request) -> Reply:
-    return Reply({"status": "ok"})
+def _json(name: str) -> Route:
+    def answer(request: Request, sources: Sources) -> Response:
+        try:
+            return reply(BODIES[name](sources, window_of(request)))
+        except ArchiveError as error:
+            _log.error("%s", error)
+            return reply({"error": "archive_unavailable"}, 503)
+
+    return Route(f"{BASE}/{name}", reading(answer))
 
 
-routes = [Route("/operator/health", _health)]
+def _page(path: str, page: Callable[[Request, Sources], Response]) -> Route:
+    def answer(request: Request, sources: Sources) -> Response:
+        try:
+            return page(request, sources)
+        except Refusal as refusal:
+            status, message = refusal.status, refusal.body["message"]
+        except (ArchiveError, StateError) as error:
+            _log.error("%s", error)
+            store = "archive" if isinstance(error, ArchiveError) else "database"
+            status, message = (
+                503,
+                f"The {store} cannot be read. The server's log says why.",
+            )
+        return render(request, "failure", status, message=message)
+
+    return Route(BASE + path, reading(answer))
+
+
+async def _refuse(scope: Scope, receive: Receive, send: Send) -> None:
+    """Without this, a channel with a wide pattern could answer here."""
+    if scope["method"] in ("GET", "HEAD"):
+        raise HTTPException(404)
+    raise HTTPException(405, headers={"Allow": "GET, HEAD"})
+
+
+routes: list[BaseRoute] = [
+    *map(_json, BODIES),
+    _page("", pages.overview),
+    _page("/", pages.overview),
+    _page("/ui/catalogs", pages.catalogs),
+    _page("/ui/sessions", pages.sessions),
+    _page("/ui/sessions/{session}", pages.session),
+    _page("/ui/sessions/{session}/{plan}", pages.plan),
+    _page("/ui/plans", pages.plans),
+    _page("/ui/runs", pages.runs),
+    _page("/ui/runs/{id}", pages.run),
+    _page("/ui/traces", pages.traces),
+    _page("/ui/traces/{id}", pages.trace),
+    Route(f"{BASE}/ui/style.css", stylesheet),
+    Mount(BASE, _refuse),
+]

@@ -1,0 +1,114 @@
+"""Templates as responses, in which every value stays text."""
+
+from __future__ import annotations
+
+import json
+import re
+from datetime import UTC, datetime
+from functools import cache, partial
+from http import HTTPStatus
+from importlib.resources import files
+from typing import Any
+from urllib.parse import quote, urlencode
+
+import jinja2
+from markupsafe import Markup
+from starlette.requests import Request
+from starlette.responses import Response
+
+from ...tools._guard import tenant_of
+from ...tools._running.safety import cut
+from .sources import SUBAGENT
+
+BASE = "/operator"
+_PACKAGE = __name__.rpartition(".")[0]
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; style-src 'self'; img-src data:; base-uri 'none';"
+        " form-action 'none'; frame-ancestors 'none'"
+    ),
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "no-referrer",
+    "Cache-Control": "no-store",
+}
+# Controls, marks that reorder the text around them, and halves of surrogate pairs.
+_UNSEEN = re.compile(
+    r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
+)
+
+
+def render(request: Request, name: str, code: int = 200, **values: Any) -> Response:
+    page = _templates().get_template(f"{name}.html")
+    text = page.render(
+        link=partial(_link, request),
+        turned=partial(_turned, request),
+        tenant=tenant_of(request.scope),
+        phrase=HTTPStatus(code).phrase,
+        **values,
+    )
+    return Response(text.encode(errors="backslashreplace"), code, _HEADERS, "text/html")
+
+
+def stylesheet(request: Request) -> Response:
+    text = (files(_PACKAGE) / "templates" / "style.css").read_bytes()
+    return Response(text, headers=_HEADERS, media_type="text/css")
+
+
+def _link(request: Request, *parts: str, toolbox: str | None = None) -> str:
+    """The address of a page, or with no parts the overview's."""
+    root = quote(request.scope.get("root_path", "").rstrip("/")) + BASE
+    if not parts:
+        return root
+    path = "/".join(quote(part, safe="", errors="replace") for part in parts)
+    query = "?" + urlencode({"agent": toolbox}, errors="replace") if toolbox else ""
+    return f"{root}/ui/{path}{query}"
+
+
+def _turned(request: Request, offset: int) -> str:
+    """The same page, from another item on."""
+    return "?" + urlencode({**request.query_params, "offset": offset})
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader(_PACKAGE),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        finalize=_visible,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters |= {"cut": cut, "when": _when, "agent": _agent, "shown": shown}
+    return templates
+
+
+def shown(value: Any) -> str:
+    """Text as it is, null as nothing, and anything else as JSON."""
+    if isinstance(value, str | None):
+        return value or ""
+    return json.dumps(value, ensure_ascii=False)
+
+
+def moment(value: Any) -> datetime | None:
+    """Unix seconds or ISO 8601, in UTC."""
+    try:
+        if isinstance(value, str):
+            return datetime.fromisoformat(value).astimezone(UTC)
+        return datetime.fromtimestamp(value, UTC)
+    except (TypeError, ValueError, OverflowError, OSError):
+        return None
+
+
+def _visible(value: Any) -> Any:
+    if not isinstance(value, str) or isinstance(value, Markup):
+        return value
+    return _UNSEEN.sub(lambda match: rf"\u{ord(match[0]):04x}", value)
+
+
+def _when(value: Any) -> str:
+    return f"{at:%Y-%m-%d %H:%M:%S}" if (at := moment(value)) else "unknown"
+
+
+def _agent(toolbox: str) -> str:
+    return "" if toolbox == "default" else toolbox.removeprefix(SUBAGENT)

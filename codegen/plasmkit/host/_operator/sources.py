@@ -1,0 +1,107 @@
+"""What one request may read: the project, and its own tenant's state and archives."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from datetime import UTC, datetime
+from functools import cached_property, wraps
+from typing import TYPE_CHECKING, Any
+
+from starlette.requests import Request
+from starlette.responses import Response
+
+from ...agent._project.archives import Record
+from ...agent._project.info import stub_status
+from ...tools._guard import tenant_of
+from ...tools._store.browsing import Browser
+from ...tools._store.database import Database
+from .._routes.replies import node_of
+from .paging import Window
+
+if TYPE_CHECKING:
+    from ...ir.catalog import Auth, Catalog
+
+SUBAGENT = "subagent:"
+"""How the name of a sub-agent's toolbox starts."""
+_MOST_DAMAGED_IN_A_ROW = 200
+
+
+class Sources:
+    """Its methods block."""
+
+    def __init__(self, request: Request, resources: ExitStack) -> None:
+        self._node, self._resources = node_of(request), resources
+        agent = self._node.agent
+        self.project, self.archives = agent.project, agent.archives
+        self.tenant = tenant_of(request.scope)
+
+    @cached_property
+    def database(self) -> Database:
+        # Its own, since a reload closes the agent's, and an agent with no catalog has none.
+        database = Database(self._node.places)
+        self._resources.callback(database.close)
+        return database
+
+    @cached_property
+    def state(self) -> Browser:
+        return Browser(self.database, self.tenant)
+
+    def records(self, kind: str, window: Window) -> list[Record]:
+        """A damaged record takes no place in the list, so pages neither skip nor repeat."""
+        wanted = asked = window.offset + window.limit
+        found = self.archives.list(kind, self.tenant, asked)
+        while len(found) < wanted:
+            asked += wanted - len(found) + _MOST_DAMAGED_IN_A_ROW
+            known, found = len(found), self.archives.list(kind, self.tenant, asked)
+            if len(found) <= known:
+                break
+        return found[window.offset : wanted]
+
+    def catalogs(self) -> list[dict[str, Any]]:
+        project = self.project
+        return [
+            {
+                "entryId": id,
+                "label": id,
+                "rootDir": str(project.roots.project / project.catalog_paths[id]),
+                "catalogCgsHash": catalog["hash"],
+                "authScheme": _scheme(catalog["auth"]),
+                "entityCount": len(catalog["entities"]),
+                "capabilityCount": len(catalog["capabilities"]),
+                "stub": stub_status(project, id),
+            }
+            for id, catalog in project.catalogs.items()
+        ]
+
+    def catalogs_of(self, toolbox: str) -> dict[str, Catalog]:
+        owners = {SUBAGENT + each.name: each for each in self.project.subagents}
+        return owners.get(toolbox, self.project).catalogs
+
+
+def reading(
+    answer: Callable[[Request, Sources], Response],
+) -> Callable[[Request], Response]:
+    """An endpoint that is not async, which Starlette therefore runs in a thread."""
+
+    @wraps(answer)
+    def endpoint(request: Request) -> Response:
+        with ExitStack() as resources:
+            return answer(request, Sources(request, resources))
+
+    return endpoint
+
+
+def timestamp(seconds: float) -> str:
+    moment = datetime.fromtimestamp(seconds, UTC)
+    return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def _scheme(auth: Auth | None) -> str:
+    """As `domain.yaml` spells it."""
+    if auth is None:
+        return "none"
+    if auth["scheme"] == "client_credentials":
+        return "oauth2_client_credentials"
+    bearer = auth["name"].lower() == "authorization" and auth["prefix"] == "Bearer "
+    return "bearer_token" if bearer else f"api_key_{auth['scheme']}"
