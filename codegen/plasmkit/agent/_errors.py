@@ -55,9 +55,7 @@ def reporter(
 
     def report(error: Exception, context: ErrorContext) -> None:
         if handler is None:
-            subject = context.path or context.server or context.tool or ""
-            _log.warning("%s: %s", f"{context.source} {subject}".strip(), words(error))
-            return
+            return log_warning(error, context)
         try:
             if inspect.isawaitable(handling := handler(error, context)):
                 errands.start(finish(handling))
@@ -65,6 +63,11 @@ def reporter(
             _log.exception("the error handler failed")
 
     return report
+
+
+def log_warning(error: Exception, context: ErrorContext) -> None:
+    subject = context.path or context.server or context.tool or ""
+    _log.warning("%s: %s", f"{context.source} {subject}".strip(), words(error))
 
 
 def words(error: BaseException) -> str:

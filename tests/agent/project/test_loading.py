@@ -229,3 +229,37 @@ def test_wrong_tools_are_found_on_loading(folder, tools, words):
     kept = folder.load(good)
     assert words in errors(kept)[0].message
     assert (kept.definition, kept.fault) == (good.definition, None)
+
+
+@pytest.mark.parametrize(
+    ("file", "named", "words"),
+    [
+        ("channels/shop/__init__.py", "channels/shop", "move its modules up"),
+        ("hooks/audit.ts", "hooks/audit.ts", "in Python"),
+        ("skills/refunds/how.md", "skills/refunds", "SKILL.md"),
+        ("subagents/s/skills/a.md", "subagents/s/skills", "to agent/skills"),
+    ],
+)
+def test_what_only_looks_like_a_slot_gets_a_warning(folder, file, named, words):
+    folder.write("subagents/s/agent.py", "agent = define_agent()")
+    for quiet in "hooks/_lib/a.py", "channels/static/a.css", "hooks/README.md":
+        folder.write(quiet, "1")
+    folder.write(file, "1")
+    [problem] = folder.load().problems
+    assert (problem.level, problem.path) == ("warning", f"agent/{named}")
+    assert words in problem.message
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
+def test_code_as_people_save_it(folder, encoding):
+    code = f"{folders.IMPORTS}{hook('é')}\n".replace("\n", "\r\n").encode(encoding)
+    folder.write("hooks/h.py", code)
+    folder.write("_util.py", code)
+    folder.write("hooks/i.py", f"from .. import _util\n{hook()}")
+    project = folder.load()
+    advice = "SyntaxError: it is not UTF-8 text; save it as UTF-8"
+    wanted = [advice, f"line 2: {advice} (at agent/_util.py)"]
+    if encoding == "utf-8-sig":
+        assert names(project.hooks) == ["é", "good"]
+    else:
+        assert [each.message for each in project.problems] == wanted

@@ -200,7 +200,7 @@ async def test_an_agent_that_did_not_load_takes_no_turn(folder):
                 await agent.generate("a")
 
 
-async def test_tools_that_fail_to_start_keep_the_last_good_version(folder):
+async def test_tools_that_fail_to_start_keep_the_last_good_version(folder, caplog):
     script = Script("One", "Two", "Three")
     folder.test.model = script.model
     add = "def add(a: int, b: int): ...\n"
@@ -215,6 +215,20 @@ async def test_tools_that_fail_to_start_keep_the_last_good_version(folder):
             assert [each.path for each in last.problems] == ["agent/agent.py"]
             assert (await agent.generate("a")).outcome == "ok"
             assert "add" in script.offered
+    assert caplog.messages == []
+
+
+async def test_the_model_gets_each_row_of_a_run_once_and_only_a_page(
+    folder, start, sold
+):
+    folder.bookshop()
+    plan = in_session("plasm", program="Book.page_size(2)[title]")
+    script = Script(CONTEXT, plan, RUN, "Done")
+    agent = await start(script, build=True)
+    await agent.generate("List")
+    titles = [book.title for book in agent.context.stubs["bookshop"].book.query()]
+    counts = [script.results[-1].count(title) for title in titles]
+    assert counts[:2] == [1, 1] and set(counts[2:]) == {0}
 
 
 async def test_the_manuals_project(folder, sold, monkeypatch):

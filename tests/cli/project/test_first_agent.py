@@ -8,14 +8,41 @@ import pytest
 
 from tests.cli.project.models import model, run_program
 from tests.support.pages import ROOT
-from tests.support.project import Project
+from tests.support.project import Project, edit
 
 GUIDE = (ROOT / "docs/first-agent.md").read_text(encoding="utf-8")
 BLOCK = re.compile(r"(?:`(\S+)`:\n\n)?^```(\w+)\n(.*?)^```", re.M | re.S)
 
+LEAN = """
+[mypy]
+mypy_path = codegen
+[mypy-pydantic_ai.*,mcp.*,sqlalchemy.*,dbos.*,openai.*,anthropic.*]
+follow_imports = skip
+"""
+
+
+def check_types(flag, agent, scratch):
+    """The project passes, and the guide's misspelling does not."""
+    words = ["-m", "mypy", flag, agent]
+    # Without the cache of `make check`, these libraries would take most of a minute.
+    if not (ROOT / ".mypy_cache").is_dir():
+        (scratch / "mypy.ini").write_text(LEAN)
+        words += [
+            "--config-file",
+            scratch / "mypy.ini",
+            "--cache-dir",
+            scratch / "mypy",
+        ]
+    run = Project(ROOT).python(*words)
+    assert run.status == 0, run
+    edit(agent / "channels/stock.py", "product.stock", "product.stok")
+    run = Project(ROOT).python(*words)
+    assert run.status == 1 and 'has no attribute "stok"' in run.out, run
+    edit(agent / "channels/stock.py", "product.stok", "product.stock")
+
 
 @pytest.mark.live
-def test_the_guide(project):
+def test_the_guide(project, tmp_path):
     printed = {}
     with model(lambda request: run_program(request, "shop", "Product", "Product")):
         for path, language, text in BLOCK.findall(GUIDE):
@@ -33,10 +60,7 @@ def test_the_guide(project):
                         assert run.status == 0, run
                         printed[words[0]] = run.out
                     case ["mypy", flag, folder]:
-                        # From this repository's root, whose cache saves most of a minute.
-                        folder = project.root / folder
-                        run = Project(ROOT).python("-m", "mypy", flag, folder)
-                        assert run.status == 0, run
+                        check_types(flag, project.root / folder, tmp_path)
                     case _:
                         pytest.fail(f"untested: {line}")
     assert "stock" in printed["chat"]

@@ -81,3 +81,13 @@ async def test_the_scaffolds_handlers_run(started, capsys):
     assert health == {"status": "ok"} and products
     low = [product for product in products if product.stock < 5]
     assert capsys.readouterr().out.count(" left\n") == len(low)
+
+
+def test_a_build_leaves_out_what_a_load_does(started):
+    for name in "catalogs/_draft/domain.yaml", "skills/pictures/a.png":
+        (path := started.root / "agent" / name).parent.mkdir()
+        path.write_text("entities: [")
+    assert started.run("info").status == 0
+    assert started.run("build") == (0, "agent/generated/shop: up to date\n", "")
+    summary = json.loads((started.root / "agent/.plasm/agent-summary.json").read_text())
+    assert (len(summary["catalogs"]), summary["skills"]) == (1, ["stock-report"])

@@ -13,7 +13,7 @@ from pydantic_ai.settings import ModelSettings
 from ...tools import Toolbox
 from .._agent import Agent
 from .._context.window import ContextWindow
-from .._errors import AgentError
+from .._errors import AgentError, ErrorContext, log_warning
 from .._runtime import AgentRuntime
 from .access import client_options
 from .archives import Archives
@@ -54,6 +54,7 @@ async def assemble(
         skills=[each.skill for each in project.skills if skills],
         skill_mode="inline" if skills == "inline" else "index",
         mcp_servers=None if persona.fault else own.mcp_servers,
+        error_handler=_log,
     )
     stack.push_async_callback(runtime.close)
     await runtime.build()
@@ -72,6 +73,11 @@ async def assemble(
         context=_window(own.compaction),
         confirm_writes=own.confirm_writes,
     )
+
+
+def _log(error: Exception, context: ErrorContext) -> None:
+    if context.source != "config":  # That is also raised, and becomes a diagnostic.
+        log_warning(error, context)
 
 
 def _window(compaction: Mapping[str, Any]) -> ContextWindow | None:

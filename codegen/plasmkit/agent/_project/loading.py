@@ -14,6 +14,7 @@ from .._skills.skill import Skill
 from . import definitions
 from .catalogs import Compiled, build_clients, load_catalogs
 from .definitions import AgentDefinition, define_agent
+from .finding import slot_files, subagent_folders
 from .modules import Modules
 from .reading import (
     Clash,
@@ -50,7 +51,9 @@ def load_project(
     reader = Reader(roots, previous.files if previous else {})
     # Every client comes first, since the modules are a copy of the files as they are then.
     catalogs = _catalogs(reader, roots.agent, build)
-    children = {each: _catalogs(reader, each, build) for each in _subagents(reader)}
+    children = {
+        each: _catalogs(reader, each, build) for each in subagent_folders(reader)
+    }
     modules = Modules({"agent": roots.agent})
     return Project(
         **vars(_persona(reader, modules, "agent", roots.agent, catalogs)),
@@ -150,18 +153,9 @@ def _catalogs(reader: Reader, agent: Path, build: bool) -> dict[str, Compiled]:
     return catalogs
 
 
-def _subagents(reader: Reader) -> Iterator[Path]:
-    for folder in reader.entries("subagents", reader.roots.agent / "subagents"):
-        if folder.is_dir():
-            yield folder
-        elif folder.suffix == ".py":
-            advice = f"move it to subagents/{folder.stem}/agent.py"
-            reader.report("subagents", folder, f"a sub-agent is a folder: {advice}")
-
-
 def _slots(reader: Reader, modules: Modules, slot: str) -> list[Any]:
     """A file loads whole or not at all."""
-    paths = list(_files(reader, slot))
+    paths = list(slot_files(reader, slot))
     taken: dict[str, str] = {}
     loaded: dict[Path, list[Any]] = {}
 
@@ -184,20 +178,6 @@ def _slots(reader: Reader, modules: Modules, slot: str) -> list[Any]:
             taken |= claims
             loaded[path] = entries
     return [entry for path in paths for entry in loaded.get(path, ())]
-
-
-def _files(reader: Reader, slot: str) -> Iterator[Path]:
-    for path in reader.entries(slot, reader.roots.agent / slot):
-        if path.is_dir():
-            if slot == "skills":
-                inner = reader.entries(slot, path)
-                yield from (p for p in inner if p.name.lower() == "skill.md")
-        elif path.suffix == ".py" or (slot == "skills" and _is_markdown(path)):
-            yield path
-
-
-def _is_markdown(path: Path) -> bool:
-    return path.suffix.lower() == ".md" and path.stem.lower() != "readme"
 
 
 def _entries(modules: Modules, slot: str, path: Path, shown: str) -> list[Any]:

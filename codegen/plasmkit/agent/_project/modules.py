@@ -18,9 +18,9 @@ import weakref
 from collections.abc import Mapping, Sequence
 from importlib.abc import MetaPathFinder, SourceLoader
 from importlib.machinery import ModuleSpec
-from importlib.util import spec_from_file_location
+from importlib.util import decode_source, spec_from_file_location
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, ModuleType
 from typing import Any
 
 _PREFIX = "_plasm_project_"
@@ -81,6 +81,15 @@ class _Version(SourceLoader):
         data = self._data.get(os.fspath(path))
         return Path(path).read_bytes() if data is None else data
 
+    def get_code(self, fullname: str) -> CodeType | None:
+        try:
+            return super().get_code(fullname)
+        except (SyntaxError, ValueError):
+            if _is_text(self.get_data(path := self.get_filename(fullname))):
+                raise
+            advice = "it is not UTF-8 text; save it as UTF-8"
+            raise SyntaxError(advice, (path, None, None, None)) from None
+
     def exec_module(self, module: ModuleType) -> None:
         vars(module)["__builtins__"] = self._builtins
         super().exec_module(module)
@@ -122,6 +131,13 @@ class _Version(SourceLoader):
                     self._files[own], self.names[path] = path, own
                     if own != name:
                         self._packages.pop(own, None)
+
+
+def _is_text(source: bytes) -> bool:
+    try:
+        return "\0" not in decode_source(source)
+    except (SyntaxError, UnicodeDecodeError):
+        return False
 
 
 def _child(package: str, name: str) -> str:

@@ -35,6 +35,11 @@ class Reader:
             Problem("error", slot, self.roots.relative(path), text, line)
         )
 
+    def warn(self, slot: str, path: Path, message: str) -> None:
+        self.problems.append(
+            Problem("warning", slot, self.roots.relative(path), message)
+        )
+
     def attempt(
         self, slot: str, path: Path, read: Callable[[], T], modules: Modules | None
     ) -> T | None:
@@ -98,7 +103,8 @@ def explain(
         message += "; run `plasmkit build`"
     own = [(f, n) for f, n in places if Path(f).is_relative_to(roots.agent)]
     if own and own[-1][0] != str(path):
-        message += f" (at {roots.relative(own[-1][0])}:{own[-1][1]})"
+        file, number = own[-1]
+        message += f" (at {roots.relative(file)}{f':{number}' if number else ''})"
     line = next((n for f, n in reversed(places) if f == str(path)), None)
     if line is None and (said := re.match(r"line (\d+): ", message)):
         return message[said.end() :], int(said[1])

@@ -121,8 +121,13 @@ def build_once(
     agent = agent or _agent_folder()
     for paths, folder, whole in _jobs(agent, catalogs, out):
         try:
+            sources = find(paths)
+            if agent and whole:
+                from ..projects.layout import in_use
+
+                sources = in_use(sources, whole)
             for outcome in build(
-                find(paths),
+                sources,
                 folder,
                 check=check,
                 complete=whole is not None,

@@ -35,7 +35,14 @@ def members(folder: Path) -> list[Path]:
 
 def sources(agent: Path) -> list[Source]:
     """An agent need not have a catalog."""
-    return find([agent / "catalogs"]) if members(agent / "catalogs") else []
+    folder = agent / "catalogs"
+    return in_use(find([folder]), folder) if members(folder) else []
+
+
+def in_use(found: Sequence[Source], folder: Path) -> list[Source]:
+    """A whole folder's catalogs, less those that an agent leaves out for a leading `_`."""
+    is_agents = (folder.parent / "agent.py").is_file()
+    return [each for each in found if not (is_agents and each.id.startswith("_"))]
 
 
 def jobs(agent: Path, catalogs: Sequence[Path], out: str | None) -> list[Job]:

@@ -44,7 +44,7 @@ def _discover(agent: Path, root: Path) -> dict[str, Any]:
             _relative(path, root)
             for path in layout.members(agent / slot)
             if path.name.lower() != "readme.md"
-            and (path.suffix in suffixes or (slot == "skills" and path.is_dir()))
+            and (path.suffix in suffixes or (slot == "skills" and _is_skill(path)))
         ]
         for slot, suffixes in _SLOTS.items()
     }
@@ -60,6 +60,10 @@ def _discover(agent: Path, root: Path) -> dict[str, Any]:
             for child in layout.subagents(agent)
         ],
     }
+
+
+def _is_skill(folder: Path) -> bool:
+    return any(path.name.lower() == "skill.md" for path in layout.members(folder))
 
 
 def _catalog(source: Source, agent: Path, root: Path) -> dict[str, Any]:

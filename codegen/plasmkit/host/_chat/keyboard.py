@@ -35,6 +35,7 @@ class Keyboard:
             complete_while_typing=False,
             key_bindings=keys,
             reserve_space_for_menu=0,
+            enable_suspend=True,
             input=input,
             output=output,
         )
