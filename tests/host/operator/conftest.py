@@ -10,8 +10,8 @@ import pytest
 
 import plasmkit.host
 from examples.bookshop import server as bookshop
+from tests.support.chat_server import chat_server
 from tests.support.hosting import serving, write_project
-from tests.support.model_server import ModelServer
 from tests.support.tools import BOOKSHOP, seeds
 
 MARKUP = "</title></svg></pre>'><script>alert(1)</script><img src=x onerror=a>{{7*7}}"
@@ -87,7 +87,7 @@ def site(tmp_path_factory):
     shutil.copytree(BOOKSHOP, root / "agent/catalogs/bookshop")
     titles = MARKUP, "W" * 3000, "nul\0 half\ud800 flip\u202e"
     books = bookshop.BOOKS + [(title, "doyle", "gothic", 1900) for title in titles]
-    with pytest.MonkeyPatch.context() as patch, ModelServer(respond) as model:
+    with pytest.MonkeyPatch.context() as patch, chat_server(respond) as model:
         patch.setattr(bookshop, "BOOKS", books)
         patch.setattr(
             plasmkit.host, "create_app", also_under_prefix(plasmkit.host.create_app)

@@ -13,8 +13,15 @@ import pytest
 
 from tests.support.hosting import until
 
-FLAGS = """--headless --disable-gpu --disable-quic --no-first-run --disable-sync
---disable-background-networking --disable-component-update""".split()
+FLAGS = [
+    "--headless",
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-sync",
+    "--disable-background-networking",
+    "--disable-component-update",
+]
 VIEWS = {"wide": (1280, "light"), "narrow": (390, "dark")}
 MEASURE = """
 const root = document.documentElement;

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
-from starlette.routing import BaseRoute, Mount, Route
+from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
 from ...agent._project.archives import ArchiveError
@@ -52,14 +52,16 @@ def _page(path: str, page: Callable[[Request, Sources], Response]) -> Route:
     return Route(BASE + path, reading(answer))
 
 
-async def _refuse(scope: Scope, receive: Receive, send: Send) -> None:
-    """Without this, a channel with a wide pattern could answer here."""
-    if scope["method"] in ("GET", "HEAD"):
-        raise HTTPException(404)
-    raise HTTPException(405, headers={"Allow": "GET, HEAD"})
+class _Refuse:
+    """Takes every method, or a channel with a wide pattern could answer here."""
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["method"] in ("GET", "HEAD"):
+            raise HTTPException(404)
+        raise HTTPException(405, headers={"Allow": "GET, HEAD"})
 
 
-routes: list[BaseRoute] = [
+routes = [
     *map(_json, BODIES),
     _page("", pages.overview),
     _page("/", pages.overview),
@@ -73,5 +75,6 @@ routes: list[BaseRoute] = [
     _page("/ui/traces", pages.traces),
     _page("/ui/traces/{id}", pages.trace),
     Route(f"{BASE}/ui/style.css", stylesheet),
-    Mount(BASE, _refuse),
+    Route(BASE, _Refuse()),
+    Route(BASE + "/{rest:path}", _Refuse()),
 ]
