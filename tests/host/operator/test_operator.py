@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from plasmkit.host._operator import graph, rendering
+from plasmkit.host._operator import graph, records, rendering
 from plasmkit.host._operator.steps import Step
 
 
@@ -211,3 +211,23 @@ def test_a_graph_flows_right_and_keeps_text(site):
     )
     assert "<script" not in svg and svg.count("</title>") == len(steps)
     assert graph.layout([step(None)] * 300).hidden == 100
+
+
+def test_a_timeline_tells_the_turn_in_order(site):
+    [trace] = read(site, "traces")["traces"]
+    events = records.timeline(trace)
+    calls = ["plasm_context", *["plasm", "plasm_run"] * 3, "plasm"]
+    assert [each.title for each in events] == ["User", "Model", *calls, "Answer"]
+    assert [each.start for each in events] == sorted(each.start for each in events)
+    [failed] = [each for each in events if each.tone == "bad"]
+    assert [name for name, _ in failed.links] == ["session", "plan pc2", "run"]
+
+
+def test_a_stale_client_is_shown(site):
+    index = site.root / "agent/generated/bookshop/_ir/_index.json"
+    built = index.read_bytes()
+    try:
+        index.write_text('{"catalog": {"hash": "older"}}')
+        assert "bookshop stale" in site.page("/operator/ui/catalogs").text
+    finally:
+        index.write_bytes(built)

@@ -109,7 +109,8 @@ def run(request: Request, sources: Sources) -> Response:
 def traces(request: Request, sources: Sources) -> Response:
     window = window_of(request)
     found = [
-        (r, records.duration(r)) for r in sources.records("traces", window.peeking)
+        (r, records.subject(r), records.duration(r))
+        for r in sources.records("traces", window.peeking)
     ]
     return render(request, "traces", **_paged(found, window))
 
@@ -122,7 +123,8 @@ def trace(request: Request, sources: Sources) -> Response:
         return reply(record)
     events = records.timeline(record)
     span = max((each.start + each.length for each in events), default=0)
-    return render(request, "trace", trace=record, events=events, span=span)
+    shown = {"trace": record, "subject": records.subject(record), "events": events}
+    return render(request, "trace", span=span, **shown)
 
 
 def _session(request: Request, sources: Sources) -> SessionEntry:

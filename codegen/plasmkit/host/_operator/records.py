@@ -18,7 +18,7 @@ _SESSION = re.compile(r"\bl_[\w-]{22}", re.ASCII)
 _PLAN = re.compile(r"pc\d{1,9}")
 _TITLES = {
     "turn:start": "User",
-    "turn:step": "Model step",
+    "turn:step": "Model",
     "turn:finish": "Answer",
     "turn:error": "Error",
     "turn:resume": "Resumed",
@@ -71,7 +71,7 @@ def timeline(trace: Record) -> list[Event]:
     origin = next(filter(None, (moment(each.get("at")) for each in frames)), None)
     events: list[Event] = []
     waiting: dict[str, int] = {}
-    before = 0.0
+    before, step_start = 0.0, 0
     for frame in frames:
         type, call = shown(frame.get("type")), shown(frame.get("callId"))
         at = max(_seconds(origin, moment(frame.get("at"))), before)
@@ -95,14 +95,31 @@ def timeline(trace: Record) -> list[Event]:
                 text=text,
                 links=begun.links + _made(begun.title, text),
             )
-        elif type != "turn:step" or (text and frame.get("toolsUsed")):
-            # Any other step says only what its calls or the answer say.
+        elif type == "turn:step":
+            # It is logged after the calls that its text led up to. With no calls, its text
+            # is the answer, which follows.
+            if text and step_start < len(events):
+                said = Event(
+                    _TITLES[type], "", events[step_start].start, 0, text, "", []
+                )
+                events.insert(step_start, said)
+                waiting = {id: i + (i >= step_start) for id, i in waiting.items()}
+        else:
             tone = (
                 "bad" if type == "turn:error" else "wait" if "required" in type else ""
             )
             events.append(Event(_TITLES.get(type, type), tone, at, 0, text, "", []))
         before = at
+        if type.startswith("turn:"):
+            step_start = len(events)
     return events
+
+
+def subject(trace: Record) -> str:
+    """What the user said in this turn, since all of a conversation's have one title."""
+    starts = (f for f in _objects(trace.get("events")) if f.get("type") == "turn:start")
+    said = next(starts, {}).get("message") or trace.get("title")
+    return shown(said).strip() or "Untitled"
 
 
 def duration(trace: Record) -> float:

@@ -17,7 +17,6 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from ...tools._guard import tenant_of
-from ...tools._running.safety import cut
 from .sources import SUBAGENT
 
 BASE = "/operator"
@@ -79,7 +78,7 @@ def _templates() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters |= {"cut": cut, "when": _when, "agent": _agent, "shown": shown}
+    templates.filters |= {"cut": _cut, "when": _when, "agent": _agent, "shown": shown}
     return templates
 
 
@@ -104,6 +103,10 @@ def _visible(value: Any) -> Any:
     if not isinstance(value, str) or isinstance(value, Markup):
         return value
     return _UNSEEN.sub(lambda match: rf"\u{ord(match[0]):04x}", value)
+
+
+def _cut(text: str, most: int) -> str:
+    return text if len(text) <= most else text[:most].rstrip() + "…"
 
 
 def _when(value: Any) -> str:
