@@ -10,7 +10,7 @@ import os
 import signal
 import socket
 import threading
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -23,7 +23,7 @@ from .dispatch import UsageError
 if TYPE_CHECKING:
     from starlette.applications import Starlette
 
-    from ..agent._project.loading import Problem
+    from ..agent._project.loading import Problem, Project
 
 _PORT = 3000
 # Seconds from the signal to stop until: callers that wait for a turn are told that it goes
@@ -163,6 +163,8 @@ async def _serve(
         _show(node.agent.project.problems)
         if node.dev:
             await stack.enter_async_context(watch(node, _reloaded))
+        else:
+            _show(_stale(node.agent.project))
         console.note(f"Serving at {url} (operator pages: {url}/operator)")
         serving = asyncio.create_task(server.serve([listener]))
         if foreground is None:
@@ -181,6 +183,16 @@ def _abandon() -> None:
     with contextlib.suppress(OSError):
         os.write(2, b"Stopped without waiting for work that was still running.\n")
     os._exit(1)
+
+
+def _stale(project: Project) -> Iterator[Problem]:
+    from ..agent._project.info import stub_status
+    from ..agent._project.loading import Problem
+
+    for id, path in project.catalog_paths.items():
+        if not stub_status(project, id)["fresh"]:
+            advice = "its client is missing or stale: run `plasmkit build`"
+            yield Problem("warning", "catalogs", path, advice)
 
 
 def _reloaded(problems: Iterable[Problem]) -> None:

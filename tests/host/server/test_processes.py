@@ -102,7 +102,8 @@ def test_work_outlives_a_restart(tmp_path):
             assert waiting.result().status_code == 202
             (agent / ".go").touch()
             assert first.process.wait(30) == 0
-            assert first.log.count("\n") == 1, first.log
+            [warning, _] = first.log.splitlines()
+            assert warning.endswith("run `plasmkit build`")
         assert (agent / ".began").read_text() == (agent / ".ended").read_text()
         again.set()
         with (
