@@ -36,7 +36,7 @@ _UNSEEN = re.compile(
 )
 
 
-def render(request: Request, name: str, code: int = 200, **values: Any) -> Response:
+def render(request: Request, name: str, code: int = 200, /, **values: Any) -> Response:
     page = _templates().get_template(f"{name}.html")
     text = page.render(
         link=partial(_link, request),

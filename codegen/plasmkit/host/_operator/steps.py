@@ -37,7 +37,9 @@ def state_of(entry: PlanEntry, catalogs: Mapping[str, Catalog]) -> str:
         outcome = plan.outcome or {}
         if outcome.get("ok"):
             return "done"
-        return "failed" if outcome.get("run_id") else "declined"
+        # One whose process died may have no run either, so only the words tell.
+        declined = outcome.get("text", "").startswith("The person declined")
+        return "declined" if declined else "failed"
     if plan.status == "running":
         return "running"
     if entry.runs:  # A plan that only reads is never claimed.
