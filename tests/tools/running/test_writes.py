@@ -130,7 +130,7 @@ def test_missing_credentials_name_the_variable(mill):
 
 
 def test_a_stand_in_answers_when_asked_to(mill, monkeypatch):
-    monkeypatch.setenv("PLASM_AGENT_MOCK_HTTP", "1")
+    monkeypatch.setenv("PLASM_AGENT_MOCK_HTTP", "true")
     del mill.options["token"]
     outcome = mill.run('Sack, Sack.create(name="rye")')
     assert outcome.results[0]["rows"] and "made up" in outcome.text

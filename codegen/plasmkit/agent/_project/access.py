@@ -6,6 +6,7 @@ import os
 from typing import TYPE_CHECKING, Any
 
 from ..._errors import ArgumentError
+from ...tools._running.apis import is_mocked
 from ...values.text import excerpt
 from .vercel import require_vercel
 
@@ -19,7 +20,7 @@ def client_options(catalog: Catalog) -> dict[str, Any]:
     entry = "".join(c if c.isalnum() else "_" for c in catalog["id"].upper())
     variable = f"PLASM_CONNECTOR_{entry}"
     connector = _variable(variable)
-    if not connector or _variable("PLASM_AGENT_MOCK_HTTP") == "1":
+    if not connector or is_mocked():
         return {}
     if (auth := catalog["auth"]) is None:
         raise ArgumentError(

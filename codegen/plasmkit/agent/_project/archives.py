@@ -202,7 +202,7 @@ def _read(bucket: Bucket, key: str) -> Record | None:
         return None
     try:
         record = json.loads(body)
-    except ValueError:
+    except (ValueError, RecursionError):
         record = None
     if isinstance(record, dict) and record.get("version") == VERSION:
         return record

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import os
 import threading
 from collections.abc import Iterator, Mapping
 from functools import partial
@@ -13,7 +12,7 @@ from ..._errors import ArgumentError
 from ...abi._client import AsyncBaseClient, BaseClient
 from ...emit.names import package_name
 from ...runtime.net.options import Options
-from ...tools._running.apis import MOCK_VARIABLE
+from ...tools._running.apis import is_mocked
 from .._errors import AgentError
 from .access import client_options
 from .slots import Project
@@ -24,7 +23,7 @@ class Stubs(Mapping[str, Any]):
 
     def __init__(self, project: Project) -> None:
         self._project = project
-        self._mocked = os.environ.get(MOCK_VARIABLE, "").strip() == "1"
+        self._mocked = is_mocked()
         self._clients: dict[type, BaseClient | AsyncBaseClient] = {}
         self._stand_ins: dict[str, Any] = {}
         self._lock = threading.Lock()

@@ -30,6 +30,12 @@ MOCK_VARIABLE = "PLASM_AGENT_MOCK_HTTP"
 _NOWHERE = "http://stand-in.invalid"
 
 
+def is_mocked() -> bool:
+    """Someone who wrote `true` must not have their writes sent to the real API."""
+    value = os.environ.get(MOCK_VARIABLE, "").strip().lower()
+    return value not in ("", "0", "false", "no", "off")
+
+
 class _Client(BaseClient):
     """A generated client less its methods, so that options mean just the same."""
 
@@ -74,7 +80,7 @@ class Apis:
                 known = ", ".join(Changes.__annotations__)
                 raise ArgumentError(f"options: {id}: {problem}; use {known}")
         self.catalogs = catalogs
-        self.mocked = os.environ.get(MOCK_VARIABLE, "").strip() == "1"
+        self.mocked = is_mocked()
         self._options = {id: dict(given) for id, given in options.items()}
         self._clients: dict[str, _Client] = {}
         self._router = _Router()
