@@ -29,9 +29,13 @@ _SYNONYMS = (
 
 
 class Report:
-    """The findings so far. A place gets one error at most: the first is the cause."""
+    """The findings so far. A place gets one error at most: the first is the cause.
 
-    def __init__(self) -> None:
+    `errors` are codes that belong to another kind of file than a catalog's.
+    """
+
+    def __init__(self, errors: Collection[str] = ()) -> None:
+        self._errors = errors
         self.failed = False
         self._found: dict[tuple[object, ...], Diagnostic] = {}
         self._compared = 0
@@ -41,7 +45,7 @@ class Report:
     ) -> None:
         from .rules import RULES  # a clean catalog never needs them
 
-        severity = RULES[code].severity
+        severity = "error" if code in self._errors else RULES[code].severity
         self.failed |= severity == "error"
         file, start, end, _ = at
         line, column, source = file.locate(start)

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 # Each name is a module of `commands`, with `configure(parser)` and `run(args) -> int`.
 COMMANDS = {
+    "acp": "serve an agent project to an editor, over ACP",
     "build": "generate typed Python clients from catalogs",
     "chat": "chat with a project's agent, here or on a server",
     "check": "report every mistake in catalogs",
@@ -25,6 +26,7 @@ COMMANDS = {
     "link": "link an agent project to Vercel, and pull its variables",
     "mcp": "serve the model tools over MCP",
     "mock": "serve a stand-in for a catalog's API",
+    "plug": "run any ACP agent behind a chain of plugs",
     "prune": "delete the tools' old sessions and runs",
     "run": "run a program against the APIs that catalogs describe",
     "serve": "serve an agent project in production",

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from ..agent._log import LogMessage
+    from ..agent._state import Turn
 
 DETAIL = frozenset({"turn:text", "tool:call", "tool:result", "turn:resume"})
 """The types that a stream has only on request."""
@@ -23,6 +25,23 @@ def usage(input_tokens: int, output_tokens: int) -> dict[str, int]:
         "outputTokens": output_tokens,
         "totalTokens": input_tokens + output_tokens,
     }
+
+
+def result_of(
+    turn: Turn | None, text: str, closing: list[LogMessage]
+) -> dict[str, Any]:
+    """What a caller who waited is told. It has a `message` if the turn failed."""
+    counts = (turn.steps, turn.input_tokens, turn.output_tokens) if turn else (0, 0, 0)
+    result: dict[str, Any] = {"text": text, "steps": counts[0], "outcome": None}
+    result |= {"usage": usage(*counts[1:]), "approvals": []}
+    for log in closing:
+        if log.kind == "approval-request":
+            result["approvals"].append(asdict(log.approval))
+        elif log.kind == "error":
+            result["message"] = log.content
+        elif log.kind == "turn-finish":
+            result["outcome"] = log.outcome
+    return result
 
 
 def frame_of(log: LogMessage) -> list[dict[str, Any]]:

@@ -6,7 +6,7 @@ import asyncio
 import logging
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -20,7 +20,7 @@ from ..agent._state import Prompt, SessionState
 from ..agent._storage import codec
 from ..tools._store.database import StateError
 from . import _traces
-from ._events import frame, frame_of, usage
+from ._events import frame, frame_of, result_of
 from ._journal import Journal
 from ._store.store import Claim, Job, Store, Superseded
 
@@ -61,7 +61,9 @@ class Runner:
         except (Superseded, StateError):
             raise
         except Exception as error:
-            _log.exception("the session %s failed", claim.conversation)
+            # A failed plug has been logged, without the text that it was handling.
+            trace = not getattr(error, "detail", None)
+            _log.error("the session %s failed", claim.conversation, exc_info=trace)
             failure = [frame("turn:error", message=words(error))]
             ended = {"status": "error", "result": {"message": words(error)}}
             await self._store.do(self._store.commit, claim, failure, {}, **ended)
@@ -79,47 +81,48 @@ class Runner:
         journal = Journal(self._store, claim, state, lambda: self._changed(state.id))
         if claim.input is None:
             journal.add(frame("turn:resume"))
+        message = _apply(claim.input or {}, conversation)
+        turns_before = len(state.turns)
+
+        async def work(message: str | None, sink: Sink) -> None:
+            if message is not None:
+                state.inbox.append(Prompt(message))
+                # No model call is spent on a title.
+                state.title = state.title or " ".join(message.split())[:_TITLE_LENGTH]
+            if claim.cancelled or claim.claims > MOST_CLAIMS:
+                _give_up(claim, state, conversation, journal)
+            if conversation.has_work():
+                outlets = Outlets(sink, journal.save, profile.parts.observer)
+                await self._drive(conversation, journal, state.id, outlets)
+
+        if agent._plugging is None:
+            await work(message, journal.sink)
+            logs, text = closing_events(state.turns[-1]), record.answer(state.turns[-1])
         else:
-            _apply(claim.input, state, conversation)
-        if conversation.has_work() and (claim.cancelled or claim.claims > MOST_CLAIMS):
-            if state.open_turn is None:
-                journal.add(frame("turn:start", message=state.inbox[0].text))
-            turn = conversation.open_turn()
-            if not claim.cancelled:
-                turn.error = f"the turn was interrupted {MOST_CLAIMS} times"
-            record.close(turn, "aborted" if claim.cancelled else "error")
-        if conversation.has_work():
-            await self._drive(conversation, journal, state.id, profile.parts.observer)
-        turn = state.turns[-1]
-        closing = [each for log in closing_events(turn) for each in frame_of(log)]
-        if turn.outcome is not None:
+            async with agent._plugging.passage(state, journal.sink) as passage:
+                logs, text = await passage.take(message, work), passage.text
+        closing = [each for log in logs for each in frame_of(log)]
+        # A plug may have answered the message itself.
+        turn = None if message and len(state.turns) == turns_before else state.turns[-1]
+        if turn is not None and turn.outcome is not None:
             archives, unsaved = agent.archives, journal.unsaved + closing
             await asyncio.to_thread(
                 _traces.archive, self._store, archives, state, unsaved
             )
         journal.add(*closing)
-        result = {
-            "text": record.answer(turn),
-            "steps": turn.steps,
-            "usage": usage(turn.input_tokens, turn.output_tokens),
-            "outcome": turn.outcome,
-            "approvals": [asdict(each) for each in record.undecided(turn)],
-        }
-        if turn.error is not None:
-            result["message"] = turn.error
-        await journal.save(status="error" if turn.error else "idle", result=result)
+        result = result_of(turn, text, logs)
+        status = "error" if "message" in result else "idle"
+        await journal.save(status=status, result=result)
 
     async def _drive(
         self,
         conversation: Conversation,
         journal: Journal,
         id: str,
-        observer: Sink | None,
+        outlets: Outlets,
     ) -> None:
         store = self._store
-        turn = asyncio.create_task(
-            conversation.take_turn(Outlets(journal.sink, journal.save, observer))
-        )
+        turn = asyncio.create_task(conversation.take_turn(outlets))
         try:
             while not turn.done():
                 for _ in range(_FLUSHES_PER_LOOK):
@@ -145,14 +148,24 @@ def _load(claim: Claim) -> SessionState:
     return state
 
 
-def _apply(
-    input: dict[str, Any], state: SessionState, conversation: Conversation
-) -> None:
+def _apply(input: dict[str, Any], conversation: Conversation) -> str | None:
+    """Gives its message, if it is one."""
     if "approval" in input:
         conversation.decide(input["approval"], input["approved"])
+    elif input:
+        conversation.abort()  # A turn that waits for a person, or that a fault left open.
+    message: str | None = input.get("message")
+    return message
+
+
+def _give_up(
+    claim: Claim, state: SessionState, conversation: Conversation, journal: Journal
+) -> None:
+    if not conversation.has_work():
         return
-    conversation.abort()  # A turn that waits for a person, or that a fault left open.
-    if "message" in input:
-        state.inbox.append(Prompt(input["message"]))
-        # No model call is spent on a title.
-        state.title = state.title or " ".join(input["message"].split())[:_TITLE_LENGTH]
+    if state.open_turn is None:
+        journal.add(frame("turn:start", message=state.inbox[0].text))
+    turn = conversation.open_turn()
+    if not claim.cancelled:
+        turn.error = f"the turn was interrupted {MOST_CLAIMS} times"
+    record.close(turn, "aborted" if claim.cancelled else "error")

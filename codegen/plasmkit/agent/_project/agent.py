@@ -8,7 +8,7 @@ import os
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack, aclosing, suppress
 from dataclasses import dataclass
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from .. import _log
 from .._agent import Agent
@@ -24,6 +24,9 @@ from .loading import load_project
 from .roots import find_roots
 from .slots import Persona, Problem, Project
 from .stubs import Stubs
+
+if TYPE_CHECKING:
+    from .._acp.plugging import Plugging
 
 
 @dataclass(frozen=True)
@@ -67,6 +70,12 @@ class PlasmAgent:
         stubs = Stubs(project)
         resources.push_async_callback(stubs.close)
         self.context = HandlerContext(self, stubs)
+        self._plugging: Plugging | None = None
+        if project.plugs is not None:
+            from .._acp import plugging
+
+            self._plugging = plugging.Plugging(project.plugs, project.roots.state)
+            resources.push_async_callback(self._plugging.close)
         if project.hooks:
             runtime._parts.observer = Hooks(project.hooks, self.context)
 

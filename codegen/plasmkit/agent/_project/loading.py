@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -55,7 +56,7 @@ def load_project(
         each: _catalogs(reader, each, build) for each in subagent_folders(reader)
     }
     modules = Modules({"agent": roots.agent})
-    return Project(
+    project = Project(
         **vars(_persona(reader, modules, "agent", roots.agent, catalogs)),
         roots=roots,
         skills=_slots(reader, modules, "skills"),
@@ -71,6 +72,8 @@ def load_project(
         modules=modules,
         files=reader.files,
     )
+    _add_plugs(reader, project)
+    return project
 
 
 def import_definitions(roots: Roots, path: Path, kind: type[T]) -> list[T]:
@@ -89,6 +92,24 @@ def import_definitions(roots: Roots, path: Path, kind: type[T]) -> list[T]:
         message, line = explain(roots, path, error, modules)
         place = roots.relative(path) + (f":{line}" if line else "")
         raise AgentError(f"{place}: {message}") from error
+
+
+def _add_plugs(reader: Reader, project: Project) -> None:
+    """Plugs may be guards, so an agent whose plugs have never loaded takes no turn."""
+    paths = (reader.roots.agent / f"plugs.{suffix}" for suffix in ("yml", "yaml"))
+    if (path := next(filter(os.path.lexists, paths), None)) is None:
+        return
+    from ...plugs._config import load_config
+
+    config = load_config(path)
+    for each in config.diagnostics:
+        reader.report("plugs", path, str(each.to_json()["message"]), each.line)
+    if config.ok:
+        project.plugs = reader.attempt("plugs", path, lambda: config, None)
+    elif (kept := reader.keep(path)) is not None:
+        project.plugs = kept
+    else:
+        project.fault = project.fault or str(reader.problems[-1])
 
 
 def _helper(kind: type) -> str:

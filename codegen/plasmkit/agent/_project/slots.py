@@ -17,6 +17,7 @@ from .roots import Roots
 
 if TYPE_CHECKING:
     from ...ir.catalog import Catalog
+    from ...plugs._config import Config
 
 
 class Problem(NamedTuple):
@@ -92,3 +93,4 @@ class Project(Persona):
     problems: list[Problem]
     modules: Modules = field(repr=False)
     files: dict[str, Loaded] = field(repr=False)
+    plugs: Config | None = None

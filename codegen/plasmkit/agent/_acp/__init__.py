@@ -1,0 +1,1 @@
+"""A conversation in the terms of the Agent Client Protocol."""

@@ -1,0 +1,83 @@
+"""A server's run of its project's plugs, with a branch for each conversation."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from ...plugs import Message
+from ...plugs._chain import Chain
+from ...plugs._config import Config
+from ...plugs._transcript import Transcript, open_transcript
+from .._log import Sink
+from .._state import SessionState
+from .passage import Passage
+
+MOST_SESSIONS = 1000
+"""Beyond so many, the plugs are told that the one idle for longest has ended."""
+_log = logging.getLogger("plasmkit.plugs")
+
+
+class Plugging:
+    """A plug that fails ends one conversation's turn, and that session, but not the run."""
+
+    def __init__(self, config: Config, state: Path) -> None:
+        self._config, self._state = config, state
+        self._run: Chain | None = None
+        self._starting = asyncio.Lock()
+        self._transcript: Transcript | None = None
+        self._idle: dict[str, Chain] = {}
+        self._passages: dict[str, Passage] = {}
+
+    @asynccontextmanager
+    async def passage(self, state: SessionState, sink: Sink) -> AsyncIterator[Passage]:
+        """Raises `RunFailed`."""
+        run, id = await self._started(), state.id
+        chain = self._idle.pop(id, None) or run.branch()
+        self._passages[id] = passage = Passage(chain, state, sink, self._transcript)
+        try:
+            yield passage
+        finally:
+            self._passages.pop(id, None)
+            if chain.failure is not None:
+                await _end(chain)
+            else:
+                self._idle[id] = chain
+            if len(self._idle) > MOST_SESSIONS:
+                await _end(self._idle.pop(next(iter(self._idle))))
+
+    async def close(self) -> None:
+        while self._idle:
+            await _end(self._idle.popitem()[1])
+        if self._run is not None:
+            await _end(self._run)
+        if self._transcript is not None:
+            self._transcript.close()
+
+    async def _started(self) -> Chain:
+        async with self._starting:
+            if self._transcript is None:
+                self._transcript = open_transcript(self._config.transcript, self._state)
+            if self._run is None:
+                run = Chain(self._config.entries, self._emit)
+                try:
+                    await run.start()
+                except BaseException:
+                    await _end(run)
+                    raise
+                self._run = run
+            return self._run
+
+    async def _emit(self, message: Message, plug: str) -> None:
+        """Between turns there is nobody to tell."""
+        if passage := self._passages.get(str(message.params.get("sessionId"))):
+            await passage.receive(message, plug)
+
+
+async def _end(chain: Chain) -> None:
+    await chain.end()
+    if chain.failure is not None:
+        _log.error("%s\n%s", chain.failure, chain.failure.detail)

@@ -1,0 +1,151 @@
+"""An agent, as an editor sees it."""
+
+from __future__ import annotations
+
+import asyncio
+import json
+import uuid
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import replace
+from typing import Any, cast
+
+import acp
+from acp import schema
+
+from ..._version import VERSION
+from ...plugs._proxy import frames
+from ...plugs._proxy.link import Link, joined
+from .._agent import Agent
+from .._errors import AgentError, SessionNotFound, words
+from .._mcp.servers import McpServers
+from .._session import Session
+from .._state import SessionState
+from . import messages
+from .dialogue import Dialogue
+
+_CAPABILITIES = {
+    "loadSession": True,
+    "promptCapabilities": {"embeddedContext": True},
+    "mcpCapabilities": {"http": True, "sse": True},
+    "sessionCapabilities": {"close": {}},
+}
+
+
+@asynccontextmanager
+async def serving(agent: Agent) -> AsyncIterator[Link]:
+    """The pipes to it, in this process."""
+    ours, theirs = await joined("client", "agent")
+    editor = _Editor(agent)
+    task = asyncio.create_task(acp.run_agent(cast(acp.Agent, editor), _Wire(ours)))
+    try:
+        yield theirs
+    finally:
+        await theirs.close(0)
+        await asyncio.gather(*(each.close() for each in editor.dialogues.values()))
+        await task
+
+
+class _Wire:
+    """A transport, in the protocol library's sense. The proxy has checked each line."""
+
+    def __init__(self, link: Link) -> None:
+        self._link = link
+
+    async def send(self, message: dict[str, Any]) -> None:
+        self._link.write(frames.encode(message))
+        await self._link.drain()
+
+    async def receive(self) -> dict[str, Any] | None:
+        return json.loads(line) if (line := await self._link.read()) else None
+
+    async def close(self) -> None:
+        await self._link.close(1)
+
+
+class _Editor:
+    _client: acp.Client
+
+    def __init__(self, agent: Agent) -> None:
+        self._agent = agent
+        self.dialogues: dict[str, Dialogue] = {}
+
+    def on_connect(self, client: acp.Client) -> None:
+        self._client = client
+
+    async def initialize(self, **_: Any) -> schema.InitializeResponse:
+        return schema.InitializeResponse(
+            protocol_version=acp.PROTOCOL_VERSION,
+            agent_capabilities=schema.AgentCapabilities.model_validate(_CAPABILITIES),
+            agent_info=schema.Implementation(name="plasmkit", version=VERSION),
+        )
+
+    async def new_session(
+        self, cwd: str, mcp_servers: list[Any] | None = None, **_: Any
+    ) -> schema.NewSessionResponse:
+        state = SessionState(uuid.uuid4().hex, replace(self._agent._profile.definition))
+        await self._open(state, cwd, mcp_servers or [])
+        return schema.NewSessionResponse(session_id=state.id)
+
+    async def load_session(
+        self, cwd: str, session_id: str, mcp_servers: list[Any] | None = None, **_: Any
+    ) -> schema.LoadSessionResponse:
+        if (earlier := self.dialogues.pop(session_id, None)) is not None:
+            await earlier.close()
+        try:
+            state = await self._agent._profile.parts.store.load(session_id)
+        except AgentError as error:
+            code = -32002 if isinstance(error, SessionNotFound) else -32603
+            raise acp.RequestError(code, words(error)) from None
+        await (await self._open(state, cwd, mcp_servers or [])).replay()
+        return schema.LoadSessionResponse()
+
+    async def prompt(
+        self, session_id: str, prompt: list[Any], **_: Any
+    ) -> schema.PromptResponse:
+        blocks = [each.model_dump(by_alias=True, exclude_none=True) for each in prompt]
+        dialogue, text = self._dialogue(session_id), messages.prompt_text(blocks)
+        try:
+            return schema.PromptResponse.model_validate(await dialogue.prompt(text))
+        except AgentError as error:
+            raise acp.RequestError(-32603, words(error)) from None
+
+    async def cancel(self, session_id: str, **_: Any) -> None:
+        if session_id in self.dialogues:
+            self.dialogues[session_id].cancel()
+
+    async def close_session(self, session_id: str, **_: Any) -> None:
+        dialogue = self._dialogue(session_id)
+        del self.dialogues[session_id]
+        await dialogue.close()
+
+    def _dialogue(self, id: str) -> Dialogue:
+        if id not in self.dialogues:
+            raise acp.RequestError(-32002, f"no session with the id {id!r} is open")
+        return self.dialogues[id]
+
+    async def _open(self, state: SessionState, cwd: str, given: list[Any]) -> Dialogue:
+        profile = self._agent._profile
+        try:
+            config = {each.name: _server(each, cwd) for each in given}
+            servers = McpServers(config, profile.parts.report)
+        except AgentError as error:
+            raise acp.RequestError(-32602, words(error)) from None
+        await servers.start()
+        toolsets = [*profile.parts.toolsets, *servers.toolsets().values()]
+        parts = replace(profile.parts, toolsets=toolsets, autosave=True)
+        session = Session(Agent(replace(profile, parts=parts)), state)
+        self.dialogues[state.id] = Dialogue(self._client, session, servers)
+        if not state.revision:
+            await session.save()
+        return self.dialogues[state.id]
+
+
+def _server(given: Any, cwd: str) -> dict[str, Any]:
+    if isinstance(given, schema.McpServerStdio):
+        env = {each.name: each.value for each in given.env}
+        return {"command": given.command, "args": given.args, "env": env, "cwd": cwd}
+    if isinstance(given, schema.HttpMcpServer | schema.SseMcpServer):
+        headers = {each.name: each.value for each in given.headers}
+        return {"type": given.type, "url": given.url, "headers": headers}
+    raise AgentError(f"the MCP server `{given.name}` has a transport that we lack")

@@ -1,0 +1,52 @@
+"""Serve a project's agent to an editor, in the Agent Client Protocol on stdin and stdout."""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+from collections.abc import AsyncIterator
+from typing import TYPE_CHECKING
+
+from ..._extras import require
+from .. import console
+from ..projects.arguments import add_project
+
+if TYPE_CHECKING:
+    from ...agent._project.slots import Project
+    from ...plugs._proxy.link import Link
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_project(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    require("agent", "pydantic_ai")
+    from ...agent._project.environment import load_env
+    from ...agent._project.loading import load_project
+    from ...agent._project.roots import find_roots
+    from ...plugs._config import Config
+    from ...plugs._proxy.link import take_stdio
+    from ...plugs._transcript import open_transcript
+    from .. import proxying
+
+    roots = find_roots(args.project)
+    stdio = take_stdio()  # Before the project's code can print.
+    load_env(roots)
+    project = load_project(roots, build=True)
+    for problem in project.problems:
+        console.note(f"{problem.level}: {problem}")
+    if project.fault is not None:
+        return console.BAD_INPUT
+    config = project.plugs or Config()
+    transcript = open_transcript(config.transcript, roots.state)
+    return proxying.proxy(stdio, config.entries, _agent(project), transcript)
+
+
+@contextlib.asynccontextmanager
+async def _agent(project: Project) -> AsyncIterator[Link]:
+    from ...agent._acp.server import serving
+    from ...agent._project.agent import open_agent
+
+    async with await open_agent(project) as opened, serving(opened.agent) as link:
+        yield link

@@ -1,0 +1,42 @@
+"""Running the plugs' proxy on this process's standard streams."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+from collections.abc import Sequence
+from contextlib import AbstractAsyncContextManager
+
+from ..plugs._failure import RunFailed
+from ..plugs._plug import Entry
+from ..plugs._proxy.link import Link
+from ..plugs._proxy.run import run_proxy, stop_on_signals
+from ..plugs._transcript import Transcript
+from . import console
+
+
+def proxy(
+    stdio: tuple[int, int],
+    entries: Sequence[Entry],
+    agent: AbstractAsyncContextManager[Link],
+    transcript: Transcript | None,
+) -> int:
+    """`stdio` is from `take_stdio`. Gives the exit status."""
+
+    async def run() -> None:
+        client = await Link.open("client", *stdio)
+        await run_proxy(entries, client, agent, transcript, stop_on_signals())
+
+    logging.basicConfig(format="%(name)s: %(message)s")
+    logging.getLogger("plasmkit.plugs").setLevel(logging.INFO)
+    if transcript is not None:
+        console.note(f"plasmkit: transcript: {transcript.path}")
+    try:
+        asyncio.run(run())
+    except RunFailed as failure:
+        console.error(f"{failure}\n{failure.detail}".strip())
+        return console.BAD_INPUT
+    finally:
+        if transcript is not None:
+            transcript.close()
+    return console.OK

@@ -1,0 +1,1 @@
+"""The plugs that come with plasmkit. Each module has a `plug`."""

@@ -1,0 +1,106 @@
+"""Answers an agent's requests for permission by rule."""
+
+from __future__ import annotations
+
+import posixpath
+from fnmatch import fnmatchcase
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import BaseModel, BeforeValidator
+
+from .. import Context, Message, Next, Outcome, define_plug
+
+_T = TypeVar("_T")
+_OneOrMore = Annotated[
+    list[_T], BeforeValidator(lambda v: v if isinstance(v, list) else [v])
+]
+_Answer = Literal["allow", "deny", "ask"]
+_Kind = Literal[
+    "read",
+    "edit",
+    "delete",
+    "move",
+    "search",
+    "execute",
+    "think",
+    "fetch",
+    "switch_mode",
+    "other",
+]
+_FACTS = ("kind", "name", "title", "locations")
+# An agent would remember `allow_always`, and so stop asking about calls that no rule allows.
+_OPTIONS = {"allow": ["allow_once"], "deny": ["reject_once", "reject_always"]}
+
+
+class Rule(BaseModel):
+    """It fits a call if each condition that it has does."""
+
+    answer: _Answer
+    kind: _OneOrMore[_Kind] | None = None
+    tool: _OneOrMore[str] | None = None
+    title: _OneOrMore[str] | None = None
+    path: _OneOrMore[str] | None = None
+
+    def fits(self, call: dict[str, Any]) -> bool:
+        places = call.get("locations")
+        paths = [_path(each) for each in places] if isinstance(places, list) else []
+        # To be allowed, a call must stay within the paths; to be stopped, only touch one.
+        enough = all if self.answer == "allow" else any
+        return (
+            (self.kind is None or call.get("kind", "other") in self.kind)
+            and _matches(call.get("name"), self.tool)
+            and _matches(call.get("title"), self.title)
+            and enough(_matches(path, self.path) for path in paths or [None])
+        )
+
+
+class Inputs(BaseModel):
+    rules: list[Rule] = []
+    default: _Answer = "ask"
+
+
+@define_plug(name="policy", inputs=Inputs)
+async def plug(ctx: Context[Inputs], message: Message, next: Next) -> Outcome:
+    if message.method == "session/update":
+        _note(ctx, message.params.get("update"))
+    if message.method != "session/request_permission":
+        return await next(message)
+    call = _note(ctx, message.params.get("toolCall"))
+    fitting = [rule.answer for rule in ctx.inputs.rules if rule.fits(call)]
+    answer = fitting[0] if fitting else ctx.inputs.default
+    options = [o for o in message.params.get("options") or () if isinstance(o, dict)]
+    for kind in _OPTIONS.get(answer, ()):
+        for option in options:
+            if option.get("kind") == kind:
+                ctx.logger.info("%s: a call of kind %s", answer, call.get("kind"))
+                chosen = {"outcome": "selected", "optionId": option.get("optionId")}
+                return {"outcome": chosen}
+    if answer == "deny":
+        return {"outcome": {"outcome": "cancelled"}}
+    return await next(message)
+
+
+def _note(ctx: Context[Inputs], update: object) -> dict[str, Any]:
+    """All that is known of a call. A request may give only what has changed."""
+    if not isinstance(update, dict) or "toolCallId" not in update:
+        return {}
+    id = str(update["toolCallId"])
+    known = {} if update.get("sessionUpdate") == "tool_call" else ctx.state.get(id, {})
+    call = known | {key: update[key] for key in _FACTS if update.get(key) is not None}
+    ctx.state[id] = call
+    if update.get("status") in ("completed", "failed"):
+        del ctx.state[id]
+    return call
+
+
+def _path(location: object) -> str | None:
+    path = location.get("path") if isinstance(location, dict) else None
+    if not isinstance(path, str):
+        return None
+    return posixpath.normpath(path.replace("\\", "/")).replace("//", "/")
+
+
+def _matches(value: object, patterns: list[str] | None) -> bool:
+    if patterns is None:
+        return True
+    return isinstance(value, str) and any(fnmatchcase(value, p) for p in patterns)
