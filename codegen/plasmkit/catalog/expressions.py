@@ -12,7 +12,7 @@ from .documents import Map, Place
 from .limits import MAX_REPEATED_CHARACTERS
 
 if TYPE_CHECKING:
-    from ..ir.expressions import Condition, Expression
+    from ..ir.expressions import Condition, Expression, Var
 
 _PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 _T = TypeVar("_T")
@@ -24,15 +24,19 @@ def placed(context: Context, reader: _T, at: Place) -> _T:
     return reader
 
 
-def lower_expression(context: Context, node: Map) -> Expression:
+def lower_expression(
+    context: Context, node: Map, parameters: bool = False
+) -> Expression:
+    """With `parameters`, it gives the object of a query or form."""
     match node["type"]:
         case "var":
+            context.ignore(node, "x-explode", "except on a member of a query or form")
             variable: Expression = {"type": "var", "name": node["name"]}
             return placed(context, variable, node.value_at("name"))
         case "const":
             return {"type": "const", "value": node["value"]}
         case "object":
-            return {"type": "object", "fields": _fields(context, node)}
+            return {"type": "object", "fields": _fields(context, node, parameters)}
         case "array":
             elements = [lower_expression(context, each) for each in node["elements"]]
             return {"type": "array", "elements": elements}
@@ -40,8 +44,8 @@ def lower_expression(context: Context, node: Map) -> Expression:
             return {
                 "type": "if",
                 "condition": _condition(context, node["condition"]),
-                "then": lower_expression(context, node["then_expr"]),
-                "otherwise": lower_expression(context, node["else_expr"]),
+                "then": lower_expression(context, node["then_expr"], parameters),
+                "otherwise": lower_expression(context, node["else_expr"], parameters),
             }
         case "join":
             value = lower_expression(context, node["expr"])
@@ -57,7 +61,7 @@ def lower_object(context: Context, parent: Map, key: str) -> Expression | None:
     if key not in parent:
         return None
     _check_object(context, parent[key], key)
-    return lower_expression(context, parent[key])
+    return lower_expression(context, parent[key], parameters=key != "headers")
 
 
 def _check_object(context: Context, node: Map, key: str) -> None:
@@ -71,15 +75,22 @@ def _check_object(context: Context, node: Map, key: str) -> None:
         context.report.add("unfit-type", node.value_at("type"), message)
 
 
-def _fields(context: Context, node: Map) -> dict[str, Expression]:
+def _fields(context: Context, node: Map, parameters: bool) -> dict[str, Expression]:
     fields = {}
     for pair in node["fields"]:
         key = pair.texts()[0]
         if key in fields:
             message = f"`{key}` is in this object twice; this later one wins"
             context.report.add("duplicate-key", pair.places[0], message)
-        fields[key] = lower_expression(context, pair[1])
+        fields[key] = (_parameter if parameters else lower_expression)(context, pair[1])
     return fields
+
+
+def _parameter(context: Context, node: Map) -> Expression:
+    if node["type"] != "var" or "x-explode" not in node:
+        return lower_expression(context, node)
+    variable: Var = {"type": "var", "name": node["name"], "explode": node["x-explode"]}
+    return placed(context, variable, node.value_at("name"))
 
 
 def _condition(context: Context, node: Map) -> Condition:

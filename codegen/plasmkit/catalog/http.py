@@ -44,6 +44,8 @@ def lower_http(context: Context, node: Map, kind: str) -> HttpMapping:
     if kind not in LISTS:
         context.ignore(node, "pagination", "except on a query or search")
     paged = kind in LISTS and "pagination" in node
+    if paged and "body" in response:
+        context.forbid(node, "pagination", "with `x-body`")
     header = _inherited(context, node, "x-idempotency-header").get(
         "x-idempotency-header"
     )
@@ -74,6 +76,7 @@ def _error_rule(node: Map) -> ErrorRule | None:
 def _target(context: Context, node: Map) -> Target:
     path = [_segment(context, segment) for segment in node["path"]]
     _check_literals(context, node["path"])
+    _check_joins(context, node["path"])
     if (
         path
         and isinstance(path[0], str)
@@ -102,9 +105,23 @@ def _check_literals(context: Context, path: Seq) -> None:
         inner = text if index else text.lstrip("/")
         if not index and text.startswith(("http://", "https://")):
             continue
-        if inner.startswith("/") or (inner.endswith("/") and index < len(path) - 1):
+        slashed = index < len(path) - 1 and not _is_joined(path[index + 1])
+        if inner.startswith("/") or (inner.endswith("/") and slashed):
             message = "segments are joined by slashes, so this one makes `//`"
             context.report.add("literal-path", at, message, "remove the slash")
+
+
+def _is_joined(segment: Map) -> bool:
+    return segment["type"] == "var" and bool(segment.get("x-joined"))
+
+
+def _check_joins(context: Context, path: Seq) -> None:
+    """A variable must not run on from the base URL or a host, which it could change."""
+    if path and _is_joined(path[0]):
+        context.forbid(path[0], "x-joined", "on a path's first segment")
+    if len(path) > 1 and _is_joined(path[1]) and path[0]["type"] == "literal":
+        if re.fullmatch("https?://[^/]*", path[0].text("value")):
+            context.forbid(path[1], "x-joined", "straight after a host")
 
 
 def _segment(context: Context, node: Map) -> str | PathVar:
@@ -118,6 +135,8 @@ def _segment(context: Context, node: Map) -> str | PathVar:
         return text
     slashes = node.get("x-slashes", False)
     variable: PathVar = {"name": node["name"], "suffix": text, "slashes": slashes}
+    if _is_joined(node):
+        variable["joined"] = True
     return placed(context, variable, node.value_at("name"))
 
 
@@ -162,6 +181,12 @@ def _authorized(
 
 def _body(context: Context, node: Map) -> ValueBody | MultipartBody | None:
     format = node.get("body_format", "json")
+    if raw := node.get("x-raw"):
+        context.require(node, ["body"], "a mapping with `x-raw`")
+        if format != "json":
+            context.forbid(node, "x-raw", f"with `body_format: {format}`")
+        elif node.map("pagination").get("location") == "body":
+            context.forbid(node, "x-raw", "with paging in the body")
     if format == "multipart":
         context.forbid(node, "body", "with `body_format: multipart`")
         context.require(node, ["multipart"], "a multipart mapping")
@@ -184,4 +209,7 @@ def _body(context: Context, node: Map) -> ValueBody | MultipartBody | None:
         return None if value is None else {"format": "form", "value": value}
     if "body" not in node:
         return None
-    return {"format": "json", "value": lower_expression(context, node["body"])}
+    return {
+        "format": "raw" if raw else "json",
+        "value": lower_expression(context, node["body"]),
+    }

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
         Paging,
         Pluck,
         Response,
+        RowCursor,
         Steps,
         StopIfAbsent,
         StopIfEqual,
@@ -27,6 +28,14 @@ if TYPE_CHECKING:
 _INDEX = re.compile("[0-9]{1,18}")
 _OFFSETS = ("offset", "startAt", "start", "skip")
 _SIZES = ("perpage", "maxresults", "first", "count", "top")
+_PLACING = (
+    "items",
+    "items_path",
+    "item_inner_key",
+    "response_preprocess",
+    "auxiliary_merge",
+    "x-one-or-many",
+)
 
 
 def steps(node: Map, key: str) -> Steps:
@@ -40,7 +49,7 @@ def lower_response(context: Context, mapping: Map) -> Response:
     path: Steps | None = steps(node, "items_path") or None
     if path is None and "items" in node:
         path = [node.text("items")]
-    return {
+    response: Response = {
         "path": ["items"] if written == "items_list" else path,
         "inner_key": node.get("item_inner_key"),
         "single": node.get("single", written == "single"),
@@ -48,6 +57,13 @@ def lower_response(context: Context, mapping: Map) -> Response:
         "preprocess": _preprocess(context, node.map("response_preprocess")),
         "auxiliary": None,
     }
+    if "x-body" in node:
+        for key in _PLACING:
+            context.forbid(node, key, "with `x-body`")
+        response["body"], response["single"] = node["x-body"], True
+    elif node.get("x-one-or-many"):
+        response["one_or_many"] = True
+    return response
 
 
 def _preprocess(context: Context, node: Map) -> Pluck | Concat | WrapIds | None:
@@ -75,7 +91,7 @@ def lower_paging(context: Context, node: Map) -> Paging:
         message = "`block_range` is only for `transport: evm_logs`"
         context.report.add("conflicting-keys", node.value_at("location"), message)
     params = node.map("params")
-    return {
+    paging: Paging = {
         "location": "next_url" if location == "response_next_url" else location,
         "params": {name: _param(context, name, each) for name, each in params.items()},
         "size": _size(params),
@@ -84,17 +100,28 @@ def lower_paging(context: Context, node: Map) -> Paging:
         "next_url_key": node.get("response_next_url_field", "@odata.nextLink"),
         "stop": _stop(node["stop_when"]) if "stop_when" in node else None,
     }
+    if node.get("x-stop-on-repeat"):
+        paging["stop_on_repeat"] = True
+    return paging
 
 
-def _param(context: Context, name: str, node: Map) -> Fixed | Counter | Cursor:
+def _param(
+    context: Context, name: str, node: Map
+) -> Fixed | Counter | Cursor | RowCursor:
+    if "from_response" not in node:
+        context.ignore(node, "x-row", "except with `from_response`")
     if "counter" in node:
-        step = node.get("step", None if name in _OFFSETS else 1)
+        if "x-step" in node:
+            context.forbid(node, "step", "with `x-step`")
+        step = node.get("step", None if name in _OFFSETS or "x-step" in node else 1)
         start, max = node["counter"], node.get("max")
         return {"kind": "counter", "start": start, "step": step, "max": max}
-    for key in ("step", "max"):
+    for key in ("step", "x-step", "max"):
         context.ignore(node, key, "except on a counter")
     if "fixed" in node:
         return {"kind": "fixed", "value": node["fixed"]}
+    if "x-row" in node:
+        return {"kind": "row", "key": node["from_response"], "row": node["x-row"]}
     return {"kind": "cursor", "key": node["from_response"]}
 
 

@@ -76,7 +76,7 @@ class _Finder:
             for part in body["parts"]:
                 self.expression(part["content"], "elsewhere", True, {})
         elif body is not None:
-            self.expression(body["value"], "elsewhere", body["format"] == "form", {})
+            self.expression(body["value"], "elsewhere", body["format"] != "json", {})
         if response["auxiliary"]:
             self.target(response["auxiliary"])
         if (step := response["preprocess"]) and step["kind"] == "pluck":

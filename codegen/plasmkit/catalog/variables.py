@@ -120,6 +120,7 @@ class Variables:
             declared["origin"] == "declared"
             and declared["type"]["type"] not in _STRUCTURED
             and body is not None
+            and body["format"] != "raw"
             and body.get("value") == {"type": "var", "name": "input"}
         )
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Literal, TypeAlias
+from typing import Literal, NotRequired, TypeAlias
 
 from typing_extensions import TypedDict
 
@@ -10,10 +10,14 @@ from .types import Json
 
 
 class Var(TypedDict):
-    """A variable. An unbound one gives nothing, so its key drops out of an object."""
+    """A variable. An unbound one gives nothing, so its key drops out of an object.
+
+    With `explode`, it is a member of a query or form that becomes several parameters.
+    """
 
     type: Literal["var"]
     name: str
+    explode: NotRequired[Literal["members", "brackets"]]
 
 
 class Const(TypedDict):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Literal, TypeAlias
+from typing import Literal, NotRequired, TypeAlias
 
 from typing_extensions import TypedDict
 
@@ -14,11 +14,15 @@ Steps: TypeAlias = list[str | int]
 
 
 class PathVar(TypedDict):
-    """A variable's encoded text, then `suffix`. With `slashes`, its slashes stay."""
+    """A variable's encoded text, then `suffix`. With `slashes`, its slashes stay.
+
+    If `joined`, no slash comes before it.
+    """
 
     name: str
     suffix: str
     slashes: bool
+    joined: NotRequired[bool]
 
 
 class Target(TypedDict):
@@ -31,7 +35,7 @@ class Target(TypedDict):
 
 
 class ValueBody(TypedDict):
-    format: Literal["json", "form"]
+    format: Literal["json", "form", "raw"]
     value: Expression
 
 
@@ -84,7 +88,7 @@ class Response(TypedDict):
     """Where the rows are.
 
     `path` is null if the catalog names no place: then one row is the body, and a list is
-    the body or its `results`.
+    the body or its `results`. With `body`, the whole reply is the `value` of one row.
     """
 
     path: Steps | None
@@ -93,6 +97,8 @@ class Response(TypedDict):
     wrap_scalar: bool
     preprocess: Pluck | Concat | WrapIds | None
     auxiliary: Auxiliary | None
+    body: NotRequired[Literal["text", "binary", "json"]]
+    one_or_many: NotRequired[bool]
 
 
 class Fixed(TypedDict):
@@ -116,6 +122,14 @@ class Cursor(TypedDict):
     key: str
 
 
+class RowCursor(TypedDict):
+    """The value at `key` in one of the previous page's rows."""
+
+    kind: Literal["row"]
+    key: str
+    row: Literal["last", "highest", "lowest"]
+
+
 class StopIfEqual(TypedDict):
     kind: Literal["equal"]
     key: str
@@ -136,12 +150,13 @@ class Paging(TypedDict):
     """
 
     location: Literal["query", "body", "next_url", "link_header"]
-    params: dict[str, Fixed | Counter | Cursor]
+    params: dict[str, Fixed | Counter | Cursor | RowCursor]
     size: str | None
     body_path: list[str]
     prefix: Steps
     next_url_key: str
     stop: StopIfEqual | StopIfAbsent | None
+    stop_on_repeat: NotRequired[bool]
 
 
 class ErrorRule(TypedDict):
