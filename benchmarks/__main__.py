@@ -1,4 +1,4 @@
-"""`python -m benchmarks [builds] [starts] [calls] [discovery] [tools] [agents]`: or all."""
+"""`python -m benchmarks [builds] [starts] [calls] [discovery] [tools] [agents] [plugs]`."""
 
 from __future__ import annotations
 
@@ -10,17 +10,17 @@ from pathlib import Path
 from .table import HEADER
 from .workspace import CORPUS, install_peers
 
-GROUPS = ["builds", "starts", "calls", "discovery", "tools", "agents"]
+GROUPS = ["builds", "starts", "calls", "discovery", "tools", "agents", "plugs"]
 
 
 def main(groups: list[str]) -> None:
     if not set(groups) <= set(GROUPS):
         sys.exit(__doc__)
-    if set(groups) - {"calls", "agents"} and not CORPUS.is_dir():
+    if set(groups) - {"calls", "agents", "plugs"} and not CORPUS.is_dir():
         sys.exit(
-            f"{CORPUS} is missing: set PLASMKIT_TEST_DATA, or run `calls` and `agents`"
+            f"{CORPUS} is missing: set PLASMKIT_TEST_DATA, or run `calls agents plugs`"
         )
-    if groups != ["agents"]:
+    if set(groups) - {"agents", "plugs"}:
         install_peers()
     print(HEADER)
     for group in groups:

@@ -18,7 +18,7 @@ from typing import Any
 
 import acp
 
-from ._failure import RunFailed, plug_failed
+from ._failure import Misuse, RunFailed, plug_failed
 from ._message import Message, Next, Outcome
 from ._plug import Context, Entry, Event
 
@@ -118,7 +118,6 @@ class Chain:
             return await deliver(message)
         plug = self.entries[index].plug
         context = (await self._scope(session_of(message.params))).contexts[index]
-        held: list[object] = [message.params, context.state]
         result: Outcome = None
         passed = False
 
@@ -126,21 +125,16 @@ class Chain:
             nonlocal passed, result
             passed, answer.by = True, None
             # Checked here, so that the run fails even if the plug catches the error.
-            with self._blaming(plug.name, f"on {message.method}", ()):
+            with self._blaming(plug.name, f"on {message.method}"):
                 _require_same_kind(changed, message)
-            try:
-                result = await self._pass(
-                    _after(index, message), changed, deliver, answer
-                )
-            except acp.RequestError as error:
-                held.append(error.to_error_obj())
-                raise
-            held.append(result)
+            result = await self._pass(_after(index, message), changed, deliver, answer)
             return result
 
         try:
-            with self._blaming(plug.name, f"on {message.method}", held, answers=True):
+            with self._blaming(plug.name, f"on {message.method}", answers=True):
                 outcome = await _settled(plug._on_message(context, message, following))
+                if outcome is not result:
+                    _require_outcome(outcome)
         finally:
             if not passed:
                 answer.by, answer.asked = plug.name, message
@@ -148,6 +142,9 @@ class Chain:
         return result if outcome is None else outcome
 
     async def _notify(self, index: int, message: Message) -> None:
+        if not isinstance(message, Message):
+            raise Misuse(f"`notify` takes a Message, not {type(message).__name__}")
+
         async def deliver(message: Message) -> None:
             await self._emit(message, self.entries[index].plug.name)
 
@@ -186,24 +183,29 @@ class Chain:
         plug, context = self.entries[index].plug, scope.contexts[index]
         for each, handler in plug._handlers:
             if each == event:
-                with self._blaming(plug.name, f"in on_{event}", context.state):
+                with self._blaming(
+                    plug.name, f"in on_{event}", early=event == "run_start"
+                ):
                     await _settled(handler(context))
 
     @contextlib.contextmanager
     def _blaming(
-        self, name: str, doing: str, held: object, *, answers: bool = False
+        self, name: str, doing: str, *, answers: bool = False, early: bool = False
     ) -> Iterator[None]:
         try:
             yield
         except RunFailed as failure:
             raise self.fail(failure) from None
-        except (Exception, SystemExit, asyncio.CancelledError) as error:
+        except (KeyboardInterrupt, GeneratorExit):
+            raise
+        except BaseException as error:
             task = asyncio.current_task()
             if isinstance(error, asyncio.CancelledError) and task and task.cancelling():
                 raise
             if answers and isinstance(error, acp.RequestError):
                 raise
-            raise self.fail(plug_failed(name, doing, error, held)) from None
+            cause = plug_failed(name, doing, error, has_seen_messages=not early)
+            raise self.fail(cause) from None
 
     def _check(self) -> None:
         if self.failure is not None:
@@ -221,9 +223,15 @@ def _after(index: int, message: Message) -> int:
 
 def _require_same_kind(changed: object, message: Message) -> None:
     if not isinstance(changed, Message):
-        raise TypeError(f"`next` takes a Message, not {type(changed).__name__}")
+        raise Misuse(f"`next` takes a Message, not {type(changed).__name__}")
     if (changed.method, changed.direction) != (message.method, message.direction):
-        raise ValueError("a plug may change params, never the method or the direction")
+        raise Misuse("a plug may change params, never the method or the direction")
+
+
+def _require_outcome(outcome: object) -> None:
+    if outcome is not None and not isinstance(outcome, dict):
+        kind = type(outcome).__name__
+        raise Misuse(f"a plug returns what `next` gave, a dict or None, not {kind}")
 
 
 async def _settled(value: Any) -> Any:

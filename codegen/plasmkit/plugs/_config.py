@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -76,7 +77,7 @@ def _transcript(top: Map, folder: Path, report: Report) -> Path | bool | None:
     if given is None or isinstance(given, bool):
         return given
     if isinstance(given, str) and given and "\0" not in given:
-        return folder / Path(given).expanduser()
+        return folder / os.path.expanduser(given)
     problem = "`transcript` is a file's path, `true` or `false`"
     report.add("wrong-type", top.value_at("transcript"), problem)
     return None

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
+import os
 import traceback
-from collections.abc import Iterator
 from pathlib import Path
 
 from .._errors import PlasmError
 
-_QUOTED = 8
-"""So many characters in common with a message count as quoting it."""
-_LONGEST = 300
-_OURS = str(Path(__file__).parent)
+_OURS = f"{Path(__file__).parent}{os.sep}_chain.py"
+_WITHHELD = (
+    "(its text is withheld, as it may quote a message; PLASMKIT_DEBUG=1 shows it)"
+)
 
 
 class RunFailed(PlasmError):
@@ -24,24 +24,35 @@ class RunFailed(PlasmError):
         self.detail, self.error = detail, error
 
 
-def plug_failed(name: str, doing: str, error: BaseException, held: object) -> RunFailed:
-    """`held` is what the plug had in hand, which its error's text may not repeat."""
-    text = str(error)[:_LONGEST]
-    secret = "\0".join(_texts(held, set()))
-    ends = range(_QUOTED, len(text) + 1)
-    if any(text[end - _QUOTED : end] in secret for end in ends):
-        text = "(its text is withheld, since it quotes the message)"
+class Misuse(PlasmError):
+    """A plug broke a rule. The text is ours, and so can be shown."""
+
+
+def plug_failed(
+    name: str, doing: str, error: BaseException, *, has_seen_messages: bool
+) -> RunFailed:
+    """An error's text can hold any part of a message, in any encoding. So it is shown only
+    if it cannot have come from one."""
+    is_safe = not has_seen_messages or isinstance(error, Misuse) or _is_literal(error)
+    if is_safe or os.environ.get("PLASMKIT_DEBUG") == "1":
+        summary = traceback.format_exception_only(error)[0].strip()
+    else:
+        summary = f"{type(error).__name__} {_WITHHELD}"
     frames = traceback.extract_tb(error.__traceback__)
-    theirs = [frame for frame in frames if not frame.filename.startswith(_OURS)]
-    summary = f"{type(error).__name__}: {text}".removesuffix(": ")
+    theirs = [frame for frame in frames if frame.filename != _OURS]
+    summary = str(error) if isinstance(error, Misuse) else summary
     detail = "".join(traceback.format_list(theirs)) + summary
     return RunFailed(f"the plug {name} failed {doing}", detail, error)
 
 
-def _texts(value: object, seen: set[int]) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list | tuple) and id(value) not in seen:
-        seen.add(id(value))
-        for each in value.values() if isinstance(value, dict) else value:
-            yield from _texts(each, seen)
+def _is_literal(error: BaseException) -> bool:
+    """Whether its text is written out in the code that raised it."""
+    if type(error).__str__ not in (BaseException.__str__, KeyError.__str__):
+        return False
+    written = {
+        each
+        for frame, _ in traceback.walk_tb(error.__traceback__)
+        for each in frame.f_code.co_consts
+        if isinstance(each, str)
+    }
+    return all(type(each) is str and each in written for each in error.args)

@@ -16,6 +16,7 @@ from ._chain import Chain
 from ._failure import RunFailed
 from ._message import Message, Outcome
 from ._plug import Entry, Plug, check_inputs
+from ._proxy import frames
 
 __all__ = ["Handled", "PlugHarness", "create_plug_harness"]
 
@@ -51,6 +52,7 @@ class PlugHarness:
         with self._raising():
             await self._chain.start()
             answer = await self._chain.send(copy.deepcopy(message), deliver)
+            frames.encode({"result": answer.result})
         return Handled(self._taken(), answer.result, answer.error)
 
     async def close(self) -> Handled:
@@ -70,6 +72,7 @@ class PlugHarness:
         await self.close()
 
     async def _keep(self, message: Message, _: str = "") -> None:
+        frames.encode(message.params)  # What is not JSON would fail a real run.
         self._forwarded.append(copy.deepcopy(message))
 
     def _taken(self) -> list[Message]:

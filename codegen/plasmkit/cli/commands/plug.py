@@ -35,7 +35,12 @@ def run(args: argparse.Namespace) -> int:
     if not config.ok:
         return console.BAD_INPUT
     choice = args.transcript or config.transcript is None or config.transcript
-    transcript = open_transcript(choice, args.config.parent / ".plasm")
+    try:
+        transcript = open_transcript(choice, args.config.parent / ".plasm")
+    except OSError as error:
+        advice = "name another with `--transcript`, or set `transcript: false`"
+        console.error(f"cannot open the transcript: {error}; {advice}")
+        return console.BAD_INPUT
     child = Child(args.command)
     status = proxying.proxy(stdio, config.entries, child.running(), transcript)
     if status == console.OK and child.status:

@@ -5,16 +5,17 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import os
-import signal
-import subprocess
+import socket
+import sys
 from collections.abc import AsyncIterator, Sequence
+from pathlib import Path
 
 from .._failure import RunFailed
 from .link import Link
 
 _TERM_SECONDS = 2
-# Its input ends when this process does, even by `kill -9`.
-_WATCHDOG = 'read _; kill -s KILL -- "-$0" 2>/dev/null'
+_KILL_SECONDS = 5
+_KEEPER = sys.executable, "-I", "-S", str(Path(__file__).with_name("keeper.py"))
 
 
 class Child:
@@ -29,45 +30,35 @@ class Child:
         """It has our environment and stderr, and a process group of its own."""
         (stdin, writes), (reads, stdout) = os.pipe(), os.pipe()
         link = await Link.open("agent", reads, writes)
-        try:
-            process = await asyncio.create_subprocess_exec(
-                *self._command, stdin=stdin, stdout=stdout, start_new_session=True
-            )
-        except OSError as error:
-            await link.close(0)
-            problem = f"cannot start {self._command[0]}: {error.strerror}"
-            raise RunFailed(problem) from None
-        finally:
-            os.close(stdin)
-            os.close(stdout)
-        watchdog = subprocess.Popen(
-            ["/bin/sh", "-c", _WATCHDOG, str(process.pid)],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
-            start_new_session=True,
-        )
-
-        async def outlive() -> None:
-            await process.wait()
-            _signal(process.pid, signal.SIGKILL)  # Those may hold its stdout open.
-
-        exited = asyncio.create_task(outlive())
-        try:
-            yield link
-        finally:
+        line, theirs = socket.socketpair()
+        async with contextlib.AsyncExitStack() as stack:
+            stack.push_async_callback(link.close, 0)
+            stack.enter_context(line).setblocking(False)
             try:
-                link.hang_up()
-                await asyncio.wait([exited], timeout=0.5 if link.ended.is_set() else 0)
-                if (code := process.returncode) is not None:
-                    self.status = code if code >= 0 else 128 - code
-                _signal(process.pid, signal.SIGTERM)
-                await asyncio.wait([exited], timeout=_TERM_SECONDS)
+                keeper = await asyncio.create_subprocess_exec(
+                    *(*_KEEPER, str(theirs.fileno()), *self._command),
+                    stdin=stdin,
+                    stdout=stdout,
+                    pass_fds=[theirs.fileno()],
+                    start_new_session=True,
+                )
             finally:
-                watchdog.communicate()
-                await exited
-                await link.close(0)
-
-
-def _signal(group: int, number: int) -> None:
-    with contextlib.suppress(ProcessLookupError, PermissionError):
-        os.killpg(group, number)
+                os.close(stdin)
+                os.close(stdout)
+                theirs.close()
+            exited = asyncio.create_task(keeper.wait())
+            stack.push_async_callback(asyncio.wait, [exited], timeout=_KILL_SECONDS)
+            stack.callback(line.close)
+            said = await asyncio.get_running_loop().sock_recv(line, 1024)
+            if problem := said.decode().strip():
+                raise RunFailed(f"cannot start {self._command[0]}: {problem}")
+            exited.add_done_callback(lambda _: link.expect_no_more())
+            try:
+                yield link
+            finally:
+                link.hang_up()
+                await asyncio.wait([exited], timeout=1 if link.ended.is_set() else 0)
+                self.status = keeper.returncode
+                with contextlib.suppress(OSError):
+                    line.send(b"T")
+                await asyncio.wait([exited], timeout=_TERM_SECONDS)

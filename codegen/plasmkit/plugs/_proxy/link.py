@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import io
 import os
+import select
 import stat
+import sys
 import threading
 from typing import Self
 
@@ -13,6 +16,11 @@ from .._failure import RunFailed
 
 MAX_MESSAGE_BYTES = 64 * 2**20
 _COPIED_BYTES = 2**16
+_LARGEST_PIPE_BYTES = 2**20
+
+
+class TooLarge(RunFailed):
+    pass
 
 
 class _Reading(asyncio.StreamReaderProtocol):
@@ -82,13 +90,17 @@ class Link:
             return end.partial and end.partial + b"\n"
         except asyncio.LimitOverrunError:
             limit = f"{MAX_MESSAGE_BYTES >> 20} MiB"
-            raise RunFailed(
+            raise TooLarge(
                 f"the {self.name} sent a message larger than the limit of {limit}"
             ) from None
 
     def write(self, line: bytes) -> None:
-        if not self._output.is_closing():
+        if self.is_open:
             self._output.write(line)
+
+    @property
+    def is_open(self) -> bool:
+        return not self._output.is_closing()
 
     @property
     def is_full(self) -> bool:
@@ -96,6 +108,15 @@ class Link:
 
     async def drain(self) -> None:
         await self._writing.has_room.wait()
+
+    def expect_no_more(self) -> None:
+        """The peer is gone, though another process may hold its end of the pipe open."""
+        if self._input.is_closing():
+            return
+        pipe = self._input.get_extra_info("pipe")
+        with contextlib.suppress(OSError):
+            self._reader.feed_data(os.read(pipe.fileno(), _LARGEST_PIPE_BYTES))
+        self._input.close()
 
     def hang_up(self) -> None:
         """The peer reads what was written, and then the end."""
@@ -128,15 +149,30 @@ async def joined(first: str, second: str) -> tuple[Link, Link]:
 def _copy(source: int, target: int) -> threading.Thread:
     def copy() -> None:
         with contextlib.suppress(OSError):
-            while data := os.read(source, _COPIED_BYTES):
-                while data:
-                    data = data[os.write(target, data) :]
+            while data := _read(source):
+                _write(target, data)
         os.close(source)
         os.close(target)
 
     thread = threading.Thread(target=copy, daemon=True)
     thread.start()
     return thread
+
+
+def _read(source: int) -> bytes:
+    while True:
+        try:
+            return os.read(source, _COPIED_BYTES)
+        except BlockingIOError:  # A socket is as its maker left it.
+            select.select([source], [], [])
+
+
+def _write(target: int, data: bytes) -> None:
+    while data:
+        try:
+            data = data[os.write(target, data) :]
+        except BlockingIOError:
+            select.select([], [target], [])
 
 
 def take_stdio() -> tuple[int, int]:
@@ -146,4 +182,6 @@ def take_stdio() -> tuple[int, int]:
     with open(os.devnull, "rb") as nothing:
         os.dup2(nothing.fileno(), 0)
     os.dup2(2, 1)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(line_buffering=True)
     return reads, writes

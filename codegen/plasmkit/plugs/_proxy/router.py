@@ -16,13 +16,13 @@ from dataclasses import dataclass, field
 import acp
 
 from .._chain import Chain
-from .._failure import RunFailed
+from .._failure import Misuse, RunFailed
 from .._message import Direction, Message, Outcome, RequestError
 from .._plug import Entry
 from .._transcript import Transcript
 from . import frames
 from .frames import Frame
-from .link import Link
+from .link import Link, TooLarge
 
 _BACK: dict[Direction, Direction] = {"to_agent": "to_client", "to_client": "to_agent"}
 _log = logging.getLogger("plasmkit.plugs")
@@ -60,7 +60,7 @@ class Router:
     async def pump(self, direction: Direction) -> None:
         source, target = self.links[_BACK[direction]], self.links[direction]
         try:
-            while line := await source.read():
+            while (line := await source.read()) and self.chain.failure is None:
                 if not line.isspace():
                     await self._take(direction, line)
                 self.moved[direction] += 1
@@ -68,6 +68,8 @@ class Router:
                 await asyncio.sleep(0)  # A full buffer must not starve the other pump.
         except RunFailed as failure:
             self.chain.fail(failure)
+            if isinstance(failure, TooLarge) and direction == "to_agent":
+                self._refuse(None, RequestError(-32600, str(failure)))
 
     async def finish(self, reason: str, seconds: float) -> None:
         """Answers each request that the client still waits for with an error."""
@@ -83,13 +85,16 @@ class Router:
         for request, task in unanswered.items():
             task.cancel()
             if request.direction == "to_agent":
-                line = frames.failure(request.frame.id, error)
-                try:
-                    self._deliver("to_client", line)
-                except RunFailed:  # The transcript's, which may be what ended the run.
-                    self.links["to_client"].write(line)
+                self._refuse(request.frame.id, error)
         if unanswered:
             await asyncio.wait(unanswered.values(), timeout=seconds)
+
+    def _refuse(self, id: object, error: acp.RequestError) -> None:
+        line = frames.failure(id, error)
+        try:
+            self._deliver("to_client", line)
+        except RunFailed:  # The transcript's, which may be what ended the run.
+            self.links["to_client"].write(line)
 
     async def _take(self, direction: Direction, line: bytes) -> None:
         try:
@@ -121,7 +126,11 @@ class Router:
     async def _take_response(self, direction: Direction, frame: Frame) -> None:
         key = _BACK[direction], frame.key
         if (waiting := self._sent.get(key)) is None:
-            return self._deliver(direction, frame.line)
+            # No plug can see it. But with no id, it tells of a line that could not be read.
+            if frame.id is None or not self.chain.entries:
+                return self._deliver(direction, frame.line)
+            sender = self.links[_BACK[direction]].name
+            return _log.warning("dropped a response from the %s to no request", sender)
         request, response = waiting.popleft()
         if not waiting:
             del self._sent[key]
@@ -158,13 +167,13 @@ class Router:
 
     async def _emit(self, message: Message, plug: str) -> None:
         if message.direction not in self.links:
-            raise RuntimeError("the agent has not started, so it cannot be notified")
+            raise Misuse("the agent has not started, so it cannot be notified")
         body = {"jsonrpc": "2.0", "method": message.method, "params": message.params}
         self._deliver(message.direction, frames.encode(body), plug)
 
     def _deliver(
         self, direction: Direction, line: bytes, plug: str | None = None
     ) -> None:
-        if self._transcript is not None:
+        if self._transcript is not None and self.links[direction].is_open:
             self._transcript.record(direction, line, plug)
         self.links[direction].write(line)

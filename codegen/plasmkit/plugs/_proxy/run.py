@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import contextlib
 import signal
 from collections.abc import Coroutine, Sequence
 from contextlib import AbstractAsyncContextManager
@@ -20,6 +19,7 @@ _IDLE_AGENT_SECONDS = 2
 """What an agent has to end by itself once its input has ended."""
 _PATIENCE_SECONDS = 5
 """The same if it still owes an answer, and what a plug has for one message by then."""
+_ENDING_SECONDS = 30
 
 
 async def run_proxy(
@@ -36,15 +36,17 @@ async def run_proxy(
     run = _Run(Router(entries, client, transcript), stop)
     chain = run.router.chain
     try:
-        await run.unless_over(chain.start())
-        if not run.is_over:
+        await run.unless_over(chain.start(), client.deaf.wait())
+        if not run.is_over and not client.deaf.is_set():
             async with agent as link:
                 await run.relay(client, link)
     except RunFailed as failure:
         chain.fail(failure)
     finally:
-        with contextlib.suppress(TimeoutError):
-            await asyncio.wait_for(chain.end(), 6 * _PATIENCE_SECONDS)
+        try:
+            await asyncio.wait_for(chain.end(), _ENDING_SECONDS)
+        except TimeoutError:
+            chain.fail(RunFailed(f"the plugs took over {_ENDING_SECONDS} s to end"))
         await client.close(1 if stop.is_set() else _PATIENCE_SECONDS)
     if chain.failure is not None:
         raise chain.failure

@@ -1,0 +1,55 @@
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from plasmkit.plugs import Message, define_plug
+from tests.support.plugs import chunk, proxied
+
+pytestmark = pytest.mark.anyio
+
+
+@define_plug(name="acme/desk")
+async def desk(ctx, message, next):
+    if message.method == "_mine":
+        await ctx.notify(Message("to_client", "_note"))
+        return {"ok": True}
+    return await next(message.with_params(added="é"))
+
+
+def timeless(path):
+    stamps = r'"run": "\w{12}", "at": "[-\d]{10}T[:\d]{8}\.\d{3}\+00:00"'
+    return re.sub(stamps, "", path.read_text("utf-8"))
+
+
+async def test_format_1_is_frozen(tmp_path):
+    async with proxied(desk, transcript=tmp_path / "t") as run:
+        run.client.send({"id": 1, "method": "_ask"})
+        await run.agent.get()
+        run.agent.send({"id": "a", "method": "_mine"}, {"id": 1, "result": {}})
+        await run.client.get(), await run.client.get()
+    sample = Path(__file__).with_name("transcript-1.jsonl")
+    assert timeless(tmp_path / "t") == timeless(sample)
+    assert (tmp_path / "t").stat().st_mode & 0o777 == 0o600
+
+
+async def test_a_run_adds_to_a_file_whose_last_line_was_cut(tmp_path):
+    (path := tmp_path / "t").write_text('{"version": 1, "ru')
+    for text in "ab":
+        async with proxied(transcript=path) as run:
+            run.client.send(json.dumps(chunk(text)).encode() + b"\r\n")
+            await run.agent.get()
+    cut, *lines = path.read_text().splitlines()
+    first, second = map(json.loads, lines)
+    assert cut == '{"version": 1, "ru' and first["run"] != second["run"]
+    assert [first["message"], second["message"]] == [chunk("a"), chunk("b")]
+
+
+async def test_what_an_ended_agent_never_got_is_not_recorded(tmp_path):
+    plug = define_plug(name="late")(lambda ctx, message, next: next(message))
+    plug.on_run_end(lambda ctx: ctx.notify(Message("to_agent", "_bye")))
+    async with proxied(plug, transcript=tmp_path / "t") as run:
+        run.client.link.hang_up()
+        assert await run.agent.rest() == []
+    assert (tmp_path / "t").read_text() == ""

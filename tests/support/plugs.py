@@ -1,0 +1,81 @@
+"""The plugs' proxy in this process, with the test at both of its ends."""
+
+import asyncio
+import contextlib
+import json
+from types import SimpleNamespace
+
+from plasmkit.plugs._failure import RunFailed
+from plasmkit.plugs._plug import Entry, check_inputs
+from plasmkit.plugs._proxy.link import joined
+from plasmkit.plugs._proxy.run import run_proxy
+from plasmkit.plugs._transcript import Transcript
+
+
+class Peer:
+    def __init__(self, link):
+        self.link = link
+
+    def send(self, *bodies):
+        for body in bodies:
+            is_raw = isinstance(body, bytes)
+            self.link.write(body if is_raw else line(body))
+
+    async def line(self):
+        return await asyncio.wait_for(self.link.read(), 20)
+
+    async def get(self):
+        return json.loads(await self.line())
+
+    async def rest(self):
+        found = []
+        while each := await self.line():
+            found.append(json.loads(each))
+        return found
+
+
+def line(body):
+    return json.dumps({"jsonrpc": "2.0"} | body).encode() + b"\n"
+
+
+def prompt(id=1, text="hi", session="s"):
+    params = {"sessionId": session, "prompt": [{"type": "text", "text": text}]}
+    return {"id": id, "method": "session/prompt", "params": params}
+
+
+def chunk(text, session="s"):
+    content = {"type": "text", "text": text}
+    update = {"sessionUpdate": "agent_message_chunk", "content": content}
+    params = {"sessionId": session, "update": update}
+    return {"method": "session/update", "params": params}
+
+
+@contextlib.asynccontextmanager
+async def proxied(*plugs, transcript=None, agent=None):
+    """Gives `client`, `agent`, `stop` and `ended`, a task that gives the run's failure."""
+    to_client, client = await joined("client", "proxy")
+    to_agent, ours = await joined("agent", "proxy")
+    stop, record = asyncio.Event(), transcript and Transcript(transcript)
+    entries = [Entry(plug, check_inputs(plug, {})) for plug in plugs]
+
+    async def run():
+        try:
+            entered = agent or contextlib.nullcontext(to_agent)
+            await run_proxy(entries, to_client, entered, record, stop)
+        except RunFailed as failure:
+            return failure
+        finally:
+            await to_agent.close(1)
+
+    ended = asyncio.create_task(run())
+    try:
+        yield SimpleNamespace(
+            client=Peer(client), agent=Peer(ours), stop=stop, ended=ended
+        )
+    finally:
+        stop.set()
+        await ended
+        for link in client, ours:
+            await link.close(0)
+        if record:
+            record.close()
