@@ -21,6 +21,15 @@ def throw(error):
     raise error
 
 
+def boom():
+    raise RuntimeError("boom")
+
+
+def spot(text):
+    if text == "hunter2":
+        raise ValueError(text)
+
+
 @define_plug(name="forgiving")
 async def forgiving(ctx, message, next):
     try:
@@ -38,7 +47,8 @@ async def forgiving(ctx, message, next):
         (lambda m, next: {}[m.params["text"].upper()], "KeyError (its text"),
         (lambda m, next: open(m.params["text"]), "FileNotFoundError"),  # noqa: SIM115
         (lambda m, next: m.params["absent"], "KeyError: 'absent'"),
-        (lambda m, next: throw(RuntimeError("boom")), "RuntimeError: boom"),
+        (lambda m, next: boom(), "RuntimeError: boom"),
+        (lambda m, next: spot(m.params["text"]), "ValueError (its text"),
         (lambda m, next: throw(SystemExit(m.params)), "SystemExit"),
         (lambda m, next: throw(Odd(m)), "Odd"),
         (lambda m, next: throw(asyncio.CancelledError()), "CancelledError"),

@@ -5,6 +5,7 @@ import random
 import pytest
 
 from plasmkit.plugs import Message, RequestError, define_plug
+from plasmkit.plugs._proxy import run as running
 from plasmkit.plugs._proxy.link import MAX_MESSAGE_BYTES
 from tests.support.plugs import chunk, line, prompt, proxied
 
@@ -223,3 +224,15 @@ async def test_a_client_that_ends_is_heard_out_and_still_answered():
         run.agent.send({"id": 1, "result": 1}, {"id": 2, "result": 2})
         run.agent.link.hang_up()
         assert [got["result"] for got in await run.client.rest()] == [1, 2]
+
+
+async def test_a_plug_that_hangs_does_not_keep_the_run_alive(monkeypatch, caplog):
+    monkeypatch.setattr(running, "_PATIENCE_SECONDS", 0.05)
+    monkeypatch.setattr(running, "_IDLE_AGENT_SECONDS", 0.05)
+    plug = define_plug(name="hangs")(lambda *_: asyncio.Event().wait())
+    async with proxied(plug) as run:
+        run.client.send(chunk("a"))
+        run.client.link.hang_up()
+        assert await run.agent.rest() == []
+        assert await run.ended is None
+    assert "gave up the last messages to the agent" in caplog.text

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import linecache
 import os
 import traceback
 from pathlib import Path
@@ -46,13 +47,15 @@ def plug_failed(
 
 
 def _is_literal(error: BaseException) -> bool:
-    """Whether its text is written out in the code that raised it."""
+    """Whether its text is written out in the statement that raised it."""
     if type(error).__str__ not in (BaseException.__str__, KeyError.__str__):
         return False
-    written = {
-        each
-        for frame, _ in traceback.walk_tb(error.__traceback__)
-        for each in frame.f_code.co_consts
-        if isinstance(each, str)
-    }
-    return all(type(each) is str and each in written for each in error.args)
+    written = "".join(
+        linecache.getline(frame.filename, number)
+        for frame in traceback.extract_tb(error.__traceback__)[-1:]
+        for number in range(frame.lineno or 0, (frame.end_lineno or 0) + 1)
+    )
+    return all(
+        type(each) is str and (f'"{each}"' in written or f"'{each}'" in written)
+        for each in error.args
+    )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import logging
 import signal
 from collections.abc import Coroutine, Sequence
 from contextlib import AbstractAsyncContextManager
@@ -20,6 +21,7 @@ _IDLE_AGENT_SECONDS = 2
 _PATIENCE_SECONDS = 5
 """The same if it still owes an answer, and what a plug has for one message by then."""
 _ENDING_SECONDS = 30
+_log = logging.getLogger("plasmkit.plugs")
 
 
 async def run_proxy(
@@ -102,8 +104,11 @@ class _Run:
             before = moved[direction]
             await self.unless_over(_done(pump), seconds=_PATIENCE_SECONDS)
             slow_client = direction == "to_client" and not receiver.ended.is_set()
-            if moved[direction] == before and not (slow_client and receiver.is_full):
-                return
+            if pump.done() or self.is_over or moved[direction] > before:
+                continue
+            if not (slow_client and receiver.is_full):
+                problem = "gave up the last messages to the %s, which were held up"
+                return _log.warning(problem, receiver.name)
 
     async def unless_over(
         self, *work: Coroutine[Any, Any, object], seconds: float | None = None
