@@ -22,7 +22,7 @@ from ..tools._store.database import StateError
 from . import _traces
 from ._events import frame, frame_of, result_of
 from ._journal import Journal
-from ._store.store import Claim, Job, Store, Superseded
+from ._store.store import Claim, Frame, Job, Store, Superseded
 
 MOST_CLAIMS = 10
 """A turn that has been started so often is failed, in case it is what kills the nodes."""
@@ -65,7 +65,8 @@ class Runner:
             trace = not getattr(error, "detail", None)
             _log.error("the session %s failed", claim.conversation, exc_info=trace)
             failure = [frame("turn:error", message=words(error))]
-            ended = {"status": "error", "result": {"message": words(error)}}
+            result = {"message": words(error)}
+            ended = {"status": "error", "result": result, "input": None}
             await self._store.do(self._store.commit, claim, failure, {}, **ended)
             self._changed(claim.conversation)
 
@@ -99,8 +100,11 @@ class Runner:
             await work(message, journal.sink)
             logs, text = closing_events(state.turns[-1]), record.answer(state.turns[-1])
         else:
+            store, earlier = self._store, ""
+            if message is None:
+                earlier = _step_text(await store.do(store.last_turn, state.id))
             async with agent._plugging.passage(state, journal.sink) as passage:
-                logs, text = await passage.take(message, work), passage.text
+                logs, text = await passage.take(message, work, earlier), passage.text
         closing = [each for log in logs for each in frame_of(log)]
         # A plug may have answered the message itself.
         turn = None if message and len(state.turns) == turns_before else state.turns[-1]
@@ -146,6 +150,19 @@ def _load(claim: Claim) -> SessionState:
     state = codec.load_state(claim.header)
     state.turns = [codec.load_turn(body) for body in claim.turns]
     return state
+
+
+def _step_text(frames: list[Frame]) -> str:
+    """Of the step that has not ended. Text that follows a resumption replaces it."""
+    text, is_stale = "", False
+    for each in frames:
+        if each["type"] == "turn:text":
+            text, is_stale = ("" if is_stale else text) + each["text"], False
+        elif each["type"] == "turn:step":
+            text = ""
+        elif each["type"] == "turn:resume":
+            is_stale = True
+    return text
 
 
 def _apply(input: dict[str, Any], conversation: Conversation) -> str | None:

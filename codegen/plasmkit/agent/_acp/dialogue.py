@@ -21,11 +21,16 @@ class Dialogue:
     ) -> None:
         self._client, self._session, self._servers = client, session, servers
         self._cancelled: asyncio.Event | None = None
+        self._answering = asyncio.Lock()
 
     async def prompt(self, text: str) -> messages.Json:
-        session = self._session
-        if self._cancelled is not None:
+        if self._answering.locked():
             raise acp.RequestError(-32600, "this session is still answering a prompt")
+        async with self._answering:
+            return await self._answer(text)
+
+    async def _answer(self, text: str) -> messages.Json:
+        session = self._session
         cancelled = self._cancelled = asyncio.Event()
         session.cancel()  # A turn that was left open when the editor last closed.
         session.send(text)
@@ -44,6 +49,7 @@ class Dialogue:
             session.cancel()
             session.state.inbox.clear()
         if cancelled.is_set():
+            await session.save()  # Or a load that follows could overtake the save.
             return messages.stop_reason("aborted")
         turn = session.state.turns[-1]
         if turn.error is not None:
@@ -63,7 +69,8 @@ class Dialogue:
     async def close(self) -> None:
         self.cancel()
         await self._session.close()
-        await self._servers.close()
+        async with self._answering:
+            await self._servers.close()
 
     async def _tell(self, update: messages.Json | None) -> None:
         if update is not None:

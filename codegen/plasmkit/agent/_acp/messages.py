@@ -8,13 +8,15 @@ from typing import Any
 from pydantic_ai.messages import TextPart, ToolCallPart, ToolReturnPart, UserPromptPart
 
 from ...plugs import RequestError
+from ...plugs._builtin.redactor import ENDS_TEXT
 from .. import _log
 from .._loop.dispatch import result_event, written
 from .._state import Outcome, PendingApproval, Turn
 
 Json = dict[str, Any]
 
-_STOPS = {
+_TITLE_LENGTH = 80
+_STOPS: dict[Outcome | None, str] = {
     "aborted": "cancelled",
     "step-limit": "max_turn_requests",
     "length": "max_tokens",
@@ -55,7 +57,24 @@ def prompt_text(blocks: object) -> str:
 
 
 def stop_reason(outcome: Outcome | None) -> Json:
-    return {"stopReason": _STOPS.get(outcome or "", "end_turn")}
+    return {"stopReason": _STOPS.get(outcome, "end_turn")}
+
+
+def outcome_of(result: object) -> Outcome:
+    """Of a prompt that a plug answered."""
+    reason = result.get("stopReason") if isinstance(result, dict) else None
+    return next((o for o, stop in _STOPS.items() if o and stop == reason), "ok")
+
+
+def title_of(blocks: object, written: str) -> str:
+    """From the block that is most like what the person wrote, and not from a preamble."""
+    words = set(written.split())
+    texts = [each.get("text") for each in blocks] if isinstance(blocks, list) else []
+    split = [text.split() for text in reversed(texts) if isinstance(text, str)]
+    best = max(
+        split, key=lambda s: len(words & {*s}) / (len(words | {*s}) or 1), default=[]
+    )
+    return " ".join(best)[:_TITLE_LENGTH]
 
 
 def call_id(turn_id: str, id: str) -> str:
@@ -80,6 +99,7 @@ def update_of(log: _log.LogMessage) -> Json | None:
                 **_described(log.tool),
                 "status": "pending",
                 "rawInput": dict(log.arguments),
+                "_meta": {ENDS_TEXT: True},
             }
         case _log.ToolResult():
             return {

@@ -45,14 +45,23 @@ class Passage:
         self._asked: dict[str, PendingApproval] = {}
         self._last_step: _log.StepFinish | None = None
         self._text, self._answer, self._spoke = "", "", False
+        self._earlier = ""
         self._fault: BaseException | None = None
 
-    async def take(self, text: str | None, work: Work) -> list[_log.LogMessage]:
-        """The closing events. Raises what `work` or the sink did, or `RunFailed`."""
+    async def take(
+        self, text: str | None, work: Work, earlier: str = ""
+    ) -> list[_log.LogMessage]:
+        """The closing events. Raises what `work` or the sink did, or `RunFailed`.
+
+        `earlier` is what the caller was told of a step that is now resumed.
+        """
+        self._earlier = earlier
 
         async def deliver(message: Message) -> Outcome:
             given = message.params.get("prompt")
             prompt = None if text is None else messages.prompt_text(given)
+            if text is not None and not self._state.title:
+                self._state.title = messages.title_of(given, text)
             with self._ours():
                 turn = await self._work(prompt, work)
             if turn.error is not None:
@@ -134,7 +143,8 @@ class Passage:
             raise self._fault
 
     async def _end_step(self, log: _log.StepFinish) -> None:
-        self._answer, self._text, self._last_step = self._text, "", None
+        self._answer = self._text or (self._earlier if log.content else "")
+        self._text, self._earlier, self._last_step = "", "", None
         await self._sink(replace(log, content=self._answer))
 
     async def _ask(self, turn: Turn, approval: PendingApproval) -> None:
@@ -165,7 +175,8 @@ class Passage:
             asked = (self._asked[each.id] for each in record.undecided(turn))
             return [_log.ApprovalRequest(id, each.text, each) for each in asked]
         outcome = turn.outcome if turn and turn.outcome != "error" else None
-        return [_log.TurnFinish(id, text, outcome or "ok", *counts)]
+        outcome = outcome or messages.outcome_of(answer.result)
+        return [_log.TurnFinish(id, text, outcome, *counts)]
 
     async def _request(self, message: Message, deliver: Next) -> Answer:
         id = next(_ids)

@@ -11,6 +11,7 @@ from pathlib import Path
 from ...plugs import Message
 from ...plugs._chain import Chain
 from ...plugs._config import Config
+from ...plugs._failure import RunFailed
 from ...plugs._transcript import Transcript, open_transcript
 from .._log import Sink
 from .._state import SessionState
@@ -58,6 +59,9 @@ class Plugging:
             self._transcript.close()
 
     async def _started(self) -> Chain:
+        if not self._config.ok:  # Before the message is recorded, with its secrets.
+            problem = "the agent's plugs did not load: see `plasmkit info`"
+            raise RunFailed(problem, detail=problem)
         async with self._starting:
             if self._transcript is None:
                 self._transcript = open_transcript(self._config.transcript, self._state)

@@ -109,6 +109,7 @@ def _add_plugs(reader: Reader, project: Project) -> None:
     elif (kept := reader.keep(path)) is not None:
         project.plugs = kept
     else:
+        project.plugs = config
         project.fault = project.fault or str(reader.problems[-1])
 
 

@@ -94,3 +94,4 @@ class Project(Persona):
     modules: Modules = field(repr=False)
     files: dict[str, Loaded] = field(repr=False)
     plugs: Config | None = None
+    """Not `ok` if the file has never loaded."""

@@ -42,8 +42,8 @@ class Rule(BaseModel):
     path: _OneOrMore[str] | None = None
 
     def fits(self, call: dict[str, Any]) -> bool:
-        places = call.get("locations")
-        paths = [_path(each) for each in places] if isinstance(places, list) else []
+        places = [*_listed(call.get("locations")), *call.get("diffs", ())]
+        paths = [_path(each) for each in places]
         # To be allowed, a call must stay within the paths; to be stopped, only touch one.
         enough = all if self.answer == "allow" else any
         return (
@@ -68,7 +68,7 @@ async def plug(ctx: Context[Inputs], message: Message, next: Next) -> Outcome:
     call = _note(ctx, message.params.get("toolCall"))
     fitting = [rule.answer for rule in ctx.inputs.rules if rule.fits(call)]
     answer = fitting[0] if fitting else ctx.inputs.default
-    options = [o for o in message.params.get("options") or () if isinstance(o, dict)]
+    options = [o for o in _listed(message.params.get("options")) if isinstance(o, dict)]
     for kind in _OPTIONS.get(answer, ()):
         for option in options:
             if option.get("kind") == kind:
@@ -87,10 +87,19 @@ def _note(ctx: Context[Inputs], update: object) -> dict[str, Any]:
     id = str(update["toolCallId"])
     known = {} if update.get("sessionUpdate") == "tool_call" else ctx.state.get(id, {})
     call = known | {key: update[key] for key in _FACTS if update.get(key) is not None}
+    content = [
+        each for each in _listed(update.get("content")) if isinstance(each, dict)
+    ]
+    if diffs := [{"path": c.get("path")} for c in content if c.get("type") == "diff"]:
+        call["diffs"] = diffs
     ctx.state[id] = call
     if update.get("status") in ("completed", "failed"):
         del ctx.state[id]
     return call
+
+
+def _listed(value: object) -> list[Any]:
+    return value if isinstance(value, list) else []
 
 
 def _path(location: object) -> str | None:

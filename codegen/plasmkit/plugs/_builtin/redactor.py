@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 
 import acp
 import regex
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
 from .. import Context, Message, Next, Outcome, RequestError, define_plug
 from .secrets import KNOWN, Secrets, Stream
@@ -17,12 +17,18 @@ _SHORTEST = 4
 """A shorter secret would be found in the protocol's own words. Likewise, less held text than
 this is more likely a word's end than a secret's start, and is not worth delaying."""
 _TURNS = ("session/prompt", "session/load", "session/resume")
+ENDS_TEXT = "plasmkit/endsText"
+"""In an update's `_meta`: no later chunk continues the text that came before it."""
 _SIGNING_IN = ("authenticate", "providers/set")
+_Key = tuple[str, str]
+"""A stream's kind of update, and its message's id."""
 
 
 def _is_set(name: str) -> str:
     if len(os.environ.get(name, "").strip()) < _SHORTEST:
-        raise ValueError(f"{name} is not set, or has under {_SHORTEST} characters")
+        # Not named, since a secret may have been written in place of its variable.
+        problem = f"this variable is not set, or has under {_SHORTEST} characters"
+        raise ValueError(problem)
     return name
 
 
@@ -46,6 +52,17 @@ class Inputs(BaseModel):
     replacement: str = "[REDACTED]"
     direction: Literal["both", "to_agent", "to_client"] = "both"
 
+    @model_validator(mode="before")
+    @classmethod
+    def _has_no_stray_secret(cls, given: Any) -> Any:
+        """In `{secrets: a, b}`, b is a key, and an unknown key would be quoted."""
+        if isinstance(given, dict) and any(
+            value is None and key not in cls.model_fields
+            for key, value in given.items()
+        ):
+            raise ValueError("a key has no value; a list is written as [a, b]")
+        return given
+
     @cached_property
     def finder(self) -> Secrets:
         literals = [*self.secrets, *(os.environ[name].strip() for name in self.env)]
@@ -59,8 +76,10 @@ async def plug(ctx: Context[Inputs], message: Message, next: Next) -> Outcome:
     if way in ("both", message.direction):
         if _text_of(message) is not None:
             return await _chunk(ctx, message, next)
-        if message.direction == "to_client":
-            await _flush(ctx, shorter_than=_SHORTEST)
+        if _ends_text(message):
+            await _end_text(ctx)
+        elif message.direction == "to_client":
+            await _flush(ctx)
         message = _hidden(finder, message)
     path = message.params.get("path")
     if message.method == "fs/write_text_file" and str(path) in _files(ctx):
@@ -71,7 +90,7 @@ async def plug(ctx: Context[Inputs], message: Message, next: Next) -> Outcome:
         await _end_turn(ctx, message)
         if way == message.direction:
             raise
-        text, data = finder.hide(str(error)), finder.hide_in(error.data)
+        text, data = finder.hide(str(error)), finder.hide_in(error.data, ())
         raise RequestError(error.code, text, data) from None
     await _end_turn(ctx, message)
     hidden: Outcome = result if way == message.direction else finder.hide_in(result)
@@ -82,14 +101,14 @@ async def plug(ctx: Context[Inputs], message: Message, next: Next) -> Outcome:
 
 @plug.on_session_end
 async def _send_the_rest(ctx: Context[Inputs]) -> None:
-    await _flush(ctx)
+    await _end_text(ctx)
 
 
 def _hidden(finder: Secrets, message: Message) -> Message:
     """What the client gives the agent to sign in with is meant for it."""
     if message.method in _SIGNING_IN:
         return message
-    kept = {k: v for k, v in message.params.items() if k in ("mcpServers", "sessionId")}
+    kept = {k: v for k, v in message.params.items() if k == "mcpServers"}
     params = finder.hide_in(message.params) | kept
     return Message(message.direction, message.method, params)
 
@@ -117,6 +136,13 @@ def _text_of(message: Message) -> str | None:
     return None
 
 
+def _ends_text(message: Message) -> bool:
+    match message.params.get("update"):
+        case {"_meta": dict(meta)}:
+            return meta.get(ENDS_TEXT) is True
+    return False
+
+
 def _saying(message: Message, text: str) -> Message:
     update = message.params["update"]
     content = update["content"] | {"text": text}
@@ -127,24 +153,44 @@ async def _chunk(ctx: Context[Inputs], message: Message, next: Next) -> Outcome:
     finder, update = ctx.inputs.finder, message.params["update"]
     streams = ctx.state.setdefault("streams", {})
     key = update["sessionUpdate"], str(update.get("messageId"))
-    await _flush(ctx, shorter_than=_SHORTEST, but=key)
-    stream = streams[key][0] if key in streams else Stream(finder)
-    streams[key] = stream, (shell := _hidden(finder, _saying(message, "")))
+    await _end_text(ctx, [each for each in streams if _is_over(each, key)])
+    await _flush(ctx, but=key)
+    stream, shell = streams.get(key) or (Stream(finder), None)
+    if (empty := _saying(message, "")) != shell:
+        shell = _hidden(finder, empty)
+    streams[key] = stream, shell
     piece = update["content"]["text"]
     if (shown := stream.add(piece)) or not piece:
         await next(_saying(shell, shown))
     return None
 
 
-async def _flush(
-    ctx: Context[Inputs], *, shorter_than: float = float("inf"), but: Any = None
-) -> None:
+def _is_over(earlier: _Key, now: _Key) -> bool:
+    """A message ends when the next of its kind begins, or the other party speaks."""
+    if earlier[0] == now[0]:
+        return earlier != now
+    return "user_message_chunk" in (earlier[0], now[0])
+
+
+async def _flush(ctx: Context[Inputs], but: _Key | None = None) -> None:
+    """Something else is about to pass, so text goes first unless it may give much away."""
     for key, (stream, shell) in list(ctx.state.get("streams", {}).items()):
-        if key != but and 0 < len(stream.held) < shorter_than:
-            await ctx.notify(_saying(shell, stream.flush()))
+        if key != but and stream.held and stream.exposed() < _SHORTEST:
+            await _let_go(ctx, stream, shell)
+
+
+async def _end_text(ctx: Context[Inputs], keys: list[_Key] | None = None) -> None:
+    streams = ctx.state.get("streams", {})
+    for key in list(streams) if keys is None else keys:
+        if key in streams:
+            await _let_go(ctx, *streams.pop(key))
+
+
+async def _let_go(ctx: Context[Inputs], stream: Stream, shell: Message) -> None:
+    if text := stream.flush():
+        await ctx.notify(_saying(shell, text))
 
 
 async def _end_turn(ctx: Context[Inputs], message: Message) -> None:
     if message.method in _TURNS:
-        await _flush(ctx)
-        ctx.state.pop("streams", None)
+        await _end_text(ctx)

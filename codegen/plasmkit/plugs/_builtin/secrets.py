@@ -26,6 +26,8 @@ KNOWN = (
 MOST_HELD = 2**16
 _LOOKED_BACK = 256
 _MATCH_SECONDS = 10
+_IDS = ("sessionId", "toolCallId", "optionId", "messageId", "terminalId")
+_FREE_FORM = ("rawInput", "rawOutput", "_meta")
 
 
 class Secrets:
@@ -78,20 +80,24 @@ class Secrets:
                 start = end
         return "".join([*pieces, text[start:]])
 
-    def hide_in(self, value: Any) -> Any:
-        """A copy of some JSON. Encoded pictures and sound are left alone."""
+    def hide_in(self, value: Any, ids: tuple[str, ...] = _IDS) -> Any:
+        """A copy of some JSON. Encoded pictures and sound are left alone, and so are the
+        protocol's `ids`, which a pattern for random text could match."""
         if isinstance(value, str):
             return self.hide(value)
         if isinstance(value, dict):
             is_media = value.get("type") in ("image", "audio") and "mimeType" in value
             return {
                 self.hide_in(key): (
-                    each if is_media and key == "data" else self.hide_in(each)
+                    each
+                    if isinstance(each, str)
+                    and (key in ids or (is_media and key == "data"))
+                    else self.hide_in(each, () if key in _FREE_FORM else ids)
                 )
                 for key, each in value.items()
             }
         if isinstance(value, list | tuple):
-            return [self.hide_in(each) for each in value]
+            return [self.hide_in(each, ids) for each in value]
         return value
 
 
@@ -105,6 +111,14 @@ class Stream:
         """The end of what was let go, since a secret may have started there."""
         self._open = 0
         """Where in `_sent` such a secret would start. Earlier text is only looked back at."""
+        self._in_secret = False
+        """Whether the last thing let go was a replacement."""
+
+    def exposed(self) -> int:
+        """How many of the held characters a flush would show."""
+        text, first = self._sent + self.held, len(self._sent)
+        spans = self._secrets.spans(text, self._open)
+        return len(self.held) - sum(max(0, b - max(a, first)) for a, b in spans)
 
     def add(self, piece: str) -> str:
         """What may be sent now."""
@@ -124,7 +138,12 @@ class Stream:
         return self._let_go(text, len(text), self._secrets.spans(text, self._open))
 
     def _let_go(self, text: str, cut: int, spans: list[tuple[int, int]]) -> str:
-        shown = self._secrets.hide(text[:cut], len(self._sent), spans)
+        first = len(self._sent)
+        shown = self._secrets.hide(text[:cut], first, spans)
+        if self._in_secret and any(a < first < b for a, b in spans):
+            shown = shown.removeprefix(self._secrets.replacement)
+        if cut > first:
+            self._in_secret = any(a < cut <= b for a, b in spans)
         kept = max(0, self._open - _LOOKED_BACK)
         self._sent, self.held = text[kept:cut], text[cut:]
         self._open -= kept
