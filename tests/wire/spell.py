@@ -21,7 +21,11 @@ AUTH = {"scheme": "bearer_token", "env": "WIRE_TEST_TOKEN"}
 
 def build(folder, entities, capabilities, values=None, **top):
     """The package of a catalog. Each entity's name is also a value that refers to it."""
-    references = {name: {"type": "entity_ref", "target": name} for name in entities}
+    references = {
+        name: {"type": "entity_ref", "target": name}
+        for name, each in entities.items()
+        if not each.get("x-keyless")
+    }
     domain = {
         "version": 1,
         "http_backend": "http://127.0.0.1:9/v1",

@@ -153,7 +153,8 @@ class _Base(Generic[D, H, S]):
         catalog, given = self._package.catalog, dict(self._given)
         secrets = [given.pop(name) for name in _SECRETS]
         if self._stand_in and secrets[0] is None and None in secrets[1:]:
-            secrets[0] = TOKEN
+            is_basic = "basic" in (catalog["auth"] or ())
+            secrets[0] = f"{TOKEN}:{TOKEN}" if is_basic else TOKEN
         given["headers"] = _merged(self._http_headers, given["headers"])
         auth = like.credentials if like else credentials_for(catalog["auth"], *secrets)
         channel = Channel(Options(catalog, **given), auth)

@@ -9,7 +9,7 @@ from .documents import Map
 from .syntax import check_url
 
 if TYPE_CHECKING:
-    from ..ir.catalog import Auth
+    from ..ir.catalog import Auth, SecretAuth
 
 
 def lower_auth(context: Context, fallback_env: str) -> Auth | None:
@@ -30,13 +30,28 @@ def lower_auth(context: Context, fallback_env: str) -> Auth | None:
     optional = node.get("optional_env", False)
     if not optional and "optional_env" not in node.dropped:
         context.require(node, ["env", "hosted_kv"], "`auth`")
-    return {
+    auth: SecretAuth = {
         "scheme": "query" if "param" in node else "header",
         "name": node.get("param") or node.get("header", "Authorization"),
         "prefix": "" if scheme.startswith("api_key") else "Bearer ",
         "env": list(dict.fromkeys([node.get("env", fallback_env), fallback_env])),
         "optional": optional,
     }
+    if scheme == "api_key_header":
+        _dress(context, node, auth)
+    return auth
+
+
+def _dress(context: Context, node: Map, auth: SecretAuth) -> None:
+    """Say what the header holds besides the secret."""
+    if node.get("x-basic"):
+        context.forbid(node, "x-prefix", "with `x-basic`")
+        auth["prefix"], auth["basic"] = "Basic ", True
+    elif prefix := node.get("x-prefix"):
+        if not (prefix.isascii() and prefix.isprintable()) or prefix[0] == " ":
+            message = "`x-prefix` must be printable ASCII, with no space at its start"
+            context.report.add("bad-value", node.value_at("x-prefix"), message)
+        auth["prefix"], auth["prefix_once"] = prefix, True
 
 
 def _client_credentials(context: Context, node: Map) -> Auth:

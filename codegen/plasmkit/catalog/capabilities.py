@@ -139,6 +139,9 @@ def _view(
     view = context.domain.map("views").get(node["view"])
     if view is None:
         return None
+    if draft.gives is not draft.entity:
+        context.forbid(draft.node, "x-result", "with a view")
+        return None
     if view["entity"] != draft.entity["name"]:
         message = (
             f"`{node['view']}` gives `{view['entity']}`,"
@@ -155,8 +158,8 @@ def _evm(context: Context, draft: Draft, node: Map) -> _Mapping | None:
     from . import evm  # few catalogs need it
 
     if node["transport"] == "evm_call":
-        return evm.lower_call(context, node, draft.entity["name"])
-    mapping = evm.lower_logs(context, node, draft.entity["name"])
+        return evm.lower_call(context, node, draft.gives["name"])
+    mapping = evm.lower_logs(context, node, draft.gives["name"])
     for argument in evm.block_arguments(mapping) if mapping else ():
         draft.wanted[argument["name"]] = argument
         draft.uses.append(Use(argument["name"], node.at))
@@ -167,7 +170,8 @@ def _result(context: Context, draft: Draft) -> Result | None:
     node, output = draft.node, draft.node.map("output")
     own: Result = {"entity": node["entity"], "many": draft.kind in LISTS}
     if draft.kind in READS:
-        return own
+        return {"entity": draft.gives["name"], "many": own["many"]}
+    context.forbid(node, "x-result", "on a write, which has `output` for that")
     if "entity_type" in output:
         return {"entity": output["entity_type"], "many": output["type"] == "collection"}
     if draft.kind == "action" and not (output or node.get("provides") or node.damaged):
@@ -182,7 +186,9 @@ def _provides(
     context: Context, draft: Draft, result: Result | None, mapping: _Mapping
 ) -> list[str]:
     entity = context.entities.get(result["entity"]) if result else draft.entity
-    if entity is None or "output" in draft.node.dropped:
+    if entity is None or any(
+        key in draft.node.dropped for key in ("output", "x-result")
+    ):
         return []
     fields, written = entity["fields"], draft.node.seq("provides")
     relations = context.domain["entities"][entity["name"]].map("relations")

@@ -35,10 +35,16 @@ class Context:
         """Where each part of a mapping that reads a variable was written, by `id()`."""
 
     def callee(
-        self, node: Map, key: str, kinds: Collection[str], entity: str | None = None
+        self,
+        node: Map,
+        key: str,
+        kinds: Collection[str],
+        entity: str | None = None,
+        *,
+        anyones: bool = False,
     ) -> Capability | None:
         """The capability that `node[key]` names, if it is sound and fits."""
-        if not self.fits(node, key, kinds, entity):
+        if not self.fits(node, key, kinds, entity, anyones=anyones):
             return None
         name = node[key]
         return (
@@ -46,21 +52,43 @@ class Context:
         )
 
     def fits(
-        self, node: Map, key: str, kinds: Collection[str], entity: str | None = None
+        self,
+        node: Map,
+        key: str,
+        kinds: Collection[str],
+        entity: str | None = None,
+        *,
+        anyones: bool = False,
     ) -> bool:
-        """Whether `node[key]` names a capability of these kinds, and of `entity`."""
+        """Whether `node[key]` names a capability of these kinds that gives `entity`.
+
+        It must also belong to that entity, unless `anyones` will do.
+        """
         declared = self.domain.map("capabilities").get(node[key])
         if declared is None:
             return False
+        if "x-result" in declared.dropped:
+            return False
+        owner, result = declared["entity"], declared.get("x-result")
         if declared["kind"] not in kinds:
             problem = f"is of kind `{declared['kind']}`, not {listed(sorted(kinds))}"
-        elif entity is not None and declared["entity"] != entity:
-            problem = f"belongs to `{declared['entity']}`, not `{entity}`"
+        elif entity is not None and result not in (None, entity):
+            problem = f"gives `{result}`, not `{entity}`"
+        elif entity not in (None, owner) and not (anyones and result):
+            problem = f"belongs to `{owner}`, not `{entity}`"
         else:
             return True
         self.report.add(
             "wrong-capability", node.value_at(key), f"`{node[key]}` {problem}"
         )
+        return False
+
+    def has_key(self, entity: str, at: Place) -> bool:
+        """Whether the entity has the key that is needed at a place. If not, reports it."""
+        if not self.domain.map("entities").map(entity).get("x-keyless"):
+            return True
+        message = f"this needs the key of `{entity}`, which is `x-keyless`"
+        self.report.add("unfit-type", at, message)
         return False
 
     def field(self, entity: str | None, node: Map, key: str) -> str:
@@ -69,7 +97,7 @@ class Context:
         found = self.entities.get(entity or "")
         if found is None:
             return name
-        if name == "id" and name not in found["fields"]:
+        if name == "id" and name not in found["fields"] and found["key"]:
             return found["id_field"]
         self.check_field(found["name"], name, node.value_at(key))
         return name

@@ -19,7 +19,8 @@ class Draft:
     `uses` are their reads of variables, and `named` those that have to be parameters.
     `supplied` are the variables that they bind. Each of `wanted` becomes an argument
     unless something else binds its name. `key_names` gives key parts further names, and
-    with `reads_key` the key is taken whatever the mapping does.
+    with `reads_key` the key is taken whatever the mapping does. `gives` is the entity of
+    a read's rows.
     """
 
     def __init__(self, context: Context, name: str, node: Map) -> None:
@@ -27,6 +28,7 @@ class Draft:
         self.node = node
         self.kind: str = node["kind"]
         self.entity = context.entities[node["entity"]]
+        self.gives = context.entities.get(node.get("x-result", ""), self.entity)
         self.inputs = Inputs(context, node)
         self.uses: list[Use] = []
         self.named: list[Use] = []

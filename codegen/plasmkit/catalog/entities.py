@@ -5,12 +5,14 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from ..ir.kinds import GETS, READS
+from ..ir.results import gives, gives_own
 from .context import Context
 from .documents import Map
 from .identity import id_field, key_fields
 from .value_types import UNKNOWN, description_of, glosses_of, type_of
 
 if TYPE_CHECKING:
+    from ..ir.capabilities import Capability
     from ..ir.entities import Derive, Entity, Field
     from ..ir.types import ValueType
 
@@ -43,21 +45,23 @@ def lower_entities(context: Context) -> None:
 
 def complete_entities(context: Context) -> None:
     """Add what follows from the capabilities, once those are lowered."""
+    reads: dict[str, list[Capability]] = {}
     for name, capability in context.capabilities.items():
         context.entities[capability["entity"]]["capabilities"].append(name)
+        if capability["kind"] in READS:
+            reads.setdefault(gives(capability), []).append(capability)
     declared = context.domain.map("capabilities")
     all_known = not declared.dropped
     for name, entity in context.entities.items():
         node = context.domain["entities"][name]
         entity["default_get"] = _default_get(context, entity, node)
-        own = [context.capabilities[each] for each in entity["capabilities"]]
         always = {each for each, field in entity["fields"].items() if field["required"]}
-        for capability in own:
-            if capability["kind"] in READS:
-                always.intersection_update(capability["provides"])
+        for read in reads.get(name, ()):
+            always.intersection_update(read["provides"])
         for each in always.union(entity["key"]):
-            entity["fields"][each]["always"] = True
-        if all_known and not own and not node.wrote("abstract"):
+            entity["fields"][each]["always"] = "optional" not in entity["fields"][each]
+        used = entity["capabilities"] or name in reads
+        if all_known and not used and not node.wrote("abstract"):
             message = f"`{name}` has no capability"
             suggestion = "add one, or mark it `abstract: true`"
             context.report.add("no-capability", node.at, message, suggestion)
@@ -65,6 +69,8 @@ def complete_entities(context: Context) -> None:
 
 def _default_get(context: Context, entity: Entity, node: Map) -> str | None:
     names = entity["capabilities"]
+    if not entity["key"]:
+        return None
     if "primary_read" in node and context.fits(
         node, "primary_read", GETS, entity["name"]
     ):
@@ -72,7 +78,8 @@ def _default_get(context: Context, entity: Entity, node: Map) -> str | None:
     for name in names:
         capability = context.capabilities[name]
         key = capability["key"]
-        if capability["kind"] == "get" and key and key["entity"] == entity["name"]:
+        is_get = capability["kind"] == "get" and gives_own(capability)
+        if is_get and key and key["entity"] == entity["name"]:
             return name
     return None
 
@@ -83,9 +90,11 @@ def _entity(context: Context, name: str, node: Map) -> Entity:
     for each in sorted(declared.dropped):
         fields[each] = _undeclared(each, UNKNOWN)
     identifier, key = id_field(node), key_fields(node)
-    for each in (identifier, *key):
+    for each in (identifier, *key) if key else ():
         if each not in fields:
             fields[each] = _undeclared(each, {"type": "string", "semantics": "short"})
+    if name not in context.doubtful_entities:
+        _mark_key(context, declared, fields, identifier, key)
     return {
         "name": name,
         "code_name": node.get("x-name"),
@@ -104,6 +113,31 @@ def _entity(context: Context, name: str, node: Map) -> Entity:
         "relations": {},
         "hints": node.pick(*_HINTS),
     }
+
+
+def _mark_key(
+    context: Context,
+    declared: Map,
+    fields: dict[str, Field],
+    identifier: str,
+    key: list[str],
+) -> None:
+    """Apply the extensions that only a key's fields have."""
+    keywords = {name: fields[name]["code_name"] or name for name in key}
+    for name, node in declared.items():
+        if name not in key and name != identifier:
+            context.ignore(node, "x-optional", "except on a key field")
+        elif node.get("x-optional"):
+            fields[name]["optional"] = True
+        if name not in key:
+            context.ignore(node, "x-argument", "except on a key field")
+        elif "x-argument" in node:
+            keywords[name] = fields[name]["argument"] = node["x-argument"]
+    for name, keyword in keywords.items():
+        if "argument" in fields[name] and list(keywords.values()).count(keyword) > 1:
+            message = f"another part of the key is also taken as `{keyword}`"
+            at = declared[name].value_at("x-argument")
+            context.report.add("duplicate-name", at, message)
 
 
 def _undeclared(name: str, type: ValueType) -> Field:

@@ -8,11 +8,19 @@ from .documents import Map, Seq
 _KEYS = ("id_field", "id_from", "implicit_request_identity")
 
 
+def is_keyless(entity: Map) -> bool:
+    return bool(entity.get("x-keyless"))
+
+
 def id_field(entity: Map) -> str:
+    if is_keyless(entity):
+        return ""
     return str(entity.get("id_field") or next(iter(entity.seq("key_vars")), "id"))
 
 
 def key_fields(entity: Map) -> list[str]:
+    if is_keyless(entity):
+        return []
     parts = list(dict.fromkeys(entity.seq("key_vars")))
     return parts if len(parts) > 1 else [id_field(entity)]
 
@@ -26,7 +34,11 @@ def check_identities(context: Context) -> None:
 
 def _sound(context: Context, name: str, entity: Map) -> bool:
     report, fields, parts = context.report, entity["fields"], entity.seq("key_vars")
-    for key in (*_KEYS, "key_vars"):
+    if is_keyless(entity):
+        for key in (*_KEYS, "key_vars", "primary_read"):
+            context.forbid(entity, key, "with `x-keyless`")
+        return True
+    for key in (*_KEYS, "key_vars", "x-keyless"):
         value = entity.get(key)
         if key in entity.dropped or (isinstance(value, Seq) and value.damaged):
             return False

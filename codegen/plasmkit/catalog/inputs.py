@@ -147,7 +147,7 @@ def _input_type(context: Context, node: Map) -> ValueType:
         case "union":
             return {"type": "union", "variants": _variants(context, node["variants"])}
         case "value" if isinstance(node["field_type"], Map):
-            return reference(context, node["field_type"]["entity_ref"]["target"])
+            return reference(context, node["field_type"]["entity_ref"])
         case "value":
             return named_type(context, node["field_type"], node)
     message = "`none` is only for the whole input"

@@ -19,8 +19,13 @@ _KEYED = ("get", "update", "action", "delete")
 def key_owner(context: Context, draft: Draft) -> Entity | None:
     """The entity whose key the capability may take."""
     if "receiver" in draft.node:
-        return context.entities.get(draft.node["receiver"].get("entity"))
-    return draft.entity if draft.kind in _KEYED else None
+        receiver = draft.node["receiver"]
+        owner = context.entities.get(receiver.get("entity"))
+        if owner is None or context.has_key(owner["name"], receiver.value_at("entity")):
+            return owner
+        draft.doubtful = True
+        return None
+    return draft.entity if draft.kind in _KEYED and draft.entity["key"] else None
 
 
 def _usual_names(draft: Draft, owner: Entity) -> dict[str, list[str]]:

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING
 
 from ..ir.kinds import GETS, LISTS, READS
+from ..ir.results import gives
 from .calls import check_argument
 from .context import Context
 from .documents import Map, Place
@@ -101,9 +102,7 @@ class _Steps:
             "when": self._parameter(node, "when") if "when" in node else None,
             "query": node["query"],
             "scope": {name: self._source(source) for name, source in scope.items()},
-            "field": self.context.field(
-                query["entity"] if query else None, pick, "field"
-            ),
+            "field": self.context.field(gives(query) if query else None, pick, "field"),
             "equals": self._parameter(pick, "equals_param"),
             "merge": self._merge(node["merge"], query),
         }
@@ -111,7 +110,7 @@ class _Steps:
     def labels(self, node: Map) -> Step:
         lookup = self._callee(node, "lookup", LISTS)
         if lookup is not None:
-            self.context.check_field(lookup["entity"], "name", node.value_at("lookup"))
+            self.context.check_field(gives(lookup), "name", node.value_at("lookup"))
         self._pass_on(lookup, node.at)
         variable = node.get("merge", "labelIds")
         self._supply([variable], node.value_at("merge" if "merge" in node else "kind"))
@@ -187,7 +186,7 @@ class _Steps:
     def _merge(self, merge: Map, read: Capability | None) -> dict[str, str]:
         for variable in merge:
             self._supply([variable], merge.key_at(variable))
-        entity = read["entity"] if read else None
+        entity = gives(read) if read else None
         return {name: self.context.field(entity, merge, name) for name in merge}
 
     def _supply(self, variables: Iterable[str], at: Place) -> None:

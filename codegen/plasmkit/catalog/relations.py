@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from ..ir.kinds import GETS, LISTS
+from ..ir.results import gives_own
 from .calls import bound_names, check_argument
 from .context import Context
 from .documents import Map, Seq
@@ -121,7 +122,7 @@ class _Linker:
             sources = parts
         elif len(parts) == len(self.parent["key"]):
             sources = self.parent["key"]
-        elif len(parts) == 1:
+        elif len(parts) == 1 and self.parent["key"]:
             sources = [self.parent["id_field"]]
         elif set(parts) <= self.parent["fields"].keys():
             sources = parts
@@ -150,13 +151,16 @@ class _Linker:
 
     def _call(self, how: Map) -> CallLink | None:
         kinds = GETS if how["kind"] == "get_scoped_bindings" else LISTS
-        callee = self.context.callee(how, "capability", kinds, self.target["name"])
+        callee = self.context.callee(
+            how, "capability", kinds, self.target["name"], anyones=True
+        )
         written = how.map("bindings")
         parent = self.parent["name"]
         fields = {name: self.context.field(parent, written, name) for name in written}
         if callee is None:
             return None
         if "param" in how:
+            self.context.has_key(parent, how.value_at("param"))
             check_argument(self.context, callee, how["param"], how.value_at("param"))
             bindings = {how["param"]: self.parent["id_field"]}
         else:
@@ -166,11 +170,13 @@ class _Linker:
 
     def _via_param(self) -> CallLink | None:
         self._check_cardinality(self.node, "via_param", "many")
+        self.context.has_key(self.parent["name"], self.node.value_at("via_param"))
         param, own = self.node["via_param"], self.target["capabilities"]
         queries = [
             name
             for name in own
             if self.context.capabilities[name]["kind"] == "query"
+            and gives_own(self.context.capabilities[name])
             for argument in self.context.capabilities[name]["arguments"]
             if argument["name"] == param and argument["required"]
         ]

@@ -24,7 +24,7 @@ def check_parameters(context: Context, draft: Draft) -> None:
                 f"a required scope names one parent, so it cannot be `{type['type']}`"
             )
             context.report.add("unfit-type", at, message)
-        field = draft.entity["fields"].get(name)
+        field = draft.gives["fields"].get(name)
         if (
             draft.kind == "query"
             and field is not None

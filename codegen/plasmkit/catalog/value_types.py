@@ -99,9 +99,13 @@ def glosses_of(context: Context, node: Map) -> dict[str, Any]:
     return {"enum": choices} if isinstance(choices, Map) else {}
 
 
-def reference(context: Context, target: str) -> ValueType:
+def reference(context: Context, node: Map) -> ValueType:
+    """A reference to the entity that is the node's `target`."""
+    target = node["target"]
     entity = context.domain.map("entities").get(target)
     if entity is None or target in context.doubtful_entities:
+        return UNKNOWN
+    if not context.has_key(target, node.value_at("target")):
         return UNKNOWN
     row = row_of(context, entity["fields"].map(id_field(entity)))
     key = key_fields(entity)
@@ -161,7 +165,7 @@ def _row(context: Context, name: str, row: Map, schemas: Schemas) -> ValueType:
             return UNKNOWN
         case "entity_ref":
             context.require(row, ["target"], "an entity_ref")
-            return reference(context, row["target"]) if "target" in row else UNKNOWN
+            return reference(context, row) if "target" in row else UNKNOWN
         case "array":
             context.require(row, ["items"], "an array")
             return _array(context, row["items"]) if "items" in row else UNKNOWN

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Literal
 
 from ..ir.kinds import READS
+from ..ir.results import gives
 from .calls import bound_names
 from .context import Context
 from .documents import Map
@@ -127,7 +128,7 @@ class _View:
             if len(names) == len(bind):
                 self._check_bound(node, callee, set(names.values()))
             bind = {taken: bind[key] for key, taken in names.items()}
-        self.rows.setdefault(node["id"], callee["entity"] if callee else None)
+        self.rows.setdefault(node["id"], gives(callee) if callee else None)
         return {"id": node["id"], "capability": name, "bind": bind}
 
     def _check_bound(self, node: Map, callee: Capability, bound: set[str]) -> None:
@@ -148,7 +149,13 @@ class _View:
             entity is not None
             and self.entity not in self.context.doubtful_entities
             and output.keys() <= entity["fields"].keys()
-            and (missing := [part for part in entity["key"] if not output.wrote(part)])
+            and (
+                missing := [
+                    part
+                    for part in entity["key"]
+                    if not (output.wrote(part) or "optional" in entity["fields"][part])
+                ]
+            )
         ):
             message = f"`output` lacks {listed(missing, 'and')}, of the entity's key"
             self.report.add("view-mismatch", output.at, message)

@@ -75,7 +75,8 @@ class Names:
 
         exported = Namespace(separator="")
         self.models = claim(exported, given, class_name)
-        self.id_types = claim(exported, self.models, lambda m: class_name(m, "Id"))
+        keyed = {e: m for e, m in self.models.items() if catalog["entities"][e]["key"]}
+        self.id_types = claim(exported, keyed, lambda m: class_name(m, "Id"))
         schemas = {name: name for name in catalog["schemas"]}
         clashing = {name for name in schemas if class_name(name) in exported}
         self._schemas = claim(
@@ -258,7 +259,7 @@ class Parameters:
         for part in key["parts"] if key else ():
             field = entity["fields"].get(part["name"])
             parts["part", part["name"]] = _wish(
-                _given(field) if field else part["name"]
+                field.get("argument", _given(field)) if field else part["name"]
             )
         keywords = {("", a["name"]): _wish(_given(a), reserved) for a in arguments}
         space = Namespace()

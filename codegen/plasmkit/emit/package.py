@@ -105,7 +105,8 @@ def _models(
     modules = [*nested.modules(), *(saved.modules if saved else ())]
     for name, entity in catalog["entities"].items():
         modules.append(rows.model(entity, names, ids, nested))
-        modules.append(rows.id_module(name, names, ids, nested))
+        if entity["key"]:
+            modules.append(rows.id_module(name, names, ids, nested))
         if structured := inputs.module(entity):
             modules.append(structured)
     exported = [

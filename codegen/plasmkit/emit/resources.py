@@ -7,8 +7,9 @@ from collections.abc import Iterable
 from ..ir.capabilities import Argument, Capability
 from ..ir.catalog import Catalog
 from ..ir.entities import Entity, Link, Relation
-from ..ir.kinds import GETS, LISTS
+from ..ir.kinds import GETS, LISTS, READS
 from ..ir.plan import Plan
+from ..ir.results import gives
 from ..lang.methods import method_program
 from ..lang.scope import Scope
 from .hints import BOOL, NONE, OMIT, OMIT_TYPE, Hint, Symbol, either
@@ -103,7 +104,6 @@ class Resources:
             signature = Signature(parts[0] if parts else None, keywords)
 
         verb = _verb(capability)
-        gives = (capability["result"] or capability)["entity"]
         described = [
             (python, keyed["fields"][part]["description"])
             for part, python in names.parts.items()
@@ -117,7 +117,7 @@ class Resources:
             overloads=overloads,
             signature=signature,
             verb=verb,
-            model=None if verb == "_send" else self._inputs.model(gives),
+            model=None if verb == "_send" else self._inputs.model(gives(capability)),
             text=program,
             passed=passed,
             entries={},
@@ -181,9 +181,12 @@ class Resources:
         return [*((read, argument) for argument in own), *offered.values()]
 
     def _summary(self, capability: Capability) -> str:
+        about = (
+            gives(capability) if capability["kind"] in READS else capability["entity"]
+        )
         summary = capability["description"].strip() or _SUMMARIES[
             capability["kind"]
-        ].format(thing=self._thing(capability["entity"]), name=capability["name"])
+        ].format(thing=self._thing(about), name=capability["name"])
         if reason := capability["unusable"]:
             return f"{summary}\n\nEvery call fails: {reason}"
         return summary

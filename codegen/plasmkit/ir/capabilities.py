@@ -86,7 +86,10 @@ class PresenceRule(TypedDict):
 
 
 class Result(TypedDict):
-    """What the reply is decoded as: one row of `entity`, or `many`."""
+    """What the reply is decoded as: one row of `entity`, or `many`.
+
+    Even a read may give another entity than the one that it belongs to.
+    """
 
     entity: str
     many: bool

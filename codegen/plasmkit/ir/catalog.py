@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Literal, TypeAlias
+from typing import Literal, NotRequired, TypeAlias
 
 from typing_extensions import TypedDict
 
@@ -15,7 +15,9 @@ from .types import Hints, Json
 class SecretAuth(TypedDict):
     """One secret, sent after `prefix` in the header or query parameter `name`.
 
-    `env` lists the environment variables to try, in order.
+    `env` lists the environment variables to try, in order. With `prefix_once`, a secret
+    that starts with the prefix, in any case, is sent as it is. With `basic`, the secret is
+    `user:password`, and its UTF-8 is sent in base64.
     """
 
     scheme: Literal["header", "query"]
@@ -23,6 +25,8 @@ class SecretAuth(TypedDict):
     prefix: str
     env: list[str]
     optional: bool
+    prefix_once: NotRequired[bool]
+    basic: NotRequired[bool]
 
 
 class ClientCredentialsAuth(TypedDict):

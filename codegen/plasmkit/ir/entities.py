@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Literal, TypeAlias
+from typing import Literal, NotRequired, TypeAlias
 
 from typing_extensions import TypedDict
 
@@ -53,6 +53,9 @@ class Field(TypedDict):
 
     `required` is the catalog's word. `always` is what a typed client promises: the field
     is part of the key, or is required and provided by every read of the entity.
+
+    A key field that some rows lack is `optional`, and then not `always`. `argument` is the
+    keyword under which methods take a key field, if that is not its attribute.
     """
 
     name: str
@@ -64,6 +67,8 @@ class Field(TypedDict):
     path: list[str]
     derive: Derive | None
     hints: Hints
+    optional: NotRequired[bool]
+    argument: NotRequired[str]
 
 
 class CallLink(TypedDict):
@@ -124,10 +129,12 @@ class Relation(TypedDict):
 class Entity(TypedDict):
     """A record type.
 
-    `id_field` is always among `fields`; a string field is added for one that the catalog
+    `id_field` is among `fields`; a string field is added for one that the catalog
     does not declare. `key` names the fields that identify a row: `[id_field]`, or two or
     more for a compound key. With `id_from_request`, a get's key is its row's id.
     `capabilities` lists the entity's own, in the catalog's order.
+
+    If its rows have no identity, `key` and `id_field` are both empty.
     """
 
     name: str

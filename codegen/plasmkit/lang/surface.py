@@ -6,6 +6,7 @@ from collections.abc import Set
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from ..ir.results import gives_own
 from .choice import Queries, Searches
 from .spelling import TRANSFORMS, method_label
 
@@ -28,13 +29,17 @@ class Surface:
         everything = self.catalog["capabilities"]
         return [everything[name] for name in self.entity["capabilities"]]
 
+    def _giving_own(self, kind: str) -> list[Capability]:
+        """Only its name selects a read that gives another entity's rows."""
+        return [c for c in self.capabilities if c["kind"] == kind and gives_own(c)]
+
     @cached_property
     def queries(self) -> Queries:
-        return Queries(c for c in self.capabilities if c["kind"] == "query")
+        return Queries(self._giving_own("query"))
 
     @cached_property
     def searches(self) -> Searches:
-        return Searches(c for c in self.capabilities if c["kind"] == "search")
+        return Searches(self._giving_own("search"))
 
     @cached_property
     def key(self) -> Key:
@@ -51,8 +56,9 @@ class Surface:
 
     @cached_property
     def identity(self) -> frozenset[str]:
-        """The fields that every row has, wherever it comes from."""
-        return frozenset([*self.entity["key"], self.entity["id_field"]])
+        """The fields that need no further read, wherever a row comes from."""
+        key = self.entity["key"]
+        return frozenset([*key, self.entity["id_field"]] if key else ())
 
     def get_providing(self, field: str) -> str | None:
         """The get that completes a row with this field, if any does."""
@@ -62,8 +68,8 @@ class Surface:
     def _providers(self) -> dict[str, str]:
         gets = [
             c
-            for c in self.capabilities
-            if c["kind"] == "get" and c["key"] and c["key"]["entity"] == self.name
+            for c in self._giving_own("get")
+            if c["key"] and c["key"]["entity"] == self.name
         ]
         gets.sort(key=lambda get: get["name"] != self.entity["default_get"])
         usable = [get for get in reversed(gets) if get["unusable"] is None]

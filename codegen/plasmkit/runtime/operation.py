@@ -73,8 +73,15 @@ class Operation:
 
     def record(self, raw: Any, variables: Mapping[str, Any]) -> Record:
         """Decode a row of this capability's reply. `variables` come from `remembered`."""
-        requested = variables[self._requested] if self._requested else None
+        requested = self.requested(variables)
         return self.decoder.decode(raw, self.name, variables, requested=requested)
+
+    def requested(self, variables: Mapping[str, Any]) -> Any:
+        """The simple key of the one row that the call is about, or else None."""
+        result = self.capability["result"]
+        if self._requested and result and not result["many"]:
+            return variables[self._requested]
+        return None
 
     def remembered(self, variables: Variables) -> Mapping[str, Any]:
         """The variables that a row keeps, for reads made on its behalf.

@@ -88,13 +88,13 @@ class _Block:
         related = ", ".join(map(cells.word, sorted(targets - {self.id[1]})))
         meaning = [
             f"{cells.word(self.id[0])}:{cells.word(self.id[1])}",
-            f"key: {self._names(self.entity['key'])}",
+            f"key: {self._names(self.entity['key']) or 'none'}",
             rest and f"{'other fields' if shown else 'fields'}: {rest}",
             related and f"related: {related}",
             cells.prose(self.entity["description"], _LONGEST_DESCRIPTION),
             *glossary.notes(fields.values()),
         ]
-        if read is None:
+        if read is None or not shown:
             return Row(self.symbol, joined(["entity", *meaning]), "entity", self.id)
         head = Shape(self.symbol) if self._is_bare(read) else self._call(read)
         return Row(

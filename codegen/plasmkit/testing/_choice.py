@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from ..ir.kinds import GETS, LISTS, READS
+from ..ir.results import gives
 from ..values.documents import MISSING, same, same_text
 from . import _fields
 from ._asked import Asked
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 
 
 def result_entity(catalog: Catalog, capability: Capability) -> Entity:
-    return catalog["entities"][(capability["result"] or capability)["entity"]]
+    return catalog["entities"][gives(capability)]
 
 
 class Chooser:
@@ -207,6 +208,8 @@ def _is_parent(capability: Capability, name: str) -> bool:
 
 
 def _distinct(entity: Entity, rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    if not entity["key"]:
+        return rows
     by_key: dict[str, dict[str, Any]] = {}
     for row in rows:
         key = [_fields.read(row, entity["fields"][name]) for name in entity["key"]]

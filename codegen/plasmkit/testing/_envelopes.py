@@ -26,9 +26,13 @@ def many(
     asked: Asked, mapping: HttpMapping, entity: Entity, rows: list[Any], marked: bool
 ) -> Any:
     """The body that holds a list. If `marked`, it must have room for paging members."""
-    response, id_field = mapping["response"], entity["fields"][entity["id_field"]]
+    response = mapping["response"]
     path, step = response["path"], response["preprocess"]
-    ids = [_fields.read(row, id_field) for row in rows]
+    if entity["key"]:
+        ids = [_fields.read(row, entity["fields"][entity["id_field"]]) for row in rows]
+    else:
+        place = [step["key"]] if step and step["kind"] == "wrap_ids" else []
+        ids = [dig(row, place) for row in rows]
     if (key := response["inner_key"]) is not None:
         rows = [{key: row} for row in rows]
 
@@ -46,7 +50,8 @@ def many(
     if step is not None and step["kind"] == "wrap_ids":
         return nest(step["path"], [text(id) for id in ids])
 
-    if response["wrap_scalar"] and len(rows) == 1 and not _promises_more(entity):
+    bare = entity["key"] and not _promises_more(entity)
+    if response["wrap_scalar"] and len(rows) == 1 and bare:
         return ids[0]
     if response["single"]:
         if len(rows) == 1:

@@ -66,16 +66,17 @@ class RowWriter:
                         (s["path"], False) for s in sources if s["kind"] == "earlier"
                     ]
 
-    def row(
-        self, entity: Entity, n: int, given: Given, depth: int = 0
-    ) -> dict[str, Any]:
+    def row(self, entity: Entity, n: int, given: Given, depth: int = 0) -> Any:
         """Row number `n`, or the one that the given key implies.
 
         Where given fields share a place, the earlier wins. `depth` counts the rows that
         this one is embedded in.
         """
-        if (own := own_part(entity)) in given.fields:
-            n = _words.number_of(given.fields[own])
+        if (whole := self._whole(entity, n, given)) is not MISSING:
+            return whole
+        own = given.fields.get(own_part(entity))
+        if own is not None and own is not MISSING:
+            n = _words.number_of(own)
         draft = _Draft(entity)
         draft.settle(given.fields)
         identity = self._identity(draft, n)
@@ -96,6 +97,18 @@ class RowWriter:
             if dig(draft.json, path) is MISSING and not draft.is_settled(path):
                 draft.json = blend(draft.json, nest(path, value))
         return draft.json
+
+    def _whole(self, entity: Entity, n: int, given: Given) -> Any:
+        """The value of a keyless row's field that is all of the row, or `MISSING`."""
+        for name, each in () if entity["key"] else entity["fields"].items():
+            if not each["path"] and each["derive"] is None:
+                value = given.fields.get(name)
+                if value is None or value is MISSING:
+                    value = self.values.sample(each["type"], entity["name"], n)
+                alone = len(entity["fields"]) == 1 and not entity["relations"]
+                if alone or not isinstance(value, dict):
+                    return value
+        return MISSING
 
     def _identity(self, draft: _Draft, n: int) -> dict[str, Any]:
         entity = draft.entity
@@ -174,6 +187,8 @@ class RowWriter:
             link = embedding(relation)
             if link and [s for s in link["path"] if s is not None] == field["path"]:
                 target = self._catalog["entities"][relation["target"]]
+                if not target["key"]:
+                    continue
                 id = self.values.identity(target, n + 1, {})[target["id_field"]]
                 value = self.values.fitted(
                     [id] if type["type"] == "array" else id, type
@@ -191,10 +206,12 @@ class RowWriter:
                 if link["kind"] != "call":
                     continue
                 key = self._catalog["capabilities"][link["capability"]]["key"]
-                for part in key["parts"] if key else []:
+                if key is None:
+                    continue
+                for part in key["parts"]:
                     if link["bindings"].get(part["name"]) == field["name"]:
-                        target = self._catalog["entities"][relation["target"]]
-                        value = self.values.key_part(target, part["name"], n)
+                        owner = self._catalog["entities"][key["entity"]]
+                        value = self.values.key_part(owner, part["name"], n)
                         return self.values.fitted(value, field["type"])
         return MISSING
 

@@ -22,7 +22,9 @@ _SCALARS = ("string", "uuid", "select", "integer", "boolean")
 
 
 def own_part(entity: Entity) -> str:
-    """The part of a key that tells a row from the others of its parent."""
+    """The part of a key that tells a row from the others of its parent, if any."""
+    if not entity["key"]:
+        return ""
     return (
         entity["id_field"] if entity["id_field"] in entity["key"] else entity["key"][-1]
     )
@@ -97,6 +99,8 @@ class Values:
 
     def identity(self, entity: Entity, n: int, given: Mapping[str, Any]) -> Any:
         """A row's key parts and id field, by name. Those that are `given` are kept."""
+        if not entity["key"]:
+            return {}
         id_field, fields = entity["id_field"], entity["fields"]
         found = {
             name: given[name] if name in given else self.key_part(entity, name, n)

@@ -141,6 +141,7 @@ def _member(
     if (surface := rows.surface) is None:
         raise paths.no_member(draft.names, rows, name, isinstance(step, n.Dotted))
     if isinstance(step, n.Reverse):
+        keys.require_key(surface, name.span)
         key = n.RowKey(None, surface.id, None, name.span)
         return hops.reverse(draft, surface, key, rows, step)
     if isinstance(step, n.Dotted) and (link := links.named(draft.names, surface, name)):
@@ -158,6 +159,7 @@ def _keyed(surface: Surface, node: int | None, span: Span) -> Receiver:
 def _row(rows: Rows, method: n.Name, *, each: bool = False) -> Receiver:
     """The only one of the rows as a receiver, or with `each` whichever is `_`."""
     assert rows.surface, "only a row with an identity has methods"
+    keys.require_key(rows.surface, method.span, "Call the method on the entity itself.")
     if rows.many and not each:
         raise fault(
             "cardinality",

@@ -20,8 +20,15 @@ if TYPE_CHECKING:
     from .typer import Typer
 
 
+def require_key(surface: Surface, span: Span, correction: str | None = None) -> None:
+    if not surface.entity["key"]:
+        message = f"Rows of {shown(surface.name)} have no key."
+        raise fault("bad_identity", span, message, correction)
+
+
 def parts_of(draft: Draft, surface: Surface, identity: n.Identity) -> dict[str, n.Expr]:
     """What is written for each part of the key: all of them, once, and nothing else."""
+    require_key(surface, identity.span, "Leave out the round brackets.")
     names, key = draft.names, surface.entity["key"]
     row = identity.key and references.row_key(draft, identity.key)
     if row and row.entity == surface.id:

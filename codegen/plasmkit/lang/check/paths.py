@@ -97,6 +97,8 @@ def _through(
         followed.append(relation["name"])
         fields, rest = surface.entity["fields"], path[at + 1 :]
         # A path that ends at a relation gives the key, as a reference field does.
+        if not rest:
+            keys.require_key(surface, path[at].span, "Name one of their fields.")
         name = wires[at + 1] if rest else surface.entity["id_field"]
         if name in fields and (len(rest) <= 1 or kinds.is_open(fields[name]["type"])):
             break

@@ -27,7 +27,7 @@ def row_key(draft: Draft, expr: n.Expr) -> n.RowKey | None:
     """The key of the row that a bare label stands for, if that has an identity."""
     if isinstance(expr, n.Reference) and not expr.path:
         rows = draft.labels[expr.root.text]
-        if rows.surface:
+        if rows.surface and rows.surface.entity["key"]:
             return n.RowKey(_node(draft, expr), rows.surface.id, None, expr.span)
     return expr if isinstance(expr, n.RowKey) else None
 

@@ -35,7 +35,7 @@ def hydrate(
     if record.capability == get:
         return record
     operation = api.operation(get)
-    key = record.key(operation.decoder.entity)
+    key = record.whole_key(operation.decoder.entity, get)
     variables = operation.binder.adapt(
         {**arguments, **key}, record.fields, record.variables
     )
@@ -121,7 +121,7 @@ class Hop:
             if binding["kind"] == "scope"
         }
         read = self._api.operation(capability["name"])
-        given = scope | parent.key(entity)
+        given = scope | parent.whole_key(entity, self._label)
         variables = read.binder.adapt(given, parent.fields, parent.variables)
         [row] = yield from reads.read_all(self._channel, read, variables)
         return list(row.linked[name])
@@ -133,7 +133,10 @@ class Hop:
         bound = {}
         for name, field in link["bindings"].items():
             if is_null(value := known.get(field)):
-                if field in known and self._relation["cardinality"] == "one":
+                unknown = (
+                    field not in known or "optional" in self._entity["fields"][field]
+                )
+                if not unknown and self._relation["cardinality"] == "one":
                     yield Batch([], no_reply())
                     return
                 raise ArgumentError(f"{self._label}: the row has no `{field}`")
@@ -148,7 +151,7 @@ class Hop:
                 and link["bindings"].get(name) == self._entity["id_field"]
             ):
                 # The id alone would be read as `a/b` if it held a slash.
-                bound[name] = known
+                bound[name] = known | parent.whole_key(self._entity, self._label)
         given = {**self._arguments, **bound}
         variables = operation.binder.adapt(given, known, parent.variables)
         yield from reads.batches(
@@ -199,7 +202,7 @@ class Hop:
             records.append(decoder.decode(id, None, inherited, parent=around | parts))
 
         def complete(record: Record) -> Flow[Record]:
-            if get is None or record.id == "":
+            if get is None or record.id == "" or record.lacking(decoder.entity):
                 return record
             channel, api = self._channel, self._api
             return (yield from hydrate(channel, api, get, record, self._arguments))

@@ -43,11 +43,11 @@ def run_view(
     entity = operation.decoder.entity
     for name in entity["key"]:
         if fields.get(name) is None:
-            fields[name] = ""
+            fields[name] = None if "optional" in entity["fields"][name] else ""
         elif isinstance(fields[name], str):
             fields[name] = as_key_field(fields[name], entity["fields"][name]["type"])
     linked = {name: run.related(name, r) for name, r in view["relations"].items()}
-    id = fields.get(entity["id_field"], "")
+    id = fields.get(entity["id_field"], "" if entity["key"] else None)
     return Record(id, fields, None, operation.name, variables, linked)
 
 

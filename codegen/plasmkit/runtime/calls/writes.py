@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from ..._errors import CatalogError, DecodeError
+from ...ir.results import gives
 from ..decode.locate import find_row, find_rows
 from ..decode.records import Record
 from ..net.effects import Flow
@@ -76,5 +77,5 @@ def _is_result(operation: Operation, found: Record) -> bool:
     """Whether a row that preflight found is of the entity that the write returns."""
     assert found.capability is not None
     result = operation.capability["result"]
-    entity = operation.api.catalog["capabilities"][found.capability]["entity"]
+    entity = gives(operation.api.catalog["capabilities"][found.capability])
     return result is not None and result["entity"] == entity

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from ..._errors import DecodeError
+from ..._errors import ArgumentError, DecodeError
 from ...values.attachment import is_attachment
 from ...values.documents import MISSING, dig
 from ...values.scalars import is_id, to_key
@@ -21,7 +21,7 @@ ID_KEYS = ("id", "_id", "uuid", "key", "objectID")
 
 
 class Record:
-    """One row. An absent field is not in `fields`.
+    """One row. An absent field is not in `fields`, and an absent `id` is None.
 
     `capability` and `variables` tell of the call that produced it, and `linked` holds the
     relations that a view filled.
@@ -53,6 +53,17 @@ class Record:
         if len(entity["key"]) == 1:
             return {entity["id_field"]: self.id}
         return {name: self._part(name) for name in entity["key"]}
+
+    def lacking(self, entity: Entity) -> list[str]:
+        """The optional parts of the key that this row does not have."""
+        fields, key = entity["fields"], self.key(entity)
+        return [n for n in key if "optional" in fields[n] and key[n] is None]
+
+    def whole_key(self, entity: Entity, label: str) -> dict[str, Any]:
+        """The key, for `label` to use. Raises `ArgumentError` if a part is lacking."""
+        if lacking := self.lacking(entity):
+            raise ArgumentError(f"{label}: the row has no `{lacking[0]}`")
+        return self.key(entity)
 
     def _part(self, name: str) -> Any:
         # A row may hold the whole of its owner where the call gave the owner's id.
@@ -88,6 +99,7 @@ class RecordDecoder:
             for name, field in entity["fields"].items()
         ]
         self._parts = entity["key"] if len(entity["key"]) > 1 else []
+        self._optional = {n for n, f in entity["fields"].items() if "optional" in f}
 
     def decode(
         self,
@@ -109,22 +121,32 @@ class RecordDecoder:
             if value is not MISSING:
                 fields[name] = value
 
+        if not entity["key"]:
+            return Record(None, fields, raw, capability, variables)
+
         around = variables if parent is None else parent
         id = self._id(raw, fields, requested)
         if id is None and is_id(raw):
             id, fields = raw, {}
-        if id is None and entity["id_from_request"]:
+        optional = entity["id_field"] in self._optional
+        if id is None and (optional or entity["id_from_request"]):
             given = around.get(entity["id_field"])
-            id = given if entity["id_field"] in self._parts and is_id(given) else ""
-        if id is None:
+            if entity["id_field"] in self._parts and is_id(given):
+                id = given
+            else:
+                id = requested if optional else ""
+        if id is not None:
+            self._fill(fields, entity["id_field"], id)
+        elif not optional:
             raise DecodeError(
                 f"{capability or entity['name']}: a row has no id"
                 f" (`{entity['id_field']}`); it has {_outline(raw)}"
             )
-        self._fill(fields, entity["id_field"], id)
         for name in self._parts:
             value = around.get(name)
             if fields.get(name) is None and not is_id(value):
+                if name in self._optional:
+                    continue
                 raise DecodeError(
                     f"{capability or entity['name']}: neither a row nor the call has"
                     f" `{name}`, which is part of the key of {entity['name']}"
@@ -146,6 +168,8 @@ class RecordDecoder:
             candidates = [dig(raw, entity["id_path"])]
         elif is_id(decoded := fields.get(entity["id_field"])):
             return decoded
+        elif entity["id_field"] in self._optional:
+            return None
         else:
             candidates = [dig(raw, [key]) for key in (entity["id_field"], *ID_KEYS)]
         return next(filter(is_id, candidates), None)

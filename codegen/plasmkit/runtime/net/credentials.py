@@ -17,7 +17,7 @@ from .effects import Exclusive, Flow, Wait
 from .gate import Gate
 from .headers import Headers, header
 from .outgoing import FORM, Outgoing
-from .redaction import Secrets
+from .redaction import Secrets, basic_form
 
 if TYPE_CHECKING:
     from ...ir.catalog import Auth, ClientCredentialsAuth, SecretAuth
@@ -104,12 +104,25 @@ def _missing(option: str, names: Iterable[str | None]) -> CredentialsError:
     return CredentialsError(f"this API needs a secret: pass `{option}=`{variables}")
 
 
+def _header_value(auth: SecretAuth, secret: str) -> str:
+    prefix = auth["prefix"]
+    if auth.get("basic"):
+        if ":" not in secret:
+            raise CredentialsError("this API needs its secret as `user:password`")
+        if any(character < " " for character in secret):
+            raise ValueError("a control character")
+        return prefix + basic_form(secret)
+    if auth.get("prefix_once") and secret.lower().startswith(prefix.lower()):
+        return secret
+    return prefix + secret
+
+
 def _prove(auth: SecretAuth, secret: str) -> Proof:
     try:
         if auth["scheme"] == "query":
             pair = f"{form_encode(auth['name'])}={form_encode(secret)}"
             return Proof(secret, {}, pair)
-        return Proof(secret, header(auth["name"], auth["prefix"] + secret))
+        return Proof(secret, header(auth["name"], _header_value(auth, secret)))
     except ValueError:
         pass  # Raised below, so that the error has no context that holds the secret.
     raise CredentialsError("the secret holds a line break or an unusable character")

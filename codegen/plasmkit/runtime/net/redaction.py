@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import binascii
 import json
 import re
+from contextlib import suppress
 from itertools import count
 from urllib.parse import quote
 
@@ -59,11 +61,24 @@ class Secrets:
         return self._parameter.sub(MASK, text) if self._parameter else text
 
 
+def basic_form(secret: str) -> str:
+    """`user:password` as HTTP Basic sends it."""
+    return binascii.b2a_base64(secret.encode(), newline=False).decode()
+
+
 def spellings(secret: str) -> set[str]:
     """A secret as it is, and as URLs, JSON, HTML and `repr` write it, up to twice over."""
     # The last word stands alone after a prefix such as `Bot ` or `Token token=`.
     last = re.split(r"[\s:]|=(?=[^=])", secret)[-1].strip('"')
-    ways = {part for part in (secret, last) if len(part) >= SHORTEST}
+    parts = [secret, last]
+    user, colon, password = secret.partition(":")
+    if colon:
+        # Some APIs take their key as the user, beside a blank password or an `X`.
+        parts.append(password if len(password) > 1 else user)
+        with suppress(UnicodeError):
+            encoded = basic_form(secret)
+            parts += [encoded, encoded.rstrip("=")]
+    ways = {part for part in parts if len(part) >= SHORTEST}
     for _ in range(2):
         ways |= {escaped for way in ways for escaped in _escapes(way)}
     return ways

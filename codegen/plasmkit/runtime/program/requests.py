@@ -251,8 +251,9 @@ class Write(Stage["plan.Call"]):
                 call = WriteCall(*place, channel, operation, variables)
                 records = yield from run.writer(call)
             done = f"{operation.name}({key}) on line {node['at'][0]}"
-            if records and not key:
-                done += f", which gave {', '.join(excerpt(r.id) for r in records[:5])}"
+            ids = [excerpt(r.id) for r in records[:5] if r.id is not None]
+            if ids and not key:
+                done += f", which gave {', '.join(ids)}"
             run.completed.append(done)
             yield from self.emit(items_of(records, operation.decoder.entity))
 

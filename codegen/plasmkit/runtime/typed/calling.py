@@ -66,8 +66,9 @@ class Caller:
         try:
             rows = [self._builder(shape).build(record) for record in records]
         except FieldError as error:
-            ids = ", ".join(repr(record.id) for record in records)
-            error.args = (f"the write succeeded (id {ids}), but {error}",)
+            ids = ", ".join(repr(r.id) for r in records if r.id is not None)
+            which = f" (id {ids})" if ids else ""
+            error.args = (f"the write succeeded{which}, but {error}",)
             raise
         if result["many"]:
             return rows

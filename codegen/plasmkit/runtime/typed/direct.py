@@ -87,7 +87,9 @@ class DirectReader(Generic[R]):
     def _fill_key(self, rows: list[R], variables: Mapping[str, Any]) -> bool:
         for attribute, field, convert in self._from_call:
             if lacking := [row for row in rows if row.__dict__[attribute] is None]:
-                if not is_id(given := variables.get(field["name"])):
+                if not is_id(given := self._given(field, variables)):
+                    if "optional" in field:
+                        continue
                     return False
                 try:
                     value = convert(as_key_field(given, field["type"]))
@@ -97,6 +99,11 @@ class DirectReader(Generic[R]):
                     row.__dict__[attribute] = value
                     row.__pydantic_fields_set__.add(attribute)
         return True
+
+    def _given(self, field: Field, variables: Mapping[str, Any]) -> Any:
+        if len(self._operation.decoder.entity["key"]) > 1:
+            return variables.get(field["name"])
+        return self._operation.requested(variables)
 
     def _schema(self, opening: bytes) -> core.CoreSchema | None:
         """The schema of a whole body that starts with this character."""
@@ -169,22 +176,34 @@ def _validator(schema: core.CoreSchema) -> Callable[[bytes], Any]:
 
 
 def _is_plain(entity: Entity, mapping: HttpMapping, many: bool) -> bool:
-    response, id_field = mapping["response"], entity["fields"][entity["id_field"]]
+    response = mapping["response"]
     return (
-        not (response["preprocess"] or response["auxiliary"])
+        not (response["preprocess"] or response["auxiliary"] or "body" in response)
         and not (many and response["single"])
         and response["inner_key"] != ""
-        and not entity["id_from_request"]
+        and all(field["path"] for field in entity["fields"].values())
+        and (not entity["key"] or _has_plain_id(entity))
+    )
+
+
+def _has_plain_id(entity: Entity) -> bool:
+    id_field = entity["fields"][entity["id_field"]]
+    return (
+        not entity["id_from_request"]
         and entity["id_path"] in (None, id_field["path"])
         and not (entity["id_path"] and id_field["derive"])
         and not (id_field["derive"] and id_field["type"]["type"] == "ref")
         and id_field["type"]["type"] in ("string", "uuid", "select", "integer", "ref")
-        and all(field["path"] for field in entity["fields"].values())
     )
 
 
 def _may_come_from_call(entity: Entity, field: Field) -> bool:
-    return field["name"] in entity["key"] and field["name"] != entity["id_field"]
+    return field["name"] in entity["key"] and not _is_sure_id(entity, field)
+
+
+def _is_sure_id(entity: Entity, field: Field) -> bool:
+    """Whether it is an id field that every row has."""
+    return field["name"] == entity["id_field"] and "optional" not in field
 
 
 def _row_schema(
@@ -192,7 +211,7 @@ def _row_schema(
 ) -> core.CoreSchema:
     members = {}
     for attribute, field, convert in fields:
-        is_id_field = field["name"] == entity["id_field"]
+        is_id_field = _is_sure_id(entity, field)
         places: list[Steps] = [[*prefix, *field["path"]]]
         if rule := field["derive"]:
             needed = is_id_field or field["always"]

@@ -135,7 +135,7 @@ class Ledger:
         text = f"{call.operation.name}({given}) on line {line}"
         if call.total > 1:
             text += f", call {call.number} of {call.total}"
-        if records and not key:
-            ids = (excerpt(mask.value(record.id), 50) for record in records[:3])
+        ids = [excerpt(mask.value(r.id), 50) for r in records[:3] if r.id is not None]
+        if ids and not key:
             text += f", which gave {', '.join(ids)}"
         return bounded_line(text, _LONGEST)
