@@ -119,9 +119,9 @@ def _check_joins(context: Context, path: Seq) -> None:
     """A variable must not run on from the base URL or a host, which it could change."""
     if path and _is_joined(path[0]):
         context.forbid(path[0], "x-joined", "on a path's first segment")
-    if len(path) > 1 and _is_joined(path[1]) and path[0]["type"] == "literal":
-        if re.fullmatch("https?://[^/]*", path[0].text("value")):
-            context.forbid(path[1], "x-joined", "straight after a host")
+    follows = len(path) > 1 and _is_joined(path[1]) and path[0]["type"] == "literal"
+    if follows and re.fullmatch("https?://[^/]*", path[0].text("value")):
+        context.forbid(path[1], "x-joined", "straight after a host")
 
 
 def _segment(context: Context, node: Map) -> str | PathVar:

@@ -11,10 +11,12 @@ from typing import TYPE_CHECKING, Any
 import httpx2
 
 from ..runtime.calls.paging import find_marks
+from ..runtime.calls.row_cursors import row_cursors
 from ..values.documents import MISSING, dig, same
 from ..values.scalars import to_integer
 from ._asked import Asked
 from ._json import blend, nest
+from ._row_pages import select
 
 if TYPE_CHECKING:
     from ..ir.http import HttpMapping, Paging
@@ -38,7 +40,13 @@ def page(
     if (paging := mapping["paging"]) is None:
         return wrap(rows, False), {}
     start, size = _window(asked, paging, request, len(rows))
-    if paging["location"] in ("link_header", "next_url") and not _can_link(mapping):
+    links = paging["location"] in ("link_header", "next_url")
+    if not links and (cursors := row_cursors(paging)):
+        size = _size(paging, sent := _sent(paging, request))
+        rows, more = select(cursors, sent, rows, size)
+        marks = _marks(paging, "more" if more else None, None)
+        return _marked(paging, wrap(rows, bool(marks)), marks), {}
+    if links and not _can_link(mapping):
         size = None
     if size is not None and (end := start + size) < len(rows):
         link = str(request.url.copy_set_param(_OFFSET, end))
@@ -70,9 +78,7 @@ def _window(
 ) -> tuple[int, int | None]:
     """Where the page starts, and its size if there is a limit to that."""
     sent = _sent(paging, request)
-    size = None
-    if (name := paging["size"]) is not None:
-        size = _natural(sent.get(name, paging["params"][name].get("value"))) or None
+    size = _size(paging, sent)
     if paging["location"] in ("link_header", "next_url"):
         return _natural(request.url.params.get(_OFFSET)) or 0, size
     for name, param in paging["params"].items():
@@ -92,6 +98,12 @@ def _window(
                 size = step
             return gone // step * (size or total), size
     return 0, None
+
+
+def _size(paging: Paging, sent: dict[str, Any]) -> int | None:
+    if (name := paging["size"]) is None:
+        return None
+    return _natural(sent.get(name, paging["params"][name].get("value"))) or None
 
 
 def _sent(paging: Paging, request: httpx2.Request) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from urllib.parse import parse_qsl, unquote
 import httpx2
 
 from ..runtime.request.coercion import coerce
+from ..runtime.request.urls import spell_path
 from ..values.attachment import Attachment
 from ..values.documents import MISSING
 from ._asked import Asked
@@ -56,10 +57,7 @@ class Route:
 
         # A variable is marked by a NUL, which no URL holds, so that the HTTP client's
         # own rules can settle a literal's `..`, query and escapes.
-        marked = "/".join(
-            s if isinstance(s, str) else f"%00{int(s['slashes'])}{s['suffix']}"
-            for s in target["path"]
-        )
+        marked = spell_path(target["path"], lambda s: f"%00{int(s['slashes'])}")
         if other_host(target["path"]) is None:
             marked = f"http://host{base}/{marked.lstrip('/')}"
         url = httpx2.URL(marked)
@@ -104,11 +102,22 @@ class Route:
         body, sent = self._mapping["body"], _body(request)
         if body is None:
             reading.read(_NOTHING, sent, ("body",), False)
+        elif body["format"] == "raw":
+            reading.read(body["value"], self._raw(request), ("body",), True)
         elif body["format"] == "multipart":
             fields = {part["name"]: part["content"] for part in body["parts"]}
             reading.read({"type": "object", "fields": fields}, sent, ("body",), True)
         else:
             reading.read(body["value"], sent, ("body",), body["format"] == "form")
+
+    def _raw(self, request: httpx2.Request) -> Any:
+        """A body that was sent as it is: text, unless the capability takes a file."""
+        type = request.headers.get("content-type", "").partition(";")[0].strip()
+        if not (request.content or type):
+            return MISSING
+        if any(a["type"]["type"] == "blob" for a in self.capability["arguments"]):
+            return Attachment(request.content, type or None)
+        return request.content.decode(errors="replace")
 
     def _paged(self) -> set[Place]:
         if (paging := self._mapping["paging"]) is None:

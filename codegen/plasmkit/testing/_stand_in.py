@@ -13,6 +13,8 @@ from .._errors import ArgumentError
 from ..ir.kinds import GETS, LISTS, READS
 from ..runtime.net.stand_in import EXTENSION, TOKEN
 from ..runtime.request.expressions import NOTHING
+from ..values import attachment
+from ..values.documents import flat_text
 from . import _envelopes
 from ._asked import Asked
 from ._choice import Chooser, result_entity
@@ -34,6 +36,21 @@ def json_reply(
     reply = httpx2.Response(status, content=json.dumps(body, allow_nan=False))
     reply.headers.update({"Content-Type": "application/json", **(headers or {})})
     return reply
+
+
+def _whole_reply(reading: str, value: Any) -> httpx2.Response:
+    """The reply from which `x-body` reads this value."""
+    if attachment.is_attachment(value):
+        value = attachment.from_json(value)
+    if isinstance(value, attachment.Attachment):
+        content, media_type = value.data, value.media_type
+    elif reading == "json":
+        return json_reply(200, value)
+    else:
+        content = b"" if value is None else flat_text(value).encode()
+        media_type = "text/plain; charset=utf-8" if reading == "text" else None
+    headers = {"Content-Type": media_type or "application/octet-stream"}
+    return httpx2.Response(200, headers=headers, content=content)
 
 
 def _unlike(candidates: list[Asked]) -> list[Asked]:
@@ -140,6 +157,8 @@ class StandInApi:
             if (mapping := capability["mapping"])["transport"] != "http":
                 return self._contract(asked, request)
             rows = self.chooser.rows(asked)
+            if rows and (whole := mapping["response"].get("body")):
+                return _whole_reply(whole, rows[0].get("value"))
             if rows or capability["kind"] not in GETS:
                 body, more = self._body(asked, mapping, request, rows)
                 bodies.append(_envelopes.success(mapping["error"], body))

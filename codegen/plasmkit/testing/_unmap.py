@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from ..values.documents import MISSING, flat_text, same
+from ._imploding import implode
 
 if TYPE_CHECKING:
     from ..ir.expressions import Expression, Format
@@ -97,6 +98,9 @@ class Reading:
             with suppress(ValueError, RecursionError):
                 value, text = json.loads(value), False
         members = value if isinstance(value, dict) else {}
+        if text:
+            kept = {p[-1] for p in self.paged if p[:-1] == at}
+            members = implode(members, fields, kept)
         self.stray += value is not MISSING and not isinstance(value, dict)
         for name in members.keys() - fields.keys():
             self.stray += not any(p[: len(at) + 1] == (*at, name) for p in self.paged)

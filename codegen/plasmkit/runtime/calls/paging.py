@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import json
 import re
-from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import httpx2
@@ -17,6 +17,7 @@ from ..net.outgoing import Outgoing
 from ..net.reply import Reply
 from ..request.template import Draft, RequestTemplate
 from .results import Position
+from .row_cursors import direction, next_value, row_cursors, ways
 
 if TYPE_CHECKING:
     from ...ir.http import Paging, Steps
@@ -25,6 +26,8 @@ if TYPE_CHECKING:
 _QUOTED = r'"(?:[^"\\]|\\.)*+"'
 _LINK = rf'<([^<>]*+)>((?:[^,"]|{_QUOTED})*+)'
 _LINK_PARAMETER = rf";\s*+([^\s;=]++)\s*+=\s*+({_QUOTED}|[^;]*+)"
+
+_CURSORS = ("cursor", "row")
 
 
 def mark_paths(paging: Paging | None) -> dict[str, list[Steps]]:
@@ -36,13 +39,7 @@ def mark_paths(paging: Paging | None) -> dict[str, list[Steps]]:
         keys.append(paging["stop"]["key"])
     if paging["location"] == "next_url":
         keys.append(paging["next_url_key"])
-    return {key: [[*paging["prefix"], *way] for way in _ways(key)] for key in keys}
-
-
-def _ways(key: str) -> Iterator[Steps]:
-    yield [key]
-    if "." in key:
-        yield [int(s) if s.isascii() and s.isdigit() else s for s in key.split(".")]
+    return {key: [[*paging["prefix"], *way] for way in ways(key)] for key in keys}
 
 
 def find_marks(paging: Paging | None, body: Any) -> dict[str, Any]:
@@ -52,6 +49,18 @@ def find_marks(paging: Paging | None, body: Any) -> dict[str, Any]:
         for path in reversed(paths)  # So that the first place wins.
         if (value := dig(body, path)) is not MISSING
     }
+
+
+class PageFacts:
+    """What paging needs of a page: its marks, how many elements it had, and the JSON of
+    its rows, which may be left out unless the pager `reads_rows`."""
+
+    __slots__ = ("marks", "elements", "rows")
+
+    def __init__(self, marks: dict[str, Any], elements: int, rows: list[Any]) -> None:
+        self.marks = marks
+        self.elements = elements
+        self.rows = rows
 
 
 class Pager:
@@ -66,6 +75,9 @@ class Pager:
         self._paging = paging
         self._label = template.label
         self._seen: set[int] = set()
+        self._row_cursors = row_cursors(paging)
+        self._watches = paging.get("stop_on_repeat", False)
+        self.reads_rows = self._watches or bool(self._row_cursors)
 
     def first(self, size: int | None) -> Position:
         """The first page. An argument that is sent under a paging name comes first."""
@@ -79,7 +91,7 @@ class Pager:
                 given = draft.query.get(name)
                 constant = self._template.query_is_constant(name, draft)
             # The mapping's own constant can start a cursor, which has no other start.
-            counts = param["kind"] == "cursor" or not constant
+            counts = param["kind"] in _CURSORS or not constant
             if counts and given is not None and given is not MISSING:
                 values[name] = given
             elif param["kind"] == "fixed":
@@ -110,22 +122,30 @@ class Pager:
             query |= position.values
         request = self._template.finish(draft, query, body)
         params = self._paging["params"]
-        if cursors := [name for name in params if params[name]["kind"] == "cursor"]:
+        if cursors := [name for name in params if params[name]["kind"] in _CURSORS]:
             self._note([position.values.get(name) for name in cursors])
         elif request.method == "GET" and self._follows_links():
             self._note(request.url)
         return request
 
+    def repeats(self, position: Position, page: PageFacts) -> bool:
+        """Whether the server ignored `position`, and sent the page before it again."""
+        before = position.memory.get("rows")
+        return before is not None and before == _digest(page.rows)
+
     def following(
-        self,
-        position: Position,
-        request: Outgoing,
-        reply: Reply,
-        marks: dict[str, Any],
-        count: int,
+        self, position: Position, request: Outgoing, reply: Reply, page: PageFacts
     ) -> Position | None:
-        """The page after one of `count` elements, or None if that was the last."""
-        paging = self._paging
+        """The page after this one, or None if it was the last."""
+        following = self._advance(position, request, reply, page)
+        if following and self._watches and page.rows:
+            following.memory["rows"] = _digest(page.rows)
+        return following
+
+    def _advance(
+        self, position: Position, request: Outgoing, reply: Reply, page: PageFacts
+    ) -> Position | None:
+        paging, marks, count = self._paging, page.marks, page.elements
         if self._follows_links():
             by_header = paging["location"] == "link_header"
             link = _next_link(reply) if by_header else marks.get(paging["next_url_key"])
@@ -148,11 +168,27 @@ class Pager:
                 step = self._step(param["step"], position, count)
                 values[name] = self._integer(name, values.get(name)) + step
                 past_max |= param["max"] is not None and values[name] > param["max"]
-        if not cursors:
+        if self._row_cursors or not cursors:
             short = paging["stop"] is None and self._is_short(position, count)
-            if not count or past_max or short or not counters:
+            if not count or past_max or short:
                 return None
-        return Position(values)
+        if self._row_cursors:
+            return self._after_rows(position, values, page.rows) if page.rows else None
+        return Position(values) if cursors or counters else None
+
+    def _after_rows(
+        self, position: Position, values: dict[str, Any], rows: list[Any]
+    ) -> Position:
+        cursors = self._row_cursors
+        way = position.memory.get("way") or direction(cursors, position.values, rows)
+        for name, cursor in cursors.items():
+            if way is None or cursor["row"] in (way, "last"):
+                try:
+                    values[name] = next_value(cursor, rows)
+                except ValueError as error:
+                    message = f"{self._label}: the list cannot go on, since {error}"
+                    raise DecodeError(message) from None
+        return Position(values, None, {"way": way} if way else None)
 
     def _follows_links(self) -> bool:
         return self._paging["location"] in ("link_header", "next_url")
@@ -196,6 +232,12 @@ class Pager:
                 " so the list would never end"
             )
         self._seen.add(mark)
+
+
+def _digest(rows: list[Any]) -> str:
+    import hashlib
+
+    return hashlib.sha256(json.dumps(rows, sort_keys=True).encode()).hexdigest()[:24]
 
 
 def _same_origin(link: str, url: str) -> bool:

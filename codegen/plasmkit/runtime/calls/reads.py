@@ -16,7 +16,7 @@ from ..net.reply import Reply, no_reply
 from ..net.telemetry import log
 from ..operation import Operation
 from ..request.expressions import Variables
-from .paging import Pager, find_marks
+from .paging import PageFacts, Pager, find_marks
 from .replies import checked_body
 from .results import RECORDS, Batch, Builder, Position
 
@@ -103,8 +103,12 @@ def pages(
     for _ in range(options.max_pages):
         request = pager.request(position)
         reply = yield from channel.exchange(request)
-        rows, marks, count = _page(channel, operation, reply, variables, builder)
-        following = pager.following(position, request, reply, marks, count)
+        rows, facts = _page(
+            channel, operation, reply, variables, builder, pager.reads_rows
+        )
+        if pager.repeats(position, facts):
+            return
+        following = pager.following(position, request, reply, facts)
         yield Batch(rows, reply, following)
         if following is None:
             return
@@ -122,16 +126,17 @@ def _page(
     reply: Reply,
     variables: Variables,
     builder: Builder[T],
-) -> tuple[list[T], dict[str, Any], int]:
-    if direct := builder.direct(operation, reply, variables):
-        return *direct, len(direct[0])
+    with_raws: bool = False,
+) -> tuple[list[T], PageFacts]:
+    if not with_raws and (direct := builder.direct(operation, reply, variables)):
+        return direct[0], PageFacts(direct[1], len(direct[0]), [])
     mapping = operation.http
     assert mapping is not None
     body = checked_body(channel, operation, reply)
     raws, count = find_rows(operation.name, mapping["response"], body, variables)
     decode, name = operation.decoder.decode, operation.name
     rows = [builder.build(decode(raw, name, variables)) for raw in raws]
-    return rows, find_marks(mapping["paging"], body), count
+    return rows, PageFacts(find_marks(mapping["paging"], body), count, raws)
 
 
 def batches(

@@ -4,20 +4,32 @@ from __future__ import annotations
 
 from typing import Any
 
+import httpx2
+
 from ..._errors import DecodeError
+from ...values import attachment
 from ...values.attachment import Attachment
 from ...values.documents import MISSING, dig, same
 from ..net.exchange import Channel
 from ..net.failures import api_error
-from ..net.reply import Reply, document
+from ..net.reply import Reply, document, reply_attachment
 from ..operation import Operation
 
 
 def checked_body(channel: Channel, operation: Operation, reply: Reply) -> Any:
-    """The reply's JSON. Raises for GraphQL errors and for the catalog's `x-error`."""
+    """The reply's JSON. Raises for GraphQL errors and for the catalog's `x-error`.
+
+    With `x-body` it is the row that holds the whole reply.
+    """
     name, mapping, secrets = operation.name, operation.http, channel.options.secrets
     assert mapping is not None
-    body = document(reply, name if operation.reads else f"{name} (may have happened)")
+    label = name if operation.reads else f"{name} (may have happened)"
+    whole = mapping["response"].get("body")
+    if whole == "text":
+        return {"value": _text(reply, label)}
+    if whole == "binary" or (whole and isinstance(reply.body, Attachment)):
+        return {"value": attachment.to_json(reply_attachment(reply))}
+    body = reply.body if whole else document(reply, label)
     if operation.reads and _is_broken_json(reply.body):
         raise DecodeError(f"{name}: the reply is not well-formed JSON")
     if mapping["graphql"] and isinstance(body, dict) and body.get("errors"):
@@ -30,7 +42,16 @@ def checked_body(channel: Channel, operation: Operation, reply: Reply) -> Any:
             secrets,
             detail=None if detail is MISSING else detail,
         )
-    return body
+    return {"value": body} if whole else body
+
+
+def _text(reply: Reply, label: str) -> str:
+    headers = [(b"content-type", reply.headers.get("content-type", "").encode())]
+    try:
+        text = httpx2.Response(200, headers=headers, content=reply._content).text
+    except UnicodeError as error:
+        raise DecodeError(f"{label}: the reply is not in its charset") from error
+    return text.removeprefix("\ufeff")
 
 
 def _is_broken_json(body: Any) -> bool:

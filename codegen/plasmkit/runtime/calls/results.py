@@ -41,13 +41,26 @@ RECORDS: Builder[Record] = _Records()
 
 
 class Position:
-    """Where a list goes on: the paging parameters' values, or the next URL."""
+    """Where a list goes on: the paging parameters' values, or the next URL.
 
-    __slots__ = ("values", "url")
+    `memory` is what the walk has learnt from earlier pages, and is never sent.
+    """
 
-    def __init__(self, values: dict[str, Any], url: str | None = None) -> None:
+    __slots__ = ("values", "url", "memory")
+
+    def __init__(
+        self,
+        values: dict[str, Any],
+        url: str | None = None,
+        memory: dict[str, Any] | None = None,
+    ) -> None:
         self.values = values
         self.url = url
+        self.memory = memory or {}
+
+    def as_json(self) -> list[Any]:
+        """The arguments that make it again."""
+        return [self.values, self.url, *([self.memory] if self.memory else [])]
 
 
 class Batch(Generic[T]):

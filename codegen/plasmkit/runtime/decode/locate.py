@@ -33,6 +33,8 @@ def find_rows(
             return ([], 0) if row is None else ([row], 1)
         if response["wrap_scalar"] and is_id(body):
             return [body], 1
+        elements = _lone(response, body)
+    if elements is None:
         elements = _elements(label, response["path"], body)
     if (key := response["inner_key"]) is not None:
         rows = [dig(element, [key]) for element in elements]
@@ -58,6 +60,18 @@ def find_row(label: str, response: Response, body: Any) -> Any:
     if isinstance(value, dict) and response["inner_key"] is not None:
         return value.get(response["inner_key"], value)
     return value
+
+
+def _lone(response: Response, body: Any) -> list[Any] | None:
+    """The object, if any, that stands where a list may have one in place of its array."""
+    if "one_or_many" not in response or is_attachment(body):
+        return None
+    found = dig(body, response["path"] or ["results"])
+    if found is MISSING and response["path"] is None:
+        found = body
+    if not isinstance(found, dict):
+        return None
+    return [found] if found else []
 
 
 def _elements(label: str, path: Steps | None, body: Any) -> list[Any]:

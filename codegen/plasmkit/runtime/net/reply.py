@@ -36,8 +36,7 @@ class Reply:
             try:
                 self._json = json.loads(self._content.strip() or b"null")
             except (ValueError, RecursionError):
-                media_type = self.headers.get("content-type", "").partition(";")[0]
-                self._json = Attachment(self._content, media_type.strip() or None)
+                self._json = reply_attachment(self)
         return self._json
 
     def __repr__(self) -> str:
@@ -45,6 +44,12 @@ class Reply:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Reply, (self.status, self.headers, self._content)
+
+
+def reply_attachment(reply: Reply) -> Attachment:
+    """A reply's exact bytes, with their media type."""
+    media_type = reply.headers.get("content-type", "").partition(";")[0]
+    return Attachment(reply._content, media_type.strip() or None)
 
 
 def no_reply() -> Reply:

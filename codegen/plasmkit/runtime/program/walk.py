@@ -99,7 +99,7 @@ class Walk:
         return {
             "nodes": nodes,
             "parent": self._parent and _dump(self._parent, mask),
-            "position": position and [position.values, position.url],
+            "position": position and position.as_json(),
             "ended": self._ended and not again,
             "used": self._used,
             "waiting": [] if again else [_dump(r, mask) for r in self._waiting],

@@ -14,6 +14,7 @@ from ...values.text import text
 from ..net.headers import Headers, header
 from ..net.outgoing import FORM, JSON
 from .checks import check_blob
+from .exploding import Repeated
 from .expressions import is_null
 from .urls import encode_pairs
 
@@ -29,9 +30,22 @@ def form_body(value: Any) -> tuple[Headers, bytes]:
     if not isinstance(value, dict | None):
         raise ValueError("a form needs an object")
     for name, member in (value or {}).items():
-        if isinstance(member, list | dict):
+        if isinstance(member, list | dict) and not isinstance(member, Repeated):
             raise ValueError(f"`{name}`: a form cannot hold a list or an object")
     return FORM, encode_pairs(value or {}).encode()
+
+
+def raw_body(value: Any) -> tuple[Headers, bytes]:
+    if attachment.is_attachment(value):
+        value = check_blob(value)
+    if isinstance(value, Attachment):
+        media_type = (value.media_type or "").strip() or "application/octet-stream"
+        return header("Content-Type", media_type), value.data
+    if isinstance(value, list | dict):
+        return json_body(value)
+    content = text(value).encode()
+    charset = "" if content.isascii() else "; charset=utf-8"
+    return header("Content-Type", f"text/plain{charset}"), content
 
 
 def multipart_body(parts: Sequence[tuple[Part, Any]]) -> tuple[Headers, bytes]:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from ...values.documents import same
 from ...values.text import describe, text
+from .exploding import explode
 
 if TYPE_CHECKING:
     from ...ir.expressions import Condition, Expression
@@ -32,11 +33,17 @@ def compile_expression(expression: Expression, needed: Collection[str]) -> Evalu
             return lambda variables: constant
         case "object":
             fields = [(k, inner(v)) for k, v in expression["fields"].items()]
-            return lambda variables: {
-                key: value
-                for key, evaluate in fields
-                if (value := evaluate(variables)) is not NOTHING
-            }
+
+            def members(variables: Variables) -> dict[str, Any]:
+                return {
+                    key: value
+                    for key, evaluate in fields
+                    if (value := evaluate(variables)) is not NOTHING
+                }
+
+            if styles := exploded(expression["fields"]):
+                return lambda variables: explode(members(variables), styles)
+            return members
         case "array":
             elements = [inner(element) for element in expression["elements"]]
             return lambda variables: [or_null(e(variables)) for e in elements]
@@ -71,8 +78,20 @@ def is_constant(
         taken = expression["then"] if test(variables) else expression["otherwise"]
         return is_constant(taken, keys, variables)
     if expression["type"] == "object" and keys:
-        return is_constant(expression["fields"].get(keys[0]), keys[1:], variables)
+        fields = expression["fields"]
+        if keys[0] not in fields and exploded(fields):
+            return False
+        return is_constant(fields.get(keys[0]), keys[1:], variables)
     return False
+
+
+def exploded(fields: dict[str, Expression]) -> dict[str, str]:
+    """The style of each member that becomes several parameters."""
+    return {
+        key: field["explode"]
+        for key, field in fields.items()
+        if field["type"] == "var" and "explode" in field
+    }
 
 
 def or_null(value: Any) -> Any:

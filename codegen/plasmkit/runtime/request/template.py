@@ -76,6 +76,7 @@ class RequestTemplate:
         self._idempotency_header = idempotency_header
         self._body: Evaluate | None = None
         self._encode: Callable[[Any], tuple[Headers, bytes]] = bodies.json_body
+        self._raw = body is not None and body["format"] == "raw"
         if body is None:
             pass
         elif body["format"] == "multipart":
@@ -106,6 +107,8 @@ class RequestTemplate:
                     if value is not None:
                         headers |= header(name, text(value))
             body = self._body(variables) if self._body else MISSING
+            if self._raw and is_null(body):
+                body = MISSING
         except ValueError as error:
             raise ArgumentError(f"{self.label}: {error}") from None
         if name := self._idempotency_header or "":
@@ -126,7 +129,10 @@ class RequestTemplate:
         headers, content = draft.headers, None
         try:
             url = with_query(draft.url, query)
-            if body is not MISSING:
+            if body is not MISSING and self._raw:
+                content_type, content = bodies.raw_body(body)
+                headers = content_type | headers
+            elif body is not MISSING:
                 content_type, content = self._encode(body)
                 headers = bodies.with_content_type(headers, content_type)
         except ValueError as error:

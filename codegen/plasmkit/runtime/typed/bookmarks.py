@@ -13,7 +13,7 @@ VERSION = 1
 
 def encode(label: str, position: Position) -> str:
     """`label` names the list. Neither credentials nor arguments are in a position."""
-    content = json.dumps([VERSION, label, position.values, position.url])
+    content = json.dumps([VERSION, label, *position.as_json()])
     return base64.urlsafe_b64encode(content.encode()).decode().rstrip("=")
 
 
@@ -25,6 +25,10 @@ def decode(label: str, bookmark: str) -> Position:
     match content:
         case [1, str(owner), dict(values), str() | None as url] if owner == label:
             return Position(values, url)
+        case [1, str(owner), dict(values), str() | None as url, dict(memory)] if (
+            owner == label
+        ):
+            return Position(values, url, memory)
         case [1, str(owner), *_] if owner != label:
             raise ArgumentError(f"after: this is a page of {owner}, not of {label}")
     raise ArgumentError("after: expected the `next` of an earlier page")

@@ -13,6 +13,7 @@ from ...lang.scope import Scope
 from ...runtime.net.outgoing import Outgoing
 from ...runtime.program.context import Run
 from ...runtime.program.requests import operation_of
+from ...runtime.request.urls import spell_path
 from .safety import Mask, cut, one_line
 from .tables import count
 
@@ -62,13 +63,10 @@ def _requests(requests: list[Outgoing]) -> Iterator[str]:
 
 def _unknown(run: Run, call: Call) -> Iterator[str]:
     if http := operation_of(run, call).http:
-        path = (
-            part if isinstance(part, str) else f"{{{part['name']}}}{part['suffix']}"
-            for part in http["path"]
-        )
+        path = spell_path(http["path"], lambda variable: f"{{{variable['name']}}}")
         base = run.writers[call["catalog"]].options.base_url
         times = "once for each row" if source_of(call) is not None else "once"
-        yield f"{http['method']} {'/'.join([base, *path])} ({times}; filled in as it runs)"
+        yield f"{http['method']} {base}/{path} ({times}; filled in as it runs)"
     for name, value in (call["key"] | call["arguments"]).items():
         yield f"{name} = {_spelled(value)}"
 
