@@ -170,6 +170,15 @@ def test_a_mistake_does_not_print_a_secret(given, project):
     assert SECRET not in json.dumps([each.to_json() for each in config.diagnostics])
 
 
+def test_the_command_does_not_quote_the_line_of_a_mistake(project):
+    entry = f"- {{use: redactor, with: {{secret: [{SECRET}]}}}}"
+    (project.root / "plugs.yml").write_text(f"version: 1\nsetup:\n{entry}\n")
+    run = project.python(
+        "-m", "plasmkit", "plug", "--config", "plugs.yml", "--", "true"
+    )
+    assert run.status == 1 and "plugs.yml:3:" in run.err and SECRET not in run.err
+
+
 RULES = [
     {"answer": "deny", "path": "*/.env"},
     {"answer": "allow", "kind": ["read", "edit"], "path": "/p/*"},

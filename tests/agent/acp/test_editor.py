@@ -153,16 +153,19 @@ async def test_a_cancel_stops_a_running_turn(editor, root):
 
 async def test_a_session_is_loaded_again_while_it_asks(editor, root, stock):
     session, before = await editor.open(root), stock()
-    loaded = asyncio.Event()
+    asking, loaded = asyncio.Event(), asyncio.Event()
 
     async def choose(call):
-        await editor.agent.load_session(cwd="/", session_id=session, mcp_servers=[])
-        loaded.set()
+        asking.set()
+        await loaded.wait()
         return "allow"
 
     editor.choose = choose
-    assert await editor.say(session, "buy") == "cancelled"
-    await asyncio.wait_for(loaded.wait(), 60)
+    turn = asyncio.create_task(editor.say(session, "buy"))
+    await asyncio.wait_for(asking.wait(), 60)
+    await editor.agent.load_session(cwd="/", session_id=session, mcp_servers=[])
+    loaded.set()
+    assert await turn == "cancelled"
     assert await editor.say(session, "next") == "end_turn" and stock() == before
 
 

@@ -175,8 +175,8 @@ class Passage:
             asked = (self._asked[each.id] for each in record.undecided(turn))
             return [_log.ApprovalRequest(id, each.text, each) for each in asked]
         outcome = turn.outcome if turn and turn.outcome != "error" else None
-        outcome = outcome or messages.outcome_of(answer.result)
-        return [_log.TurnFinish(id, text, outcome, *counts)]
+        ended = outcome or messages.outcome_of(answer.result)
+        return [_log.TurnFinish(id, text, ended, *counts)]
 
     async def _request(self, message: Message, deliver: Next) -> Answer:
         id = next(_ids)

@@ -31,7 +31,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     stdio = take_stdio()  # Before a plug's module can print.
     config = load_config(args.config)
-    render.show(config.diagnostics)
+    # Without the source line, which may hold a secret.
+    render.show(each._replace(source="") for each in config.diagnostics)
     if not config.ok:
         return console.BAD_INPUT
     choice = args.transcript or config.transcript is None or config.transcript
