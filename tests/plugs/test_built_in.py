@@ -239,6 +239,30 @@ async def test_a_policy_knows_what_was_said_of_the_call_in_this_session():
     assert await answer({}, update("tool_call", **told), CALL) == "asked"
 
 
+@pytest.mark.parametrize("condition", ["kind", "tool", "title", "path"])
+@pytest.mark.parametrize("blank", ["", "~", "[]", "''"])
+def test_a_blank_condition_is_a_mistake(condition, blank, tmp_path):
+    rules = f"    rules:\n    - answer: allow\n      {condition}: {blank}\n"
+    path = tmp_path / "plugs.yml"
+    path.write_text(f"version: 1\nsetup:\n- use: policy\n  with:\n{rules}")
+    [problem] = load_config(path).diagnostics
+    assert problem.line == 7 and f"with.rules.0.{condition}" in problem.message
+
+
+@pytest.mark.parametrize(
+    "pattern, path",
+    [
+        ("~/.ssh/*", "/home/me/.ssh/key"),
+        ("C:\\keys\\*", "C:\\keys\\a"),
+        ("/p//./keys/*", "/p/keys/a"),
+    ],
+)
+async def test_a_pattern_is_read_as_a_path_is(pattern, path, monkeypatch):
+    monkeypatch.setenv("HOME", "/home/me")
+    rules = [{"answer": "deny", "path": pattern}]
+    assert await answer(at(path), rules=rules, default="allow") == "reject_once"
+
+
 async def test_a_policy_without_the_option_that_it_needs():
     assert await answer({}, default="allow", kinds=["allow_always"]) == "asked"
     assert await answer({}, default="deny", kinds=KINDS[:3]) == "reject_always"

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import os
 import posixpath
 from fnmatch import fnmatchcase
 from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import BaseModel, BeforeValidator
+from pydantic import BaseModel, BeforeValidator, field_validator
 
 from .. import Context, Message, Next, Outcome, define_plug
 
@@ -40,6 +41,19 @@ class Rule(BaseModel):
     tool: _OneOrMore[str] | None = None
     title: _OneOrMore[str] | None = None
     path: _OneOrMore[str] | None = None
+
+    @field_validator("kind", "tool", "title", "path", mode="before")
+    @classmethod
+    def _has_a_value(cls, given: object) -> object:
+        """A blank would otherwise make the rule fit every call, or none."""
+        if given in (None, "", []):
+            raise ValueError("this condition has no value; give it one, or remove it")
+        return given
+
+    @field_validator("path")
+    @classmethod
+    def _written_as_paths_are(cls, patterns: list[str]) -> list[str]:
+        return [_normal(os.path.expanduser(each)) for each in patterns]
 
     def fits(self, call: dict[str, Any]) -> bool:
         places = [*_listed(call.get("locations")), *call.get("diffs", ())]
@@ -104,8 +118,10 @@ def _listed(value: object) -> list[Any]:
 
 def _path(location: object) -> str | None:
     path = location.get("path") if isinstance(location, dict) else None
-    if not isinstance(path, str):
-        return None
+    return _normal(path) if isinstance(path, str) else None
+
+
+def _normal(path: str) -> str:
     return posixpath.normpath(path.replace("\\", "/")).replace("//", "/")
 
 
