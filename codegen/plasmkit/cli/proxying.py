@@ -6,12 +6,13 @@ import asyncio
 import logging
 from collections.abc import Sequence
 from contextlib import AbstractAsyncContextManager
+from pathlib import Path
 
 from ..plugs._failure import RunFailed
 from ..plugs._plug import Entry
 from ..plugs._proxy.link import Link
 from ..plugs._proxy.run import run_proxy, stop_on_signals
-from ..plugs._transcript import Transcript
+from ..plugs._transcript import open_transcript
 from . import console
 
 
@@ -19,9 +20,12 @@ def proxy(
     stdio: tuple[int, int],
     entries: Sequence[Entry],
     agent: AbstractAsyncContextManager[Link],
-    transcript: Transcript | None,
+    choice: Path | bool | None,
+    state: Path,
 ) -> int:
-    """`stdio` is from `take_stdio`. Gives the exit status."""
+    """`stdio` is from `take_stdio`, and the last two are for `open_transcript`. Gives the
+    exit status."""
+    transcript = None
 
     async def run() -> None:
         client = await Link.open("client", *stdio)
@@ -29,9 +33,9 @@ def proxy(
 
     logging.basicConfig(format="%(name)s: %(message)s")
     logging.getLogger("plasmkit.plugs").setLevel(logging.INFO)
-    if transcript is not None:
-        console.note(f"plasmkit: transcript: {transcript.path}")
     try:
+        if (transcript := open_transcript(choice, state)) is not None:
+            console.note(f"plasmkit: transcript: {transcript.path}")
         asyncio.run(run())
     except RunFailed as failure:
         console.error(f"{failure}\n{failure.detail}".strip())

@@ -49,7 +49,15 @@ class Transcript:
 
 
 def open_transcript(choice: Path | bool | None, state: Path) -> Transcript | None:
-    """For True, a new file under the folder `state`, which git ignores."""
+    """For True, a new file under the folder `state`, which git ignores. Raises `RunFailed`."""
+    try:
+        return _open(choice, state)
+    except OSError as error:
+        advice = "name another file, or set `transcript: false`"
+        raise RunFailed("cannot open the transcript", f"{error}; {advice}") from None
+
+
+def _open(choice: Path | bool | None, state: Path) -> Transcript | None:
     if choice is not True:
         return Transcript(choice) if choice else None
     name = f"{datetime.now(UTC):%Y%m%dT%H%M%SZ}-{uuid.uuid4().hex[:6]}.jsonl"

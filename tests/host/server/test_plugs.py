@@ -50,6 +50,20 @@ async def plug(ctx, message, next):
         raise ValueError(text)
     return await next(message)
 """
+CHANNEL = """
+from plasmkit.agent import AgentError, Route, define_channel
+
+async def ask(request, ctx):
+    asked = []
+    approve = lambda approval: asked.append(approval.text) or True
+    try:
+        result = await ctx.agent.generate(await request.json(), approve=approve)
+    except AgentError as error:
+        return {"error": str(error)}
+    return {"text": result.text, "tools": result.tools_used, "asked": asked}
+
+channel = define_channel(name="ask", routes=[Route("POST", "/ask", ask)])
+"""
 
 
 def respond(request):
@@ -69,7 +83,7 @@ def respond(request):
 
 @pytest.fixture(scope="module")
 def root(tmp_path_factory):
-    files = {"plugs.yml": PLUGS, "desk.py": DESK}
+    files = {"plugs.yml": PLUGS, "desk.py": DESK, "channels/ask.py": CHANNEL}
     definition = 'model="openai/scripted", confirm_writes=True'
     root = write_project(tmp_path_factory.mktemp("project"), files, definition)
     shutil.copytree(BOOKSHOP, root / "agent/catalogs/bookshop")
@@ -189,6 +203,34 @@ def test_a_broken_plug_fails_one_turn_and_leaks_nothing(host, root, caplog, mess
     assert host.say("a", reply).json()["outcome"] == "ok"
     assert "classified" not in everything(host, root, reply) + caplog.text
     assert host.say("count", other).json()["text"] == "Turn 2"
+
+
+def test_a_channels_turn_passes_through_the_plugs(host):
+    def ask(text):
+        return host.post("/ask", json=text).json()
+
+    assert ask(f"{SECRET} tell")["text"] == "It is [REDACTED], hunter"
+    sent = host.model.seen[-1][2]["messages"][-1]["content"]
+    assert sent == "Be kind.\n\n[REDACTED] tell"
+    assert ask("count")["text"] == "Turn 1"
+    assert ask("refuse") == {"error": "the turn failed: not today"}
+    assert "the plug desk failed" in ask("spill")["error"]
+    before, bought = host.stock(), ask("buy")
+    assert bought["tools"] == ["plasm_context", "plasm", "plasm_run"]
+    assert "[REDACTED]" in bought["asked"][0] and "placed" in bought["text"]
+    host.use(PLUGS.replace("ask", "deny"))
+    denied = ask("buy")
+    host.use(PLUGS)
+    assert denied["asked"] == [] and "declined" in denied["text"]
+    assert host.stock() == before - 1
+
+
+def test_a_transcript_that_cannot_be_opened_refuses_turns(host, caplog):
+    host.use(PLUGS.replace("../transcript.jsonl", "desk.py/transcript.jsonl"))
+    reply = host.say("a").json()
+    host.use(PLUGS)
+    assert reply["message"] == "cannot open the transcript"
+    assert "desk.py" in caplog.text
 
 
 @pytest.mark.anyio

@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import logging
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import aclosing, asynccontextmanager
 from pathlib import Path
 
 from ...plugs import Message
@@ -13,7 +13,9 @@ from ...plugs._chain import Chain
 from ...plugs._config import Config
 from ...plugs._failure import RunFailed
 from ...plugs._transcript import Transcript, open_transcript
-from .._log import Sink
+from .._errors import AgentError
+from .._log import ApprovalRequest, Failure, LogMessage, Sink, TurnFinish
+from .._session import Session
 from .._state import SessionState
 from .passage import Passage
 
@@ -50,6 +52,32 @@ class Plugging:
             if len(self._idle) > MOST_SESSIONS:
                 await _end(self._idle.pop(next(iter(self._idle))))
 
+    async def run(self, session: Session, text: str | None) -> list[LogMessage]:
+        """What comes out of the plugs of a turn for `text`, or with None of the open one."""
+        told: list[LogMessage] = []
+
+        async def note(log: LogMessage) -> None:
+            told.append(log)
+
+        async def work(message: str | None, sink: Sink) -> None:
+            if message is not None:
+                session.send(message)
+            async with aclosing(session.run()) as logs:
+                async for log in logs:
+                    if not isinstance(log, ApprovalRequest | Failure | TurnFinish):
+                        await sink(log)
+
+        try:
+            async with self.passage(session.state, note) as passage:
+                closing = await passage.take(text, work)
+        except RunFailed as failure:
+            raise AgentError(f"the turn failed: {failure}") from None
+        return told + closing
+
+    async def end_session(self, id: str) -> None:
+        if (chain := self._idle.pop(id, None)) is not None:
+            await _end(chain)
+
     async def close(self) -> None:
         while self._idle:
             await _end(self._idle.popitem()[1])
@@ -64,7 +92,12 @@ class Plugging:
             raise RunFailed(problem, detail=problem)
         async with self._starting:
             if self._transcript is None:
-                self._transcript = open_transcript(self._config.transcript, self._state)
+                try:
+                    choice = self._config.transcript
+                    self._transcript = open_transcript(choice, self._state)
+                except RunFailed as failure:
+                    _log.error("%s\n%s", failure, failure.detail)
+                    raise
             if self._run is None:
                 run = Chain(self._config.entries, self._emit)
                 try:

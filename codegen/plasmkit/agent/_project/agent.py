@@ -14,6 +14,7 @@ from .. import _log
 from .._agent import Agent
 from .._errors import AgentError, words
 from .._runtime import AgentRuntime
+from .._session import Session
 from .._state import Outcome, PendingApproval
 from .archives import Archives, open_archives
 from .assembly import assemble, open_toolbox
@@ -85,25 +86,42 @@ class PlasmAgent:
         *,
         approve: Callable[[PendingApproval], bool | Awaitable[bool]] | None = None,
     ) -> GenerateResult:
-        """One turn, in a fresh conversation. Raises `AgentError` if the turn fails.
+        """One turn, in a fresh conversation, through the project's plugs. Raises
+        `AgentError` if the turn fails.
 
         `approve` is asked about each call that waits for a person, and allows it by
         returning True. Without it, such a call is not made and `AgentError` is raised.
         """
+        if not isinstance(prompt, str):
+            raise AgentError("a message needs some text")
         session = self.agent.create_session(title="generate")
-        session.send(prompt)
+        try:
+            return await self._generate(session, prompt, approve)
+        finally:
+            if self._plugging is not None:
+                await self._plugging.end_session(session.id)
+
+    async def _generate(
+        self,
+        session: Session,
+        prompt: str,
+        approve: Callable[[PendingApproval], bool | Awaitable[bool]] | None,
+    ) -> GenerateResult:
         used: list[str] = []
-        finish = None
-        while finish is None:
-            async with aclosing(session.run()) as logs:
-                async for log in logs:
-                    if isinstance(log, _log.ToolCall):
-                        used.append(log.tool)
-                    elif isinstance(log, _log.Failure):
-                        raise AgentError(f"the turn failed: {log.content}")
-                    elif isinstance(log, _log.TurnFinish):
-                        finish = log
-            for waiting in session.approvals:
+        logs = await self._run(session, prompt)
+        while True:
+            for log in logs:
+                if isinstance(log, _log.ToolCall):
+                    used.append(log.tool)
+                elif isinstance(log, _log.Failure):
+                    raise AgentError(f"the turn failed: {log.content}")
+                elif isinstance(log, _log.TurnFinish):
+                    usage = Usage(log.input_tokens, log.output_tokens)
+                    return GenerateResult(
+                        log.content, log.steps, usage, used, log.outcome
+                    )
+            asked = [e.approval for e in logs if isinstance(e, _log.ApprovalRequest)]
+            for waiting in asked:
                 if approve is None:
                     raise AgentError(
                         f"a call of `{waiting.tool}` needs approval, and was not made:"
@@ -111,8 +129,16 @@ class PlasmAgent:
                     )
                 agreed = await call_handler(approve, waiting) is True
                 (session.approve if agreed else session.decline)(waiting.id)
-        usage = Usage(finish.input_tokens, finish.output_tokens)
-        return GenerateResult(finish.content, finish.steps, usage, used, finish.outcome)
+            logs = await self._run(session, None)
+
+    async def _run(self, session: Session, prompt: str | None) -> list[_log.LogMessage]:
+        """Until the turn ends or waits. With None, it is the turn that is open."""
+        if self._plugging is not None:
+            return await self._plugging.run(session, prompt)
+        if prompt is not None:
+            session.send(prompt)
+        async with aclosing(session.run()) as logs:
+            return [log async for log in logs]
 
     async def close(self) -> None:
         """Ends its connections and processes. A second call does nothing."""

@@ -27,7 +27,6 @@ def run(args: argparse.Namespace) -> int:
     from ...agent._project.roots import find_roots
     from ...plugs._config import Config
     from ...plugs._proxy.link import take_stdio
-    from ...plugs._transcript import open_transcript
     from .. import proxying
 
     roots = find_roots(args.project)
@@ -39,8 +38,9 @@ def run(args: argparse.Namespace) -> int:
     if project.fault is not None:
         return console.BAD_INPUT
     config = project.plugs or Config()
-    transcript = open_transcript(config.transcript, roots.state)
-    return proxying.proxy(stdio, config.entries, _agent(project), transcript)
+    return proxying.proxy(
+        stdio, config.entries, _agent(project), config.transcript, roots.state
+    )
 
 
 @contextlib.asynccontextmanager

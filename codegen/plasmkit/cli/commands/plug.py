@@ -9,7 +9,6 @@ from pathlib import Path
 from ...plugs._config import load_config
 from ...plugs._proxy.child import Child
 from ...plugs._proxy.link import take_stdio
-from ...plugs._transcript import open_transcript
 from .. import console, proxying, render
 
 
@@ -36,14 +35,8 @@ def run(args: argparse.Namespace) -> int:
     if not config.ok:
         return console.BAD_INPUT
     choice = args.transcript or config.transcript is None or config.transcript
-    try:
-        transcript = open_transcript(choice, args.config.parent / ".plasm")
-    except OSError as error:
-        advice = "name another with `--transcript`, or set `transcript: false`"
-        console.error(f"cannot open the transcript: {error}; {advice}")
-        return console.BAD_INPUT
-    child = Child(args.command)
-    status = proxying.proxy(stdio, config.entries, child.running(), transcript)
+    child, state = Child(args.command), args.config.parent / ".plasm"
+    status = proxying.proxy(stdio, config.entries, child.running(), choice, state)
     if status == console.OK and child.status:
         console.error(f"the agent ended with status {child.status}")
         return child.status
