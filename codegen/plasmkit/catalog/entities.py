@@ -50,6 +50,9 @@ def complete_entities(context: Context) -> None:
         context.entities[capability["entity"]]["capabilities"].append(name)
         if capability["kind"] in READS:
             reads.setdefault(gives(capability), []).append(capability)
+    results = {
+        c["result"]["entity"] for c in context.capabilities.values() if c["result"]
+    }
     declared = context.domain.map("capabilities")
     all_known = not declared.dropped
     for name, entity in context.entities.items():
@@ -60,7 +63,7 @@ def complete_entities(context: Context) -> None:
             always.intersection_update(read["provides"])
         for each in always.union(entity["key"]):
             entity["fields"][each]["always"] = "optional" not in entity["fields"][each]
-        used = entity["capabilities"] or name in reads
+        used = entity["capabilities"] or name in results
         if all_known and not used and not node.wrote("abstract"):
             message = f"`{name}` has no capability"
             suggestion = "add one, or mark it `abstract: true`"

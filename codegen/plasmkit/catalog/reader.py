@@ -62,6 +62,15 @@ def read(path: Path, report: Report) -> Map | None:
         return None
 
 
+def parse(name: str, data: bytes, report: Report) -> Map | None:
+    """The same as `read`, for bytes from elsewhere and of any length."""
+    try:
+        return _Reader(_decode(name, data), report).document()
+    except _Refused as refusal:
+        report.add(*refusal.args)
+        return None
+
+
 def read_text(path: Path, report: Report) -> str | None:
     """A file's text with `\\n` line ends, or None once the reason has been reported."""
     try:
@@ -93,11 +102,15 @@ def _open(path: Path) -> File:
     if len(data) > limits.MAX_FILE_BYTES:
         message = f"the file is larger than {limits.MAX_FILE_BYTES >> 20} MiB"
         raise _Refused("limit-exceeded", start, message)
+    return _decode(str(path), data)
+
+
+def _decode(name: str, data: bytes) -> File:
     data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     try:
-        return File(str(path), data.decode("utf-8-sig"))
+        return File(name, data.decode("utf-8-sig"))
     except UnicodeDecodeError as error:
-        file = File(str(path), data.decode("utf-8-sig", "replace"))
+        file = File(name, data.decode("utf-8-sig", "replace"))
         offset = len(error.object[: error.start].decode())
         at = (file, offset, offset + 1, "")
         message = "the file is not valid UTF-8"

@@ -20,6 +20,7 @@ COMMANDS = {
     "check": "report every mistake in catalogs",
     "dev": "serve an agent project, reloading it as it changes",
     "eval": "run an agent's evals, and score discovery on catalogs",
+    "import": "write a catalog from an OpenAPI or Swagger document",
     "info": "report what an agent project holds, and what is wrong with it",
     "init": "start an agent project",
     "ir": "print a catalog's compiled form, as JSON",

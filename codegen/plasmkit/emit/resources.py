@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from .._words import snake
 from ..ir.capabilities import Argument, Capability
 from ..ir.catalog import Catalog
 from ..ir.entities import Entity, Link, Relation
@@ -16,7 +17,6 @@ from .hints import BOOL, NONE, OMIT, OMIT_TYPE, Hint, Symbol, either
 from .inputs import Inputs
 from .names import FETCH, Methods, Names, Parameters
 from .specs import Method, Parameter, Resource, Signature, Verb
-from .spelling import snake
 from .text import INDENT
 
 _FETCH = Parameter(FETCH, [BOOL], Symbol("builtins", "True"))

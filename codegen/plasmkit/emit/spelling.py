@@ -5,6 +5,8 @@ from __future__ import annotations
 from keyword import iskeyword
 from unicodedata import normalize
 
+from .._words import runs, snake
+
 # A build with nothing to do imports this module, and should not pay for `typing`.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,33 +21,6 @@ _DEVICES = {"con", "prn", "aux", "nul"} | {
 _LONGEST_STEM = 50
 
 
-def _runs(name: str) -> list[str]:
-    """The runs of letters and digits, in the normal form that Python gives identifiers."""
-    text = normalize("NFKC", name)
-    if text.isascii() and text.replace("_", "").isalnum():
-        return [run for run in text.split("_") if run]
-    # From Python 3.13, an identifier could hold the invisible joiners.
-    visible = (c if c.isprintable() else " " for c in text)
-    kept = (c if c != "_" and f"a{c}".isidentifier() else " " for c in visible)
-    return "".join(kept).split() or ["unnamed"]
-
-
-def snake(name: str) -> str:
-    """Lower-case words joined by `_`. The result may be a keyword, or open with a digit."""
-    words = []
-    for run in _runs(name):
-        start = 0
-        for at in () if run[1:].islower() else range(1, len(run)):
-            after_capital = run[at - 1].isupper()
-            if run[at].isupper() and (
-                not after_capital or run[at + 1 : at + 2].islower()
-            ):
-                words.append(run[start:at])
-                start = at
-        words.append(run[start:])
-    return normalize("NFKC", "_".join(words).lower())
-
-
 def identifier(name: str, reserved: Container[str] = ()) -> str:
     """A public snake-case identifier that is not among `reserved`."""
     result = snake(name)
@@ -58,8 +33,8 @@ def identifier(name: str, reserved: Container[str] = ()) -> str:
 
 def class_name(*names: str) -> str:
     """A public identifier with a capital for each word. Other capitals stay."""
-    runs = (run for name in names for run in _runs(name))
-    result = normalize("NFKC", "".join(run[0].upper() + run[1:] for run in runs))
+    pieces = (run for name in names for run in runs(name))
+    result = normalize("NFKC", "".join(run[0].upper() + run[1:] for run in pieces))
     if not result.isidentifier():
         result = normalize("NFKC", f"N{result}")
     return f"{result}_" if iskeyword(result) else result

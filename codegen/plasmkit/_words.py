@@ -1,0 +1,32 @@
+"""The words of a name, whatever its case and separators."""
+
+from __future__ import annotations
+
+from unicodedata import normalize
+
+
+def runs(name: str) -> list[str]:
+    """The runs of letters and digits, in the normal form that Python gives identifiers."""
+    text = normalize("NFKC", name)
+    if text.isascii() and text.replace("_", "").isalnum():
+        return [run for run in text.split("_") if run]
+    # From Python 3.13, an identifier could hold the invisible joiners.
+    visible = (c if c.isprintable() else " " for c in text)
+    kept = (c if c != "_" and f"a{c}".isidentifier() else " " for c in visible)
+    return "".join(kept).split() or ["unnamed"]
+
+
+def snake(name: str) -> str:
+    """Lower-case words joined by `_`. The result may be a keyword, or open with a digit."""
+    words = []
+    for run in runs(name):
+        start = 0
+        for at in () if run[1:].islower() else range(1, len(run)):
+            after_capital = run[at - 1].isupper()
+            if run[at].isupper() and (
+                not after_capital or run[at + 1 : at + 2].islower()
+            ):
+                words.append(run[start:at])
+                start = at
+        words.append(run[start:])
+    return normalize("NFKC", "_".join(words).lower())

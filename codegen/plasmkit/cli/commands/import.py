@@ -1,0 +1,127 @@
+"""Write a catalog from an OpenAPI 3 or Swagger 2 document, as JSON or YAML."""
+
+from __future__ import annotations
+
+import argparse
+import gc
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from ..._build.checking import check
+from ...catalog.sources import find
+from ...openapi.importer import FILES, Imported, convert
+from ...openapi.output import files
+from .. import console, render
+from ..dispatch import UsageError
+
+_SHARES = {
+    "typed_replies": "replies with a schema are typed",
+    "gets": "reads of one row are gets",
+    "queries": "lists beside them are queries of the same entity",
+    "paged_lists": "lists with paging parameters page by themselves",
+}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("document", metavar="FILE", help="the document's path or URL")
+    parser.add_argument(
+        "--out", metavar="DIR", type=Path, required=True, help="the catalog's directory"
+    )
+    for flag, help in ("--include", "import only"), ("--exclude", "leave out"):
+        parser.add_argument(
+            flag,
+            metavar="TAG_OR_PATH",
+            action="append",
+            default=[],
+            help=f"{help} this tag, or this path and all below it; may be repeated",
+        )
+    parser.add_argument(
+        "--base-url", metavar="URL", help="the server, in place of the document's"
+    )
+    parser.add_argument(
+        "--force", action="store_true", help="overwrite files that were edited by hand"
+    )
+    parser.add_argument("--json", action="store_true", help="report as JSON")
+
+
+def run(args: argparse.Namespace) -> int:
+    if args.base_url is not None:
+        _check_base_url(args.base_url)
+    files.check_writable(args.out, FILES, force=args.force)
+    gc.disable()  # An import only accumulates objects.
+    try:
+        imported = convert(
+            args.document,
+            include=args.include,
+            exclude=args.exclude,
+            base_url=args.base_url,
+        )
+    finally:
+        gc.enable()
+    files.write(args.out, imported.files)
+    for warning in imported.warnings:
+        console.note(f"plasmkit: warning: {_printable(warning)}")
+    if args.json:
+        console.result_json(_report(imported))
+    else:
+        console.result("\n".join(map(_printable, _lines(args.out, imported))))
+    return _check_additions(args.out)
+
+
+def _check_base_url(url: str) -> None:
+    try:
+        parts = urlsplit(url)
+        usable = (
+            parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+        )
+    except ValueError:
+        usable = False
+    if not usable or set(url) & set("?# ") or "@" in parts.netloc:
+        raise UsageError("--base-url takes a URL such as https://api.example/v1")
+
+
+def _check_additions(directory: Path) -> int:
+    """An overlay or a program may name something that the document no longer has."""
+    [source] = find([directory])
+    if len(source.files) == len(FILES):
+        return console.OK
+    checked = check(source)
+    render.show(checked.diagnostics)
+    return console.OK if checked.catalog else console.BAD_INPUT
+
+
+def _report(imported: Imported) -> dict[str, object]:
+    return {
+        "operations": imported.operations,
+        "imported": imported.operations - len(imported.left_out),
+        "excluded": imported.excluded,
+        "entities": len(imported.catalog["entities"]),
+        **{
+            name: {"done": share.done, "total": share.total, "missed": share.missed}
+            for name, share in imported.shares.items()
+        },
+        "left_out": [
+            {"operation": label, "reason": reason}
+            for label, reason in imported.left_out.items()
+        ],
+        "warnings": imported.warnings,
+    }
+
+
+def _lines(directory: Path, imported: Imported) -> list[str]:
+    total, entities = imported.operations, len(imported.catalog["entities"])
+    lines = [
+        f"{directory}: {total - len(imported.left_out)} of"
+        f" {console.count(total, 'operation')} imported, on {entities}"
+        f" entit{'y' if entities == 1 else 'ies'}"
+        + (f"; {imported.excluded} more excluded" if imported.excluded else "")
+    ]
+    for name, share in imported.shares.items():
+        lines.append(f"  {share.done} of {share.total} {_SHARES[name]}")
+        lines += [f"    not {label}" for label in share.missed]
+    return lines + [f"left out: {op}: {why}" for op, why in imported.left_out.items()]
+
+
+def _printable(text: str) -> str:
+    """A document's text cannot steer the terminal."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)

@@ -1,0 +1,177 @@
+"""The last pass: short names for methods and relations."""
+
+from __future__ import annotations
+
+import re
+from itertools import takewhile
+
+from ..words import Vocabulary, plain, unique, words
+from .model import Endpoint, Entity, Relation
+from .routes import ANY, READING, VERBS, Route, collections_of, shared, subject, telling
+
+_BY_METHOD = {"POST": "create", "PUT": "set", "PATCH": "update", "DELETE": "delete"}
+_BY_METHOD |= {"GET": "get", "HEAD": "head", "OPTIONS": "options"}
+_PLAINER = {"edit": "update", "modify": "update", "change": "update"}
+_FILLERS = {"a", "an", "the", "using"}
+_NOUNS = ("list", "get")
+_TELLING = ("check", "download", "validate", "translate")
+_Words = tuple[str, ...]
+
+
+class Namer:
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        self._vocabulary = vocabulary
+        self._capabilities: set[str] = set()
+
+    def name_methods(self, entity: Entity, endpoints: list[Endpoint]) -> None:
+        """The plainest endpoint of each kind has the first choice."""
+        taken: set[str] = set()
+        ranked = sorted(endpoints, key=lambda each: _rank(entity, each))
+        lists = [e for e in endpoints if e.kind == "query" and e.result is entity]
+        for endpoint in ranked:
+            wishes = self._wishes(entity, endpoint)
+            if lists == [endpoint] and entity.item is None:
+                wishes.insert(0, ("query",))
+            method = unique(("_".join(each) for each in wishes if each), taken)
+            taken.add(method)
+            whole = plain("_".join((*words(entity.name), method)))
+            endpoint.name = unique([whole], self._capabilities)
+            self._capabilities.add(endpoint.name)
+
+    def _wishes(self, entity: Entity, endpoint: Endpoint) -> list[_Words]:
+        """The short names, then those with the last variable or the parent added."""
+        route, tail = endpoint.route, endpoint.tail
+        scope: _Words = ()
+        if _is_elsewhere(endpoint):
+            scope, tail = self._elsewhere(entity, route)
+        elif not endpoint.keyed:
+            scope = (telling(route) or [()])[0]
+            scope = () if self._vocabulary.singular(scope) == entity.noun else scope
+        by = ("by", *words(endpoint.keywords[-1])) if tail[-1:] == (ANY,) else ()
+        short = self._short(entity, endpoint, tail, by, bool(scope))
+        stem = ("list",) if short[-1] == ("query",) else short[-1]
+        by = () if "by" in stem else by
+        longer = [(*stem, *by)] if by else []
+        if scope:
+            longer += [(*stem, "for", *scope), (*stem, "for", *scope, *by)]
+        named = tuple(w for w in words(endpoint.operation.id) if w not in _FILLERS)
+        return [*short, *longer, named]
+
+    def _short(
+        self, entity: Entity, endpoint: Endpoint, tail: Route, by: _Words, scoped: bool
+    ) -> list[_Words]:
+        kind, singular = endpoint.kind, self._vocabulary.singular
+        said, is_own = self._said(endpoint, tail), endpoint.result is entity
+        usual = {*entity.noun, *words(entity.name), *READING}
+        usual = usual.union(*telling(entity.item or ()))
+        rest = tuple(w for w in said if usual.isdisjoint((w, *singular((w,)))))
+        if kind == "search" and is_own:
+            return [(kind,), (kind, *rest)]
+        if kind == "query" and is_own:
+            if rest and _is_elsewhere(endpoint) and not scoped:
+                rest = tuple(word for word in said if word not in READING)
+            is_named = singular(subject(endpoint.route)) == entity.noun
+            listed = [("list", *rest)] if rest or not (scoped or by) else []
+            return [(kind,), *listed] if is_named or not rest else listed
+        if kind == "create":
+            return [(kind,), (kind, *rest)]
+        if not tail and kind in ("get", "update", "delete"):
+            return [(kind,), ("replace",)] if endpoint.method == "PUT" else [(kind,)]
+        if is_own and endpoint.reads and _is_elsewhere(endpoint):
+            return [("get", *rest, *by) if rest or by else ("get", "current")]
+        short = self._verbs(endpoint, tail, said)
+        if entity.item and not endpoint.keyed:
+            if not tail and short[0] in (("update",), ("delete",), ("set",)):
+                return [(*short[0], "many")]
+            if is_own and by and kind == "get":
+                return [("get", *by), *short]
+        return short
+
+    def _elsewhere(self, entity: Entity, route: Route) -> tuple[_Words, Route]:
+        """For a route that is not the entity's own: its parent's noun, and what follows."""
+        start = len(shared(entity.item or (), route))
+        end = len(route)
+        while end and route[end - 1] == ANY:
+            end -= 1
+        after = max((at + 1 for at in range(end) if route[at] == ANY), default=0)
+        steps = telling(route[:after])
+        scope = self._vocabulary.singular(steps[-1]) if steps else ()
+        return scope, route[after if after or ANY in route[:start] else 0 :]
+
+    def _said(self, endpoint: Endpoint, tail: Route) -> _Words:
+        """The words of the tail, with a plural made singular where it means one."""
+        said: list[str] = []
+        for at, step in enumerate(tail):
+            is_last = at == len(tail) - 1
+            adds = is_last and endpoint.method == "POST" and not endpoint.many
+            one = tail[at + 1 : at + 2] == (ANY,) and not endpoint.many
+            for each in telling((step,)):
+                is_one = one or (adds and endpoint.result and each[0] not in VERBS)
+                said += self._vocabulary.singular(each) if is_one else each
+        if said[-1:] == ["my"]:
+            said[-1] = "me"
+        return tuple(dict.fromkeys(said))
+
+    def _verbs(self, endpoint: Endpoint, tail: Route, said: _Words) -> list[_Words]:
+        operation = endpoint.operation
+        usual = "list" if endpoint.reads and endpoint.many else None
+        usual = usual or _BY_METHOD[endpoint.method]
+        id = words(re.sub("Un([A-Z])", lambda m: f"Un{m[1].lower()}", operation.id))
+        spoken = [*id, *words(operation.summary)[:2]]
+        verbs = [_PLAINER.get(word, word) for word in spoken if word in VERBS]
+        own = words(endpoint.home.name) if endpoint.home else ()
+        if endpoint.reads:
+            verbs = [each for each in verbs if each in _TELLING]
+        else:
+            verbs = [each for each in verbs if each not in own and each != "list"]
+        verb = next(iter(verbs), usual)
+        last = (telling(tail[-1:]) or [()])[0]
+        ends = (w for w in last[:1] + last[-1:] if w in VERBS and w not in own)
+        in_path = next((w for w in ends if endpoint.reads or w not in _NOUNS), None)
+        is_done = endpoint.method in ("POST", "PUT", "PATCH") and verb != "update"
+        if in_path in READING - {"search", "query"}:
+            return [(usual, *(word for word in said if word != in_path))]
+        if in_path and (is_done or in_path in (*READING, "contains", *_TELLING)):
+            first = (in_path, *(word for word in said if word not in (verb, in_path)))
+            return [first] + [(verb, *said)] * (verb not in said)
+        # Not `test_tests`, or `unlock_lock`.
+        stem = verb.removeprefix("un")
+        return [(verb, *(w for w in said if not w.removeprefix("un").startswith(stem)))]
+
+    def name_relations(self, endpoints: list[Endpoint]) -> None:
+        """A list below a row's route, that needs no more than that row, is its relation."""
+        for endpoint in sorted(endpoints, key=lambda each: len(each.route)):
+            parent, parameters = endpoint.parent, endpoint.operation.parameters
+            if parent is None or endpoint.keyed or endpoint.home is not endpoint.result:
+                continue
+            paged = (endpoint.pagination or {}).get("params", ())
+            needed = [p for p in parameters if p.required and p.name not in paged]
+            if endpoint.kind != "query" or len(needed) > len(parent.key):
+                continue
+            after = takewhile(lambda step: step != ANY, reversed(endpoint.route))
+            steps = telling(tuple(reversed(list(after))))
+            if said := tuple(dict.fromkeys(word for step in steps for word in step)):
+                name = unique([plain("_".join(said))], parent.relations)
+                parts = (part.name for part in parent.key)
+                bindings = dict(zip(endpoint.variables, parts, strict=False))
+                parent.relations[name] = Relation(endpoint, bindings)
+
+
+def _is_elsewhere(endpoint: Endpoint) -> bool:
+    """Whether it lives with the rows that it gives, though its route is not theirs."""
+    return bool(endpoint.route) and endpoint.tail == endpoint.route
+
+
+def _rank(entity: Entity, endpoint: Endpoint) -> tuple[int, ...]:
+    own = [entity.item, *collections_of(entity.item)] if entity.item else []
+    variables = endpoint.route.count(ANY)
+    is_admin = ("admin",) in telling(endpoint.route)
+    return (
+        endpoint.route != entity.item,
+        endpoint.route not in own,
+        is_admin,
+        _is_elsewhere(endpoint),
+        variables,
+        len(endpoint.route),
+        endpoint.method != "PATCH",
+    )

@@ -1,0 +1,1 @@
+"""The recovered domain, in the keys and files of a catalog."""

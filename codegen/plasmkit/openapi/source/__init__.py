@@ -1,0 +1,1 @@
+"""What a document says, with its dialect and its faults taken out."""

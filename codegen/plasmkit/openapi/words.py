@@ -1,0 +1,87 @@
+"""Names and prose, as a catalog spells them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Container, Iterable
+from functools import lru_cache
+from itertools import chain, count
+
+import inflection
+
+from .._words import snake
+
+_PLAIN = re.compile(r"[A-Za-z_][A-Za-z0-9_]*").fullmatch
+_SURROGATES = re.compile("[\ud800-\udfff]")
+_LONGEST_PROSE = 1000
+
+
+@lru_cache(maxsize=1 << 16)
+def words(name: str) -> tuple[str, ...]:
+    if not any(map(str.isalnum, name)):
+        return ()
+    return tuple(snake(name.replace("'s", "s")).split("_"))
+
+
+def squash(name: str) -> str:
+    """The form in which two spellings of one name compare equal."""
+    return "".join(words(name))
+
+
+def pascal(parts: Iterable[str]) -> str:
+    return "".join(part[:1].upper() + part[1:] for part in parts)
+
+
+def plain(name: str) -> str:
+    """The name itself if a program can spell it bare, else its words."""
+    if _PLAIN(name):
+        return name
+    sign = {"+": "plus_", "-": "minus_"}.get(name[:1], "") * name[1:].isdigit()
+    spelt = sign + "_".join(words(name)) or "unnamed"
+    return f"n_{spelt}" if spelt[0].isdigit() else spelt
+
+
+def unique(wishes: Iterable[str], taken: Container[str], separator: str = "_") -> str:
+    """The first wish that is free, or else the first one with a number."""
+    first, *others = wishes
+    numbered = (f"{first}{separator}{number}" for number in count(2))
+    return next(each for each in chain([first], others, numbered) if each not in taken)
+
+
+def prose(*texts: object) -> str:
+    """The first paragraph of each text, as one line that says nothing twice."""
+    kept: list[str] = []
+    for text in texts:
+        if isinstance(text, str) and text.strip():
+            paragraphs = re.split(r"\n\s*\n", _SURROGATES.sub("", text).strip())
+            line = " ".join(paragraphs[0].split())
+            kept = [k for k in kept if k.lower().rstrip(".") not in line.lower()]
+            kept += [] if any(line.lower() in k.lower() for k in kept) else [line]
+    ended = [k if k[-1:] in ".!?:" else f"{k}." for k in kept[:-1]]
+    whole = " ".join(ended + kept[-1:])
+    return whole if len(whole) <= _LONGEST_PROSE else f"{whole[:_LONGEST_PROSE]}..."
+
+
+class Vocabulary:
+    """A document's own words, which settle what the rules of English get wrong."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self._known = {word for name in names for word in words(name)}
+        self._singulars: dict[str, str] = {}
+
+    def singular(self, parts: tuple[str, ...]) -> tuple[str, ...]:
+        if not parts:
+            return parts
+        if parts[-1] not in self._singulars:
+            self._singulars[parts[-1]] = self._singular(parts[-1])
+        return *parts[:-1], self._singulars[parts[-1]]
+
+    def _singular(self, word: str) -> str:
+        ruled = inflection.singularize(word)
+        if ruled in self._known and ruled != word:
+            return ruled
+        if len(word) < 3 or word.endswith(("ss", "us", "sis")):
+            return word
+        if not word.endswith("s"):  # `data` and `media` are not plurals here.
+            return word if word.endswith(("a", "i")) else ruled
+        return word[:-1] if word[:-1] in self._known else ruled

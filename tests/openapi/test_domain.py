@@ -1,0 +1,192 @@
+"""Entities, keys, names and relations, as a generated client shows them."""
+
+import datetime
+
+import httpx2
+import pytest
+
+import plasmkit
+from tests.openapi.documents import (
+    FILE,
+    FLAG,
+    INT,
+    TEXT,
+    Imported,
+    array,
+    content,
+    document,
+    obj,
+    op,
+    ref,
+)
+
+FARM = {"name": "farm_id", "in": "path", "schema": INT}
+NUMBER = {"name": "index", "in": "path", "schema": INT}
+SCHEMAS = {
+    "FarmDetail": obj("id", "name", id=INT, name=TEXT, acres=INT),
+    "FarmSummary": obj("id", "name", id=INT, name=TEXT),
+    "Tree": obj(
+        number=INT,
+        id=INT,
+        kind=TEXT | {"enum": ["fig", "plum"]},
+        planted=TEXT | {"format": "date"},
+        nurseryFarmId=INT,
+        place=obj("row", row=INT),
+        **{"+1": INT, "a.b": TEXT},
+    ),
+}
+TREE = "/farms/{farm_id}/trees/{index}"
+ORCHARD = document(
+    {
+        "GET /farms": op(obj(farms=array(ref("FarmSummary")), total=INT)),
+        "POST /farms": op(obj(data=ref("FarmDetail")), body=obj("name", name=TEXT)),
+        "GET /farms/{farm_id}": op(obj(data=ref("FarmDetail"), ok=FLAG), FARM),
+        "DELETE /farms/{farm_id}": op(None, FARM),
+        "GET /farms/{farm_id}/trees": op(array(ref("Tree")), FARM),
+        "POST /farms/{farm_id}/trees": op(ref("Tree"), FARM, body=ref("Tree")),
+        f"GET {TREE}": op(ref("Tree"), FARM, NUMBER),
+        f"PATCH {TREE}": op(ref("Tree"), FARM, NUMBER, body=obj(number=INT)),
+        f"POST {TREE}/restore": op(None, FARM, NUMBER),
+        "GET /trees/search": op(array(ref("Tree"))),
+        "GET /farms/{farm_id}/crops": op(array(TEXT), FARM),
+        "GET /farms/{farm_id}/weather": op(obj(rain=INT, sun=INT), FARM),
+        "GET /farms/{farm_id}/count": op(INT, FARM),
+        "GET /farms/{farm_id}/deed.{type}": op(content(FILE, "application/pdf"), FARM),
+        "PUT /farms/{farm_id}/logo": op(None, FARM, body=content(FILE, "image/png")),
+        "GET /health": op(content(TEXT, "text/plain")),
+    },
+    SCHEMAS,
+)
+
+
+@pytest.fixture(scope="module")
+def orchard(tmp_path_factory):
+    api = Imported(tmp_path_factory.mktemp("orchard"), ORCHARD)
+    return api, api.client()
+
+
+@pytest.fixture
+def api(orchard):
+    orchard[0].requests.clear()
+    return orchard[0]
+
+
+@pytest.fixture
+def client(orchard):
+    return orchard[1]
+
+
+def test_a_list_and_its_get_give_one_entity_out_of_their_envelopes(api, client):
+    row = {"id": 3, "name": "Hill"}
+    api.replies = [{"farms": [row]}, {"data": row | {"acres": 9}}, {"data": row}]
+    [farm] = client.farm.query().hydrated()
+    assert (type(farm), farm.acres) == (api.models.Farm, 9)
+    assert client.farm.create(name="Hill").id == 3
+    assert client.farm.delete(farm).status == 200
+    assert api.sent == ["GET /farms", "GET /farms/3", "POST /farms", "DELETE /farms/3"]
+
+
+def test_a_nested_path_is_a_compound_key_and_a_relation(api, client):
+    row = {"number": 2, "id": 77, "planted": "2031-03-01", "nurseryFarmId": 8}
+    api.replies = [[row | {"place": {"row": 4}, "+1": 6, "a.b": "c"}], row, {}, row]
+    [tree] = client.farm.trees(api.models.Farm(id=3, name="Hill"))
+    assert (tree.farm_id, tree.planted) == (3, datetime.date(2031, 3, 1))
+    assert (tree.place.row, tree.plus_1, tree.a_b) == (4, 6, "c")
+    client.tree.update(tree, number=5)
+    assert api.body == {"number": 5}
+    client.tree.restore(tree)
+    client.tree.get(farm_id=3, index=2)
+    api.replies = [{"data": {"id": 8, "name": "Dale"}}]
+    assert client.tree.nursery_farm(tree).name == "Dale"
+    assert api.sent == [
+        "GET /farms/3/trees",
+        "PATCH /farms/3/trees/2",
+        "POST /farms/3/trees/2/restore",
+        "GET /farms/3/trees/2",
+        "GET /farms/8",
+    ]
+
+
+def test_a_row_that_lacks_its_parents_id_is_kept(api, client):
+    api.replies = [[{"number": 2}]]
+    [tree] = client.tree.search()
+    with pytest.raises(plasmkit.ArgumentError, match="farm_id"):
+        client.tree.restore(tree)
+
+
+def test_an_enum_is_checked_before_anything_is_sent(api, client):
+    with pytest.raises(plasmkit.ArgumentError, match="kind"):
+        client.tree.create(farm_id=3, kind="oak")
+    assert api.sent == []
+
+
+def test_replies_that_fit_no_entity_are_typed(api, client):
+    pdf = httpx2.Response(
+        200, content=b"%PDF", headers={"content-type": "application/pdf"}
+    )
+    api.replies = [["fig"], {"rain": 1}, 12, pdf, httpx2.Response(200, text="fine")]
+    assert [row.value for row in client.farm.list_crops(3)] == ["fig"]
+    assert client.farm.get_weather(3).rain == 1
+    assert client.farm.get_count(3).value == 12
+    assert client.farm.get_deed_as(3, type="pdf").value.data == b"%PDF"
+    assert client.health.get().value == "fine"
+    assert api.sent[3] == "GET /farms/3/deed.pdf"
+
+
+def test_a_file_is_the_whole_body(api, client):
+    client.farm.set_logo(3, body=plasmkit.Attachment(b"PNG", "image/png"))
+    [request] = api.requests
+    assert (request.content, request.headers["content-type"]) == (b"PNG", "image/png")
+
+
+def test_the_summary_counts_what_was_recovered(api):
+    counts = {
+        k: (v["done"], v["total"]) for k, v in api.report.items() if "missed" in str(v)
+    }
+    assert counts == {
+        "typed_replies": (11, 11),
+        "gets": (2, 2),
+        "queries": (2, 2),
+        "paged_lists": (0, 0),
+    }
+    assert (api.report["imported"], api.report["left_out"]) == (16, [])
+
+
+def test_one_schema_under_two_parents_makes_two_entities(imported):
+    hook, operations = ref("Hook"), {}
+    for parent in "farms", "shops":
+        operations[f"GET /{parent}/{{id}}/hooks/{{hook}}"] = op(hook)
+        operations[f"PATCH /{parent}/{{id}}/hooks/{{hook}}"] = op(hook, body=hook)
+    api = imported(document(operations, {"Hook": obj(id=TEXT, url=TEXT)}))
+    client = api.client({"id": "h"}, {"id": "h"})
+    client.shop_hook.update(client.shop_hook.get(shop_id="s", hook="h"), url="u")
+    assert api.sent == ["GET /shops/s/hooks/h", "PATCH /shops/s/hooks/h"]
+
+
+def test_a_document_with_no_schemas_still_has_gets_and_queries(imported):
+    loose = {"content": {"application/json": {}}}
+    api = imported(document({"GET /bees": op(loose), "GET /bees/{id}": op(loose)}))
+    client = api.client([{"id": "b", "age": 1}], {"age": 1})
+    [bee] = client.bee.query()
+    assert client.bee.get(bee).value == {"age": 1}
+    assert api.sent == ["GET /bees", "GET /bees/b"]
+
+
+def test_an_example_stands_in_for_a_schema(imported):
+    reply = {
+        "content": {"application/json": {"example": {"id": 1, "tags": [{"n": 2}]}}}
+    }
+    api = imported(document({"GET /bees/{id}": op(reply)}))
+    assert api.client({"id": 1, "tags": [{"n": 5}]}).bee.get(1).tags[0].n == 5
+
+
+def test_a_documents_text_stays_text(imported):
+    nasty = '"""\\\n\x1b{{ x }} \u2028 #: \'a\''
+    node = op(obj(id=INT, **{nasty: TEXT}), summary=nasty, operationId=nasty)
+    node["parameters"] = [
+        {"name": nasty, "in": "query", "schema": TEXT | {"enum": [nasty]}}
+    ]
+    api = imported(document({"GET /we ird/{id}": node}))
+    row = api.client({"id": 1, nasty: "v"}).we_ird.get(1, x_a=nasty)
+    assert (row.x_a, dict(api.requests[0].url.params)) == ("v", {nasty: nasty})
+    assert api.requests[0].url.raw_path.startswith(b"/we%20ird/1?")
