@@ -1,4 +1,4 @@
-"""`python -m benchmarks [builds] [starts] [calls] [discovery] [tools] [agents] [plugs]`."""
+"""`python -m benchmarks [GROUP...]`."""
 
 from __future__ import annotations
 
@@ -10,12 +10,21 @@ from pathlib import Path
 from .table import HEADER
 from .workspace import CORPUS, install_peers
 
-GROUPS = ["builds", "starts", "calls", "discovery", "tools", "agents", "plugs"]
+GROUPS = [
+    "builds",
+    "starts",
+    "calls",
+    "discovery",
+    "tools",
+    "agents",
+    "plugs",
+    "imports",
+]
 
 
 def main(groups: list[str]) -> None:
     if not set(groups) <= set(GROUPS):
-        sys.exit(__doc__)
+        sys.exit(f"{__doc__} The groups are {GROUPS}.")
     if set(groups) - {"calls", "agents", "plugs"} and not CORPUS.is_dir():
         sys.exit(
             f"{CORPUS} is missing: set PLASMKIT_TEST_DATA, or run `calls agents plugs`"

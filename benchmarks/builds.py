@@ -9,16 +9,14 @@ from pathlib import Path
 
 from . import measure, synthetic
 from .table import Line
-from .workspace import CORPUS, PYTHON, build, peer_build
+from .workspace import CORPUS, PYTHON, build, mended_pokeapi, peer_build
 
 
 def lines(work: Path) -> Iterator[Line]:
     catalog, out = work / "pokeapi", work / "clients"
     shutil.copytree(CORPUS / "catalogs/pokeapi", catalog, copy_function=shutil.copyfile)
     catalog.chmod(0o755)
-    document = work / "pokeapi.yaml"
-    text = (CORPUS / "openapi/pokeapi.yaml").read_text("utf-8")
-    document.write_text(text.replace("type: ''", "type: string"), "utf-8")
+    document = mended_pokeapi(work)
     mappings, edits = catalog / "mappings.yaml", itertools.count()
     original = mappings.read_text("utf-8")
     assert "value: berry\n" in original

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from pathlib import Path
 
 _HEAD = """\
@@ -74,3 +75,30 @@ def write_catalog(folder: Path, capabilities: int) -> Path:
     )
     (folder / "mappings.yaml").write_text(repeated(_MAPPINGS))
     return folder
+
+
+def write_document(path: Path, operations: int) -> Path:
+    """An OpenAPI document with five operations on each of its entities."""
+
+    def content(schema: object) -> dict[str, object]:
+        return {"description": "", "content": {"application/json": {"schema": schema}}}
+
+    paths, schemas = {}, {}
+    for number in range(operations // 5):
+        row = {"$ref": f"#/components/schemas/Thing{number}"}
+        fields: dict[str, object] = {f"field{n}": {"type": "string"} for n in range(12)}
+        fields["id"] = fields[f"thing{number // 2}_id"] = {"type": "integer"}
+        fields["parent"] = {"$ref": f"#/components/schemas/Thing{number // 2}"}
+        schemas[f"Thing{number}"] = {"type": "object", "properties": fields}
+        one = {"responses": {"200": content(row)}}
+        write = one | {"requestBody": content(row)}
+        page = {"name": "page", "in": "query", "schema": {"type": "integer"}}
+        rows = {"200": content({"type": "array", "items": row})}
+        paths[f"/thing{number}s"] = {
+            "get": {"parameters": [page], "responses": rows},
+            "post": write,
+        }
+        paths[f"/thing{number}s/{{id}}"] = {"get": one, "patch": write, "delete": {}}
+    document = {"openapi": "3.1.0", "paths": paths, "components": {"schemas": schemas}}
+    path.write_text(json.dumps(document), "utf-8")
+    return path

@@ -34,6 +34,14 @@ def build(catalog: Path, out: Path) -> measure.Cost:
     return measure.run([PLASMKIT, "build", catalog, "--out", out], out.parent)
 
 
+def mended_pokeapi(work: Path) -> Path:
+    """PokéAPI's document without the one fault for which the peer refuses it."""
+    text = (CORPUS / "openapi/pokeapi.yaml").read_text("utf-8")
+    path = work / "pokeapi.yaml"
+    path.write_text(text.replace("type: ''", "type: string"), "utf-8")
+    return path
+
+
 def peer_build(document: Path, out: Path) -> measure.Cost:
     """openapi-python-client, with the ruff that it runs on its output."""
     generate = f"{PEERS}/bin/openapi-python-client", "generate", "--meta", "none"

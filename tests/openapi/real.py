@@ -9,6 +9,7 @@ from plasmkit.openapi.source import loading
 from plasmkit.runtime.request.urls import spell_path
 from tests.openapi.validity import Judge, requests_of
 from tests.support.generate import compile_catalog, import_package, write_package
+from tests.support.pages import ROOT
 
 METHODS = ("get", "put", "post", "patch", "delete", "head", "options")
 
@@ -62,3 +63,13 @@ class Real:
         ]
         cells += [f"{report[s]['done']}/{report[s]['total']}" for s in shares]
         return "| " + " | ".join(cells) + " |"
+
+
+def assert_is_whole(real):
+    report, paged = real.report, real.report["paged_lists"]
+    assert report["imported"] == report["operations"] == len(real.templates())
+    for share in "typed_replies", "gets", "queries":
+        assert report[share]["missed"] == []
+    assert paged["done"] >= 0.9 * paged["total"]
+    page = (ROOT / "docs/openapi.md").read_text("utf-8").lower()
+    assert f"| {real.catalog['id']} {real.row()}" in page.replace("é", "e")

@@ -3,13 +3,16 @@
 import datetime
 import email
 import email.policy
+import functools
 import json
 import re
+import subprocess
+import sys
+import tempfile
+import warnings
+from pathlib import Path
 
 import httpx2
-from bravado_core.request import IncomingRequest, unmarshal_request
-from bravado_core.resource import build_resources
-from bravado_core.spec import Spec
 from openapi_core import Config, OpenAPI
 from openapi_core.testing import MockRequest
 from werkzeug.datastructures import ImmutableMultiDict
@@ -19,6 +22,7 @@ from plasmkit.emit import names
 from plasmkit.testing._values import Values
 
 BASE = "http://127.0.0.1:9"
+UNJUDGED = "the validator cannot read this request"
 
 
 def requests_of(package, every_argument):
@@ -78,9 +82,24 @@ def _as_argument(value, type):
             return plasmkit.Attachment(b"seven", "application/octet-stream", "seven")
         case "ref":
             return _id(type, None)
+        case "array" if len(value) > 1 and value[0] == value[1] == "0":
+            return [str(number) for number in range(len(value))]  # Ids must differ.
         case "array":
             return [_as_argument(each, type["items"]) for each in value]
     return value
+
+
+@functools.cache
+def _install_bravado():
+    """Into a folder that lasts as long as this process."""
+    folder = tempfile.TemporaryDirectory()
+    pins = Path(__file__).with_name("requirements-swagger.txt")
+    install = "pip", "install", "-q", "--no-deps", "--target", folder.name, "-r", pins
+    subprocess.run([sys.executable, "-m", *install], check=True, capture_output=True)
+    sys.path.append(folder.name)
+    with warnings.catch_warnings(action="ignore"):
+        __import__("bravado_core.spec")
+    return folder
 
 
 class Judge:
@@ -93,6 +112,10 @@ class Judge:
         self.is_swagger = "swagger" in document
         self.paths = document["paths"]
         if self.is_swagger:
+            _install_bravado()
+            from bravado_core.resource import build_resources
+            from bravado_core.spec import Spec
+
             config = {"validate_swagger_spec": False, "use_models": False}
             document = document | {"security": [], "basePath": "/"}
             # A full build would also fetch every metaschema that jsonschema knows of.
@@ -101,8 +124,18 @@ class Judge:
         else:
             for item in self.paths.values():
                 item.pop("servers", None)
-            document = document | {"servers": [{"url": BASE}]}
-            self.api = OpenAPI.from_dict(document, Config(spec_validator_cls=None))
+            # No value fits an empty `oneOf`, so no request could.
+            text = json.dumps(document).replace('"oneOf": []', '"x-oneOf": []')
+            document = json.loads(text) | {"servers": [{"url": BASE}]}
+            config = Config(
+                spec_validator_cls=None,
+                # Our samples do not know which free text is meant to be a URL.
+                extra_format_validators={"uri": lambda _: True},
+                extra_media_type_deserializers={
+                    "image/jpeg": lambda b, **_: b.decode()
+                },
+            )
+            self.api = OpenAPI.from_dict(document, config)
 
     def faults(self, request, template):
         """What is wrong with a request, as one for the operation at `template`."""
@@ -127,13 +160,15 @@ class Judge:
             content_type=request.headers.get("content-type", ""),
         )
         try:
-            errors = list(self.api.request_unmarshaller.iter_errors(mock))
+            errors = list(self.api.request_validator.iter_errors(mock))
         except TypeError:  # It cannot read a form whose member has a list of types.
             assert mock.content_type.startswith("multipart/")
-            return ["unjudged"]
-        return [f"{error}: {error.__cause__}"[:400] for error in errors]
+            return [UNJUDGED]
+        return [f"{error}: {error.__cause__}" for error in errors]
 
     def _swagger(self, request, template, in_path):
+        from bravado_core.request import IncomingRequest, unmarshal_request
+
         incoming, params = IncomingRequest(), request.url.params
         incoming.path, incoming.headers = in_path, request.headers
         lists = {name: params.get_list(name) for name in params}

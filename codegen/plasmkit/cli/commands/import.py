@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import gc
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -48,16 +47,12 @@ def run(args: argparse.Namespace) -> int:
     if args.base_url is not None:
         _check_base_url(args.base_url)
     files.check_writable(args.out, FILES, force=args.force)
-    gc.disable()  # An import only accumulates objects.
-    try:
-        imported = convert(
-            args.document,
-            include=args.include,
-            exclude=args.exclude,
-            base_url=args.base_url,
-        )
-    finally:
-        gc.enable()
+    imported = convert(
+        args.document,
+        include=args.include,
+        exclude=args.exclude,
+        base_url=args.base_url,
+    )
     files.write(args.out, imported.files)
     for warning in imported.warnings:
         console.note(f"plasmkit: warning: {_printable(warning)}")

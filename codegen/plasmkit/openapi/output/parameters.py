@@ -72,6 +72,12 @@ def query_and_headers(
             )
         elif each.location == "header" and each.name.lower() not in _SET_BY_US:
             headers[each.name] = _sent(arguments, each._replace(explode=False))
+        elif (
+            each.name.lower() == "content-type" and each.required and not operation.body
+        ):
+            shape = arguments.shapes.of(each.schema)
+            usual = shape.facts.get("default", "application/json")
+            headers["Content-Type"] = constant(next(iter(shape.choices), usual))
     if cookies:
         spelt = "; ".join(f"{each.name}=..." for each in cookies)
         required = any(each.required for each in cookies)
