@@ -45,7 +45,7 @@ def lines(work: Path) -> Iterator[Line | str]:
                 a + b for a, b in zip(totals[side], samples[side], strict=True)
             ]
         yield Line(f"Import and build of {document.stem}", samples)
-        command = [PLASMKIT, "import", document, "--out", work / "api", "--json"]
+        command = f"{PLASMKIT}", "import", f"{document}", f"--out={work}/api", "--json"
         report = json.loads(subprocess.run(command, capture_output=True).stdout)
         errors = _mypy_errors(work / "ours", PYTHON)
         cells = report["operations"], report["imported"], theirs[0], errors, theirs[1]
