@@ -133,6 +133,14 @@ class Pager:
         before = position.memory.get("rows")
         return before is not None and before == _digest(page.rows)
 
+    def may_be_first(self, position: Position) -> bool:
+        """Whether it is page 1 after page 0, which many servers take for the same page."""
+        return any(
+            param["kind"] == "counter"
+            and (param["start"], param["step"], position.values.get(name)) == (0, 1, 1)
+            for name, param in self._paging["params"].items()
+        )
+
     def following(
         self, position: Position, request: Outgoing, reply: Reply, page: PageFacts
     ) -> Position | None:

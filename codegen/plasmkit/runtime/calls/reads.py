@@ -106,10 +106,12 @@ def pages(
         rows, facts = _page(
             channel, operation, reply, variables, builder, pager.reads_rows
         )
-        if pager.repeats(position, facts):
+        is_repeat = pager.repeats(position, facts)
+        if is_repeat and not pager.may_be_first(position):
             return
         following = pager.following(position, request, reply, facts)
-        yield Batch(rows, reply, following)
+        if not is_repeat:
+            yield Batch(rows, reply, following)
         if following is None:
             return
         position = following
