@@ -20,6 +20,7 @@ A, B = [{"id": 1}, {"id": 2}], [{"id": 3}]
 LINKED = op(ROWS, query("page", INT))
 LINKED["responses"]["200"]["headers"] = {"Link": {"schema": TEXT}}
 NEXT = httpx2.Response(200, json=A, headers={"link": f'<{BASE}/bees?p=x>; rel="next"'})
+UP_TO_2 = INT | {"maximum": 2}
 CASES = {
     "page": (
         op(ROWS, query("page", INT), query("limit", INT)),
@@ -80,6 +81,128 @@ CASES = {
         [{"data": A, "has_more": True}, {"data": B, "has_more": False}],
         ["", "starting_after=2"],
     ),
+    "page from zero, on a server that starts at one": (
+        op(ROWS, query("page", INT | {"minimum": 0})),
+        [A, A, B, []],
+        ["page=0", "page=1", "page=2", "page=3"],
+    ),
+    "page from zero, which the server ignores": (
+        op(ROWS, query("page", INT | {"minimum": 0})),
+        [A + B] * 3,
+        ["page=0", "page=1", "page=2"],
+    ),
+    "page beside both kinds of size": (
+        op(
+            ROWS,
+            query("limit", UP_TO_2),
+            query("page", INT),
+            query("per_page", UP_TO_2),
+        ),
+        [A, B],
+        ["page=1&per_page=2", "page=2&per_page=2"],
+    ),
+    "members of a required object": (
+        op(
+            obj(content=ROWS, last=FLAG),
+            query("pageable", obj(page=INT | {"minimum": 0}, size=INT), required=True),
+        ),
+        [{"content": A, "last": False}, {"content": B, "last": True}],
+        ["page=0", "page=1"],
+    ),
+    "members of a deep object": (
+        op(ROWS, query("page", obj(number=INT, size=INT), style="deepObject")),
+        [A, B, []],
+        [f"page%5Bnumber%5D={number}" for number in (1, 2, 3)],
+    ),
+    "first beside max": (
+        op(ROWS, query("first", INT), query("max", INT)),
+        [A, B, []],
+        ["first=0", "first=2", "first=3"],
+    ),
+    "offset that is a token": (
+        op(obj(records=ROWS, offset=TEXT), query("offset")),
+        [{"records": A, "offset": "t"}, {"records": B}],
+        ["", "offset=t"],
+    ),
+    "offset that the reply repeats": (
+        op(obj(records=ROWS, offset=TEXT, total=TEXT), query("offset")),
+        [{"records": rows, "offset": "0"} for rows in (A, B, [])],
+        ["offset=0", "offset=2", "offset=3"],
+    ),
+    "token below next_page": (
+        op(obj(data=ROWS, next_page=obj(offset=TEXT, uri=TEXT)), query("offset")),
+        [{"data": A, "next_page": {"offset": "t"}}, {"data": B, "next_page": None}],
+        ["", "offset=t"],
+    ),
+    "any name with its next": (
+        op(obj(data=ROWS, next_spot=TEXT), query("spot"), query("limit", INT)),
+        [{"data": A, "next_spot": "t"}, {"data": B}],
+        ["", "spot=t"],
+    ),
+    "iterator until done": (
+        op(obj(data=ROWS, iterator=TEXT, done=FLAG), query("iterator")),
+        [
+            {"data": A, "iterator": "t", "done": False},
+            {"data": B, "iterator": "u", "done": True},
+        ],
+        ["", "iterator=t"],
+    ),
+    "Link in prose": (
+        op(ROWS, query("cursor", description="As given in the `Link` header.")),
+        [NEXT, B],
+        ["", "p=x"],
+    ),
+    "max_id beside since_id": (
+        op(ROWS, query("since_id"), query("max_id"), query("limit", INT)),
+        [A, B, []],
+        ["", "max_id=2", "max_id=3"],
+    ),
+    "a page with much beside its rows": (
+        op(
+            obj(found=ROWS, expand=TEXT, a=TEXT, b=TEXT, startAt=INT, total=INT),
+            query("startAt", INT),
+        ),
+        [{"found": rows} for rows in (A, B, [])],
+        ["startAt=0", "startAt=2", "startAt=3"],
+    ),
+    "a list with the schema of one row": (
+        op(ROWS["items"], query("page", INT)),
+        [A, B, []],
+        ["page=1", "page=2", "page=3"],
+    ),
+    "a token that no reply gives": (
+        op(ROWS, query("offset", description="A token from the last page.")),
+        [A + B],
+        [""],
+    ),
+    "a time to start at": (
+        op(ROWS, query("start_at", TEXT | {"format": "date-time"})),
+        [A + B],
+        [""],
+    ),
+    "a time to end before": (
+        op(ROWS, query("limit", INT), query("before", INT, description="Unix time.")),
+        [A + B],
+        [""],
+    ),
+    "a name within another": (
+        op(ROWS, query("searchCriteria[currentPage]", INT)),
+        [A, B, []],
+        [f"searchCriteria%5BcurrentPage%5D={number}" for number in (1, 2, 3)],
+    ),
+    "a link that may be an object, beside a cursor": (
+        op(
+            obj(data=ROWS, links=obj(next={"anyOf": [TEXT, obj(href=TEXT)]})),
+            query("page_cursor"),
+        ),
+        [{"data": A, "links": {"next": f"{BASE}/bees?p=x"}}, {"data": B}],
+        ["", "p=x"],
+    ),
+    "rows in a wrapper among other members": (
+        op(obj(action=TEXT, by=TEXT, data=obj(bees=ROWS)), query("page", INT)),
+        [{"data": {"bees": rows}} for rows in (A, B, [])],
+        ["page=1", "page=2", "page=3"],
+    ),
     "only a limit": (op(ROWS, query("limit", INT)), [A + B], [""]),
     "a range of times": (
         op(ROWS, query("limit", INT), query("after", TEXT | {"format": "date-time"})),
@@ -98,7 +221,9 @@ CASES = {
 def test_a_list_gives_every_row(imported, case):
     node, replies, queries = CASES[case]
     api = imported(document({"GET /bees": node}))
-    assert [bee.id for bee in api.client(*replies).bee.query()] == [1, 2, 3]
+    [entity] = api.domain["entities"]
+    rows = getattr(api.client(*replies), entity.lower()).query()
+    assert [bee.id for bee in rows] == [1, 2, 3]
     assert [request.url.query.decode() for request in api.requests] == queries
 
 
@@ -114,6 +239,31 @@ def test_a_search_by_post_pages_in_its_body(imported):
     client = api.client({"results": A, "next_cursor": "t"}, {"results": B})
     assert len(client.bee.search(q="x").all()) == 3
     assert api.body == {"q": "x", "start_cursor": "t"}
+
+
+def test_a_search_pages_in_an_object_of_its_body(imported):
+    body = obj(q=TEXT, paging=obj(cursor=TEXT, limit=INT))
+    node = op(obj(results=ROWS, next_cursor=TEXT), body=body)
+    api = imported(document({"POST /bees/search": node}))
+    client = api.client({"results": A, "next_cursor": "t"}, {"results": B})
+    assert len(client.bee.search(q="x").all()) == 3
+    assert api.body == {"q": "x", "paging": {"cursor": "t"}}
+
+
+def test_a_required_cursor_is_asked_of_the_caller(imported):
+    node = op(obj(items=ROWS, nextPageToken=TEXT), query("pageToken", required=True))
+    api = imported(document({"GET /bees": node}))
+    bees = api.client({"items": A, "nextPageToken": "t"}, {"items": B}).bee
+    with pytest.raises(TypeError, match="page_token"):
+        bees.query()
+    bees.query(page_token="s").all()
+    assert api.sent == ["GET /bees?pageToken=s", "GET /bees?pageToken=t"]
+
+
+def test_a_list_that_stops_at_its_first_page_has_a_warning(imported):
+    node = op(obj(bees=ROWS, meta=obj(next_page=INT)))
+    api = imported(document({"GET /bees": node, "GET /wasps": op(ROWS)}))
+    assert api.warnings.endswith("give only their first: GET /bees")
 
 
 def test_any_other_post_stays_a_write(imported):

@@ -25,7 +25,7 @@ from .source import swagger
 from .source.document import Document
 from .source.inheritance import untangle
 from .source.loose import Node, as_map
-from .source.operations import Operation, Reader, Written, written_operations
+from .source.operations import VARIABLE, Operation, Reader, Written, written_operations
 from .source.schemas import Schemas
 from .source.servers import NO_ORIGIN, server_url
 from .source.shapes import Shapes
@@ -93,6 +93,15 @@ class _Import:
             domain = recover(shapes, operations)
             files = self._spell(shapes, domain, operations)
             catalog = self._compile(files, domain)
+        if short := [
+            each.operation.label
+            for each in domain.endpoints
+            if each.may_go_on and each.many and not each.pagination
+        ]:
+            document.warn(
+                "the document does not say how to reach the next page, so these lists"
+                f" give only their first: {', '.join(short)}"
+            )
         return Imported(
             files,
             catalog,
@@ -109,7 +118,7 @@ class _Import:
             label = f"{each.method} {each.path}"
             if each.method in _UNSENDABLE:
                 self._left_out[label] = f"a mapping cannot send {each.method}"
-            elif re.search(r"[{}]", re.sub(r"\{[^{}/]+\}", "", each.path)):
+            elif re.search(r"[{}]", VARIABLE.sub("", each.path)):
                 self._left_out[label] = (
                     "its path has a brace that opens or closes nothing"
                 )

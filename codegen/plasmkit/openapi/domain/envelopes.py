@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Container
 from typing import NamedTuple
 
 from ..source.loose import Node
@@ -25,6 +26,9 @@ _ABOUT_OTHERS = re.compile(
     r"\w*(meta|metadata|pagination|paging|links|cursors?)|(next|prev)\w*|page|pageinfo"
     r"|header|headers|info|status|errors?|warnings|messages|pageable|sort|included?s?"
 )
+_OF_A_PAGE = re.compile(
+    r"total\w*|limit|offset|start(at|index)|maxresults|(per)?page(size)?|next\w*|hasmore"
+)
 _DEEPEST = 4
 
 
@@ -43,11 +47,14 @@ class Found(NamedTuple):
 
 class Wanted(NamedTuple):
     """`nouns` are squashed names for the thing, the best first. `a_list` says that there is other
-    evidence of a list, such as paging, and `one` that the path names a single row."""
+    evidence of a list, such as being `paged`, and `one` that the path names a single row.
+    `rows` names the schemas that are known to be rows, and so wrap nothing."""
 
     nouns: tuple[str, ...]
     a_list: bool
     one: bool
+    paged: bool
+    rows: Container[str]
 
 
 def find_rows(shapes: Shapes, schema: Node, wanted: Wanted) -> Found:
@@ -81,6 +88,11 @@ def _payload(shapes: Shapes, shape: Shape, wanted: Wanted) -> str | None:
     members = shapes.members(shape)
     if members.keys() & {"id", "uuid", "_id"} and (wanted.one or not wanted.a_list):
         return None
+    is_list = any(
+        squash(n) in WRAPPERS and m.kind == "array" for n, m in members.items()
+    )
+    if shape.name in wanted.rows and not is_list:
+        return None
     own = [
         name
         for name in members
@@ -92,19 +104,27 @@ def _payload(shapes: Shapes, shape: Shape, wanted: Wanted) -> str | None:
         name, only = rest[0], members[rest[0]]
         expected = name in own or squash(name) in WRAPPERS
         if only.kind == "array" and not wanted.one:
-            return name
+            maps = (n for n, each in members.items() if each.kind == "object")
+            is_alone = all(_ABOUT_OTHERS.fullmatch(squash(n)) for n in maps)
+            return name if expected or wanted.a_list or is_alone else None
         if only.is_record and (expected or not shape.name or wanted.a_list):
             return name
     if wanted.one or not wanted.a_list:
         return None
     lists = [name for name in rest if members[name].kind == "array"]
     generic = [name for name in lists if squash(name) in WRAPPERS]
-    if len(rest) - len(lists) > 2 and not generic:
+    counts = sum(bool(_OF_A_PAGE.fullmatch(squash(name))) for name in members)
+    exact = [name for name in lists if squash(name) in wanted.nouns]
+    records = [name for name in rest if members[name].is_record]
+    wrappers = [name for name in records if squash(name) in WRAPPERS]
+    is_page = wanted.paged and (counts > 1 or exact or wrappers)
+    if len(rest) - len(lists) > 2 and not (generic or is_page):
         return None  # It is a thing of its own, which happens to hold a list.
     of_rows = [n for n in lists if shapes.of(members[n].items or {}).is_record]
-    exact = [name for name in lists if squash(name) in wanted.nouns]
     partly = ([n for n in lists if noun in squash(n)] for noun in wanted.nouns)
-    for names in exact, generic, *partly, of_rows, lists:
+    # With no sign of paging, a list beside an object is only a part of the answer.
+    others = [of_rows, lists] if wanted.paged or not records else []
+    for names in exact, generic, *partly, wrappers, *others:
         if len(names) == 1:
             return names[0]
     return None

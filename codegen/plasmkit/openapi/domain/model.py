@@ -62,6 +62,8 @@ class Endpoint:
     route: Route
     reads: bool
     documents_paging: bool = False
+    may_go_on: bool = False
+    """Whether its parameters or its reply speak of further pages."""
     found: Found | None = None
     row: Shape = Shape()
     whole: str | None = None
@@ -81,6 +83,12 @@ class Endpoint:
     @property
     def method(self) -> str:
         return self.operation.method
+
+    @property
+    def paged(self) -> set[str]:
+        """The inputs that paging gives a first value, so that no caller has to."""
+        params = (self.pagination or {}).get("params", {})
+        return {name for name, rule in params.items() if "from_response" not in rule}
 
     @property
     def many(self) -> bool:

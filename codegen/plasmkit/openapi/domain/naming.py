@@ -126,6 +126,10 @@ class Namer:
             verbs = [each for each in verbs if each not in own and each != "list"]
         verb = next(iter(verbs), usual)
         last = (telling(tail[-1:]) or [()])[0]
+        if endpoint.method == "POST" and re.search(r":\w+$", operation.path) and last:
+            return [said, (verb, *said)]  # What follows a colon is a method's name.
+        if endpoint.method == "POST" and tail[-2:-1] == ("actions",) and last:
+            return [tuple(word for word in said if word != "actions"), said]
         ends = (w for w in last[:1] + last[-1:] if w in VERBS and w not in own)
         in_path = next((w for w in ends if endpoint.reads or w not in _NOUNS), None)
         is_done = endpoint.method in ("POST", "PUT", "PATCH") and verb != "update"
@@ -144,8 +148,9 @@ class Namer:
             parent, parameters = endpoint.parent, endpoint.operation.parameters
             if parent is None or endpoint.keyed or endpoint.home is not endpoint.result:
                 continue
-            paged = (endpoint.pagination or {}).get("params", ())
-            needed = [p for p in parameters if p.required and p.name not in paged]
+            needed = [
+                p for p in parameters if p.required and p.name not in endpoint.paged
+            ]
             if endpoint.kind != "query" or len(needed) > len(parent.key):
                 continue
             after = takewhile(lambda step: step != ANY, reversed(endpoint.route))

@@ -3,95 +3,27 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from collections.abc import Mapping
 
 from ..source.loose import Node
 from ..source.operations import Operation
 from ..source.shapes import SCALARS, Shape, Shapes
 from ..words import squash, words
 from .envelopes import Found
+from .signs import Input, Signs, scalars
 
-_SIZE = re.compile(
-    r"(page|max)?(size|limit|len|length|count|results|items|rows)"
-    r"|\w*perpage|top|take|first|max|batchsize"
-)
-_PAGE = re.compile(r"(current)?page(number|num|no|nr|index)?")
-_OFFSET = re.compile(r"(page)?offset|skip|skipcount|start(at|index)|firstresult")
-_CURSOR = re.compile(
-    r"(start|page|next|after|pagination)?cursor|(next)?(page|pagination|next)token"
-    r"|continuation(token)?|continue|marker|bookmark|skiptoken|(page)?after|next(page)?"
-)
-_AFTER_ID = re.compile(r"startingafter|(start|last|after|since|from)id|startafter")
 _NEXT_CURSOR = re.compile(
     r"next(page)?(cursor|token|marker|continuationtoken)|endcursor"
     r"|(continuation|pagination)(token)?|(after)?cursor|after|bookmark"
 )
-_NEXT_URL = re.compile(r"(odata)?next(page)?(url|uri|link|href)")
+_NEXT_URL = re.compile(r"(odata)?next(page|records)?(url|uri|link|href)")
 _MORE = re.compile(r"has(more|next)\w*|more|moreresults|(is)?truncated")
-_LAST = re.compile(r"(is)?last(page)?")
+_LAST = re.compile(r"(is)?last(page)?|done")
 _FROM_ZERO = re.compile(
     r"(zero|\b0)[- ](based|index)|start\w* (at|from|with) (0|zero)\b"
 )
-_OF_TIME = re.compile(r"\b(time|timestamp|date|epoch|unix)\b")
-
-
-class Input(NamedTuple):
-    """A parameter of the query, or a member of the body at `path`."""
-
-    name: str
-    shape: Shape
-    description: str
-    path: tuple[str, ...] | None
-
-
-class Signs:
-    """The inputs of an operation that have a part in paging."""
-
-    def __init__(self, shapes: Shapes, operation: Operation) -> None:
-        self.inputs = [
-            each
-            for each in _inputs(shapes, operation)
-            if each.shape.kind in ("string", "integer", "number", "", "mixed")
-        ]
-        self.size = self.named(_SIZE)
-        self.page = self.named(_PAGE)
-        self.offset = self.named(_OFFSET) or self._start()
-        self.after_id = self.named(_AFTER_ID)
-        cursor = self.named(_CURSOR)
-        self.cursor = None if cursor and cursor.shape.format else cursor
-        self.before = self.named(re.compile("before|maxid")) if self.size else None
-        self.link = "link" in operation.reply_headers
-        reply = shapes.of(operation.reply.schema if operation.reply else {})
-        self.in_reply = any(
-            re.fullmatch("hasmore|next(page)?(cursor|token)", squash(name))
-            for name in reply.members
-        )
-        alone = self.cursor and squash(self.cursor.name) == "after" and not self.size
-        self.any = bool(self.page or self.offset or self.after_id or self.before) or (
-            bool(self.cursor) and not alone
-        )
-
-    def named(self, pattern: re.Pattern[str]) -> Input | None:
-        return next((i for i in self.inputs if pattern.fullmatch(squash(i.name))), None)
-
-    def _start(self) -> Input | None:
-        start = self.named(re.compile("start|from"))
-        if start is None or self.size is None or start.shape.kind != "integer":
-            return None
-        return None if _OF_TIME.search(start.description.lower()) else start
-
-
-def _inputs(shapes: Shapes, operation: Operation) -> Iterator[Input]:
-    for each in operation.parameters:
-        if each.location == "query":
-            shape = shapes.of(each.schema)
-            about = each.description or shape.description
-            yield Input(each.name, shape, about, None)
-    if operation.body and operation.body.content.format == "json":
-        body = shapes.of(operation.body.content.schema)
-        for name, shape in shapes.members(body).items():
-            yield Input(name, shape, shape.description, ())
+_INCLUSIVE = re.compile(r"\b(inclusive|or equal)\b")
+_COUNTS = re.compile(r"\w*(limit|total|count|size|perpage)\w*")
 
 
 def pagination(
@@ -110,7 +42,9 @@ class _Pager:
         self._signs = signs
         self._row = shapes.of(found.row)
         reply = operation.reply.schema if operation.reply else {}
-        beside = _scalars(shapes, shapes.of(reply), (), len(found.path) + 2)
+        if found.doubtful and not found.path:
+            reply = {}  # Its members are those of a row.
+        beside = scalars(shapes, shapes.of(reply), (), len(found.path) + 2)
         self._marks = dict(sorted(beside, key=lambda mark: len(mark[0])))
 
     def choose(self) -> Node | None:
@@ -122,7 +56,7 @@ class _Pager:
                 return self._with([(input, {"from_response": mark})], self._stop())
         if signs.link:
             return {"location": "link_header"}
-        if counter and not (url and (texts or signs.cursor)):
+        if counter and not (counter.is_opaque or url and (texts or signs.cursor)):
             stop = self._stop() or (url and {"field": url, "absent": True})
             return self._with([(counter, self._counter(counter))], stop or None)
         if url:
@@ -143,6 +77,7 @@ class _Pager:
             if safe and type(usual) is int and 0 < usual <= 10_000:
                 params[size.name] = {"fixed": usual, "role": "page_size"}
         node: Node = {} if first.path is None else {"location": "body"}
+        node |= {"body_merge_path": list(first.path)} if first.path else {}
         node["params"] = params
         if stop:
             node["stop_when"] = stop
@@ -165,7 +100,7 @@ class _Pager:
     def _next_url(self) -> str | None:
         for path, shape in self._marks.items():
             names = [squash(step) for step in path]
-            if shape.kind not in ("string", ""):
+            if shape.kind not in ("string", "", "mixed"):
                 continue
             is_next = names[-1] in ("next", "nextpage")
             says = shape.format == "uri" or re.search(
@@ -184,10 +119,20 @@ class _Pager:
         return None
 
     def _next_cursor(self, input: Input, url: str | None) -> str | None:
-        name = re.escape(squash(input.name))
-        is_counter = input is not self._signs.cursor
+        name = re.escape(input.word)
         patterns = [f"next{name}", _NEXT_CURSOR.pattern, "next(page)?"]
-        for pattern in patterns if is_counter else [*patterns, name]:
+        for path in self._marks:  # As in `next_page.offset`.
+            is_below = len(path) > 1 and squash(path[-2]) in ("next", "nextpage")
+            if is_below and squash(path[-1]) == input.word:
+                return ".".join(path)
+        # A reply that only repeats its `offset` has the limit or the total beside it.
+        is_echo = self._mark(_COUNTS, *SCALARS) or not self._mark(
+            re.compile(name), "string"
+        )
+        is_token = input is self._signs.offset and not is_echo
+        if input is self._signs.cursor or input.is_opaque or is_token:
+            patterns.append(name)
+        for pattern in patterns:
             mark = self._mark(re.compile(pattern), "string", "integer", "", "mixed")
             if mark and mark != url:
                 # A bare `cursor` or `after` may only repeat the request, or never end.
@@ -210,23 +155,27 @@ class _Pager:
 
     def _row_cursors(self) -> list[tuple[Input, Node]]:
         signs = self._signs
-        fields = {".".join(p): s for p, s in _scalars(self._shapes, self._row, (), 2)}
+        fields = {".".join(p): s for p, s in scalars(self._shapes, self._row, (), 2)}
         if signs.before and signs.before.shape.format == "date-time":
             time = self._time_field(fields) if self._stop() else None
             return [(signs.before, _from_row(time, "last"))] if time else []
         id = next((n for n in ("id", "user.id", "user_id") if n in fields), None)
         if id is None:
             return []
+        before = signs.before
+        if before and before.word == "maxid":
+            # Such a list starts at its newest row, so `since_id` leads nowhere.
+            if _INCLUSIVE.search(before.description.lower()):
+                return []
+            return [(before, _from_row(id, "last"))]
         if signs.after_id:
-            way = "highest" if squash(signs.after_id.name) == "sinceid" else "last"
+            way = "highest" if signs.after_id.word == "sinceid" else "last"
             return [(signs.after_id, _from_row(id, way)), *self._companion(fields)]
         after = signs.cursor if signs.size else None
-        if after and (
-            squash(after.name) not in ("after", "pageafter")
-            or _OF_TIME.search(after.description.lower())
-        ):
+        if after and (after.word not in ("after", "pageafter") or not _takes_id(after)):
             return []
-        ways = [(after, "highest"), (signs.before, "lowest")]
+        before = before if before and _takes_id(before) else None
+        ways = [(after, "highest"), (before, "lowest")]
         if _is_number(fields[id]):
             return [(input, _from_row(id, way)) for input, way in ways if input]
         return [(after, _from_row(id, "last"))] if after else []
@@ -234,8 +183,8 @@ class _Pager:
     def _companion(self, fields: Mapping[str, Shape]) -> list[tuple[Input, Node]]:
         """`start` beside `start_id`, if its description names the field that it takes."""
         assert self._signs.after_id
-        name = squash(self._signs.after_id.name).removesuffix("id")
-        input = self._signs.named(re.compile(re.escape(name)))
+        name = self._signs.after_id.word.removesuffix("id")
+        input = self._signs.named(re.escape(name))
         quoted = re.findall(r"`(\w+)`", input.description) if input else []
         field = next((each for each in quoted if each in fields), None)
         return [(input, _from_row(field, "last"))] if input and field else []
@@ -256,18 +205,11 @@ def _from_row(field: str, way: str) -> Node:
     return {"from_response": field, "x-row": way}
 
 
+def _takes_id(input: Input) -> bool:
+    return "id" in words(input.description) or not (input.is_time or input.is_opaque)
+
+
 def _is_number(shape: Shape) -> bool:
     pattern = shape.facts.get("pattern", "")
     digits = bool(pattern) and not re.search(r"[A-Za-z.]", pattern.replace(r"\d", ""))
     return shape.kind == "integer" or digits
-
-
-def _scalars(
-    shapes: Shapes, shape: Shape, path: tuple[str, ...], depth: int
-) -> Iterator[tuple[tuple[str, ...], Shape]]:
-    """The members that can be reached without entering an array."""
-    for name, member in shapes.members(shape).items():
-        if member.is_record and depth > 1:
-            yield from _scalars(shapes, member, (*path, name), depth - 1)
-        elif member.kind in (*SCALARS, "", "mixed") and not (path and "." in name):
-            yield (*path, name), member

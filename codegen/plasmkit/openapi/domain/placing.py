@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..words import Vocabulary, pascal, plain, unique, words
-from .fields import scope_name
+from .keys import scope_name
 from .model import Endpoint, Entity
 from .resources import Resources
 from .routes import ANY, READING, VERBS, Route, shared, telling

@@ -8,7 +8,8 @@ from ..source.operations import Operation
 from ..source.shapes import Shapes
 from ..words import Vocabulary, plain, unique
 from .endpoints import Survey
-from .fields import choose_key, gather_fields, mark_optional_keys
+from .fields import gather_fields
+from .keys import choose_key, mark_optional_keys
 from .model import Endpoint, Entity
 from .naming import Namer
 from .placing import Placer

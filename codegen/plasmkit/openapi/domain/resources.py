@@ -14,6 +14,17 @@ from .routes import ANY, Route, collections_of, shared, subject, telling
 
 _SUFFIXES = {"response", "object", "dto", "model", "schema", "detail", "details"}
 _SUFFIXES |= {"resource", "summary", "read", "out", "output", "entity", "full"}
+_SUFFIXES |= {"representation", "bean", "vo"}
+_OF_A_CALL = {
+    "get",
+    "retrieve",
+    "fetch",
+    "describe",
+    "create",
+    "update",
+    "list",
+    "post",
+}
 _QUALIFIERS = {"simplified", "simple", "full", "public", "private", "minimal", "base"}
 
 
@@ -197,7 +208,11 @@ class Resources:
         return self.noun(endpoint.route) if endpoint.many else subject(endpoint.route)
 
     def _wishes(self, row: Shape, noun: tuple[str, ...], route: Route) -> list[str]:
-        own = _bare(row.name)
+        own, whole = _bare(row.name), words(row.name.rpartition(".")[2])
+        if "".join(whole) == "".join(noun):  # The `Schema` of `/flowschemas` stays.
+            own = whole
+        elif noun and len(own) > 1 and own[0] in _OF_A_CALL and own[0] not in noun:
+            own = ()  # `GetShipmentByIdResponse` is named after a call.
         if not own or (
             _bare(row.name, loosely=True) == noun and noun not in self._by_noun
         ):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import TypeAlias
 
-from ..source.operations import VARIABLE
+from ..source.operations import VARIABLE, Operation
 from ..words import words
 
 Route: TypeAlias = tuple[str, ...]
@@ -21,7 +21,7 @@ VERBS = frozenset({
     "archive", "assign", "attach", "authorize", "ban", "block", "cancel", "capture",
     "change", "check", "clear", "clone", "close", "compare", "complete", "conceal",
     "confirm", "connect", "consume", "contains", "convert", "copy", "create",
-    "deactivate", "delete", "detach", "disable", "disconnect", "dismiss", "dispatch",
+    "deactivate", "delete", "destroy", "detach", "disable", "disconnect", "dismiss", "dispatch",
     "download", "edit", "enable", "execute", "expire", "fetch", "find", "follow",
     "generate", "get", "grant", "import", "invite", "join", "leave", "link", "list",
     "lock", "login", "logout", "mark", "merge", "migrate", "modify", "move", "pause",
@@ -32,13 +32,25 @@ VERBS = frozenset({
     "subscribe", "sync", "test", "toggle", "transfer", "translate", "trigger",
     "unarchive", "unassign", "unban", "unblock", "undismiss", "unfollow", "unlink",
     "unlock", "unpin", "unsubscribe", "update", "upload", "upsert", "validate", "verify",
+    "acknowledge", "decline", "finalize", "flush", "purge", "reboot", "redeem", "reopen",
+    "resend", "resize", "suspend", "terminate", "undelete", "unpublish", "void",
 })
 # fmt: on
 READING = frozenset({"get", "list", "fetch", "retrieve", "query", "search", "find"})
 
 
-def route_of(path: str) -> Route:
-    path = re.split("[?#]", VARIABLE.sub(ANY, path.replace(".{format}", "")))[0]
+def route_of(operation: Operation) -> Route:
+    """A variable that holds `shelves/1/books/2` counts as `books/{}`."""
+    parameters = iter(operation.parameters)
+
+    def step(match: re.Match[str]) -> str:
+        collection = next(parameters).collection
+        if match[1] == "format" and match.string[: match.start()].endswith("."):
+            return "\0"
+        return f"{collection}/{ANY}" if collection else ANY
+
+    path = VARIABLE.sub(step, operation.path.partition("#")[0]).replace(".\0", "")
+    path = path.partition("?")[0]
     # A variable for a file's extension picks a form of the row, and not another row.
     path = re.sub(r"\.\{\}$", ".as", path.removesuffix(".json"))
     return tuple(re.findall(r"\{\}|[^/.:(),='{}]+", path))

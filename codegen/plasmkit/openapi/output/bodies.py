@@ -29,6 +29,8 @@ def send_body(endpoint: Endpoint, body: Body, arguments: Arguments) -> Sent:
         is_usual = content.media_type.startswith(("application/json", "json"))
         sent = _json(endpoint, body, shape, arguments)
         return sent._replace(content_type=None if is_usual else type)
+    if content.media_type == "application/octet-stream" and shape.is_record:
+        return _json(endpoint, body, shape, arguments)  # No file has members.
     if content.format == "form" and shape.kind in ("object", "", "mixed"):
         return Sent({"body_format": "form_urlencoded"} | _form(body, shape, arguments))
     if content.format == "multipart":
@@ -51,7 +53,7 @@ def _json(endpoint: Endpoint, body: Body, shape: Shape, arguments: Arguments) ->
     writable = _writable(shape, arguments)
     if shape.variants and not endpoint.pagination or not writable:
         return Sent({"body": variable(_whole(endpoint, body, shape, arguments))})
-    paged = (endpoint.pagination or {}).get("params", ())
+    paged = endpoint.paged
     names = {
         wire: arguments.add(
             wire, "body", schema, wire in shape.required and wire not in paged
@@ -101,7 +103,8 @@ def _tagged_union(
         tags = [tag for tag, target in mapping.items() if target == name]
         by_text = {as_text(each): each for each in listed}
         tags = [by_text.get(tag, tag) for tag in tags]
-        tags = tags or ([listed[0]] if len(listed) == 1 else [name] * bool(name))
+        is_named = name in arguments.shapes.schemas.declared
+        tags = tags or ([listed[0]] if len(listed) == 1 else [name] * is_named)
         if not tags or own.variants:
             return None
         fields = _variant_fields(endpoint, own, member, arguments)

@@ -42,11 +42,11 @@ class Capabilities(NamedTuple):
         if operation.body:
             sent = send_body(endpoint, operation.body, arguments)
         if sent.content_type:
-            headers["Content-Type"] = constant(sent.content_type)
+            headers.setdefault("Content-Type", constant(sent.content_type))
         accepted = operation.reply.media_type if operation.reply else ""
         is_plain = accepted.startswith(("application/json", "json")) or "*" in accepted
         if accepted and not is_plain and accepted != "application/octet-stream":
-            headers["Accept"] = constant(f"{accepted}, */*;q=0.5")
+            headers.setdefault("Accept", constant(f"{accepted}, */*;q=0.5"))
 
         capability: Node = {"kind": endpoint.kind, "entity": home.name}
         if operation.description:

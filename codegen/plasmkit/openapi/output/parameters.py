@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from ..domain.model import Endpoint
 from ..source.loose import Node
-from ..source.operations import VARIABLE, Parameter
+from ..source.operations import VARIABLE, Operation, Parameter
 from ..source.shapes import Shape
 from .arguments import Arguments, constant, variable
 from .paths import split_template
@@ -49,7 +49,7 @@ def query_and_headers(
     rest = iter(endpoint.variables[in_template:])
     for name, text in split_template(operation.path)[1]:
         query[name] = variable(next(rest)) if VARIABLE.search(text) else constant(text)
-    paged = (endpoint.pagination or {}).get("params", ())
+    paged = endpoint.paged
     key = endpoint.home.key if endpoint.home and endpoint.keyed else []
     for each in operation.parameters:
         if each.location == "path" or security.sends(each):
@@ -64,7 +64,13 @@ def query_and_headers(
         ):
             query[each.name] = variable(key[0].name)
         elif each.location == "query" and each.name not in query:
-            given = each._replace(required=False) if each.name in paged else each
+            # An object such as Spring's `pageable` is sent as its members.
+            shape = arguments.shapes.of(each.schema)
+            names = {n for m in shape.members for n in (m, f"{each.name}[{m}]")}
+            is_paged = each.name in paged or (
+                not names.isdisjoint(paged) and not shape.required
+            )
+            given = each._replace(required=False) if is_paged else each
             query[each.name] = _sent(arguments, given)
         elif each.location == "header" and not _HEADER(each.name):
             warn(
@@ -72,12 +78,8 @@ def query_and_headers(
             )
         elif each.location == "header" and each.name.lower() not in _SET_BY_US:
             headers[each.name] = _sent(arguments, each._replace(explode=False))
-        elif (
-            each.name.lower() == "content-type" and each.required and not operation.body
-        ):
-            shape = arguments.shapes.of(each.schema)
-            usual = shape.facts.get("default", "application/json")
-            headers["Content-Type"] = constant(next(iter(shape.choices), usual))
+        elif each.location == "header":
+            headers |= _media_header(operation, each, arguments.shapes.of(each.schema))
     if cookies:
         spelt = "; ".join(f"{each.name}=..." for each in cookies)
         required = any(each.required for each in cookies)
@@ -89,9 +91,29 @@ def query_and_headers(
     return query, headers
 
 
+def _media_header(operation: Operation, parameter: Parameter, shape: Shape) -> Pairs:
+    """A declared `Accept` or `Content-Type`: the type that we use, if it is allowed."""
+    name, body = parameter.name.title(), operation.body
+    if name == "Accept" and shape.choices:
+        ours = operation.reply.media_type if operation.reply else None
+    elif name == "Content-Type" and not body and parameter.required:
+        ours = shape.facts.get("default", "application/json")
+    elif (
+        name == "Content-Type"
+        and shape.choices
+        and body
+        and body.content.format == "binary"
+    ):
+        ours = body.content.media_type
+    else:
+        return {}
+    is_allowed = ours in shape.choices or not shape.choices
+    return {name: constant(ours if is_allowed else shape.choices[0])}
+
+
 def _sent(arguments: Arguments, parameter: Parameter) -> Node:
     """A required parameter is asked for only if the document leaves its value open."""
-    name, location, schema, required, description, style, explode = parameter
+    name, location, schema, required, description, style, explode, _ = parameter
     shape = arguments.shapes.of(schema)
     if required and len(shape.choices) == 1:
         return constant(shape.choices[0])

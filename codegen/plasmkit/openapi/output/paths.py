@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from urllib.parse import parse_qsl, quote
 
@@ -18,12 +19,13 @@ def split_template(path: str) -> tuple[str, list[tuple[str, str]]]:
 def path_segments(operation: Operation, variables: Sequence[str]) -> list[Node]:
     given = iter(zip(variables, operation.parameters, strict=False))
     segments: list[Node] = []
-    for text in split_template(operation.path)[0].removeprefix("/").split("/"):
+    template = split_template(operation.path)[0].removeprefix("/")
+    for text in re.split(r"/(?![^{}]*\})", template):
         pieces = VARIABLE.split(text)
         start = len(segments)
         if pieces[0] or len(pieces) == 1:
             segments.append({"type": "literal", "value": _quoted(pieces[0])})
-        for written, after in zip(pieces[1::2], pieces[2::2], strict=True):
+        for after in pieces[2::2]:
             name, parameter = next(given)
             marks = {"label": ".", "matrix": f";{_quoted(parameter.name)}="}
             if mark := marks.get(parameter.style):
@@ -31,7 +33,7 @@ def path_segments(operation: Operation, variables: Sequence[str]) -> list[Node]:
             segment: Node = {"type": "var", "name": name}
             if len(segments) > start:
                 segment["x-joined"] = True
-            if written != written.strip("+*"):
+            if parameter.collection is not None:
                 segment["x-slashes"] = True
             segments.append(segment | ({"suffix": _quoted(after)} if after else {}))
     return segments

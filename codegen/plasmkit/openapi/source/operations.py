@@ -12,17 +12,20 @@ from . import swagger
 from .document import Document
 from .examples import from_example
 from .loose import Node, as_list, as_map, as_text, is_true
+from .resource_names import collection_in
 from .schemas import Schemas, any_of
 from .servers import server_url
 
 METHODS = ("get", "put", "post", "delete", "options", "head", "patch", "trace", "query")
-VARIABLE = re.compile(r"\{([^{}/]+)\}")
+VARIABLE = re.compile(r"\{([\w.]+=[^{}]+|[^{}/]+)\}")
 Format = Literal["json", "form", "multipart", "text", "binary"]
 _PREFERENCE = ("json", "multipart", "form", "text", "binary")
 _LOCATIONS = ("path", "query", "header", "cookie")
 
 
 class Parameter(NamedTuple):
+    """`collection` is None unless the value is a path: see `collection_in`."""
+
     name: str
     location: str
     schema: Node
@@ -30,6 +33,7 @@ class Parameter(NamedTuple):
     description: str = ""
     style: str = "form"
     explode: bool = True
+    collection: str | None = None
 
 
 class Content(NamedTuple):
@@ -148,12 +152,15 @@ class Reader:
             )
         declared = {p.name.lower(): p for p in found if p.location == "path"}
         declared |= {p.name: p for p in found if p.location == "path"}
+        raw = {as_text(n.get("name")): n for n in nodes if n.get("in") == "path"}
         in_path = []
         for variable in VARIABLE.findall(written.path.partition("#")[0]):
             name = variable.strip("+*").partition("=")[0]
             known = declared.get(variable) or declared.get(name)
             unknown = Parameter(name, "path", {"type": "string"}, True)
-            in_path.append(known or declared.get(name.lower(), unknown))
+            known = known or declared.get(name.lower(), unknown)
+            collection = collection_in(written.path, variable, raw.get(known.name, {}))
+            in_path.append(known._replace(collection=collection))
         return in_path + [each for each in found if each.location != "path"]
 
     def _body(self, method: str, node: Node) -> Body | None:

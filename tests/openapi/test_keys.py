@@ -1,0 +1,128 @@
+"""A row leads back to itself, and not to another one."""
+
+import pytest
+
+from tests.openapi.documents import INT, TEXT, array, document, obj, op, ref
+
+ROW = {"id": 5, "name": "Ann Lee", "login": "ann", "uuid": "u-1"}
+
+
+def variable(name, schema=TEXT, **keys):
+    return {"name": name, "in": "path", "required": True, "schema": schema, **keys}
+
+
+@pytest.mark.parametrize(
+    ("parameter", "members", "step"),
+    [
+        (variable("user"), {"id": TEXT, "name": TEXT}, "5"),
+        (variable("user"), {"id": INT, "name": TEXT}, "Ann%20Lee"),
+        (
+            variable("user", description="The user's name."),
+            {"id": TEXT, "name": TEXT},
+            "Ann%20Lee",
+        ),
+        (
+            variable("user", description="The user's name."),
+            {"id": INT, "name": TEXT, "login": TEXT},
+            "ann",
+        ),
+        (variable("username"), {"id": INT, "name": TEXT, "login": TEXT}, "ann"),
+        (variable("account_uuid"), {"id": INT, "uuid": TEXT}, "u-1"),
+    ],
+)
+def test_the_key_is_the_field_that_the_path_takes(imported, parameter, members, step):
+    operations = {
+        "GET /users": op(array(ref("User"))),
+        f"GET /users/{{{parameter['name']}}}": op(ref("User"), parameter),
+    }
+    api = imported(document(operations, {"User": obj(**members)}))
+    users = api.client([ROW], ROW).user
+    users.get(users.query().first())
+    assert api.sent[-1] == f"GET /users/{step}"
+
+
+def test_an_id_that_is_text_in_one_reply_and_a_number_in_another(imported):
+    operations = {
+        "GET /users": op(array(obj(id=TEXT, uuid=TEXT))),
+        "GET /users/{userId}": op(obj(id=INT, uuid=TEXT), variable("userId", INT)),
+    }
+    api = imported(document(operations))
+    users = api.client([ROW], ROW).user
+    users.get(users.query().first())
+    assert api.sent[-1] == "GET /users/5"
+
+
+def test_the_id_of_another_entity_is_not_the_key(imported):
+    operations = {
+        "GET /users/{id}": op(obj(id=INT, name=TEXT)),
+        "GET /group_users/{id}": op(obj(group_id=INT, user_id=INT)),
+    }
+    assert (
+        imported(document(operations)).domain["entities"]["GroupUser"]["id_field"]
+        != "user_id"
+    )
+
+
+def test_a_key_within_metadata(imported):
+    pod = obj(metadata=obj(name=TEXT, namespace=TEXT), spec=obj(image=TEXT))
+    operations = {
+        "GET /pods": op(obj(items=array(ref("Pod")))),
+        "GET /namespaces/{namespace}/pods/{name}": op(ref("Pod")),
+    }
+    api = imported(document(operations, {"Pod": pod}))
+    row = {"metadata": {"name": "web", "namespace": "shop"}}
+    pods = api.client({"items": [row]}, row).pod
+    pods.get(pods.query().first())
+    assert api.sent[-1] == "GET /namespaces/shop/pods/web"
+
+
+@pytest.mark.parametrize(
+    ("written", "parameter"),
+    [
+        ("name=shelves/*/books/*", variable("name")),
+        ("name", variable("name")),
+        ("book", variable("book", description="As `shelves/{shelf}/books/{book}`.")),
+        ("book", variable("book", TEXT | {"pattern": "^shelves/[^/]+/books/[^/]+$"})),
+        ("name", variable("name", allowReserved=True)),
+    ],
+)
+def test_a_resource_name_keeps_its_slashes(imported, written, parameter):
+    operations = {f"GET /v1/{{{written}}}": op(ref("Book"), parameter)}
+    api = imported(document(operations, {"Book": obj(name=TEXT)}))
+    api.client({"name": "shelves/1/books/2"}).book.get("shelves/1/books/2")
+    assert api.sent == ["GET /v1/shelves/1/books/2"]
+
+
+def test_resource_names_tell_entities_apart(imported):
+    operations = {
+        "GET /v1/{name=shelves/*}": op(ref("Shelf")),
+        "GET /v1/{name=shelves/*/books/*}": op(ref("Book")),
+        "POST /v1/{name=shelves/*/books/*}:lend": op(ref("Book")),
+        "GET /v1/{parent=shelves/*}/books": op(obj(books=array(ref("Book")))),
+    }
+    schemas = {"Shelf": obj(name=TEXT, theme=TEXT), "Book": obj(name=TEXT, title=TEXT)}
+    api = imported(document(operations, schemas))
+    book = {"name": "shelves/1/books/2"}
+    client = api.client({"name": "shelves/1"}, {"books": [book]}, book)
+    client.book.lend(client.shelf.books(client.shelf.get("shelves/1")).first())
+    assert api.sent[1:] == [
+        "GET /v1/shelves/1/books",
+        "POST /v1/shelves/1/books/2:lend",
+    ]
+
+
+def test_an_id_in_its_own_collection_is_one_segment(imported):
+    parameter = variable("id", description="The last part of `books/{id}`.")
+    api = imported(document({"GET /v1/books/{id}": op(obj(id=TEXT), parameter)}))
+    api.client().book.get("a/b")
+    assert api.sent == ["GET /v1/books/a%2Fb"]
+
+
+def test_a_step_below_actions_is_a_verb(imported):
+    operations = {
+        "GET /servers/{id}": op(obj(id=INT)),
+        "POST /servers/{id}/actions/poweron": op(),
+    }
+    api = imported(document(operations))
+    api.client().server.poweron(3)
+    assert api.sent == ["POST /servers/3/actions/poweron"]
