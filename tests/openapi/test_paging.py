@@ -274,3 +274,8 @@ def test_any_other_post_stays_a_write(imported):
 def test_the_summary_names_a_list_that_does_not_page(imported):
     api = imported(document({"GET /bees": op(ROWS, query("cursor"))}))
     assert api.report["paged_lists"] == {"done": 0, "total": 1, "missed": ["GET /bees"]}
+
+
+def test_a_place_to_go_next_is_no_sign_of_a_list(imported):
+    api = imported(document({"GET /login": op({}, query("next"))}))
+    assert (api.report["paged_lists"]["total"], api.warnings) == (0, "")

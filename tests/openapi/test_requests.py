@@ -155,3 +155,10 @@ def test_a_servers_variables_take_their_defaults(imported):
     servers = [{"url": "http://127.0.0.1:{port}/{stage}/", "variables": variables}]
     api = imported(document({"PUT /gate": op()}, servers=servers))
     assert api.domain["http_backend"] == "http://127.0.0.1:9/v2"
+
+
+def test_two_ways_to_a_bearer_token_are_one_credential(imported):
+    schemes = {"Implicit": {"type": "oauth2"}, "Code": {"type": "oauth2"}}
+    operations = {"GET /bees": op(security=[{"Implicit": [], "Code": []}])}
+    api = imported(document(operations, components={"securitySchemes": schemes}))
+    assert api.warnings == ""

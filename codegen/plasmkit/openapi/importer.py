@@ -98,9 +98,10 @@ class _Import:
             for each in domain.endpoints
             if each.may_go_on and each.many and not each.pagination
         ]:
+            others = f" and {len(short) - 5} more" * (len(short) > 5)
             document.warn(
                 "the document does not say how to reach the next page, so these lists"
-                f" give only their first: {', '.join(short)}"
+                f" give only their first: {', '.join(short[:5])}{others}"
             )
         return Imported(
             files,

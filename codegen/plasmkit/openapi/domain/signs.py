@@ -87,7 +87,8 @@ class Signs:
         self.link = "link" in operation.reply_headers or any(
             _BY_LINK.search(each.description.lower()) for each in moving if each
         )
-        alone = self.cursor and self.cursor.word == "after" and not self.size
+        alone = self.cursor and self.cursor.word in ("after", "next") and not self.size
+        alone = alone and not self.says_more
         self.any = any(each for each in moving if not (alone and each is self.cursor))
 
     def named(self, *patterns: str) -> Input | None:

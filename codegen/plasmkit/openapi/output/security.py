@@ -36,7 +36,8 @@ class Security:
         name = max(usable, key=lambda n: (uses[n], -_order(usable[n])), default=None)
         if name is not None:
             self.auth = usable[name]
-            self._warn_of_others(name, operations)
+            alike = {each for each, auth in usable.items() if auth == self.auth}
+            self._warn_of_others(name, alike, operations)
         elif any(_is_authorization(p) for o in operations for p in o.parameters):
             self.auth = dict(_AUTHORIZATION)
         else:
@@ -69,11 +70,14 @@ class Security:
         header = auth.get("header", "" if "param" in auth else "Authorization")
         return bool(parameter.name.lower() == header.lower())
 
-    def _warn_of_others(self, name: str, operations: list[Operation]) -> None:
+    def _warn_of_others(
+        self, name: str, alike: set[str], operations: list[Operation]
+    ) -> None:
+        """`alike` are the schemes that are sent just as the chosen one is."""
         missed: Counter[str] = Counter()
         for each in operations:
-            if each.security and all(way.keys() - {name} for way in each.security):
-                missed.update(min(each.security, key=len).keys() - {name})
+            if each.security and all(way.keys() - alike for way in each.security):
+                missed.update(min(each.security, key=len).keys() - alike)
         for other, count in sorted(missed.items()):
             self._document.warn(
                 f"the client sends the credential `{name}`, but {count} of the operations"
