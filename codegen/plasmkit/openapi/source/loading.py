@@ -5,8 +5,7 @@ from __future__ import annotations
 import json
 import math
 from pathlib import Path
-from urllib.parse import urlsplit
-from urllib.request import url2pathname
+from urllib.parse import unquote, urlsplit
 
 from ..._errors import CatalogError
 from ...catalog import reader
@@ -30,7 +29,7 @@ def shown(url: str) -> str:
     """The place, without the password or token that a URL may hold."""
     parts = urlsplit(url)
     if parts.scheme == "file":
-        return url2pathname(parts.path)
+        return unquote(parts.path)
     return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
 
 
