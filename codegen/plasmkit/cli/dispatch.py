@@ -19,6 +19,8 @@ COMMANDS = {
     "chat": "chat with a project's agent, here or on a server",
     "check": "report every mistake in catalogs",
     "dev": "serve an agent project, reloading it as it changes",
+    "diff": "say what a change to a catalog breaks",
+    "docs": "write a Markdown reference for a catalog's client",
     "eval": "run an agent's evals, and score discovery on catalogs",
     "import": "write a catalog from an OpenAPI or Swagger document",
     "info": "report what an agent project holds, and what is wrong with it",
@@ -32,6 +34,7 @@ COMMANDS = {
     "run": "run a program against the APIs that catalogs describe",
     "serve": "serve an agent project in production",
     "teach": "print the table that teaches a model the catalogs",
+    "verify": "compare a catalog with what its live API answers",
 }
 
 

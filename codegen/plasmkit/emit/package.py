@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from ..ir.plan import Plan
     from .programs.methods import SavedPrograms
 
-_Spec = Types | Resource | Programs | Client | Exports
+Spec = Types | Resource | Programs | Client | Exports
 
 _INIT = f'''\
 {HEADER}
@@ -46,6 +46,15 @@ _RESOURCES_INIT = f'''\
 '''
 
 
+class Description(NamedTuple):
+    """A package before it is written: its modules by path, and the plans that it ships."""
+
+    names: Names
+    specs: dict[str, Spec]
+    plans: Mapping[str, Mapping[str, Plan]]
+    compiled: Mapping[str, bundle.Compiled]
+
+
 class File(NamedTuple):
     """`recipe` is a hash of everything in the catalog that `text` depends on."""
 
@@ -62,8 +71,28 @@ def emit_package(
 
     Before a module is rendered, `reuse` is asked with its path and recipe. Text that it
     returns is taken as it is; if it returns some every time, no tool is even imported.
-    A saved program that is not among `plans` is compiled, and may raise `ProgramError`.
     """
+    names, specs, method_plans, compiled = describe_package(catalog, plans)
+    recipes = {path: _hash(repr(spec)) for path, spec in specs.items()}
+    kept = {path: reuse(path, recipe) for path, recipe in recipes.items()}
+    fresh = _render({path: specs[path] for path in specs if kept[path] is None})
+    files = {path: File(kept[path] or fresh[path], recipes[path]) for path in specs}
+
+    ready = {
+        "__init__.py": _INIT,
+        "_catalog.py": _catalog_module(catalog),
+        "py.typed": "",
+        "resources/__init__.py": _RESOURCES_INIT,
+        **bundle.split(catalog, names.stems, names.models, method_plans, compiled),
+    }
+    files |= {path: File(text, _hash(text)) for path, text in ready.items()}
+    return dict(sorted(files.items()))
+
+
+def describe_package(
+    catalog: Catalog, plans: Mapping[str, Plan] | None = None
+) -> Description:
+    """A saved program that is not among `plans` is compiled, and may raise `ProgramError`."""
     names = Names(catalog)
     ids = Ids(catalog, names)
     nested = NestedTypes(catalog, names)
@@ -76,22 +105,18 @@ def emit_package(
         saved = SavedPrograms(catalog, names, ids, nested, inputs, plans or {})
     specs = _models(catalog, names, ids, nested, inputs, saved)
     specs |= _clients(catalog, names, resources, saved)
+    return Description(names, specs, resources.plans, saved.compiled if saved else {})
 
-    recipes = {path: _hash(repr(spec)) for path, spec in specs.items()}
-    kept = {path: reuse(path, recipe) for path, recipe in recipes.items()}
-    fresh = _render({path: specs[path] for path in specs if kept[path] is None})
-    files = {path: File(kept[path] or fresh[path], recipes[path]) for path in specs}
 
-    compiled = saved.compiled if saved else {}
-    ready = {
-        "__init__.py": _INIT,
-        "_catalog.py": _catalog_module(catalog),
-        "py.typed": "",
-        "resources/__init__.py": _RESOURCES_INIT,
-        **bundle.split(catalog, names.stems, names.models, resources.plans, compiled),
-    }
-    files |= {path: File(text, _hash(text)) for path, text in ready.items()}
-    return dict(sorted(files.items()))
+def with_hints(specs: dict[str, Spec]) -> dict[str, Spec]:
+    """The same modules, in which each `Described` has become an annotation."""
+    types = {path: spec for path, spec in specs.items() if isinstance(spec, Types)}
+    if not (described := [d for spec in types.values() for d in described_in(spec)]):
+        return specs
+    from .datamodel import writer  # Slow, and a rebuild often does not need it.
+
+    write = writer(described)
+    return specs | {path: complete(spec, write) for path, spec in types.items()}
 
 
 def _models(
@@ -101,7 +126,7 @@ def _models(
     nested: NestedTypes,
     inputs: Inputs,
     saved: SavedPrograms | None,
-) -> dict[str, _Spec]:
+) -> dict[str, Spec]:
     modules = [*nested.modules(), *(saved.modules if saved else ())]
     for name, entity in catalog["entities"].items():
         modules.append(rows.model(entity, names, ids, nested))
@@ -114,15 +139,15 @@ def _models(
         for each in modules
         for definition in each.definitions
     ]
-    specs: dict[str, _Spec] = {f"models/{each.module}.py": each for each in modules}
+    specs: dict[str, Spec] = {f"models/{each.module}.py": each for each in modules}
     specs["models/__init__.py"] = Exports(sorted(exported, key=lambda type: type.name))
     return specs
 
 
 def _clients(
     catalog: Catalog, names: Names, resources: Resources, saved: SavedPrograms | None
-) -> dict[str, _Spec]:
-    specs: dict[str, _Spec] = {}
+) -> dict[str, Spec]:
+    specs: dict[str, Spec] = {}
     mounts = []
     for name, entity in catalog["entities"].items():
         if resource := resources.describe(entity):
@@ -138,19 +163,12 @@ def _clients(
     return specs
 
 
-def _render(specs: dict[str, _Spec]) -> dict[str, str]:
-    # Both imports are slow, and a rebuild often needs neither.
+def _render(specs: dict[str, Spec]) -> dict[str, str]:
     if not specs:
         return {}
-    from .render import render
+    from .render import render  # Slow, and a rebuild often does not need it.
 
-    types = {path: spec for path, spec in specs.items() if isinstance(spec, Types)}
-    if described := [each for spec in types.values() for each in described_in(spec)]:
-        from .datamodel import writer
-
-        write = writer(described)
-        specs = specs | {path: complete(spec, write) for path, spec in types.items()}
-    return {path: render(spec) for path, spec in specs.items()}
+    return {path: render(spec) for path, spec in with_hints(specs).items()}
 
 
 def _catalog_module(catalog: Catalog) -> str:
