@@ -5,6 +5,7 @@ from __future__ import annotations
 from importlib.util import find_spec
 
 from ._errors import PlasmError
+from ._home import distribution
 
 
 class MissingExtra(PlasmError, ImportError):
@@ -16,5 +17,5 @@ def require(extra: str, *modules: str) -> None:
     if missing := [name for name in modules if find_spec(name) is None]:
         raise MissingExtra(
             f"this needs the `{extra}` extra, as {missing[0]} is not installed:"
-            f" install plasmkit as `plasmkit[{extra}]`"
+            f" install {distribution()} as `{distribution()}[{extra}]`"
         )

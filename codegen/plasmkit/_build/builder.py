@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterator, Sequence
 from .._errors import CatalogError
 from ..catalog.sources import Source
 from ..emit.names import package_name
-from . import cache, fingerprint, output
+from ..emit.standalone.names import project_name
+from . import cache, fingerprint, manifest, output
 from .outcome import Outcome
 
 
@@ -18,12 +19,14 @@ def build(
     *,
     check: bool,
     complete: bool,
+    standalone: bool = False,
     progress: Callable[[str], None],
 ) -> Iterator[Outcome]:
     """Builds each source into `out`. One that fails does not stop the others.
 
     With `check`, nothing is written. `complete` says that `sources` are all the catalogs
-    that `out` is built from, so that any other package there has lost its catalog.
+    that `out` is built from, so that any other package there has lost its catalog. With
+    `standalone`, each package is an installable project.
     """
     if os.path.lexists(out) and not os.path.isdir(out):
         raise CatalogError(f"cannot write to {out}: it is not a directory")
@@ -32,38 +35,40 @@ def build(
 
         recover(out)
 
+    name = project_name if standalone else package_name
     claims: dict[str, list[Source]] = {}
     for source in sources:
-        claims.setdefault(os.path.join(out, package_name(source.id)), []).append(source)
+        claims.setdefault(os.path.join(out, name(source.id)), []).append(source)
 
     stale: dict[str, Source] = {}
     for package, claimants in claims.items():
         if len(claimants) > 1:
             yield from _clash(package, claimants)
-        elif outcome := _up_to_date(package, claimants[0]):
+        elif outcome := _up_to_date(package, claimants[0], standalone):
             yield outcome
         else:
             stale[package] = claimants[0]
     if stale:
         from .rebuild import rebuild
 
-        yield from rebuild(stale, check, progress)
+        yield from rebuild(stale, check, standalone, progress)
 
-    if output.lacks_init(out):
+    if not standalone and output.lacks_init(out):
         if check:
             yield Outcome(None, out, "stale", changed=["__init__.py"])
         else:
             open(os.path.join(out, "__init__.py"), "ab").close()
     if complete:
         for package in output.packages(out):
-            if package not in claims:
+            if package not in claims and output.is_project(package) == standalone:
                 yield Outcome(None, package, "orphaned")
 
 
-def _up_to_date(package: str, source: Source) -> Outcome | None:
+def _up_to_date(package: str, source: Source, standalone: bool) -> Outcome | None:
     last = cache.read(package)
     if (
         last.inputs is not None
+        and (manifest.OF_PROJECT in last.digests) == standalone
         and last.inputs == fingerprint.of_inputs(source)
         and last.tools == fingerprint.of_tools()
         and all(last.intact(package, path) is not None for path in last.digests)

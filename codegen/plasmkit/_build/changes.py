@@ -30,7 +30,13 @@ def compare(package: str, files: Mapping[str, bytes]) -> Changes:
         raise _in_the_way(package)
     present = set(_entries(package))
     same = {p for p in present & files.keys() if _holds(Path(package, p), files[p])}
-    ours = present & _generated(package, files, same)
+    generated = _generated(package, files, same)
+    for mark, how in (manifest.OF_PROJECT, "with"), (manifest.OF_PACKAGE, "without"):
+        if mark in generated and mark not in files:
+            raise CatalogError(
+                f"{package} was built {how} --package; delete it, or choose another --out"
+            )
+    ours = present & generated
     if present and not ours:
         raise _in_the_way(package)
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from ..catalog.sources import Source
 from ..emit.package import emit_package
+from ..emit.standalone.project import emit_project
 from ..ir.diagnostics import Diagnostic
 from . import cache, fingerprint, manifest
 from .checking import check
@@ -20,7 +21,7 @@ class Generated(NamedTuple):
     diagnostics: list[Diagnostic]
 
 
-def generate(source: Source, package: str, tools: str) -> Generated:
+def generate(source: Source, package: str, tools: str, standalone: bool) -> Generated:
     """Reuses what it can of the files at `package`, if they were made by `tools`."""
     inputs = fingerprint.of_inputs(source)
     compiled = check(source)
@@ -38,7 +39,8 @@ def generate(source: Source, package: str, tools: str) -> Generated:
         data = last.intact(package, path)
         return None if data is None else data.decode()
 
-    emitted = emit_package(compiled.catalog, reuse, compiled.plans)
+    emit = emit_project if standalone else emit_package
+    emitted = emit(compiled.catalog, reuse, compiled.plans)
     files = {path: file.text.encode() for path, file in emitted.items()}
     files[manifest.NAME] = manifest.encode(emitted)
     recipes: dict[str, str | None] = {p: file.recipe for p, file in emitted.items()}

@@ -9,6 +9,8 @@ from collections.abc import Iterable
 from .._errors import CatalogError
 
 NAME = ".plasmkit.json"
+OF_PROJECT, OF_PACKAGE = "pyproject.toml", "_catalog.py"
+"""A file that is generated only with `--package`, and one that is only without it."""
 _VERSION = 1
 
 

@@ -16,6 +16,11 @@ def packages(out: str) -> list[str]:
     return [path for path in paths if manifest.exists(path)]
 
 
+def is_project(package: str) -> bool:
+    """Whether a generated package was built with `--package`."""
+    return os.path.isdir(os.path.join(package, "src", os.path.basename(package)))
+
+
 def has_leftovers(out: str) -> bool:
     """Whether a build is at work in `out`, or died there."""
     return any(name.startswith((STAGE, BACKUP)) for name in _names(out))
@@ -31,6 +36,7 @@ def lacks_init(out: str) -> bool:
     return (
         bool(code)
         and all(map(manifest.exists, code))
+        and not any(map(is_project, code))
         and os.path.basename(os.path.abspath(out)).isidentifier()
         and not os.path.samefile(out, os.curdir)
     )

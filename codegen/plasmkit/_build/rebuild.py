@@ -19,11 +19,16 @@ from .system import locked
 
 
 def rebuild(
-    sources: Mapping[str, Source], check: bool, progress: Callable[[str], None]
+    sources: Mapping[str, Source],
+    check: bool,
+    standalone: bool,
+    progress: Callable[[str], None],
 ) -> Iterator[Outcome]:
     """One outcome for each source, in order. `sources` is keyed by package path."""
     tools = fingerprint.of_tools()
-    jobs = [functools.partial(generate, s, p, tools) for p, s in sources.items()]
+    jobs = [
+        functools.partial(generate, s, p, tools, standalone) for p, s in sources.items()
+    ]
     verb = "checking" if check else "building"
     with workers.started(jobs) as results:
         for number, (package, source) in enumerate(sources.items(), start=1):

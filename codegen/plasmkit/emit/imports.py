@@ -11,6 +11,8 @@ from .layout import fits
 from .spelling import Namespace
 from .text import INDENT
 
+RUNTIME = "plasmkit"
+
 _DIGITS = re.compile(r"([0-9]+)")
 
 
@@ -19,14 +21,19 @@ class Imports:
 
     `taken` holds every name that the module binds itself, in any scope that matters. A
     symbol with such a name, builtins included, is imported under a private alias.
+    `runtime` is where this module finds what `plasmkit` offers.
     """
 
-    def __init__(self, taken: Iterable[str]) -> None:
+    def __init__(self, taken: Iterable[str], runtime: str = RUNTIME) -> None:
+        self._runtime = runtime
         self.namespace = Namespace(taken, separator="")
         self._local: dict[Symbol, str] = {}
 
     def use(self, symbol: Symbol) -> str:
         """The name that `symbol` goes by in this module."""
+        root, dot, rest = symbol.module.partition(".")
+        if root == RUNTIME:
+            symbol = Symbol(self._runtime + dot + rest, symbol.name)
         if symbol not in self._local:
             self._local[symbol] = self.namespace.take(symbol.name, f"_{symbol.name}")
         return self._local[symbol]
@@ -64,7 +71,7 @@ def _section(module: str) -> int:
     root = module.partition(".")[0]
     if root in sys.stdlib_module_names:
         return 0 if root == "__future__" else 1
-    return {"plasmkit": 3, "": 4}.get(root, 2)
+    return {RUNTIME: 3, "": 4}.get(root, 2)
 
 
 def _symbol_order(symbol: Symbol) -> tuple[object, ...]:

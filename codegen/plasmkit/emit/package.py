@@ -6,6 +6,7 @@ import hashlib
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
+from .._home import CARRIED
 from .._version import VERSION
 from ..ir import bundle
 from ..ir.catalog import Catalog
@@ -13,6 +14,7 @@ from . import rows
 from .described import complete, described_in
 from .hints import Exported
 from .ids import Ids
+from .imports import RUNTIME
 from .inputs import Inputs
 from .names import Names
 from .nested.types import NestedTypes
@@ -61,6 +63,11 @@ class File(NamedTuple):
     text: str
     recipe: str
 
+    @classmethod
+    def of(cls, text: str) -> File:
+        """A file that costs too little to be worth reusing."""
+        return cls(text, _hash(text))
+
 
 def emit_package(
     catalog: Catalog,
@@ -72,20 +79,33 @@ def emit_package(
     Before a module is rendered, `reuse` is asked with its path and recipe. Text that it
     returns is taken as it is; if it returns some every time, no tool is even imported.
     """
-    names, specs, method_plans, compiled = describe_package(catalog, plans)
+    return write_package(catalog, describe_package(catalog, plans), reuse)
+
+
+def write_package(
+    catalog: Catalog,
+    description: Description,
+    reuse: Callable[[str, str], str | None],
+    *,
+    carried: bool = False,
+) -> dict[str, File]:
+    """With `carried`, the modules import a copy of plasmkit that the caller adds."""
+    names, specs, method_plans, compiled = description
     recipes = {path: _hash(repr(spec)) for path, spec in specs.items()}
     kept = {path: reuse(path, recipe) for path, recipe in recipes.items()}
-    fresh = _render({path: specs[path] for path in specs if kept[path] is None})
+    fresh = _render(
+        {path: specs[path] for path in specs if kept[path] is None}, carried
+    )
     files = {path: File(kept[path] or fresh[path], recipes[path]) for path in specs}
 
     ready = {
         "__init__.py": _INIT,
-        "_catalog.py": _catalog_module(catalog),
+        "_catalog.py": _catalog_module(catalog, _runtime("_catalog.py", carried)),
         "py.typed": "",
         "resources/__init__.py": _RESOURCES_INIT,
         **bundle.split(catalog, names.stems, names.models, method_plans, compiled),
     }
-    files |= {path: File(text, _hash(text)) for path, text in ready.items()}
+    files |= {path: File.of(text) for path, text in ready.items()}
     return dict(sorted(files.items()))
 
 
@@ -163,16 +183,24 @@ def _clients(
     return specs
 
 
-def _render(specs: dict[str, Spec]) -> dict[str, str]:
+def _render(specs: dict[str, Spec], carried: bool) -> dict[str, str]:
     if not specs:
         return {}
     from .render import render  # Slow, and a rebuild often does not need it.
 
-    return {path: render(spec) for path, spec in with_hints(specs).items()}
+    return {
+        path: render(spec, _runtime(path, carried))
+        for path, spec in with_hints(specs).items()
+    }
 
 
-def _catalog_module(catalog: Catalog) -> str:
-    source = Source([])
+def _runtime(path: str, carried: bool) -> str:
+    """The name by which the module at `path` imports plasmkit."""
+    return "." * len(path.split("/")) + CARRIED if carried else RUNTIME
+
+
+def _catalog_module(catalog: Catalog, runtime: str) -> str:
+    source = Source([], runtime=runtime)
     package = source.use("plasmkit.abi.v1", "Package")
     body = (
         f"PACKAGE = {package}(__name__, __file__, {literal(VERSION)})\n"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import jinja2
@@ -26,7 +26,10 @@ from .text import literal
 _LAZY_VERBS = ("_list", "_many")
 
 
-def render(spec: Types | Resource | Programs | Client | Exports) -> str:
+def render(
+    spec: Types | Resource | Programs | Client | Exports, runtime: str = imports.RUNTIME
+) -> str:
+    source = partial(Source, runtime=runtime)
     match spec:
         case Types():
             classes = [d for d in spec.definitions if isinstance(d, specs.Class)]
@@ -34,28 +37,28 @@ def render(spec: Types | Resource | Programs | Client | Exports) -> str:
                 attribute.name for each in classes for attribute in each.attributes
             ]
             taken += [definition.name for definition in spec.definitions]
-            return _fill("types", Source(taken, spec.module), spec.doc, spec)
+            return _fill("types", source(taken, spec.module), spec.doc, spec)
         case Resource():
             taken = [spec.name, spec.async_name, *(m.name for m in spec.methods)]
             # A parameter hides a name only from the method's body.
             if MODELS.name in (p for m in spec.methods for p in _variables(m)):
                 taken.append(MODELS.name)
-            return _fill("resource", Source(taken), spec.module_doc, spec)
+            return _fill("resource", source(taken), spec.module_doc, spec)
         case Programs():
             taken = ["Programs", "AsyncPrograms"]
             taken += [name for m in spec.methods for name in (m.name, m.constant)]
             keywords = {each.name for m in spec.methods for each in m.keywords}
             taken += keywords & {MODELS.name, hints.DICT.name, hints.STR.name}
             doc = "The saved programs, and a method for each."
-            return _fill("programs", Source(taken), doc, spec)
+            return _fill("programs", source(taken), doc, spec)
         case Client():
             doc = "The clients. A resource is loaded when it is first used."
-            return _fill("client", Source(["Client", "AsyncClient"]), doc, spec)
+            return _fill("client", source(["Client", "AsyncClient"]), doc, spec)
         case Exports():
             doc = (
                 "Models, id types and structured arguments. Each loads when first used."
             )
-            return _fill("models", Source(type.name for type in spec.types), doc, spec)
+            return _fill("models", source(type.name for type in spec.types), doc, spec)
 
 
 def _fill(template: str, source: Source, doc: str, spec: object) -> str:
@@ -96,7 +99,7 @@ def _awaits(method: Method, is_async: bool) -> bool:
     return is_async and method.verb not in _LAZY_VERBS
 
 
-def _result(method: Method, is_async: bool) -> Hint:
+def result_hint(method: Method, is_async: bool) -> Hint:
     if method.model is None:
         return [Symbol("plasmkit", "Reply")]
     if method.verb in _LAZY_VERBS:
@@ -123,7 +126,7 @@ def _define(
             *(py.parameter(each, method.name) for each in signature.keywords),
         ]
     head = f"{'async ' if _awaits(method, is_async) else ''}def {method.name}("
-    tail = f") -> {py.hint(_result(method, is_async))}:{end}"
+    tail = f") -> {py.hint(result_hint(method, is_async))}:{end}"
     return lay_out(Brackets(head, items, tail), 1)
 
 

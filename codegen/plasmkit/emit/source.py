@@ -8,7 +8,7 @@ from typing import TypeGuard
 
 from .._version import VERSION
 from .hints import NONE, TYPED_DICT, Choices, Exported, Hint, Subscript, Symbol, Term
-from .imports import Imports
+from .imports import RUNTIME, Imports
 from .layout import Brackets, Piece, Subscripted, Union, fits, flat, lay_out
 from .names import choices_aliases
 from .specs import Alias, Attribute, Dictionary, Parameter, looks_like_an_attribute
@@ -34,11 +34,14 @@ class Source:
     """`taken` holds the names that the module binds, which no import may have.
 
     `module` is its name if it is a submodule of `models`. Any other reaches the generated
-    types through that package, so that each loads when it is first used.
+    types through that package, so that each loads when it is first used. `runtime` is the
+    name by which it imports plasmkit, or its package's copy of that.
     """
 
-    def __init__(self, taken: Iterable[str], module: str | None = None) -> None:
-        self._imports = Imports(taken)
+    def __init__(
+        self, taken: Iterable[str], module: str | None = None, runtime: str = RUNTIME
+    ) -> None:
+        self._imports = Imports(taken, runtime)
         self._module = module
         self._aliases: dict[Choices, str] = {}
         self._final: set[str] = set()

@@ -13,6 +13,7 @@ import os
 import re
 import sys
 from collections.abc import Mapping
+from functools import cache
 from typing import Any
 
 from .text import text
@@ -64,11 +65,20 @@ def _as_json(names: Mapping[str, Any]) -> str:
 def _evaluate(source: str, names: str | None, *, print_null: bool, apart: bool) -> str:
     if len(source) > MAX_SOURCE:
         raise ValueError(f"the template is longer than {MAX_SOURCE} characters")
+    _require_engine()
     if apart:
         return _in_child([source, names, print_null])
     from .template_engine import evaluate
 
     return evaluate(source, names, print_null)
+
+
+@cache
+def _require_engine() -> None:
+    """A package that carries this code has the engine only if its catalog uses it."""
+    from .._extras import require  # Not at the top: the child has no parent package.
+
+    require("templates", "minijinja", "jinja2")
 
 
 def _in_child(job: list[Any]) -> str:

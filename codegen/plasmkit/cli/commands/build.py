@@ -1,6 +1,7 @@
 """Generate a typed Python package from each catalog. A package is replaced whole or not at
 all, and only generated files are touched. In an agent project, the defaults are
-agent/catalogs and agent/generated."""
+agent/catalogs and agent/generated. With --package, each is an installable project that does
+without plasmkit."""
 
 from __future__ import annotations
 
@@ -14,7 +15,7 @@ from ..._build.outcome import Outcome
 from ...catalog.sources import find
 from .. import console, render
 
-_CATALOGS, _OUT = Path("catalogs"), "generated"
+_CATALOGS, _OUT, _PROJECTS = Path("catalogs"), "generated", "packages"
 _PATHS_SHOWN = 10
 
 
@@ -31,7 +32,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--out",
         metavar="DIR",
         type=_folder,
-        help=f"the folder for the packages (default: {_OUT})",
+        help=f"the folder for the packages (default: {_OUT}; {_PROJECTS} with --package)",
+    )
+    parser.add_argument(
+        "--package",
+        action="store_true",
+        help="write installable projects, each with its own copy of the runtime",
     )
     parser.add_argument(
         "--check",
@@ -51,16 +57,28 @@ def _folder(text: str) -> str:
 
 
 def run(args: argparse.Namespace) -> int:
+    agent, out = _agent_folder(), args.out
+    if args.package and not out:
+        out = os.fspath(agent.parent / _PROJECTS) if agent else _PROJECTS
+
+    def once() -> int:
+        return build_once(
+            args.catalogs,
+            out,
+            check=args.check,
+            standalone=args.package,
+            json=args.json,
+            one_line=args.watch,
+        )
+
     if not args.watch:
-        return build_once(args.catalogs, args.out, check=args.check, json=args.json)
+        return once()
 
     from ..._build.watch import changes
 
-    jobs = _jobs(_agent_folder(), args.catalogs, args.out)
+    jobs = _jobs(agent, args.catalogs, out)
     for _ in changes([path for catalogs, _, _ in jobs for path in catalogs]):
-        build_once(
-            args.catalogs, args.out, check=args.check, json=args.json, one_line=True
-        )
+        once()
         console.note("Watching for changes. Ctrl-C stops.")
     return console.OK
 
@@ -106,6 +124,7 @@ def build_once(
     out: str | None,
     *,
     check: bool = False,
+    standalone: bool = False,
     json: bool = False,
     one_line: bool = False,
     agent: Path | None = None,
@@ -116,7 +135,7 @@ def build_once(
     def add(outcome: Outcome, whole: Path | None = None) -> None:
         outcomes.append(outcome)
         if not json:
-            _report(outcome, whole)
+            _report(outcome, whole, standalone)
 
     agent = agent or _agent_folder()
     for paths, folder, whole in _jobs(agent, catalogs, out):
@@ -131,6 +150,7 @@ def build_once(
                 folder,
                 check=check,
                 complete=whole is not None,
+                standalone=standalone,
                 progress=console.note,
             ):
                 add(outcome, whole)
@@ -156,7 +176,7 @@ def build_once(
     return console.OK
 
 
-def _report(outcome: Outcome, whole: Path | None) -> None:
+def _report(outcome: Outcome, whole: Path | None, standalone: bool) -> None:
     render.show(outcome.diagnostics)
     if outcome.error:
         console.error(outcome.error)
@@ -167,7 +187,8 @@ def _report(outcome: Outcome, whole: Path | None) -> None:
         case "unchanged":
             console.result(f"{package}: up to date")
         case "stale":
-            console.result(f"{package}: stale (`plasmkit build` would change {files})")
+            command = "plasmkit build --package" if standalone else "plasmkit build"
+            console.result(f"{package}: stale (`{command}` would change {files})")
             for path in outcome.changed[:_PATHS_SHOWN]:
                 console.result(f"  {path}")
             if len(outcome.changed) > _PATHS_SHOWN:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, TypeVar
 
 from ..._errors import ArgumentError, CatalogError, DecodeError, NotFound, PlasmError
+from ..._home import distribution
 from ...ir.kinds import GETS
 from ...values.documents import MISSING, dig
 from ..decode.locate import find_row, find_rows
@@ -87,7 +88,8 @@ def pages(
         try:
             from .evm import evm_pages
         except ImportError as error:
-            message = f"{operation.name} reads a contract: pip install 'plasmkit[evm]'"
+            extra = f"{distribution()}[evm]"
+            message = f"{operation.name} reads a contract: pip install '{extra}'"
             raise CatalogError(message) from error
 
         yield from evm_pages(channel, operation, mapping, variables, builder, start)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from ..._extras import require
 from ..typed.nested_json import to_json
 
 
@@ -17,9 +18,12 @@ def compile_schema(
     """
 
     def check(value: Any) -> Any:
-        from .schema_rules import (
-            validate,  # Slow, and most calls give no such argument.
-        )
+        try:
+            # Slow, and most calls give no such argument.
+            from .schema_rules import validate
+        except ImportError:
+            require("schemas", "jsonschema")
+            raise
 
         document = to_json(value)
         validate(document, schema, named)

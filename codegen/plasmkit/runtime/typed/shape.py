@@ -7,6 +7,7 @@ from contextlib import suppress
 from copy import deepcopy
 from typing import TYPE_CHECKING, Any, Generic
 
+from ..._home import MODULE
 from ...values import dates
 from ...values.documents import MISSING
 from ...values.scalars import is_id
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 
 _MISSING = Problem("the reply has no value for it")
 _NULL = Problem("expected a value", None, arrived=True)
-_NO_ROW = Problem("the write succeeded, but its reply holds no row; see plasmkit.raw")
+_NO_ROW = Problem(f"the write succeeded, but its reply holds no row; see {MODULE}.raw")
 
 
 class RowBuilder(Generic[R]):

@@ -1,0 +1,1 @@
+"""A package as an installable project that does without plasmkit. See `project`."""

@@ -1,0 +1,137 @@
+"""A catalog as the files of an installable project."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import TYPE_CHECKING
+
+from ... import __all__ as _PUBLIC
+from ..._errors import CatalogError
+from ..._home import CARRIED, distribution
+from ...ir.catalog import Catalog
+from ..hints import Symbol
+from ..imports import statements
+from ..package import File, describe_package, write_package
+from ..source import HEADER
+from ..text import INDENT, literal
+from .carried import carried_files
+from .names import project_name
+from .needs import FEATURES, Needs, needs_of
+from .readme import readme
+
+if TYPE_CHECKING:
+    from ...ir.plan import Plan
+
+_PYPROJECT = """\
+{header}
+
+[build-system]
+requires = ["hatchling>=1.27"]
+build-backend = "hatchling.build"
+
+[project]
+name = "{project}"
+version = "{version}"
+description = "A typed client for the {project} API."
+readme = "README.md"
+requires-python = ">=3.11"
+classifiers = ["Typing :: Typed"]
+dependencies = [
+{dependencies}]
+
+[project.optional-dependencies]
+{extras}
+# The package is whole even where git is told to ignore generated files.
+[tool.hatch.build]
+ignore-vcs = true
+
+[tool.hatch.build.targets.wheel]
+packages = ["src/{name}"]
+
+[tool.hatch.build.targets.sdist]
+only-include = ["src/{name}"]
+"""
+_INIT = '''\
+{header}
+"""Typed clients for one API: start from `Client` or `AsyncClient`."""
+
+from typing import TYPE_CHECKING
+
+from . import models
+from ._catalog import CATALOG_HASH, ENTRY_ID
+from ._client import AsyncClient, Client
+from .{carried}.abi.v1 import lazy as _lazy
+
+__version__ = "{version}"
+
+__all__ = [
+{exported}]
+
+if TYPE_CHECKING:
+    {imports}
+else:
+    __getattr__, __dir__ = _lazy(__name__, dict.fromkeys(__all__, ".{carried}"))
+'''
+_OWN = ("CATALOG_HASH", "ENTRY_ID", "AsyncClient", "Client", "models")
+
+
+def emit_project(
+    catalog: Catalog,
+    reuse: Callable[[str, str], str | None],
+    plans: Mapping[str, Plan] | None = None,
+) -> dict[str, File]:
+    """The project's files, by their POSIX path within it. See `emit_package`."""
+    name = project_name(catalog["id"])
+    if not name.isascii():
+        raise CatalogError(
+            f"an installable project's name must be ASCII, and `{name}` is not;"
+            " rename the catalog's directory"
+        )
+    source, version = f"src/{name}/", f"{catalog['version']}.0.0"
+    description = describe_package(catalog, plans)
+    needs = needs_of(catalog, [each["plan"] for each in description.compiled.values()])
+    package = write_package(
+        catalog,
+        description,
+        lambda path, recipe: reuse(source + path, recipe),
+        carried=True,
+    )
+    ready = {
+        "README.md": readme(catalog, description, name, needs),
+        "pyproject.toml": _pyproject(name, version, needs),
+        f"{source}__init__.py": _init(version),
+        **{f"{source}{CARRIED}/{path}": text for path, text in carried_files().items()},
+    }
+    files = {source + path: file for path, file in package.items()}
+    files |= {path: File.of(text) for path, text in ready.items()}
+    return dict(sorted(files.items()))
+
+
+def _pyproject(name: str, version: str, needs: Needs) -> str:
+    return _PYPROJECT.format(
+        header=HEADER,
+        name=name,
+        project=distribution(name),
+        version=version,
+        dependencies=_column(needs.requirements()),
+        extras="".join(
+            f"{extra} = [\n{_column(FEATURES[extra].requirements)}]\n"
+            for extra in sorted(needs.possible)
+        ),
+    )
+
+
+def _init(version: str) -> str:
+    borrowed = {Symbol(f".{CARRIED}", n): n for n in _PUBLIC if n != "__version__"}
+    [imports] = statements(borrowed, 1)
+    return _INIT.format(
+        header=HEADER,
+        carried=CARRIED,
+        version=version,
+        exported=_column(sorted([*_OWN, *_PUBLIC])),
+        imports=imports,
+    )
+
+
+def _column(texts: Iterable[str]) -> str:
+    return "".join(f"{INDENT}{literal(text)},\n" for text in texts)
