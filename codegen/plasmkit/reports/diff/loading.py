@@ -1,0 +1,83 @@
+"""The IR of a catalog, an IR file or a generated package. No package is imported."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, cast
+
+from pydantic import TypeAdapter, ValidationError
+
+from ..._build.checking import check
+from ..._errors import CatalogError
+from ...catalog.sources import find
+from ...emit.names import package_name
+from ...ir import bundle
+from ...ir.catalog import Catalog
+from ...ir.diagnostics import Diagnostic
+
+_INDEX = f"{bundle.FOLDER}/_index.json"
+
+
+def load(path: Path, show: Callable[[list[Diagnostic]], None]) -> dict[str, Catalog]:
+    """By package name. `show` is given the errors of a catalog that does not compile."""
+    if path.is_dir():
+        catalogs = [_package(each) for each in _packages(path)]
+    else:
+        is_yaml = path.suffix.lower() in (".yaml", ".yml")
+        catalogs = [_ir_file(path)] if path.exists() and not is_yaml else []
+    for source in () if catalogs else find([path]):
+        checked = check(source)
+        if checked.catalog is None:
+            show([each for each in checked.diagnostics if each.severity == "error"])
+            raise CatalogError(f"{source.path} has errors, so it cannot be compared")
+        catalogs.append(checked.catalog)
+    return {package_name(each["id"]): each for each in catalogs}
+
+
+def _packages(folder: Path) -> list[Path]:
+    """The folder itself, or those in it, which may each be a standalone project."""
+    if any(folder.glob("domain.y*ml")):
+        return []
+    for way in "", "*/", "src/*/", "*/*/", "*/src/*/":
+        indexes = (
+            each.relative_to(folder) for each in sorted(folder.glob(way + _INDEX))
+        )
+        visible = [i for i in indexes if not any(p[0] == "." for p in i.parts)]
+        if visible:
+            return [folder / index.parents[1] for index in visible]
+    return []
+
+
+def _package(folder: Path) -> Catalog:
+    try:
+        lazy = bundle.Bundle(lambda name: (folder / name).read_bytes()).catalog
+        whole = {k: dict(v) if isinstance(v, Mapping) else v for k, v in lazy.items()}
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
+        raise CatalogError(f"{folder} is damaged; build it again") from error
+    return _checked(whole, folder)
+
+
+def _ir_file(path: Path) -> Catalog:
+    try:
+        content = json.loads(path.read_bytes())
+    except (ValueError, RecursionError) as error:
+        raise CatalogError(f"{path} is not an IR file: {error}") from error
+    return _checked(content, path)
+
+
+def _checked(content: Any, path: Path) -> Catalog:
+    version = content.get("ir_version") if isinstance(content, dict) else None
+    if not isinstance(version, int):
+        advice = "`plasmkit ir` writes one, and `plasmkit import` reads OpenAPI"
+        raise CatalogError(f"{path} is not an IR file; {advice}")
+    if version > 1:
+        raise CatalogError(f"{path} is from a newer plasmkit; upgrade to compare it")
+    try:
+        TypeAdapter(Catalog).validate_python(content)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        place = ".".join(map(str, fault["loc"]))
+        raise CatalogError(f"{path} is damaged at `{place}`: {fault['msg']}") from error
+    return cast(Catalog, content)

@@ -1,0 +1,130 @@
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from plasmkit.reports.diff.comparison import compare
+from tests.support.generate import compile_catalog
+from tests.support.pages import ROOT
+from tests.support.project import edit
+
+PANTRY = Path(__file__).with_name("pantry")
+
+
+@pytest.fixture
+def forms(project):
+    """The pantry in each form that `diff` reads, and a copy of the catalog as `new`."""
+    shutil.copytree(PANTRY, project.root / "catalogs/pantry")
+    shutil.copytree(PANTRY, project.root / "new")
+    project.build()
+    ir = project.run("ir", "catalogs/pantry").out
+    (project.root / "pantry.json").write_text(ir, "utf-16")  # As PowerShell saves it.
+    return [
+        "catalogs/pantry",
+        "catalogs",
+        "generated/pantry",
+        "generated",
+        "pantry.json",
+    ]
+
+
+def test_any_form_is_compared_with_any_other(project, forms):
+    (project.out / "pantry/__init__.py").write_text("raise SystemExit(9)")
+    for old in forms:
+        assert project.run("diff", old, "new") == (0, "No change.\n", "")
+    edit(project.root / "new/domain.yaml", "      grams: {value_ref: count}\n", "")
+    for old in forms:
+        assert project.run("diff", old, "new")[:2] == (
+            1,
+            "Breaks callers:\n  models.Jar.grams: was removed\n",
+        )
+        assert project.run("diff", "new", old)[:2] == (
+            0,
+            "Safe:\n  models.Jar.grams: is new\n",
+        )
+
+
+def test_a_change_to_the_wire_alone_passes(project, forms):
+    edit(
+        project.root / "new/mappings.yaml",
+        "jar_create: {method: POST",
+        "jar_create: {method: PUT",
+    )
+    run = project.run("diff", "generated", "new", "--json")
+    assert run.status == 0 and json.loads(run.out) == [
+        {
+            "package": "new",
+            "kind": "wire",
+            "symbol": "client.jar.create",
+            "message": "it sent POST /jars, and now sends PUT /jars",
+        }
+    ]
+
+
+def test_folders_are_paired_by_package(project):
+    project.catalog("hives", folder="old")
+    project.catalog("barns", folder="old")
+    project.catalog("hives", description="A home.", folder="new")
+    project.catalog("sheds", folder="new")
+    assert project.run("diff", "old", "new")[:2] == (
+        1,
+        "Breaks callers:\n  barns: was removed\n"
+        "Safe:\n  hives: models.Hive: its description changed\n  sheds: is new\n",
+    )
+
+
+def test_saved_programs(project):
+    for side, text in ("old", "Jar($id)[name, grams]"), ("new", "Jar($jar)[name]"):
+        shutil.copytree(PANTRY, project.root / side)
+        (project.root / side / "programs").mkdir()
+        (project.root / side / "programs/look.plasm").write_text(text)
+    out = project.run("diff", "old", "new").out
+    assert "client.programs.look: the argument `jar` is new, and required" in out
+    assert ".grams: was removed" in out and "its program changed" in out
+
+
+@pytest.mark.parametrize(
+    "content, message",
+    [
+        ("{", "not an IR file"),
+        ('{"openapi": "3.1.0"}', "`plasmkit import`"),
+        ('{"ir_version": 2}', "newer plasmkit"),
+        ('{"ir_version": 1}', "damaged at `id`"),
+    ],
+)
+def test_a_file_that_is_no_ir_is_refused(project, content, message):
+    (project.root / "ir.json").write_text(content)
+    run = project.run("diff", "ir.json", PANTRY)
+    assert (run.status, run.out) == (1, "") and message in run.err
+
+
+def test_a_broken_side_is_no_verdict(project, forms):
+    edit(project.root / "new/domain.yaml", "entity: Shelf", "entity: Shelve")
+    (project.out / "pantry/_ir/jar.json").write_text("<<<<<<< HEAD")
+    for old, message in (
+        ("new", "unknown-entity"),
+        ("generated", "build it again"),
+        ("none", "does not exist"),
+    ):
+        run = project.run("diff", old, PANTRY)
+        assert (run.status, run.out) == (1, "") and message in run.err
+
+
+def assert_compares(catalogs):
+    """Unlike catalogs meet every rule; like ones must trip none."""
+    for catalog, other in zip(catalogs, catalogs[1:] + catalogs[:1], strict=True):
+        assert compare(catalog, catalog | {"hash": ""}) == []
+        assert compare(catalog, other)[0].kind == "breaking"
+
+
+def test_our_own_catalogs():
+    folders = [*ROOT.glob("catalogs/*"), *ROOT.glob("tests/lang/*/domain.yaml")]
+    assert_compares([compile_catalog(folder) for folder in folders])
+
+
+@pytest.mark.corpus
+def test_other_peoples_catalogs(shared):
+    assert_compares(
+        [compile_catalog(each) for each in sorted(shared.glob("corpus/catalogs/*"))]
+    )
