@@ -10,32 +10,52 @@ from .._version import VERSION
 from . import console
 
 if TYPE_CHECKING:
+    from types import ModuleType
+
     from _typeshed import SupportsWrite
 
 # Each name is a module of `commands`, with `configure(parser)` and `run(args) -> int`.
-COMMANDS = {
-    "acp": "serve an agent project to an editor, over ACP",
-    "build": "generate typed Python clients from catalogs",
-    "chat": "chat with a project's agent, here or on a server",
-    "check": "report every mistake in catalogs",
-    "dev": "serve an agent project, reloading it as it changes",
-    "diff": "say what a change to a catalog breaks",
-    "docs": "write a Markdown reference for a catalog's client",
-    "eval": "run an agent's evals, and score discovery on catalogs",
-    "import": "write a catalog from an OpenAPI or Swagger document",
-    "info": "report what an agent project holds, and what is wrong with it",
-    "init": "start an agent project",
-    "ir": "print a catalog's compiled form, as JSON",
-    "link": "link an agent project to Vercel, and pull its variables",
-    "mcp": "serve the model tools over MCP",
-    "mock": "serve a stand-in for a catalog's API",
-    "plug": "run any ACP agent behind a chain of plugs",
-    "prune": "delete the tools' old sessions and runs",
-    "run": "run a program against the APIs that catalogs describe",
-    "serve": "serve an agent project in production",
-    "teach": "print the table that teaches a model the catalogs",
-    "verify": "compare a catalog with what its live API answers",
+GROUPS = {
+    "Make a typed client": {
+        "build": "generate typed Python clients from catalogs",
+        "import": "write a catalog from an OpenAPI or Swagger document",
+        "check": "report every mistake in catalogs",
+    },
+    "Live with it": {
+        "diff": "say what a change to a catalog breaks",
+        "verify": "compare a catalog with what its live API answers",
+        "docs": "write a Markdown reference for a catalog's client",
+        "mock": "serve a stand-in for a catalog's API",
+        "run": "run a program against the APIs that catalogs describe",
+        "ir": "print a catalog's compiled form, as JSON",
+    },
+    "Give the API to a language model": {
+        "mcp": "serve the model tools over MCP",
+        "teach": "print the table that teaches a model the catalogs",
+        "prune": "delete the tools' old sessions and runs",
+    },
+    "Build and run an agent": {
+        "init": "start an agent project",
+        "dev": "serve an agent project, reloading it as it changes",
+        "chat": "chat with a project's agent, here or on a server",
+        "info": "report what an agent project holds, and what is wrong with it",
+        "eval": "run an agent's evals, and score discovery on catalogs",
+        "serve": "serve an agent project in production",
+        "link": "link an agent project to Vercel, and pull its variables",
+        "acp": "serve an agent project to an editor, over ACP",
+        "plug": "run any ACP agent behind a chain of plugs",
+    },
+    "Shell": {"completion": "print a script that completes these commands"},
 }
+COMMANDS = {name: about for group in GROUPS.values() for name, about in group.items()}
+_INTRODUCTION = """\
+usage: plasmkit COMMAND [...]
+
+Describe an API once, and get typed Python clients: put a catalog in
+catalogs/NAME, run `plasmkit build`, and import generated.NAME."""
+_CLOSING = (
+    "`plasmkit COMMAND --help` explains one, and `plasmkit --version` prints ours."
+)
 
 
 class UsageError(Exception):
@@ -57,11 +77,27 @@ class _Parser(argparse.ArgumentParser):
         console.result(self.format_help().rstrip())
 
 
+class _Overview(_Parser):
+    def format_usage(self) -> str:
+        return _INTRODUCTION.partition("\n")[0] + "\n"
+
+    def format_help(self) -> str:
+        sections = (
+            "\n".join([f"{title}:", *(f"  {n:<12}{about}" for n, about in own.items())])
+            for title, own in GROUPS.items()
+        )
+        return "\n\n".join([_INTRODUCTION, *sections, _CLOSING])
+
+
+def load_command(name: str) -> ModuleType:
+    return importlib.import_module(f".commands.{name}", __package__)
+
+
 def dispatch(argv: list[str]) -> int:
     if not argv or argv[0] not in COMMANDS:
         return _without_command(argv)
     name, words = argv[0], argv[1:]
-    command = importlib.import_module(f".commands.{name}", __package__)
+    command = load_command(name)
     parser = _Parser(f"plasmkit {name}", command.__doc__)
     command.configure(parser)
     args, rest = parser.parse_known_args(words)
@@ -77,19 +113,13 @@ def dispatch(argv: list[str]) -> int:
 def _without_command(argv: list[str]) -> int:
     import difflib
 
-    parser = _Parser("plasmkit", "Describe an API once, and get typed Python clients.")
-    parser.add_argument("--version", action="store_true", help="show the version")
-    commands = parser.add_subparsers(
-        title="commands", metavar="COMMAND", parser_class=argparse.ArgumentParser
-    )
-    for name, summary in COMMANDS.items():
-        commands.add_parser(name, help=summary)
-
+    parser = _Overview("plasmkit")
+    parser.add_argument("--version", action="store_true")
     if argv and not argv[0].startswith("-"):
         nearest = difflib.get_close_matches(argv[0], COMMANDS, n=1)
         hint = f"did you mean `{nearest[0]}`?" if nearest else "see `plasmkit --help`"
         parser.error(f"no command is called `{argv[0]}`; {hint}")
     if not parser.parse_args(argv).version:
-        parser.error(f"name a command: {', '.join(COMMANDS)}")
+        parser.error("name a command, such as `build`; `plasmkit --help` lists them")
     console.result(f"plasmkit {VERSION}")
     return console.OK
