@@ -120,7 +120,7 @@ class Givens:
 def _plain(value: object) -> Any:
     if isinstance(value, BaseModel):
         return value.model_dump(mode="json", by_alias=True, exclude_unset=True)
-    if isinstance(value, attachment.Attachment):
+    if attachment.is_of_any_copy(value):
         return attachment.to_json(value)
     if isinstance(value, date):
         return value.isoformat()

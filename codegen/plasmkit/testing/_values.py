@@ -91,11 +91,14 @@ class Values:
             type = entity["fields"][name]["type"]
         subject = entity["name"] if name == entity["id_field"] else name
         if type["type"] in ("string", "json"):
-            wish = _words.slug(subject, n)
-            return _bounds.string(wish, n, type.get("constraints", {}))
+            return self.slug(type, subject, n)
         if type["type"] == "ref":
             return n if type["scalar"] == "integer" else _words.slug(subject, n)
         return self.sample(type, name, n)
+
+    def slug(self, type: ValueType, subject: str, n: int) -> str:
+        """Text within the type's bounds that can stand in a path."""
+        return _bounds.string(_words.slug(subject, n), n, type.get("constraints", {}))
 
     def identity(self, entity: Entity, n: int, given: Mapping[str, Any]) -> Any:
         """A row's key parts and id field, by name. Those that are `given` are kept."""
@@ -122,7 +125,7 @@ class Values:
         """The value as a field of this type holds it. Raises `ValueError` for a misfit."""
         if type["type"] == "array" and isinstance(value, list):
             return [self.checked(element, type["items"]) for element in value]
-        if isinstance(value, attachment.Attachment):
+        if attachment.is_of_any_copy(value):
             value = attachment.to_json(value)
         if type["type"] == "json" and type["schema"] is not None:
             self._schemas.check(type["schema"], value)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import base64
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeGuard
 
 MARKER = "__plasm_attachment"
 
@@ -24,6 +24,14 @@ class Attachment:
     def __repr__(self) -> str:
         facts = f"media_type={self.media_type!r}, file_name={self.file_name!r}"
         return f"Attachment(<{len(self.data)} bytes>, {facts})"
+
+
+def is_of_any_copy(value: object) -> TypeGuard[Attachment]:
+    """Whether it is an `Attachment`: ours, or that of a package with its own runtime."""
+    kind = type(value)
+    return isinstance(value, Attachment) or (
+        kind.__name__ == "Attachment" and kind.__module__.endswith(".values.attachment")
+    )
 
 
 def is_attachment(value: object) -> bool:
