@@ -22,23 +22,30 @@ _NAMED = re.compile(r"([^=:/]+)=(.*)", re.DOTALL).fullmatch
 
 
 def connect(plan: Plan, scope: Scope, base_urls: list[str]) -> dict[str, Connection]:
-    """A connection to each catalog that the plan uses. Nothing is opened yet.
+    """A connection to each catalog that the plan uses."""
+    named = {node.get("catalog") for node in plan["nodes"]}
+    used = [c for id, c in scope.catalogs.items() if id in named]
+    # Even a program that calls nothing checks its holes against some catalog.
+    return connect_to(used or list(scope.catalogs.values())[:1], scope, base_urls)
+
+
+def connect_to(
+    used: list[Catalog], scope: Scope, base_urls: list[str]
+) -> dict[str, Connection]:
+    """A connection to each of these catalogs. Nothing is opened yet.
 
     Each of `base_urls` is `ID=URL`, or a URL for the catalogs that none of them names.
     """
     urls = _by_catalog(base_urls, scope)
-    named = {node.get("catalog") for node in plan["nodes"]}
-    used = [c for id, c in scope.catalogs.items() if id in named]
     sharing = [c for c in used if c["id"] not in urls] if None in urls else []
     if len(sharing) > 1 and any(catalog["auth"] for catalog in sharing):
         each = " ".join(f"--base-url {catalog['id']}=URL" for catalog in sharing)
         raise UsageError(
             f"one --base-url would send an API's secret to another's server; give {each}"
         )
-    # Even a program that calls nothing checks its holes against some catalog.
     return {
         catalog["id"]: _connection(catalog, urls.get(catalog["id"], urls.get(None)))
-        for catalog in used or list(scope.catalogs.values())[:1]
+        for catalog in used
     }
 
 

@@ -29,6 +29,8 @@ _LINK_PARAMETER = rf";\s*+([^\s;=]++)\s*+=\s*+({_QUOTED}|[^;]*+)"
 
 _CURSORS = ("cursor", "row")
 
+CIRCLE = "the server repeated a cursor or next-page link, so the list would never end"
+
 
 def mark_paths(paging: Paging | None) -> dict[str, list[Steps]]:
     """The members of a reply that steer paging, each with the places to look for it."""
@@ -156,7 +158,7 @@ class Pager:
         paging, marks, count = self._paging, page.marks, page.elements
         if self._follows_links():
             by_header = paging["location"] == "link_header"
-            link = _next_link(reply) if by_header else marks.get(paging["next_url_key"])
+            link = next_link(reply) if by_header else marks.get(paging["next_url_key"])
             if not isinstance(link, str) or not link:
                 return None
             secret = self._channel.credentials.parameter
@@ -235,10 +237,7 @@ class Pager:
     def _note(self, place: object) -> None:
         # A hash for each page keeps a long walk's memory small.
         if (mark := hash(repr(place))) in self._seen:
-            raise DecodeError(
-                f"{self._label}: the server repeated a cursor or next-page link,"
-                " so the list would never end"
-            )
+            raise DecodeError(f"{self._label}: {CIRCLE}")
         self._seen.add(mark)
 
 
@@ -255,7 +254,7 @@ def _same_origin(link: str, url: str) -> bool:
         return False
 
 
-def _next_link(reply: Reply) -> str | None:
+def next_link(reply: Reply) -> str | None:
     for link in re.finditer(_LINK, reply.headers.get("link", "")):
         for name, value in re.findall(_LINK_PARAMETER, link[2].lower()):
             if name == "rel" and "next" in value.strip("\"' ").split():
