@@ -67,9 +67,13 @@ class Schemas:
         """An allowed value, or None if none was found."""
         return json.loads(self._remembered(json.dumps(schema), name, n))
 
-    def _sample_text(self, schema: str, name: str, n: int) -> str:
+    def smallest(self, schema: dict[str, Any], name: str, n: int) -> Any:
+        """As `sample`, with nothing that is optional."""
+        return json.loads(self._remembered(json.dumps(schema), name, n, _FULL_DEPTH))
+
+    def _sample_text(self, schema: str, name: str, n: int, depth: int = 0) -> str:
         with suppress(_Impossible):
-            return json.dumps(self._sample(json.loads(schema), name, n, 0))
+            return json.dumps(self._sample(json.loads(schema), name, n, depth))
         return "null"
 
     def _sample(self, schema: Any, name: str, n: int, depth: int) -> Any:

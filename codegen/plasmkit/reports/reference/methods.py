@@ -1,0 +1,106 @@
+"""Each generated method, with the capability or relation that it stands for."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from ...emit import names as naming
+from ...emit.package import Description
+from ...emit.specs import Method, Resource
+from ...ir.capabilities import Capability
+from ...ir.catalog import Catalog
+from ...ir.entities import Link, Relation
+from ...ir.kinds import READS
+from ...lang.spelling import write_name
+
+
+class Offered(NamedTuple):
+    """`path` leads to it from a client. `parts` and `keywords` are by catalog name.
+
+    It has a `capability`, or else a `relation`, which may make `reads`.
+    """
+
+    entity: str
+    path: str
+    method: Method
+    parts: Mapping[str, str]
+    keywords: Mapping[str, str]
+    capability: Capability | None = None
+    relation: Relation | None = None
+    reads: tuple[Capability, ...] = ()
+
+
+class Methods:
+    """`resources` and `offered` are by entity."""
+
+    def __init__(self, catalog: Catalog, package: Description) -> None:
+        self._catalog, self._names = catalog, package.names
+        self.resources = {
+            spec.entity: spec
+            for spec in package.specs.values()
+            if isinstance(spec, Resource)
+        }
+        self.offered = {e: [*self._offer(spec)] for e, spec in self.resources.items()}
+        self._sources = self._find_sources()
+
+    def source_of(self, entity: str) -> Offered | None:
+        """The simplest method that gives a row of the entity, if any does."""
+        return self._sources.get(entity)
+
+    def program_of(self, offered: Offered) -> str:
+        """A relation's method runs none, so it gets one that gives the same rows."""
+        if offered.relation is None:
+            return offered.method.text
+        source = self.source_of(offered.entity)
+        parent = self.program_of(source) if source else "row"
+        return f"{parent}.{write_name(offered.relation['name'])}"
+
+    def _offer(self, resource: Resource) -> Iterator[Offered]:
+        entities, name = self._catalog["entities"], resource.entity
+        names = naming.Methods(self._catalog, entities[name])
+        methods = {method.name: method for method in resource.methods}
+        owner = self._names.attributes[name]
+        for own, python in names.capabilities.items():
+            capability = self._catalog["capabilities"][own]
+            key = capability["key"]
+            keyed = entities[(key or capability)["entity"]]
+            given = naming.Parameters(keyed, key, capability["arguments"])
+            path, method = f"{owner}.{python}", methods[python]
+            yield Offered(name, path, method, given.parts, given.arguments, capability)
+        for own, python in names.relations.items():
+            relation, method = entities[name]["relations"][own], methods[python]
+            reads = tuple(self._reads(relation["link"]))
+            path = f"{owner}.{python}"
+            yield Offered(name, path, method, {}, method.entries, None, relation, reads)
+
+    def _reads(self, link: Link | None) -> Iterator[Capability]:
+        if link is None or link["kind"] == "view":
+            return
+        if name := link["capability"] if link["kind"] == "call" else link["get"]:
+            yield self._catalog["capabilities"][name]
+        if link["kind"] == "embedded":
+            yield from self._reads(link["fallback"])
+
+    def _find_sources(self) -> dict[str, Offered]:
+        """Reads come first, then relations from what they give, and writes last."""
+        everything = [each for own in self.offered.values() for each in own]
+        usable = [
+            (each, capability, result["entity"])
+            for each in everything
+            if (capability := each.capability) and not capability["unusable"]
+            if (result := capability["result"])
+        ]
+        entities = self._catalog["entities"]
+        usable.sort(key=lambda u: u[1]["name"] != entities[u[2]]["default_get"])
+        sources: dict[str, Offered] = {}
+        for reads in True, False:
+            for each, capability, gives in usable:
+                if (capability["kind"] in READS) == reads:
+                    sources.setdefault(gives, each)
+            known = -1
+            while known != (known := len(sources)):
+                for each in everything:
+                    if each.relation and each.entity in sources:
+                        sources.setdefault(each.relation["target"], each)
+        return sources
