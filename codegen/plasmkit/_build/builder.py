@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator, Sequence
 from .._errors import CatalogError
 from ..catalog.sources import Source
 from ..emit.names import package_name
-from ..emit.standalone.names import project_name
 from . import cache, fingerprint, manifest, output
 from .outcome import Outcome
 
@@ -35,10 +34,10 @@ def build(
 
         recover(out)
 
-    name = project_name if standalone else package_name
     claims: dict[str, list[Source]] = {}
     for source in sources:
-        claims.setdefault(os.path.join(out, name(source.id)), []).append(source)
+        package = os.path.join(out, _name(source, standalone))
+        claims.setdefault(package, []).append(source)
 
     stale: dict[str, Source] = {}
     for package, claimants in claims.items():
@@ -62,6 +61,14 @@ def build(
         for package in output.packages(out):
             if package not in claims and output.is_project(package) == standalone:
                 yield Outcome(None, package, "orphaned")
+
+
+def _name(source: Source, standalone: bool) -> str:
+    if not standalone:
+        return package_name(source.id)
+    from ..emit.standalone.names import project_name
+
+    return project_name(source.id)
 
 
 def _up_to_date(package: str, source: Source, standalone: bool) -> Outcome | None:

@@ -59,7 +59,7 @@ def _folder(text: str) -> str:
 def run(args: argparse.Namespace) -> int:
     agent, out = _agent_folder(), args.out
     if args.package and not out:
-        out = os.fspath(agent.parent / _PROJECTS) if agent else _PROJECTS
+        out = os.path.normpath(agent / os.pardir / _PROJECTS) if agent else _PROJECTS
 
     def once() -> int:
         return build_once(
