@@ -1,0 +1,1 @@
+"""Compares a catalog with what its live API answers, and mends the differences."""

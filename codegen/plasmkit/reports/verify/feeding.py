@@ -1,0 +1,215 @@
+"""Finding arguments for a read among the rows that other reads gave."""
+
+from __future__ import annotations
+
+import heapq
+import re
+from collections.abc import Iterator, Mapping
+from itertools import count
+from typing import TYPE_CHECKING, Any
+
+from ..._errors import ArgumentError
+from ...runtime.decode.records import Record
+from ...runtime.operation import Operation
+from ...runtime.request.binding import is_spread
+from ...runtime.request.expressions import Variables
+from ...values.scalars import is_id
+
+if TYPE_CHECKING:
+    from ...ir.capabilities import Capability
+    from ...ir.entities import Entity
+    from ...ir.types import ValueType
+
+_ROWS_A_CALL = 10
+_ROWS_AN_ENTITY = 300
+_CALLS = (1, 25, 10)
+"""The most calls of each rank: with no row, as the catalog says, and by name alone."""
+_VAGUE = ("id", "name", "key", "slug", "uuid")
+"""A key of such a name says nothing of whose it is."""
+
+
+def plain_name(name: str) -> str:
+    """The same for `issue_id`, `issueId` and `issue-ID`."""
+    return re.sub(r"[\W_]", "", name.casefold())
+
+
+def inputs(capability: Capability) -> dict[str, bool]:
+    """The names that a read takes, and whether it needs each."""
+    key = capability["key"]
+    names: dict[str, bool] = {}
+    for argument in capability["arguments"]:
+        if is_spread(argument) and argument["type"]["type"] == "ref":
+            names |= dict.fromkeys(argument["type"]["parts"], False)
+    names |= {a["name"]: a["required"] for a in capability["arguments"]}
+    return names | {part["name"]: True for part in (key["parts"] if key else [])}
+
+
+class Lead:
+    """A row, as a source of arguments. `place` is its index in its reply."""
+
+    def __init__(self, entity: Entity, record: Record, place: int) -> None:
+        self.entity = entity
+        self.place = place
+        self.key = record.key(entity)
+        self.id = record.id
+        self.known = record.fields | self.key
+        self.scope = {n: v for n, v in record.variables.items() if is_id(v)}
+        name = entity["name"]
+        offers = {
+            **{n: v for n, v in (self.scope | self.key).items() if n not in _VAGUE},
+            **{name + n: v for n, v in self.known.items()},
+            name: record.id,
+        }
+        offers.setdefault(name + "id", record.id)
+        self.offers = {plain_name(n): v for n, v in offers.items() if is_id(v)}
+
+
+class Pool:
+    """The rows so far, in the order in which they came."""
+
+    def __init__(self) -> None:
+        self.leads: list[Lead] = []
+        self.by_entity: dict[str, list[Lead]] = {}
+
+    def add(self, entity: Entity, records: list[Record]) -> None:
+        kept = self.by_entity.setdefault(entity["name"], [])
+        room = _ROWS_A_CALL if len(kept) < _ROWS_AN_ENTITY else 1
+        leads = [Lead(entity, row, n) for n, row in enumerate(records[:room])]
+        kept += leads
+        self.leads += leads
+
+
+class Feeder:
+    """Gives one read its calls: the surest first, and each only once.
+
+    A call takes its values from one row, so that they belong together. `seeds` fill in
+    what that row does not have.
+    """
+
+    def __init__(
+        self, operation: Operation, pool: Pool, seeds: Mapping[str, str]
+    ) -> None:
+        self._operation = operation
+        self._capability = capability = operation.capability
+        self._pool = pool
+        names = inputs(capability)
+        self._seeds = {
+            name: seeds[spelling]
+            for name in names
+            for spelling in (name, f"{operation.name}.{name}")
+            if spelling in seeds
+        }
+        self._required = [a for a in capability["arguments"] if a["required"]]
+        parts = capability["key"]["parts"] if capability["key"] else []
+        types = {part["name"]: part["type"] for part in parts}
+        types |= {argument["name"]: argument["type"] for argument in self._required}
+        self._choices = {
+            n: t["choices"] for n, t in types.items() if t["type"] == "select"
+        }
+        stock = {name: _stock(type) for name, type in types.items()}
+        for argument in self._required:
+            if argument["hints"].get("default") is not None:
+                stock[argument["name"]] = argument["hints"]["default"]
+        self._stock = {
+            name: value for name, value in stock.items() if value is not None
+        }
+        self._needed = {name: plain_name(name) for name in names if names[name]}
+        self._lacking = [n for n in self._needed if n not in self._seeds | self._stock]
+        self._refusal: str | None = None
+        self._queue: list[tuple[int, int, int, Variables]] = []
+        self._order = count()
+        self._ranks: dict[str, int] = {}
+        self._given: set[str] = set()
+        self._calls = [0] * len(_CALLS)
+        self._read = 0
+        self._offer({}, 0, 0)
+
+    def next(self) -> Variables | None:
+        for lead in self._pool.leads[self._read :]:
+            for rank, values in self._ways(lead):
+                self._offer(values, rank, lead.place)
+        self._read = len(self._pool.leads)
+        while (
+            self._queue and self._calls[self._queue[0][0]] < _CALLS[self._queue[0][0]]
+        ):
+            rank, _, _, variables = heapq.heappop(self._queue)
+            if (mark := repr(variables)) not in self._given:
+                self._given.add(mark)
+                self._calls[rank] += 1
+                return variables
+        return None
+
+    def reason(self) -> str:
+        """Why there has been no call."""
+        if not self._lacking:
+            return self._refusal or "its arguments could not be made"
+        options = " ".join(f"--arg {name}=VALUE" for name in self._lacking)
+        return f"no row gave its arguments; give {options}"
+
+    def _ways(self, lead: Lead) -> Iterator[tuple[int, dict[str, Any]]]:
+        """What a row can give, each with a rank: 1 if the catalog says so, 2 by name."""
+        name, key = lead.entity["name"], self._capability["key"]
+        named = {n: lead.offers[p] for n, p in self._needed.items() if p in lead.offers}
+        around = {n: v for n, v in (lead.scope | lead.known).items() if is_id(v)}
+        own = {n: around[n] for n in self._needed if n in around}
+        for bindings in _bindings(lead.entity, self._operation.name):
+            bound = {n: lead.known.get(field) for n, field in bindings.items()}
+            if None not in bound.values():
+                yield 1, named | own | bound | self._references(lead)
+        if key and key["entity"] == name:
+            yield 1, named | own | lead.key
+        elif references := self._references(lead):
+            yield 1, named | references
+        elif name == self._capability["entity"] and own:
+            yield 2, named | own
+        elif named:
+            yield 2, named
+
+    def _references(self, lead: Lead) -> dict[str, Any]:
+        found = {}
+        for argument in self._required:
+            type = argument["type"]
+            type = type["items"] if type["type"] == "array" else type
+            if type["type"] == "ref" and type["target"] == lead.entity["name"]:
+                found[argument["name"]] = lead.key if is_spread(argument) else lead.id
+        return found
+
+    def _offer(self, values: dict[str, Any], rank: int, place: int) -> None:
+        if any(
+            values.get(n, known[0]) not in known for n, known in self._choices.items()
+        ):
+            return
+        others: dict[str, Any] = {}
+        for argument in self._required if values else ():
+            type = argument["type"]
+            if type["type"] == "ref" and argument["name"] not in values:
+                for lead in self._pool.by_entity.get(type["target"], [])[:1]:
+                    others |= self._references(lead)
+        given = self._stock | others | self._seeds | values
+        lacking = [name for name in self._needed if given.get(name) in (None, "")]
+        self._lacking = min(self._lacking, lacking, key=len)
+        try:
+            variables = self._operation.binder.adapt(given)
+        except ArgumentError as error:
+            self._refusal = self._refusal if values else str(error)
+            return
+        if rank < self._ranks.get(mark := repr(variables), rank + 1):
+            self._ranks[mark] = rank
+            heapq.heappush(self._queue, (rank, place, next(self._order), variables))
+
+
+def _bindings(entity: Entity, read: str) -> Iterator[dict[str, str]]:
+    for relation in entity["relations"].values():
+        link = relation["link"]
+        while link and link["kind"] == "embedded":
+            link = link["fallback"]
+        if link and link["kind"] == "call" and link["capability"] == read:
+            yield link["bindings"]
+
+
+def _stock(type: ValueType) -> Any:
+    """A value that the type itself vouches for."""
+    type = type["items"] if type["type"] == "array" else type
+    if type["type"] == "select":
+        return type["choices"][0]
+    return False if type["type"] == "boolean" else None

@@ -1,0 +1,89 @@
+"""Working out an overlay: mend, compile, and look again."""
+
+from __future__ import annotations
+
+import shutil
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from ..._build.checking import check
+from ...catalog.sources import Source
+from ...openapi.output.yaml_text import yaml_text
+from ...runtime.api import Api
+from ...runtime.program.context import Connection
+from .editing import Editor, is_overlay
+from .findings import Finding, Outcome
+from .survey import Survey
+from .traffic import Traffic
+
+if TYPE_CHECKING:
+    from ...ir.catalog import Catalog
+
+_ROUNDS = 6
+
+
+class Mended(NamedTuple):
+    """`remaining` is the drift that is still there with the overlay applied."""
+
+    text: str
+    remaining: list[Finding]
+
+
+def mend(
+    source: Source,
+    outcome: Outcome,
+    connection: Connection,
+    traffic: Traffic,
+    seeds: Mapping[str, str],
+) -> Mended:
+    """A mend may bring more rows to light, so the mended catalog is surveyed in turn.
+
+    That sends only the requests which are new, from what is left of the budget.
+    """
+    editor = original = Editor(source)
+    for _ in range(_ROUNDS):
+        mended = _apply(source, editor, outcome.drift)
+        if mended is None or mended[0].overlay() == editor.overlay():
+            break
+        editor, catalog = mended
+        again = Connection(Api(catalog), connection.channel)
+        outcome = Survey(again, traffic, seeds).run()
+    if editor is original and editor.file and editor.overlay():
+        return Mended(editor.file.read_text(encoding="utf-8-sig"), outcome.drift)
+    return Mended(
+        connection.channel.options.secrets.scrub(_text(editor)), outcome.drift
+    )
+
+
+def _apply(
+    source: Source, editor: Editor, findings: list[Finding]
+) -> tuple[Editor, Catalog] | None:
+    """With as many of the mends as leave the catalog sound, or None if that is none."""
+    if not (findings := [finding for finding in findings if finding.mends]):
+        return None
+    trial = editor.copy()
+    for finding in findings:
+        for change in finding.mends:
+            change(trial)
+    if catalog := _compiled(source, trial):
+        return trial, catalog
+    if not (half := len(findings) // 2):
+        return None
+    first = _apply(source, editor, findings[:half])
+    return _apply(source, first[0] if first else editor, findings[half:]) or first
+
+
+def _compiled(source: Source, editor: Editor) -> Catalog | None:
+    with tempfile.TemporaryDirectory() as folder:
+        overlay = Path(folder, "overlay.yaml")
+        overlay.write_text(_text(editor), encoding="utf-8")
+        files = [file for file in source.files if not is_overlay(source, file)]
+        if files == [source.path]:
+            files = [shutil.copyfile(source.path, Path(folder, "domain.yaml"))]
+        return check(source._replace(files=(*files, overlay))).catalog
+
+
+def _text(editor: Editor) -> str:
+    return yaml_text(editor.overlay() or {"domain": {}}, 1)

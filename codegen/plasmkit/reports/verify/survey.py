@@ -1,0 +1,154 @@
+"""One run: every read in turn, for as long as there is more to learn."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+
+from ..._errors import (
+    ApiError,
+    CredentialsError,
+    NotFound,
+    PlasmError,
+    TransportError,
+    Unauthorized,
+)
+from ...ir.kinds import READS
+from ...runtime.net.reply import Reply
+from ...runtime.operation import Operation
+from ...runtime.program.context import Connection
+from .calls import Caller
+from .eligibility import objection
+from .feeding import Feeder
+from .findings import Outcome
+from .traffic import UNAVAILABLE, Halt, Traffic
+
+_ENOUGH = 3
+"""A read is left once this many calls have given rows."""
+_MOST_FAILURES = 4
+"""Not counting a row that is not found, since the next may be."""
+
+
+class _Read:
+    def __init__(self, operation: Operation, feeder: Feeder) -> None:
+        self.operation = operation
+        self.feeder = feeder
+        self.turns = self.failures = 0
+        self.under_way: Iterator[None] | None = None
+        self.halted = False
+        self.reason: str | None = None
+
+
+class Survey:
+    def __init__(
+        self, connection: Connection, traffic: Traffic, seeds: Mapping[str, str]
+    ) -> None:
+        api, options = connection.api, connection.channel.options
+        self._catalog = api.catalog
+        self._secrets = options.secrets
+        self._traffic = traffic
+        self._caller = Caller(connection)
+        self._trouble: str | None = None
+        self._reads: list[_Read] = []
+        self._barred: dict[str, str] = {}
+        for name, capability in api.catalog["capabilities"].items():
+            if capability["kind"] not in READS:
+                continue
+            if reason := objection(api.catalog, name, options):
+                self._barred[name] = reason
+            else:
+                operation = api.operation(name)
+                feeder = Feeder(operation, self._caller.pool, seeds)
+                self._reads.append(_Read(operation, feeder))
+
+    def run(self) -> Outcome:
+        while read := self._next():
+            self._turn(read)
+        return self._outcome()
+
+    def _next(self) -> _Read | None:
+        """Of the reads that can go on, one that has had the fewest turns."""
+        for read in sorted(self._reads, key=lambda read: read.turns):
+            if read.under_way or (self._wants_more(read) and self._begin(read)):
+                return read
+        return None
+
+    def _wants_more(self, read: _Read) -> bool:
+        return (
+            not read.halted
+            and read.failures < _MOST_FAILURES
+            and self._caller.fruitful.get(read.operation.name, 0) < _ENOUGH
+        )
+
+    def _begin(self, read: _Read) -> bool:
+        if (variables := read.feeder.next()) is None:
+            return False
+        replies: list[Reply] = []
+        flow = self._caller.call(read.operation, variables, replies)
+        read.under_way = self._traffic.turns(flow, replies)
+        return True
+
+    def _turn(self, read: _Read) -> None:
+        assert read.under_way
+        read.turns += 1
+        try:
+            next(read.under_way)
+            return
+        except StopIteration:
+            pass
+        except Halt as halt:
+            read.halted, read.reason = True, read.reason or str(halt)
+        except PlasmError as error:
+            read.failures += not isinstance(error, NotFound)
+            read.reason = _reason(read.operation.name, error)
+            if trouble := _trouble(error):
+                read.halted, self._trouble = True, self._trouble or trouble
+                if isinstance(error, CredentialsError):
+                    self._traffic.stopped = self._traffic.stopped or trouble
+        read.under_way = None
+
+    def _outcome(self) -> Outcome:
+        traffic, checked = self._traffic, self._caller.checked
+        unchecked = self._barred | {
+            read.operation.name: read.reason or read.feeder.reason()
+            for read in self._reads
+            if read.operation.name not in checked
+        }
+        trouble = traffic.stopped or self._trouble
+        if not trouble and not any(checked.values()):
+            trouble = "no read gave a row, so nothing was checked"
+        findings, scrub = self._caller.findings(), self._secrets.scrub
+        for finding in findings:
+            finding.message = scrub(finding.message)
+        return Outcome(
+            self._catalog["id"],
+            findings,
+            dict(sorted(checked.items())),
+            {name: scrub(reason) for name, reason in sorted(unchecked.items())},
+            traffic.sent,
+            traffic.budget,
+            traffic.out_of_budget,
+            trouble and scrub(trouble),
+        )
+
+
+def _reason(read: str, error: PlasmError) -> str:
+    """Without the server's words or the URL, either of which may hold a row's content."""
+    if isinstance(error, ApiError):
+        if error.status < 300:
+            return "the reply holds an error, or no row"
+        return f"the server answered {error.status}"
+    return _trouble(error) or str(error).removeprefix(f"{read}: ")
+
+
+def _trouble(error: PlasmError) -> str | None:
+    """What a failure says of the server or the credentials, rather than of one read."""
+    if isinstance(error, Unauthorized):
+        return "the server refuses the credentials (401)"
+    if isinstance(error, CredentialsError):
+        return str(error).replace("pass `token=`, or ", "")
+    if isinstance(error, TransportError):
+        cause = f" ({type(error.__cause__).__name__})" if error.__cause__ else ""
+        return f"the server does not answer{cause}"
+    if isinstance(error, ApiError) and error.status in UNAVAILABLE:
+        return f"the server is unavailable ({error.status})"
+    return None

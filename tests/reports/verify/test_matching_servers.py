@@ -1,0 +1,67 @@
+"""A server that matches its catalog raises no alarm."""
+
+import threading
+from contextlib import closing
+
+import pytest
+
+from examples.bookshop.server import serve
+from plasmkit.catalog.compiler import load
+from plasmkit.catalog.sources import find
+from plasmkit.ir.kinds import READS
+from plasmkit.reports.verify.survey import Survey
+from plasmkit.reports.verify.traffic import Traffic
+from plasmkit.runtime.api import Api
+from plasmkit.runtime.net.credentials import credentials_for
+from plasmkit.runtime.net.exchange import Channel
+from plasmkit.runtime.net.options import Options
+from plasmkit.runtime.net.sync_driver import SyncDriver
+from plasmkit.runtime.program.context import Connection
+from plasmkit.testing._server import Server
+from tests.support.pages import ROOT
+
+
+def against_its_mock(source):
+    catalog = load(source).catalog
+    reads = [c for c in catalog["capabilities"].values() if c["kind"] in READS]
+    seeds = {
+        f"{read['name']}.{each['name']}": "1"
+        for read in reads
+        for each in read["arguments"] + (read["key"]["parts"] if read["key"] else [])
+        if each.get("required", True) and each["type"]["type"] != "select"
+    }
+    with Server(catalog, 0, len) as server, closing(SyncDriver()) as driver:
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        # With a token at hand, nothing goes to the catalog's own token URL.
+        credentials = credentials_for(catalog["auth"], "user:token")
+        channel = Channel(Options(catalog, base_url=server.base_url), credentials)
+        connection = Connection(Api(catalog), channel)
+        try:
+            return Survey(connection, Traffic(driver, 300), seeds).run()
+        finally:
+            server.shutdown()
+
+
+def alarms(folder):
+    return [
+        (outcome.catalog, finding.kind, finding.subject, finding.message)
+        for outcome in map(against_its_mock, find([folder]))
+        for finding in outcome.drift
+    ]
+
+
+def test_the_bookshop_is_clean(project):
+    with serve() as url:
+        run = project.run("verify", ROOT / "catalogs" / "bookshop", "--base-url", url)
+    assert run.status == 0, run
+    assert "bookshop: no drift" in run.out
+
+
+def test_our_catalogs_match_their_mocks():
+    for outcome in map(against_its_mock, find([ROOT / "catalogs"])):
+        assert (outcome.verdict, outcome.drift, outcome.unchecked) == ("clean", [], {})
+
+
+@pytest.mark.corpus
+def test_the_corpus_matches_its_mocks(shared):
+    assert alarms(shared / "corpus" / "catalogs") == []

@@ -1,0 +1,202 @@
+"""Each kind of drift is found, and is gone once its overlay is applied."""
+
+import json
+from functools import partial
+
+import pytest
+import yaml
+
+from tests.reports.verify.orchard import by_page, found, orchard, verify, write
+from tests.support.loopback import loopback
+
+
+def holding(**members):
+    return {"row": lambda row: row | members}
+
+
+def without(name, **members):
+    return {"row": lambda row: {k: v for k, v in row.items() if k != name} | members}
+
+
+def mend(project, folder, server):
+    run = project.run("verify", folder, "--base-url", server.url, "--overlay")
+    assert run.status == 1 and "Not mended" not in run.err, run.err
+    (folder / "overlay.yaml").write_text(run.out)
+    assert project.run("check", folder).status == 0
+    status, report = verify(project, folder, server)
+    assert (status, found(report)) == (0, set())
+    return report
+
+
+def compiled(project, folder):
+    return json.loads(project.run("ir", folder).out)
+
+
+SOIL = "Tree.soil"
+FIELDS = {
+    "text": (holding(height="tall"), "wrong-type", "Tree.height"),
+    "fraction": (holding(height=1.5), "wrong-type", "Tree.height"),
+    "list": (holding(name=["a"]), "wrong-type", "Tree.name"),
+    "object": (holding(state={"a": 1}), "wrong-type", "Tree.state"),
+    "unix time": (holding(planted_at=1600000000), "wrong-type", "Tree.planted_at"),
+    "missing": (without("name"), "missing-required", "Tree.name"),
+    "null": (holding(name=None), "missing-required", "Tree.name"),
+    "no id": (without("id"), "missing-required", "Tree.id"),
+    "choice": (holding(state="no"), "unknown-choice", "Tree.state"),
+    "choices": (holding(tags=["red", "1.10"]), "unknown-choice", "Tree.tags"),
+    "prose": (holding(state="word " * 30), "unknown-choice", "Tree.state"),
+    "respelt": (
+        without("planted_at", plantedAt="2020-03-01T09:30:00Z"),
+        "never-seen",
+        "Tree.planted_at",
+    ),
+    "nested type": (holding(soil={"ph": "sour"}), "wrong-type", f"{SOIL}.ph"),
+    "nested null": (holding(soil={"ph": None}), "missing-required", f"{SOIL}.ph"),
+    "nested choice": (
+        holding(soil={"ph": 7, "kind": "sand"}),
+        "unknown-choice",
+        f"{SOIL}.kind",
+    ),
+    "shared schema": (
+        holding(soil={"ph": 7, "tests": [{"n": [1]}]}),
+        "wrong-type",
+        f"{SOIL}.tests[].n",
+    ),
+    "wrapped get": ({"getting": lambda r: {"tree": r}}, "rows-not-found", "tree_get"),
+}
+
+
+@pytest.mark.parametrize("case", FIELDS)
+def test_rows(project, folder, case):
+    hooks, kind, subject = FIELDS[case]
+    before = compiled(project, folder)["entities"]
+    with loopback(orchard(**hooks)) as server:
+        status, report = verify(project, folder, server)
+        assert (status, found(report)) == (1, {(kind, subject)})
+        assert "private-" not in json.dumps(report)
+        mend(project, folder, server)
+    after = compiled(project, folder)["entities"]
+    assert after["Fruit"] == before["Fruit"]  # It shares `count` and `state`.
+    assert list(after["Tree"]["fields"]) == list(before["Tree"]["fields"])
+
+
+def wrapped(wrap):
+    return lambda rows, query: (200, wrap(by_page(rows, query)[1]))
+
+
+def linked(rows, query):
+    start = int(query.get("from", 0))
+    link = {"Link": f'</trees?from={start + 3}>; rel="next"'}
+    return 200, rows[start : start + 3], link if start + 3 < len(rows) else {}
+
+
+def by_cursor(rows, query):
+    end = int(query.get("cursor", 0)) + min(int(query.get("limit", 3)), 3)
+    meta = {"next_cursor": str(end) if end < len(rows) else None}
+    return 200, {"results": rows[int(query.get("cursor", 0)) : end], "meta": meta}
+
+
+def by_offset(rows, query):
+    return 200, rows[int(query.get("page", 0)) :][: int(query["limit"])]
+
+
+def totalled(rows, query):
+    return *by_page(rows, query), {"X-Total-Count": len(rows)}
+
+
+def paged(**params):
+    return {"pagination": {"params": {"limit": {"fixed": 10}, **params}}}
+
+
+SHORT, REPEATS, LOST = "paging-stops-short", "paging-repeats", "rows-not-found"
+UNPAGED, FROM_0 = {"pagination": None}, paged(page={"counter": 0})
+LISTS = {
+    "capped": (partial(by_page, most=3), {}, SHORT),
+    "counts from 0": (partial(by_page, first=0), {}, SHORT),
+    "counts from 1": (by_page, FROM_0, REPEATS),
+    "counts rows": (by_offset, FROM_0, REPEATS),
+    "ignores paging": (lambda rows, _: (200, rows), {}, REPEATS),
+    "link header": (linked, UNPAGED, SHORT),
+    "links, not pages": (linked, {}, SHORT),
+    "cursor": (by_cursor, UNPAGED, SHORT),
+    "wrong cursor": (by_cursor, paged(cursor={"from_response": "next"}), SHORT),
+    "unheard cursor": (
+        by_cursor,
+        paged(c={"from_response": "meta.next_cursor"}),
+        REPEATS,
+    ),
+    "total": (totalled, UNPAGED, SHORT),
+    "envelope": (wrapped(lambda rows: {"data": {"trees": rows}}), {}, LOST),
+    "other member": (
+        wrapped(lambda rows: {"trees": rows}),
+        {"response": {"items": "items"}},
+        LOST,
+    ),
+    "edges": (wrapped(lambda rows: [{"node": row} for row in rows]), {}, LOST),
+}
+
+
+@pytest.mark.parametrize("case", LISTS)
+def test_lists(project, tmp_path, case):
+    listing, mapping, kind = LISTS[case]
+    folder = write(tmp_path / "orchard", **mapping)
+    with loopback(orchard(listing=listing)) as server:
+        status, report = verify(project, folder, server)
+        assert (status, found(report)) == (1, {(kind, "tree_query")})
+        mend(project, folder, server)
+        words = "--base-url", server.url, "--json", "--program", "Tree"
+        [rows] = json.loads(project.run("run", folder, *words).out)
+    assert [row["id"] for row in rows] == [1, 2, 3, 4, 5, 6, 7]
+
+
+def test_drift_that_a_mend_brings_to_light_is_mended_too(project, folder):
+    hooks = holding(height="tall") | {"listing": wrapped(lambda rows: {"data": rows})}
+    with loopback(orchard(**hooks)) as server:
+        assert "tree_get" in mend(project, folder, server)["checked"]
+
+
+def test_the_present_overlay_is_kept(project, folder):
+    text = """\
+x-why: ours
+domain:
+  values: {state: {allowed_values: [young, old, 1.10]}}
+  entities: {Tree: {description: Tall., fields: {tags: null}}}
+"""
+    (folder / "overlay.yaml").write_text(text)
+    with loopback(orchard()) as server:
+        run = project.run("verify", folder, "--base-url", server.url, "--overlay")
+    assert (run.status, run.out) == (0, text)
+    with loopback(orchard(**holding(height="tall"))) as server:
+        mend(project, folder, server)
+    assert yaml.safe_load((folder / "overlay.yaml").read_text())["x-why"] == "ours"
+    tree = compiled(project, folder)["entities"]["Tree"]
+    assert (tree["description"], "tags" in tree["fields"]) == ("Tall.", False)
+    assert tree["fields"]["state"]["type"]["choices"] == ["young", "old", "1.10"]
+
+
+def test_a_mend_that_would_break_the_catalog_is_left_out(project, folder):
+    (folder / "programs").mkdir()
+    (folder / "programs" / "tall.plasm").write_text("Tree.aggregate(n=sum(height))\n")
+    with loopback(orchard(**holding(height=True, state="new"))) as server:
+        run = project.run("verify", folder, "--base-url", server.url, "--overlay")
+        (folder / "overlay.yaml").write_text(run.out)
+        assert "Not mended: wrong-type" in run.err
+        assert found(verify(project, folder, server)[1]) == {
+            ("wrong-type", "Tree.height")
+        }
+
+
+def test_weak_evidence_is_a_note(project, folder):
+    def clamped(rows, query):
+        return *by_page(rows, query), {"X-Total-Count": 99}
+
+    with loopback(orchard(**without("tags", height="7"), listing=clamped)) as server:
+        status, report = verify(project, folder, server)
+    assert (status, found(report, "note")) == (
+        0,
+        {
+            ("never-seen", "Tree.tags"),
+            ("converted", "Tree.height"),
+            (SHORT, "tree_query"),
+        },
+    )
