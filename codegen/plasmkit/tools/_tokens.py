@@ -10,6 +10,7 @@ import yaml
 from .._errors import ArgumentError
 
 SHORTEST_PUBLIC_TOKEN = 16
+_VERSION = "1"  # The key `version` may be left out, and is never a token.
 _TOKEN = re.compile(r"[!-~]+").fullmatch
 _SHAPE = "expected `TOKEN: TENANT` on each line, or a JSON object of the same"
 
@@ -33,13 +34,20 @@ def read_tokens(path: Path, *, loopback: bool) -> dict[str, str]:
         raise mistake(_SHAPE, mark.line if mark else None) from None
     except (UnicodeDecodeError, yaml.YAMLError):
         raise mistake("this is not UTF-8 text; save it as UTF-8") from None
-    if root is None or not root.value:
-        raise mistake(f"there are no tokens; {_SHAPE}")
-    if not isinstance(root, yaml.MappingNode):
+    if root is not None and root.value and not isinstance(root, yaml.MappingNode):
         raise mistake(_SHAPE, root.start_mark.line)
+    entries = []
+    for key, value in root.value if root else ():
+        if key.value != "version":
+            entries.append((key, value))
+        elif value.value != _VERSION:
+            newer = f"`version` must be {_VERSION}; a later one needs a newer plasmkit"
+            raise mistake(newer, key.start_mark.line)
+    if not entries:
+        raise mistake(f"there are no tokens; {_SHAPE}")
 
     tenants: dict[str, str] = {}
-    for key, value in root.value:
+    for key, value in entries:
         token, tenant, line = key.value, value.value, key.start_mark.line
         if not (isinstance(token, str) and isinstance(tenant, str)):
             raise mistake(_SHAPE, line)

@@ -204,7 +204,11 @@ def _read(bucket: Bucket, key: str) -> Record | None:
         record = json.loads(body)
     except (ValueError, RecursionError):
         record = None
-    if isinstance(record, dict) and record.get("version") == VERSION:
+    version = record.get("version") if isinstance(record, dict) else None
+    if isinstance(record, dict) and version == VERSION:
         return record
-    _log.warning("%s in %s is not a version %d record", key, bucket.place, VERSION)
+    is_newer = isinstance(version, int) and version > VERSION
+    why = "; a newer plasmkit wrote it" if is_newer else ""
+    message = "%s in %s is not a version %d record%s"
+    _log.warning(message, key, bucket.place, VERSION, why)
     return None

@@ -10,11 +10,12 @@ from pathlib import Path
 
 from ..._errors import CatalogError
 
+_FORMAT = 1
 _HEADING = (
     "# Written by `plasmkit import`. Corrections in overlay.yaml survive the next import.\n"
-    "# import-format: 1, sha256: {}\n"
+    f"# import-format: {_FORMAT}, sha256: {{}}\n"
 )
-_SEAL = re.compile(r"#[^\n]*\n# import-format: \d+, sha256: (\w+)\n")
+_SEAL = re.compile(r"#[^\n]*\n# import-format: (\d{1,9})(?:, sha256: (\w+)\n)?")
 
 
 def sealed(text: str) -> str:
@@ -29,7 +30,12 @@ def _is_untouched(path: Path) -> bool:
     """Line ends, a byte order mark and a last newline are an editor's or git's doing."""
     text = path.read_text(encoding="utf-8-sig", errors="replace")
     seal = _SEAL.match(text)
-    return seal is not None and seal[1] == _digest(text[seal.end() :])
+    if seal and int(seal[1]) > _FORMAT:
+        raise CatalogError(
+            f"{path} was imported by a newer plasmkit; upgrade this one, or import with"
+            " --force to overwrite it"
+        )
+    return seal is not None and seal[2] == _digest(text[seal.end() :])
 
 
 def check_writable(directory: Path, names: list[str], *, force: bool) -> None:

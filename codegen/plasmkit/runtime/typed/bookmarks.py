@@ -31,4 +31,6 @@ def decode(label: str, bookmark: str) -> Position:
             return Position(values, url, memory)
         case [1, str(owner), *_] if owner != label:
             raise ArgumentError(f"after: this is a page of {owner}, not of {label}")
+        case [int(version), *_] if version > VERSION:
+            raise ArgumentError("after: a newer plasmkit made this; upgrade to resume")
     raise ArgumentError("after: expected the `next` of an earlier page")
