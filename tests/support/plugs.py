@@ -56,7 +56,9 @@ async def proxied(*plugs, transcript=None, agent=None):
     to_client, client = await joined("client", "proxy")
     to_agent, ours = await joined("agent", "proxy")
     stop, record = asyncio.Event(), transcript and Transcript(transcript)
-    entries = [Entry(plug, check_inputs(plug, {})) for plug in plugs]
+    entries = [
+        p if isinstance(p, Entry) else Entry(p, check_inputs(p, {})) for p in plugs
+    ]
 
     async def run():
         try:

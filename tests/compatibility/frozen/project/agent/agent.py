@@ -1,0 +1,2 @@
+from plasmkit.agent import define_agent
+agent = define_agent(model="openai/scripted", confirm_writes=True)

@@ -1,0 +1,138 @@
+"""What an earlier release left in its databases and archives can be taken up again.
+
+The times in the dumps are over a year before they were made.
+"""
+
+import contextlib
+import json
+import shutil
+import sqlite3
+
+import pytest
+from starlette.testclient import TestClient
+
+from examples.bookshop.server import Shop
+from plasmkit import PlasmError
+from plasmkit.host import create_app
+from plasmkit.tools import Toolbox
+from tests.compatibility.shop import options_for
+from tests.support.chat_server import chat_server
+from tests.support.hosting import serving, shopper
+from tests.support.project import edit
+from tests.support.tools import seeds
+
+SESSION = {"logical_session_ref": "l_OpyFAmXVXaSH7UysHDvUlQ"}
+RUN = "pr5c5d71896bcccbfcc7cae273d7178ebc37ffc1049cf31ae6c43726ee3e1d3f84"
+
+
+def restore(dump, folder, *changes):
+    folder.mkdir(exist_ok=True)
+    with contextlib.closing(sqlite3.connect(folder / "state.db")) as database:
+        database.executescript(";".join([dump.read_text(), *changes]))
+    return folder
+
+
+@pytest.fixture
+def shop():
+    return Shop()
+
+
+@pytest.fixture
+def tools(frozen, shop):
+    state = restore(frozen / "tools.sql", frozen / "state")
+    with Toolbox(frozen / "catalogs", state=state, options=options_for(shop)) as tools:
+        yield tools
+
+
+def run(tools, ref):
+    result = tools.call("plasm_run", SESSION | {"run_ref": ref})
+    assert not result.is_error, result.text
+    return result.text
+
+
+def test_a_session_keeps_its_ref_symbols_and_numbering(tools):
+    again = tools.call("plasm_context", {"intent": "sell", "seeds": seeds("Book")})
+    assert again.facts["logical_session_ref"] == SESSION["logical_session_ref"]
+    plan = tools.call("plasm", SESSION | {"program": "e1(2)[p10]"})
+    assert plan.facts["plan_commit_ref"] == "pc3"
+    assert "Pride and Prejudice" in run(tools, "pc3")
+
+
+def test_a_waiting_plan_runs_when_approved_and_an_ended_one_never_again(tools, shop):
+    assert "Writes finished: 1" in run(tools, "pc1") and not shop.orders
+    approval = tools.approval("plasm_run", SESSION | {"run_ref": "pc2"})
+    assert not approval.approve().is_error
+    assert [(o.book_id, o.quantity) for o in shop.orders.values()] == [(1, 2)]
+
+
+def test_a_page_handle_goes_on_past_the_rows_that_it_holds(tools, shop):
+    for handle, ids in ("pg1", "456"), ("pg2", "789"):
+        text = run(tools, handle)
+        assert all(f"\n{id}\t{shop.books[id].title}\t" in text for id in ids)
+
+
+def test_a_run_is_still_in_the_database(tools):
+    record = tools.archived(RUN)
+    assert record["program"] == "Book.page_size(3)"
+    assert "Mansfield Park" in json.dumps(record["results"])
+
+
+def test_a_newer_tools_database_is_refused(frozen):
+    newer = "UPDATE plasm_version SET version_num = '999'"
+    state = restore(frozen / "tools.sql", frozen / "state", newer)
+    with (
+        pytest.raises(PlasmError, match="a newer plasmkit"),
+        Toolbox(frozen / "catalogs", state=state) as tools,
+    ):
+        tools.archived(RUN)
+
+
+@pytest.fixture
+def agent(frozen):
+    agent = frozen / "project/agent"
+    shutil.copytree(frozen / "catalogs", agent / "catalogs")
+    shutil.copytree(frozen / "archives", agent / ".plasm/archives")
+    return agent
+
+
+def test_a_host_takes_up_its_conversations_and_archives(
+    frozen, agent, monkeypatch, caplog
+):
+    restore(frozen / "host.sql", agent / ".plasm")
+    replies = json.loads((frozen / "host-replies.json").read_text())
+    finished, waiting = replies["finished"], replies["waiting"]
+    with chat_server(shopper) as model:
+        monkeypatch.setenv("OPENAI_BASE_URL", model.url)
+        monkeypatch.setenv("PLASM_AGENT_MOCK_HTTP", "1")
+        with serving(agent) as host:
+            check_archives(host, agent, caplog)
+            assert host.events(finished)[-1]["text"] == finished["text"]
+            # The model repeats its last result, which it has only from the database.
+            assert host.say("again", finished).json()["text"] == finished["text"]
+
+            decision = {"approvalId": waiting["approvals"][0]["id"], "approved": True}
+            done = host.say("", waiting, "/approval", **decision).json()
+            assert "Writes finished: 1" in done["text"]
+
+
+def check_archives(host, agent, caplog):
+    for kind in "runs", "plans", "traces":
+        files = sorted(agent.glob(f".plasm/archives/{kind}/local/*"))
+        listed = host.get(f"/operator/{kind}").raise_for_status().json()[kind]
+        assert len(listed) == len(files) > 0
+    for kind in "runs", "traces":
+        [file] = agent.glob(f".plasm/archives/{kind}/local/*")
+        page = f"/operator/ui/{kind}/{file.name.split('.')[0]}"
+        assert "Order.create" in host.get(page).raise_for_status().text
+    edit(file, '"version":1', '"version":2')
+    assert host.get(page).status_code == 404 and "a newer plasmkit" in caplog.text
+
+
+def test_a_newer_host_database_is_refused(frozen, agent):
+    newer = "UPDATE plasm_host_version SET version_num = '999'"
+    restore(frozen / "host.sql", agent / ".plasm", newer)
+    with (
+        pytest.raises(PlasmError, match="a newer plasmkit"),
+        TestClient(create_app(agent)),
+    ):
+        pass
