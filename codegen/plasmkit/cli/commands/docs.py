@@ -59,10 +59,7 @@ def run(args: argparse.Namespace) -> int:
         return console.BAD_INPUT
 
     out: Path | None = args.out
-    if out is None:
-        apart = args.json
-    else:
-        apart = out.is_dir() or out.suffix.lower() != ".md"
+    apart = (out.is_dir() or out.suffix.lower() != ".md") if out else args.json
     groups = [[package] for package in sound] if apart else [list(sound)]
     files = [out / f"{group[0]}.md" if out and apart else out for group in groups]
     for target in filter(None, files):

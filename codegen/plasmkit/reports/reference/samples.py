@@ -75,8 +75,8 @@ class Samples:
             for a in arguments
             if not a["required"] and a["origin"] != "open"
         ]
-        if capability["mapping"]["transport"] == "view":
-            extra = optional  # Its templates may read any of them.
+        if _may_need_any(capability):
+            extra = optional
         else:
             bare = not any(a["required"] for a in arguments)
             extra = optional[: bare and capability["kind"] not in (*READS, "delete")]
@@ -153,6 +153,19 @@ class Samples:
             if found is not None:
                 return found
         return self._schemas.sample(schema, name, n)
+
+
+def _may_need_any(capability: Capability) -> bool:
+    """A view's templates may read any argument, and an upload cannot be empty."""
+    mapping = capability["mapping"]
+    if mapping["transport"] != "http":
+        return mapping["transport"] == "view"
+    bare = not any(a["required"] and not a["as_text"] for a in capability["arguments"])
+    return (
+        bare
+        and mapping["body"] is not None
+        and mapping["body"]["format"] == "multipart"
+    )
 
 
 def _bounded(type: ValueType, bounds: dict[str, Any] | None) -> ValueType:
