@@ -89,6 +89,12 @@ def test_a_server_that_gives_no_evidence_is_not_clean(project, folder, respond):
     assert (status, report["verdict"]) == (1, "inconclusive")
 
 
+def test_a_read_that_needs_other_credentials_can_be_skipped(project, folder):
+    with loopback(failing_gets((401, {}))) as server:
+        status, report = verify(project, folder, server, "--skip", "tree_get")
+    assert (status, report["unchecked"]["tree_get"]) == (0, "it is skipped")
+
+
 def test_a_server_that_is_down_gives_no_overlay(project, folder):
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
@@ -132,7 +138,14 @@ def test_no_secret_or_control_character_is_printed(project, folder, mode):
 
 
 @pytest.mark.parametrize(
-    "words", [["--budget=0"], ["--arg=q"], ["--arg=qq=1"], ["--json", "--overlay"]]
+    "words",
+    [
+        ["--budget=0"],
+        ["--arg=q"],
+        ["--skip=tree_delete"],
+        ["--arg=qq=1"],
+        ["--json", "--overlay"],
+    ],
 )
 def test_wrong_usage(project, folder, words):
     assert project.run("verify", folder, *words).status == 2

@@ -9,7 +9,7 @@ from examples.bookshop.server import serve
 from plasmkit.catalog.compiler import load
 from plasmkit.catalog.sources import find
 from plasmkit.ir.kinds import READS
-from plasmkit.reports.verify.survey import Survey
+from plasmkit.reports.verify.survey import Orders, Survey
 from plasmkit.reports.verify.traffic import Traffic
 from plasmkit.runtime.api import Api
 from plasmkit.runtime.net.credentials import credentials_for
@@ -37,7 +37,7 @@ def against_its_mock(source):
         channel = Channel(Options(catalog, base_url=server.base_url), credentials)
         connection = Connection(Api(catalog), channel)
         try:
-            return Survey(connection, Traffic(driver, 300), seeds).run()
+            return Survey(connection, Traffic(driver, 300), Orders(seeds)).run()
         finally:
             server.shutdown()
 

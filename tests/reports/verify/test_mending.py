@@ -42,6 +42,11 @@ FIELDS = {
     "missing": (without("name"), "missing-required", "Tree.name"),
     "null": (holding(name=None), "missing-required", "Tree.name"),
     "no id": (without("id"), "missing-required", "Tree.id"),
+    "respelt id": (
+        {"row": lambda row: {k.replace("id", "ID"): v for k, v in row.items()}},
+        "never-seen",
+        "Tree.id",
+    ),
     "choice": (holding(state="no"), "unknown-choice", "Tree.state"),
     "choices": (holding(tags=["red", "1.10"]), "unknown-choice", "Tree.tags"),
     "prose": (holding(state="word " * 30), "unknown-choice", "Tree.state"),
@@ -200,3 +205,12 @@ def test_weak_evidence_is_a_note(project, folder):
             (SHORT, "tree_query"),
         },
     )
+
+
+def test_one_reply_of_another_sort_does_not_move_the_rows(project, tmp_path):
+    def getting(row):
+        return {"stump": row} if row["id"] == 1 else row
+
+    with loopback(orchard(getting=getting)) as server:
+        status, report = verify(project, write(tmp_path / "orchard"), server)
+    assert (status, found(report, "note")) == (0, {(LOST, "tree_get")})

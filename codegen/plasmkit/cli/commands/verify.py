@@ -14,7 +14,7 @@ from ...reports.verify import wording
 from ...reports.verify.feeding import inputs
 from ...reports.verify.findings import Outcome
 from ...reports.verify.overlay import mend
-from ...reports.verify.survey import Survey
+from ...reports.verify.survey import Orders, Survey
 from ...reports.verify.traffic import Traffic
 from ...runtime.net.sync_driver import SyncDriver
 from ...runtime.program.context import Connection
@@ -23,7 +23,7 @@ from ..dispatch import UsageError
 from ..running import apis, catalogs
 
 if TYPE_CHECKING:
-    from ...ir.catalog import Catalog
+    from ...ir.capabilities import Capability
 
 BUDGET = 300
 
@@ -50,6 +50,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="a value for an argument that no row gives; READ.NAME for one read",
     )
     parser.add_argument(
+        "--skip",
+        metavar="READ",
+        action="append",
+        default=[],
+        help="do not call this read",
+    )
+    parser.add_argument(
         "--base-url",
         metavar="URL",
         action="append",
@@ -74,7 +81,10 @@ def run(args: argparse.Namespace) -> int:
     if (scope := catalogs.scope_of([args.catalog])) is None:
         return console.BAD_INPUT
     used = list(scope.catalogs.values())
-    seeds = _seeds(args.arg, used)
+    reads = [
+        c for each in used for c in each["capabilities"].values() if c["kind"] in READS
+    ]
+    orders = Orders(_seeds(args.arg, reads), _skipped(args.skip, reads))
     connections = apis.connect_to(used, scope, args.base_url)
 
     outcomes, left = [], args.budget
@@ -83,10 +93,10 @@ def run(args: argparse.Namespace) -> int:
             # An even share, and what one catalog leaves goes to the rest.
             traffic = Traffic(driver, -(-left // (len(sources) - done)))
             connection = connections[source.id]
-            outcomes.append(outcome := Survey(connection, traffic, seeds).run())
+            outcomes.append(outcome := Survey(connection, traffic, orders).run())
             left -= traffic.sent
             if args.overlay:
-                _print_overlay(source, outcome, connection, traffic, seeds)
+                _print_overlay(source, outcome, connection, traffic, orders)
             elif not args.json:
                 console.result("\n" * bool(done) + wording.as_text(outcome))
     if args.json:
@@ -95,16 +105,12 @@ def run(args: argparse.Namespace) -> int:
     return console.OK if clean else console.BAD_INPUT
 
 
-def _seeds(words: list[str], used: list[Catalog]) -> dict[str, str]:
-    known = {
-        spelling
-        for catalog in used
-        for read, capability in catalog["capabilities"].items()
-        if capability["kind"] in READS
-        for name in inputs(capability)
-        for spelling in (name, f"{read}.{name}")
-    }
-    seeds: dict[str, str] = {}
+def _seeds(words: list[str], reads: list[Capability]) -> dict[str, str]:
+    """By `read.name`. If some read needs a name, it filters no other read's rows."""
+    taken = [(r["name"], n, need) for r in reads for n, need in inputs(r).items()]
+    known = {s for read, name, _ in taken for s in (name, f"{read}.{name}")}
+    needed = {name for _, name, need in taken if need}
+    given: dict[str, str] = {}
     for word in words:
         name, equals, value = word.partition("=")
         if not (name and equals):
@@ -112,10 +118,23 @@ def _seeds(words: list[str], used: list[Catalog]) -> dict[str, str]:
         if name not in known:
             hint = suggestion(name, sorted(known)) or ""
             raise UsageError(f"--arg: no read takes `{name}`. {hint}".rstrip())
-        if name in seeds:
+        if name in given:
             raise UsageError(f"--arg: `{name}` is given twice")
-        seeds[name] = value
-    return seeds
+        given[name] = value
+    return {
+        f"{read}.{name}": given[name]
+        for read, name, need in taken
+        if name in given and (need or name not in needed)
+    } | given
+
+
+def _skipped(names: list[str], reads: list[Capability]) -> list[str]:
+    known = [read["name"] for read in reads]
+    for name in names:
+        if name not in known:
+            hint = suggestion(name, known) or ""
+            raise UsageError(f"--skip: no read is called `{name}`. {hint}".rstrip())
+    return names
 
 
 def _print_overlay(
@@ -123,12 +142,12 @@ def _print_overlay(
     outcome: Outcome,
     connection: Connection,
     traffic: Traffic,
-    seeds: dict[str, str],
+    orders: Orders,
 ) -> None:
     console.note(wording.as_text(outcome))
     if outcome.verdict == "inconclusive":
         return
-    mended = mend(source, outcome, connection, traffic, seeds)
+    mended = mend(source, outcome, connection, traffic, orders)
     if mended.remaining:
         console.note("\n".join(["", *wording.section("Not mended", mended.remaining)]))
     if source.path.is_file():

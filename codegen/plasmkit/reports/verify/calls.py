@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 
@@ -17,16 +16,14 @@ from ...runtime.net.reply import Reply
 from ...runtime.operation import Operation
 from ...runtime.program.context import Connection
 from ...runtime.request.expressions import Variables
-from ...values.attachment import Attachment
-from ...values.documents import MISSING, dig
 from ...values.scalars import is_id
-from . import mends
 from .census import Census
+from .explaining import explain
 from .feeding import Pool
 from .fields import judge
 from .findings import Finding, Findings
 from .paging import PagingProbe
-from .places import misplaced, raw_rows
+from .places import misplaced
 from .walks import Walk
 
 
@@ -40,6 +37,7 @@ class Caller:
         self.checked: dict[str, int] = {}
         self.fruitful: dict[str, int] = {}
         self._findings = Findings()
+        self._misplaced: list[Finding] = []
         self._censuses = {
             name: Census(entity)
             for name, entity in self._api.catalog["entities"].items()
@@ -54,7 +52,7 @@ class Caller:
         try:
             batch = yield from pull(stream)
         except (DecodeError, NotFound) as error:
-            found = self._explain(operation, variables, replies, error)
+            found = explain(operation, variables, replies, error)
             if found is None:
                 raise
             self.checked.setdefault(name, 0)
@@ -84,6 +82,12 @@ class Caller:
     def findings(self) -> list[Finding]:
         """To be asked once, after the last call."""
         catalog, secrets = self._api.catalog, self._channel.options.secrets
+        for finding in self._misplaced:
+            # If other calls found rows there, this reply was of another sort.
+            if self.fruitful.get(finding.subject):
+                finding.drift, finding.mends = False, []
+                finding.message = "some replies have no rows where the mapping says"
+            self._findings.add(finding)
         for census in self._censuses.values():
             for finding in judge(census, catalog, secrets):
                 self._findings.add(finding)
@@ -91,7 +95,10 @@ class Caller:
 
     def _report(self, read: str, finding: Finding) -> None:
         finding.reads = [read]
-        self._findings.add(finding)
+        if finding.kind == "rows-not-found":
+            self._misplaced.append(finding)
+        else:
+            self._findings.add(finding)
 
     def _count(self, operation: Operation, batch: Batch[Record]) -> None:
         census = self._censuses[operation.decoder.entity["name"]]
@@ -118,49 +125,3 @@ class Caller:
             self.pool.add(hop.target, related)
             for row in related if link["get"] is None else ():
                 self._censuses[hop.target["name"]].add(operation.name, row, [])
-
-    def _explain(
-        self,
-        operation: Operation,
-        variables: Variables,
-        replies: list[Reply],
-        error: PlasmError,
-    ) -> Finding | None:
-        """What is wrong with the catalog, if a JSON reply could not be read."""
-        if not (operation.http and replies):
-            return None
-        body = replies[0].body
-        if found := misplaced(operation, body, variables):
-            return found if found.drift else None
-        if isinstance(error, NotFound) or isinstance(body, Attachment):
-            return None  # What is not JSON is more likely a proxy's than the API's.
-        entity = operation.decoder.entity
-        if isinstance(body, list | dict):
-            for name, count in _lacking(operation, body, variables):
-                mend = partial(
-                    mends.set_field, entity["name"], name, {"x-optional": True}
-                )
-                subject, message = (
-                    f"{entity['name']}.{name}",
-                    "rows lack this key field",
-                )
-                return Finding(
-                    "missing-required", subject, message, True, [mend], count
-                )
-        message = str(error).removeprefix(f"{operation.name}: ")
-        return Finding("unreadable", operation.name, message)
-
-
-def _lacking(
-    operation: Operation, body: object, variables: Variables
-) -> Iterator[tuple[str, int]]:
-    """The identifying fields that some rows lack, each with the number of those rows."""
-    entity, rows = operation.decoder.entity, raw_rows(operation, body, variables)
-    for name in dict.fromkeys(
-        [entity["id_field"], *entity["key"]] * bool(entity["key"])
-    ):
-        field = entity["fields"][name]
-        values = [dig(row, field["path"]) for row in rows]
-        count = sum(value is MISSING or value is None for value in values)
-        if count and "optional" not in field and name not in variables:
-            yield name, count

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 from ...ir.kinds import READS
@@ -11,17 +12,21 @@ if TYPE_CHECKING:
     from ...ir.catalog import Catalog
 
 
-def objection(catalog: Catalog, name: str, options: Options) -> str | None:
+def objection(
+    catalog: Catalog, name: str, options: Options, skipped: Collection[str]
+) -> str | None:
     """Why a capability may not be called, if there is a reason."""
     capability = catalog["capabilities"][name]
     mapping = capability["mapping"]
     if capability["kind"] not in READS:
         return "it is a write"
+    if name in skipped:
+        return "it is skipped"
     if capability["unusable"] is not None:
         return f"it cannot be called: {capability['unusable']}"
     if mapping["transport"] == "view":
         for node in mapping["nodes"]:
-            if reason := objection(catalog, node["capability"], options):
+            if reason := objection(catalog, node["capability"], options, skipped):
                 return f"it uses {node['capability']}, and {reason}"
     if mapping["transport"] != "http":
         return None

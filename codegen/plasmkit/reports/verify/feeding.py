@@ -34,12 +34,13 @@ def plain_name(name: str) -> str:
 
 
 def inputs(capability: Capability) -> dict[str, bool]:
-    """The names that a read takes, and whether it needs each."""
+    """The names that a read takes, and whether it needs each. The parts of a
+    compound scope are among them, and may stand for the whole."""
     key = capability["key"]
     names: dict[str, bool] = {}
     for argument in capability["arguments"]:
         if is_spread(argument) and argument["type"]["type"] == "ref":
-            names |= dict.fromkeys(argument["type"]["parts"], False)
+            names |= dict.fromkeys(argument["type"]["parts"], argument["required"])
     names |= {a["name"]: a["required"] for a in capability["arguments"]}
     return names | {part["name"]: True for part in (key["parts"] if key else [])}
 
@@ -53,10 +54,11 @@ class Lead:
         self.key = record.key(entity)
         self.id = record.id
         self.known = record.fields | self.key
-        self.scope = {n: v for n, v in record.variables.items() if is_id(v)}
+        scope = {n: v for n, v in record.variables.items() if is_id(v)}
+        self.scalars = scope | {n: v for n, v in self.known.items() if is_id(v)}
         name = entity["name"]
         offers = {
-            **{n: v for n, v in (self.scope | self.key).items() if n not in _VAGUE},
+            **{n: v for n, v in (scope | self.key).items() if n not in _VAGUE},
             **{name + n: v for n, v in self.known.items()},
             name: record.id,
         }
@@ -93,12 +95,8 @@ class Feeder:
         self._capability = capability = operation.capability
         self._pool = pool
         names = inputs(capability)
-        self._seeds = {
-            name: seeds[spelling]
-            for name in names
-            for spelling in (name, f"{operation.name}.{name}")
-            if spelling in seeds
-        }
+        spelt = {name: f"{operation.name}.{name}" for name in names}
+        self._seeds = {n: seeds[s] for n, s in spelt.items() if s in seeds}
         self._required = [a for a in capability["arguments"] if a["required"]]
         parts = capability["key"]["parts"] if capability["key"] else []
         types = {part["name"]: part["type"] for part in parts}
@@ -114,7 +112,8 @@ class Feeder:
             name: value for name, value in stock.items() if value is not None
         }
         self._needed = {name: plain_name(name) for name in names if names[name]}
-        self._lacking = [n for n in self._needed if n not in self._seeds | self._stock]
+        self._wholes = list(types)
+        self._lacking = [n for n in types if n not in self._seeds | self._stock]
         self._refusal: str | None = None
         self._queue: list[tuple[int, int, int, Variables]] = []
         self._order = count()
@@ -150,8 +149,7 @@ class Feeder:
         """What a row can give, each with a rank: 1 if the catalog says so, 2 by name."""
         name, key = lead.entity["name"], self._capability["key"]
         named = {n: lead.offers[p] for n, p in self._needed.items() if p in lead.offers}
-        around = {n: v for n, v in (lead.scope | lead.known).items() if is_id(v)}
-        own = {n: around[n] for n in self._needed if n in around}
+        own = {n: lead.scalars[n] for n in self._needed if n in lead.scalars}
         for bindings in _bindings(lead.entity, self._operation.name):
             bound = {n: lead.known.get(field) for n, field in bindings.items()}
             if None not in bound.values():
@@ -186,7 +184,7 @@ class Feeder:
                 for lead in self._pool.by_entity.get(type["target"], [])[:1]:
                     others |= self._references(lead)
         given = self._stock | others | self._seeds | values
-        lacking = [name for name in self._needed if given.get(name) in (None, "")]
+        lacking = [name for name in self._wholes if given.get(name) in (None, "")]
         self._lacking = min(self._lacking, lacking, key=len)
         try:
             variables = self._operation.binder.adapt(given)

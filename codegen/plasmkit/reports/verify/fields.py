@@ -12,10 +12,9 @@ from ...values.documents import dig
 from ...values.text import text
 from . import mends
 from .census import Census
-from .feeding import plain_name
 from .findings import Finding, Kind, Mend
 from .json_kinds import accepts, as_choices, choices_message, kind_of, kinds_of
-from .places import members
+from .places import respelt
 from .retyping import fitting_type
 from .schemas import Breach, breaches
 
@@ -132,17 +131,11 @@ class _Trial:
         return not breaches(None, type["schema"], self._catalog["schemas"])
 
     def _respelt(self) -> list[str] | None:
-        """A member that no field reads, named like this one but for case and marks."""
-        field, fields = self._field, self._census.entity["fields"].values()
-        names = {plain_name(field["name"]), plain_name("".join(field["path"]))} - {""}
+        """Where the rows have it under another spelling, and of its type."""
         convert = converter(self._type, self._catalog)
-        for raw in self._census.raws if field["derive"] is None else ():
-            for path, _ in members(raw):
-                if (
-                    plain_name("".join(path)) in names
-                    and all(other["path"] != path for other in fields)
-                    and accepts(convert, dig(raw, path))
-                ):
+        for raw in self._census.raws:
+            for path in respelt(self._census.entity, self._field, [raw]):
+                if (value := dig(raw, path)) is not None and accepts(convert, value):
                     return path
         return None
 

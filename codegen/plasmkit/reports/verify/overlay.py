@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import shutil
 import tempfile
-from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -15,7 +14,7 @@ from ...runtime.api import Api
 from ...runtime.program.context import Connection
 from .editing import Editor, is_overlay
 from .findings import Finding, Outcome
-from .survey import Survey
+from .survey import Orders, Survey
 from .traffic import Traffic
 
 if TYPE_CHECKING:
@@ -36,7 +35,7 @@ def mend(
     outcome: Outcome,
     connection: Connection,
     traffic: Traffic,
-    seeds: Mapping[str, str],
+    orders: Orders,
 ) -> Mended:
     """A mend may bring more rows to light, so the mended catalog is surveyed in turn.
 
@@ -49,7 +48,7 @@ def mend(
             break
         editor, catalog = mended
         again = Connection(Api(catalog), connection.channel)
-        outcome = Survey(again, traffic, seeds).run()
+        outcome = Survey(again, traffic, orders).run()
     if editor is original and editor.file and editor.overlay():
         return Mended(editor.file.read_text(encoding="utf-8-sig"), outcome.drift)
     return Mended(

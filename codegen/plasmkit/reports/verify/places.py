@@ -13,10 +13,11 @@ from ...runtime.operation import Operation
 from ...runtime.request.expressions import Variables
 from ...values.documents import MISSING, dig
 from . import mends
+from .feeding import plain_name
 from .findings import Finding
 
 if TYPE_CHECKING:
-    from ...ir.entities import Entity
+    from ...ir.entities import Entity, Field
 
 _DEPTH = 4
 _SAMPLE = 5
@@ -33,6 +34,16 @@ def members(value: Any, depth: int = _DEPTH) -> Iterator[tuple[list[str], Any]]:
             for name, member in holder.items()
         ]
         yield from level
+
+
+def respelt(entity: Entity, field: Field, rows: list[Any]) -> Iterator[list[str]]:
+    """The members that no field reads, named like this one but for case and marks."""
+    names = {plain_name(field["name"]), plain_name("".join(field["path"]))} - {""}
+    taken = _paths(entity)
+    for row in rows if field["derive"] is None else ():
+        for path, _ in members(row):
+            if plain_name("".join(path)) in names and tuple(path) not in taken:
+                yield path
 
 
 def raw_rows(operation: Operation, body: Any, variables: Variables) -> list[Any]:
@@ -62,11 +73,11 @@ def misplaced(operation: Operation, body: Any, variables: Variables) -> Finding 
         return None
 
     # A reply may hold other things than its rows, so a place must be much likelier.
-    here = _likeness(entity, rows)
+    here = likeness(entity, rows)
     least = 3 if here else 1 if rows or failure or wrapped else min(2, _size(entity))
     many = operation.capability["kind"] in LISTS
     scored = [
-        (_likeness(entity, found), place)
+        (likeness(entity, found), place)
         for place, found in (_places(body, many) if here <= 1 else ())
         if failure or rows or not place.get("single")
     ]
@@ -114,7 +125,7 @@ def _size(entity: Entity) -> int:
     return len(_paths(entity))
 
 
-def _likeness(entity: Entity, rows: list[Any]) -> int:
+def likeness(entity: Entity, rows: list[Any]) -> int:
     """How many of the entity's fields the rows have."""
     return sum(
         any(dig(row, path) is not MISSING for row in rows[:_SAMPLE])

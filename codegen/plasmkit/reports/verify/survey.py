@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from typing import NamedTuple
 
 from ..._errors import (
     ApiError,
@@ -28,6 +29,13 @@ _MOST_FAILURES = 4
 """Not counting a row that is not found, since the next may be."""
 
 
+class Orders(NamedTuple):
+    """Values for arguments, by `read.name`, and the reads to leave out."""
+
+    seeds: Mapping[str, str]
+    skipped: Collection[str] = ()
+
+
 class _Read:
     def __init__(self, operation: Operation, feeder: Feeder) -> None:
         self.operation = operation
@@ -40,7 +48,7 @@ class _Read:
 
 class Survey:
     def __init__(
-        self, connection: Connection, traffic: Traffic, seeds: Mapping[str, str]
+        self, connection: Connection, traffic: Traffic, orders: Orders
     ) -> None:
         api, options = connection.api, connection.channel.options
         self._catalog = api.catalog
@@ -53,11 +61,11 @@ class Survey:
         for name, capability in api.catalog["capabilities"].items():
             if capability["kind"] not in READS:
                 continue
-            if reason := objection(api.catalog, name, options):
+            if reason := objection(api.catalog, name, options, orders.skipped):
                 self._barred[name] = reason
             else:
                 operation = api.operation(name)
-                feeder = Feeder(operation, self._caller.pool, seeds)
+                feeder = Feeder(operation, self._caller.pool, orders.seeds)
                 self._reads.append(_Read(operation, feeder))
 
     def run(self) -> Outcome:
