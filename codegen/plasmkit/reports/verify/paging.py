@@ -122,12 +122,16 @@ class PagingProbe:
         markers = self._markers(walk)
         total = markers.total if (markers.total or 0) > walk.rows else None
         stated = f"the reply states a total of {total}, and the list gave {walk.rows}"
-        if self._counter and walk.pages[-1]:
-            after = yield from self._after(walk)
-            if after.seen - walk.seen:
-                self._mend_counter(walk)
-                return True
-            if after.pages and not after.seen:
+        if self._counter:
+            empty = not walk.pages[-1]
+            if not empty:
+                after = yield from self._after(walk)
+                if after.seen - walk.seen:
+                    self._mend_counter(walk)
+                    return True
+                empty = bool(after.pages) and not after.seen
+            if empty:
+                # A total may count rows that the caller is not shown.
                 if total:
                     self._found("paging-stops-short", stated, drift=False)
                 return False
