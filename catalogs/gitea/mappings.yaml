@@ -207,7 +207,12 @@ repository_query:
   method: GET
   path: [*users, *owner, *repos]
   response: bare_list
-  pagination: *paged
+  # Gitea drops the repositories that the caller may not see after it has cut the page,
+  # so a short page need not be the last. With a `stop_when` that never holds, only an
+  # empty page ends the list.
+  pagination:
+    <<: *paged
+    stop_when: {field: never_sent, eq: true}
 
 repository_query_mine:
   method: GET

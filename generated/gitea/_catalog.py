@@ -5,4 +5,4 @@ from plasmkit.abi.v1 import Package
 
 PACKAGE = Package(__name__, __file__, "0.1.0")
 ENTRY_ID = "gitea"
-CATALOG_HASH = "cdaa915717d0d4a9c028269c6b428735224a9a52fb59e25534f7ab9e07723d1f"
+CATALOG_HASH = "fb7374860e4fe2b91de4188d9cdcff5b975a7085a90e0217a2f01591e9152344"

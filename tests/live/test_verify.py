@@ -22,6 +22,9 @@ def fill(world):
     """Several rows in each list, so that there is something to page."""
     gitea, guest = world.admin, world.guest
     file = Attachment(b"notes", "text/plain", "notes.txt")
+    # To the guest, this one leaves a gap in the first page of repositories.
+    for private in True, False, False:
+        world.repository(private=private)
     repo, here = world.repository(auto_init=True, description="gears")
     gitea.repository.add_collaborator(repo, login=GUEST, permission="write")
     guest.repository.fork(repo, name="gears")
@@ -72,17 +75,25 @@ def watched(server):
         yield proxy
 
 
-def test_the_catalog_is_clean_and_only_reads_are_sent(project, monkeypatch):
-    # A server of its own: what other tests leave behind would decide what is reached.
-    with start_gitea() as server, watched(server) as proxy:
+@pytest.fixture(scope="module")
+def filled():
+    """A server of its own: what other tests leave would decide what is reached."""
+    with start_gitea() as server:
         play(fill, server, "sync")
-        monkeypatch.setenv("GITEA_TOKEN", server.token)
+        yield server
+
+
+@pytest.mark.parametrize("token", ["token", "guest_token"])
+def test_it_is_clean_and_only_reads_are_sent(filled, project, monkeypatch, token):
+    monkeypatch.setenv("GITEA_TOKEN", getattr(filled, token))
+    with watched(filled) as proxy:
         words = "--base-url", f"{proxy.url}/api/v1", "--budget=600", "--json"
         seeds = "--arg=q=gears", "--arg=user_search.q=t", "--arg=directory=docs"
         run = project.run("verify", ROOT / "catalogs" / "gitea", *words, *seeds)
     [report] = json.loads(run.out)
     assert [each for each in report["findings"] if each["severity"] == "drift"] == []
     assert (run.status, report["unchecked"]) == (0, {})
-    assert [read for read, rows in report["checked"].items() if not rows] == []
+    if token == "token":
+        assert [read for read, rows in report["checked"].items() if not rows] == []
     assert {request.method for request in proxy.seen} == {"GET"}
     assert len(proxy.seen) == report["requests"]
