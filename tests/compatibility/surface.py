@@ -32,6 +32,10 @@ PROTOCOLS = {
 NEEDS_A_PROJECT = {"plasmkit.host.app"}
 # Generated code only constructs this one. Its members are the runtime's.
 OPAQUE = {"plasmkit.abi.v1.Package"}
+# The loop's own record of a turn that is still open.
+UNPROMISED = {
+    f"Turn.{name}" for name in ("decisions", "delegations", "results", "waiting")
+}
 # plasmkit makes these and hands them out, so their constructors are its own affair.
 HANDED_OUT = {
     *("Rows", "AsyncRows", "Omit", "Resource", "AsyncResource", "BasePrograms"),
@@ -78,6 +82,8 @@ def _class(name, cls):
         yield from _parameters(name, getattr(cls, maker), skip=1)
     members = {} if name in OPAQUE else {m for each in ours for m in _members(each)}
     for member in members:
+        if f"{cls.__name__}.{member}" in UNPROMISED:
+            continue
         is_pydantics = member.startswith("model_") and hasattr(cls, "model_fields")
         if member in PROTOCOLS or not (member.startswith("_") or is_pydantics):
             found = inspect.getattr_static(cls, member, None)

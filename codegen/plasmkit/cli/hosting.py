@@ -160,11 +160,11 @@ async def _serve(
     async with node.running(), contextlib.AsyncExitStack() as stack:
         if foreground is None:
             signal.signal(signal.SIGINT, signalled)
-        _show(node.agent.project.problems)
+        _show(node.agent._project.problems)
         if node.dev:
             await stack.enter_async_context(watch(node, _reloaded))
         else:
-            _show(_stale(node.agent.project))
+            _show(_stale(node.agent._project))
         console.note(f"Serving at {url} (operator pages: {url}/operator)")
         serving = asyncio.create_task(server.serve([listener]))
         if foreground is None:

@@ -75,9 +75,9 @@ class Node:
         async with self._reloading:
             old = self.agent
             project = await asyncio.to_thread(
-                load_project, self.roots, old.project, build=True
+                load_project, self.roots, old._project, build=True
             )
-            self.agent = await open_agent(project, old.project)
+            self.agent = await open_agent(project, old._project)
             await self._set_timers()
             await self._retire(old)
 
@@ -87,7 +87,7 @@ class Node:
             await agent.close()
 
     async def _set_timers(self) -> None:
-        schedules = self.agent.project.schedules if self._timers else []
+        schedules = self.agent._project.schedules if self._timers else []
         timers = {each.name: (each.cron, each.timezone) for each in schedules}
         await asyncio.to_thread(self.durable.set_timers, timers)
 
@@ -95,7 +95,7 @@ class Node:
         """Runs a schedule's handler, and tells whether it succeeded."""
         async with self.using() as agent:
             try:
-                found = [s for s in agent.project.schedules if s.name == name]
+                found = [s for s in agent._project.schedules if s.name == name]
                 if not found:
                     raise PlasmError("this node has no such schedule")
                 await call_handler(found[0].handler, agent.context)

@@ -109,7 +109,7 @@ class Runner:
         # A plug may have answered the message itself.
         turn = None if message and len(state.turns) == turns_before else state.turns[-1]
         if turn is not None and turn.outcome is not None:
-            archives, unsaved = agent.archives, journal.unsaved + closing
+            archives, unsaved = agent._archives, journal.unsaved + closing
             await asyncio.to_thread(
                 _traces.archive, self._store, archives, state, unsaved
             )

@@ -54,7 +54,7 @@ async def watch(
                     "cannot reload; the last version still serves"
                 )
             else:
-                reloaded(node.agent.project.problems)
+                reloaded(node.agent._project.problems)
 
     task = asyncio.create_task(follow())
     task.add_done_callback(lambda _: watching.set())

@@ -66,8 +66,8 @@ class PlasmAgent:
         archives: Archives,
         resources: AsyncExitStack,
     ) -> None:
-        self.project, self.runtime, self.agent = project, runtime, agent
-        self.archives, self._resources = archives, resources
+        self._project, self.runtime, self.agent = project, runtime, agent
+        self._archives, self._resources = archives, resources
         stubs = Stubs(project)
         resources.push_async_callback(stubs.close)
         self.context = HandlerContext(self, stubs)
@@ -151,7 +151,7 @@ class PlasmAgent:
         await self.close()
 
     def __repr__(self) -> str:
-        return f"<PlasmAgent at {self.project.roots.agent}>"
+        return f"<PlasmAgent at {self._project.roots.agent}>"
 
 
 async def create_plasm_agent(

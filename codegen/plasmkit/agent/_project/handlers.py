@@ -28,7 +28,7 @@ class HandlerContext:
 
     @property
     def agent_root(self) -> Path:
-        return self._agent.project.roots.agent
+        return self._agent._project.roots.agent
 
     @property
     def stubs(self) -> Mapping[str, Any]:

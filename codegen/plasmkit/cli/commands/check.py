@@ -10,16 +10,11 @@ from ..._errors import CatalogError
 from ...catalog.sources import Source, find
 from ...ir.diagnostics import Diagnostic
 from .. import console, render
+from ..arguments import add_catalogs
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "catalogs",
-        metavar="CATALOG",
-        nargs="+",
-        type=Path,
-        help="a catalog's directory, or a folder of them",
-    )
+    add_catalogs(parser)
     parser.add_argument("--json", action="store_true", help="report as JSON")
 
 

@@ -13,16 +13,11 @@ from ...catalog.sources import Source, find
 from ...emit.names import package_name
 from ...reports.reference.document import MARK, reference
 from .. import console, render
+from ..arguments import add_catalogs
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "catalogs",
-        metavar="CATALOG",
-        nargs="+",
-        type=Path,
-        help="a catalog's directory, or a folder of them",
-    )
+    add_catalogs(parser)
     parser.add_argument(
         "--out",
         metavar="PATH",

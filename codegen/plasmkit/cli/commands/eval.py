@@ -7,13 +7,13 @@ from __future__ import annotations
 import argparse
 import contextlib
 import sys
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..._build import faults
 from ..._errors import PlasmError
 from ...catalog.sources import Source, find
 from .. import console
+from ..arguments import add_catalogs
 from ..projects import cases, layout
 
 if TYPE_CHECKING:
@@ -21,13 +21,7 @@ if TYPE_CHECKING:
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "catalogs",
-        metavar="CATALOG",
-        nargs="*",
-        type=Path,
-        help="a catalog's directory, or a folder of them",
-    )
+    add_catalogs(parser, nargs="*")
     parser.add_argument("--json", action="store_true", help="report as JSON")
 
 

@@ -6,9 +6,9 @@ import argparse
 from pathlib import Path
 
 from ..._build.checking import check
-from ...catalog.sources import find
 from ...ir.codec import dumps
 from .. import console, render
+from ..arguments import one_catalog
 from ..dispatch import UsageError
 
 
@@ -33,12 +33,7 @@ def run(args: argparse.Namespace) -> int:
         console.document(dumps(json_schema()))
         return console.OK
 
-    source, *others = find([args.catalog])
-    if others:
-        raise UsageError(
-            f"{args.catalog} holds {len(others) + 1} catalogs; "
-            f"name one, such as {source.path}"
-        )
+    source = one_catalog(args.catalog)
     compiled = check(source)
     render.show(compiled.diagnostics)
     if compiled.catalog is None:

@@ -7,9 +7,9 @@ import signal
 from pathlib import Path
 
 from ...catalog.compiler import load
-from ...catalog.sources import find
 from ...testing._server import Server, bypasses
 from .. import console, render
+from ..arguments import one_catalog
 from ..dispatch import UsageError
 
 
@@ -26,12 +26,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if not 0 <= args.port < 65536:
         raise UsageError("--port must be from 0 to 65535")
-    source, *others = find([args.catalog])
-    if others:
-        raise UsageError(
-            f"{args.catalog} holds {len(others) + 1} catalogs; "
-            f"name one, such as {source.path}"
-        )
+    source = one_catalog(args.catalog)
     compiled = load(source)
     render.show(compiled.diagnostics)
     if (catalog := compiled.catalog) is None:

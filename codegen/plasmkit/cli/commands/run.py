@@ -7,7 +7,6 @@ import shutil
 import sys
 from contextlib import closing
 from datetime import UTC, datetime
-from pathlib import Path
 
 from ..._cells import visible
 from ..._errors import ProgramError
@@ -16,18 +15,13 @@ from ...runtime.net.sync_driver import SyncDriver
 from ...runtime.program.execute import execute
 from ...runtime.program.preview import preview
 from .. import console
+from ..arguments import add_catalogs
 from ..running import apis, catalogs, holes, program, tables
 from ..running.outline import Entry, as_text, outline
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "catalogs",
-        metavar="CATALOG",
-        nargs="+",
-        type=Path,
-        help="a catalog's directory, or a folder of them",
-    )
+    add_catalogs(parser)
     source = parser.add_mutually_exclusive_group()
     source.add_argument("--program", metavar="TEXT", help="the program")
     source.add_argument(

@@ -3,22 +3,16 @@
 from __future__ import annotations
 
 import argparse
-from pathlib import Path
 
 from ...teach.symbols import assign_all
 from ...teach.table import HEADER, rows
 from .. import console
+from ..arguments import add_catalogs
 from ..running.catalogs import scope_of
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "catalogs",
-        metavar="CATALOG",
-        nargs="+",
-        type=Path,
-        help="a catalog's directory, or a folder of them",
-    )
+    add_catalogs(parser)
     parser.add_argument("--read-only", action="store_true", help="leave out writes")
     parser.add_argument("--json", action="store_true", help="print a list of the rows")
 

@@ -46,7 +46,7 @@ class Local:
         self._session = None
 
     async def info(self) -> dict[str, Any]:
-        project = self._agent.project
+        project = self._agent._project
         return await asyncio.to_thread(info, project) | {"dev": dev_info(project)}
 
     async def check(self) -> None:

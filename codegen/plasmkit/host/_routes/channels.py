@@ -27,7 +27,7 @@ def _at(
 ) -> Iterator[tuple[definitions.Route, dict[str, Any]]]:
     """The routes with the request's path, and its parameters for each."""
     path = scope["path"].removeprefix(scope.get("root_path", ""))
-    for channel in agent.project.channels:
+    for channel in agent._project.channels:
         for route in channel.routes:
             pattern, _, converters = compile_path(route.path)
             if match := pattern.fullmatch(path):

@@ -24,7 +24,7 @@ async def _fire(request: Request) -> Reply:
             401, "unauthorized", message="Send CRON_SECRET as a bearer token."
         )
     node, name = node_of(request), request.path_params["name"]
-    if all(name != each.name for each in node.agent.project.schedules):
+    if all(name != each.name for each in node.agent._project.schedules):
         raise Refusal(404, "schedule_not_found", schedule=name)
     if not await asyncio.to_thread(node.durable.run_schedule, name):
         raise Refusal(500, "schedule_failed", schedule=name)

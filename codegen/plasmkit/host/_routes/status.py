@@ -20,7 +20,7 @@ async def _health(request: Request) -> Reply:
 
 async def _info(request: Request) -> Reply:
     node = node_of(request)
-    project = node.agent.project
+    project = node.agent._project
     body = await asyncio.to_thread(info, project)
     if node.dev:
         own = (
