@@ -166,5 +166,6 @@ def test_naming_a_package_loads_nothing_heavy():
         "print(*set(sys.modules) - before)"
     )
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    ours = {"plasmkit.emit", "plasmkit.emit.names", "plasmkit.emit.spelling"}
+    names = "_words", "emit", "emit.names", "emit.spelling"
+    ours = {f"plasmkit.{name}" for name in names}
     assert ours <= set(loaded) <= ours | {"__future__", "keyword", "unicodedata"}

@@ -2,13 +2,13 @@ import re
 from contextlib import AsyncExitStack
 
 import pytest
-from tests.agent._project import folders
 
 from examples.bookshop.server import serve
 from plasmkit import PlasmError
 from plasmkit.agent import create_plasm_agent
 from plasmkit.agent._project.agent import open_agent
 from plasmkit.agent._project.info import stub_status
+from tests.agent.project import folders
 from tests.support.agents import Script, call, talk
 from tests.support.pages import ROOT
 from tests.support.tools import seeds, table_of

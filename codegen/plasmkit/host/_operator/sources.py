@@ -33,7 +33,7 @@ class Sources:
     def __init__(self, request: Request, resources: ExitStack) -> None:
         self._node, self._resources = node_of(request), resources
         agent = self._node.agent
-        self._project, self.archives = agent._project, agent._archives
+        self.project, self.archives = agent._project, agent._archives
         self.tenant = tenant_of(request.scope)
 
     @cached_property
