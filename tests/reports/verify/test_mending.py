@@ -1,13 +1,19 @@
 """Each kind of drift is found, and is gone once its overlay is applied."""
 
 import json
+import re
+import subprocess
+import sys
 from functools import partial
 
 import pytest
 import yaml
 
-from tests.reports.verify.orchard import by_page, found, orchard, verify, write
+from tests.reports.verify.orchard import TOKEN, by_page, found, orchard, verify, write
 from tests.support.loopback import loopback
+from tests.support.pages import ROOT
+
+PAGE = ROOT / "docs/verify.md"
 
 
 def holding(**members):
@@ -179,13 +185,48 @@ domain:
     assert tree["fields"]["state"]["type"]["choices"] == ["young", "old", "1.10"]
 
 
+@pytest.mark.parametrize("answers", [True, False])
+def test_the_manuals_recipe_loses_no_overlay(project, folder, answers):
+    [recipe] = re.findall(r"```sh\n(.*?)```", PAGE.read_text(), re.S)
+    (folder / "overlay.yaml").write_text("x-why: ours\n")
+    respond = orchard(**holding(height="tall")) if answers else lambda _: (401, {})
+    with loopback(respond) as server:
+        command = f'plasmkit() {{ "$0" -m plasmkit "$@" --base-url {server.url}; }}\n'
+        subprocess.run(["sh", "-c", command + recipe, sys.executable], cwd=project.root)
+    overlay = yaml.safe_load((folder / "overlay.yaml").read_text())
+    assert (overlay["x-why"], "domain" in overlay) == ("ours", answers)
+
+
+def test_the_catalogs_own_words_are_not_taken_for_a_secret(project, folder):
+    (folder / "overlay.yaml").write_text(f"x-why: {TOKEN}\n")
+    with loopback(orchard(**holding(height="tall"))) as server:
+        mend(project, folder, server)
+    assert yaml.safe_load((folder / "overlay.yaml").read_text())["x-why"] == TOKEN
+
+
+def test_pages_that_merely_overlap_are_not_taken_to_count_rows(project, tmp_path):
+    def listing(rows, query):
+        return 200, rows[(int(query["page"]) - 1) * 2 :][:3]
+
+    folder = write(
+        tmp_path / "orchard", **paged(page={"counter": 1}, limit={"fixed": 3})
+    )
+    with loopback(orchard(listing=listing)) as server:
+        run = project.run("verify", folder, "--base-url", server.url, "--overlay")
+        (folder / "overlay.yaml").write_text(run.out)
+        words = "--base-url", server.url, "--json", "--program", "Tree"
+        [rows] = json.loads(project.run("run", folder, *words).out)
+    assert {row["id"] for row in rows} == {1, 2, 3, 4, 5, 6, 7}
+    assert "Not mended: paging-repeats" in run.err
+
+
 def test_a_mend_that_would_break_the_catalog_is_left_out(project, folder):
     (folder / "programs").mkdir()
     (folder / "programs" / "tall.plasm").write_text("Tree.aggregate(n=sum(height))\n")
     with loopback(orchard(**holding(height=True, state="new"))) as server:
         run = project.run("verify", folder, "--base-url", server.url, "--overlay")
         (folder / "overlay.yaml").write_text(run.out)
-        assert "Not mended: wrong-type" in run.err
+        assert "Not mended: wrong-type" in run.err and "plasmkit check" in run.err
         assert found(verify(project, folder, server)[1]) == {
             ("wrong-type", "Tree.height")
         }

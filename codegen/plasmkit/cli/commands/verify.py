@@ -149,7 +149,7 @@ def _print_overlay(
         return
     mended = mend(source, outcome, connection, traffic, orders)
     if mended.remaining:
-        console.note("\n".join(["", *wording.section("Not mended", mended.remaining)]))
+        console.note(wording.unmended(mended.remaining))
     if source.path.is_file():
         home = source.path.with_suffix("") / "domain.yaml"
         console.note(f"plasmkit: an overlay needs a directory; move the file to {home}")

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import shutil
 import tempfile
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..._build.checking import check
 from ...catalog.sources import Source
@@ -51,9 +52,14 @@ def mend(
         outcome = Survey(again, traffic, orders).run()
     if editor is original and editor.file and editor.overlay():
         return Mended(editor.file.read_text(encoding="utf-8-sig"), outcome.drift)
-    return Mended(
-        connection.channel.options.secrets.scrub(_text(editor)), outcome.drift
-    )
+    written = set(_texts([original.domain, original.mappings, original.overlay()]))
+    secrets = connection.channel.options.secrets
+
+    def scrub(text: str) -> str:
+        """What the catalog said stays, even if a secret happens to be part of it."""
+        return text if text in written else secrets.scrub(text)
+
+    return Mended(_text(_changed(editor.overlay(), scrub)), outcome.drift)
 
 
 def _apply(
@@ -77,12 +83,29 @@ def _apply(
 def _compiled(source: Source, editor: Editor) -> Catalog | None:
     with tempfile.TemporaryDirectory() as folder:
         overlay = Path(folder, "overlay.yaml")
-        overlay.write_text(_text(editor), encoding="utf-8")
+        overlay.write_text(_text(editor.overlay()), encoding="utf-8")
         files = [file for file in source.files if not is_overlay(source, file)]
         if files == [source.path]:
             files = [shutil.copyfile(source.path, Path(folder, "domain.yaml"))]
         return check(source._replace(files=(*files, overlay))).catalog
 
 
-def _text(editor: Editor) -> str:
-    return yaml_text(editor.overlay() or {"domain": {}}, 1)
+def _text(overlay: dict[str, Any]) -> str:
+    return yaml_text(overlay or {"domain": {}}, 1)
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list | tuple):
+        for each in value.items() if isinstance(value, dict) else value:
+            yield from _texts(each)
+
+
+def _changed(value: Any, change: Callable[[str], str]) -> Any:
+    """With `change` applied to each text, keys too."""
+    if isinstance(value, dict):
+        return {_changed(k, change): _changed(v, change) for k, v in value.items()}
+    if isinstance(value, list):
+        return [_changed(each, change) for each in value]
+    return change(value) if isinstance(value, str) else value

@@ -101,7 +101,8 @@ class PagingProbe:
         finding = self._found("paging-repeats", message)
         name, counter = self._counter or ("", None)
         if counter and counter["step"] == 1 and walk.overlaps[1] < len(walk.pages[1]):
-            if walk.overlaps[1]:  # It counts rows, not pages.
+            shifted = walk.pages[0][1:]
+            if shifted and walk.pages[1][: len(shifted)] == shifted:  # It counts rows.
                 finding.mends.append(
                     self._param(name, {"x-step": "rows", "step": None})
                 )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
@@ -39,8 +40,8 @@ def as_text(outcome: Outcome) -> str:
     notes = [finding for finding in outcome.findings if not finding.drift]
     empty = [name for name, rows in outcome.checked.items() if not rows]
     lines = [
-        *section("Drift", outcome.drift),
-        *section("Notes", notes),
+        *_section("Drift", outcome.drift),
+        *_section("Notes", notes),
         *_listed(
             "Not checked", [f"{n}: {why}" for n, why in outcome.unchecked.items()]
         ),
@@ -50,7 +51,22 @@ def as_text(outcome: Outcome) -> str:
     return "\n".join(map(visible, lines))
 
 
-def section(title: str, findings: list[Finding]) -> list[str]:
+def unmended(findings: list[Finding]) -> str:
+    """With the reason for each."""
+    explained = [
+        replace(finding, message=f"{finding.message}; {_why_not(finding)}")
+        for finding in findings
+    ]
+    return "\n".join(["", *_section("Not mended", explained)])
+
+
+def _why_not(finding: Finding) -> str:
+    if finding.mends:
+        return "its mend fails `plasmkit check`, or does not cure it"
+    return "no mend was found"
+
+
+def _section(title: str, findings: list[Finding]) -> list[str]:
     lines = []
     for kind, group in groupby(findings, lambda finding: finding.kind):
         lines += _listed(f"{title}: {kind}", [_line(finding) for finding in group])
