@@ -74,6 +74,17 @@ def test_folders_are_paired_by_package(project):
     )
 
 
+def test_renaming_the_only_catalog_of_a_folder_breaks_its_import(project):
+    project.catalog("hives", folder="old")
+    project.catalog("sheds", folder="new")
+    project.build("old")
+    project.build("--package", "old")
+    for old in "old", "generated", "packages":
+        status, out = project.run("diff", old, "new")[:2]
+        assert status == 1 and "hives: was removed" in out
+        assert project.run("diff", f"{old}/hives", "new")[:2] == (0, "No change.\n")
+
+
 def test_saved_programs(project):
     for side, text in ("old", "Jar($id)[name, grams]"), ("new", "Jar($jar)[name]"):
         shutil.copytree(PANTRY, project.root / side)

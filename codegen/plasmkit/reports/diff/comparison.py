@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-
 from ...ir.catalog import Catalog
 from .change import KINDS, Change
+from .loading import Side
 from .methods import compare_methods
 from .models import compare_models
 from .surface import Surface
@@ -25,11 +24,10 @@ def compare(old: Catalog, new: Catalog) -> list[Change]:
     return sorted(changes, key=lambda each: (KINDS.index(each.kind), *each[1:]))
 
 
-def compare_all(
-    old: Mapping[str, Catalog], new: Mapping[str, Catalog]
-) -> dict[str, list[Change]]:
-    """By package name. Two lone catalogs are compared whatever their names."""
-    if len(old) == len(new) == 1:
+def compare_all(was: Side, now: Side) -> dict[str, list[Change]]:
+    """By package name. A catalog that is named by itself may be called anything."""
+    old, new = was.catalogs, now.catalogs
+    if len(old) == len(new) == 1 and not (was.is_folder and now.is_folder):
         [before], [(name, after)] = old.values(), new.items()
         return {name: compare(before, after)}
     found = {}

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -20,10 +20,20 @@ from ...ir.diagnostics import Diagnostic
 _INDEX = f"{bundle.FOLDER}/_index.json"
 
 
-def load(path: Path, show: Callable[[list[Diagnostic]], None]) -> dict[str, Catalog]:
-    """By package name. `show` is given the errors of a catalog that does not compile."""
+class Side(NamedTuple):
+    """`catalogs` are by package name. A folder of them may hold only one."""
+
+    catalogs: dict[str, Catalog]
+    is_folder: bool
+
+
+def load(path: Path, show: Callable[[list[Diagnostic]], None]) -> Side:
+    """`show` is given the errors of a catalog that does not compile."""
+    is_folder = False
     if path.is_dir():
-        catalogs = [_package(each) for each in _packages(path)]
+        packages = _packages(path)
+        catalogs = [_package(each) for each in packages]
+        is_folder = any(p != path and p.parent != path / "src" for p in packages)
     else:
         is_yaml = path.suffix.lower() in (".yaml", ".yml")
         catalogs = [_ir_file(path)] if path.exists() and not is_yaml else []
@@ -33,7 +43,8 @@ def load(path: Path, show: Callable[[list[Diagnostic]], None]) -> dict[str, Cata
             show([each for each in checked.diagnostics if each.severity == "error"])
             raise CatalogError(f"{source.path} has errors, so it cannot be compared")
         catalogs.append(checked.catalog)
-    return {package_name(each["id"]): each for each in catalogs}
+        is_folder = not source.path.samefile(path)
+    return Side({package_name(each["id"]): each for each in catalogs}, is_folder)
 
 
 def _packages(folder: Path) -> list[Path]:
