@@ -49,12 +49,12 @@ fi
 
 echo "Installing the pinned packages into .venv" >&2
 install() {
-    .venv/bin/python -m pip install --quiet --disable-pip-version-check "$@"
+    .venv/bin/python -m pip install --quiet --disable-pip-version-check --no-compile "$@"
 }
 install --requirement requirements-dev.txt
 install --no-build-isolation --no-deps --editable .
-# pip compiles what it installs, but not an editable project, and where
-# PYTHONDONTWRITEBYTECODE is set nothing else would.
-.venv/bin/python -m compileall -q codegen || true
+# pip would compile on one core, and not an editable project. Where PYTHONDONTWRITEBYTECODE is
+# set, nothing else would. Some packages hold files that are not meant to compile.
+.venv/bin/python -W ignore -m compileall -qq -j 0 .venv/lib codegen || true
 printf '%s\n' "$wanted" >$stamp
 rm -f $unfinished

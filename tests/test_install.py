@@ -54,12 +54,13 @@ def git_url(folder):
 def test_an_installed_plasmkit_builds_a_client_that_imports(tmp_path, requirement):
     venv = tmp_path / "venv"
     python = venv / "bin/python"
-    run(sys.executable, "-m", "venv", venv, cwd=tmp_path)
+    run(sys.executable, "-m", "venv", "--without-pip", venv, cwd=tmp_path)
     # Only the declared dependencies are installed, at the versions that made generated/.
     pins = tmp_path / "pins.txt"
     pins.write_text((ROOT / "requirements-dev.txt").read_text().replace("[nodejs]", ""))
-    install = [python, "-m", "pip", "install", "--constraint", pins]
-    run(*install, requirement(tmp_path), cwd=tmp_path)
+    pip = [sys.executable, "-m", "pip", "--python", python]
+    options = ["--no-compile", "--constraint", pins]
+    run(*pip, "install", *options, requirement(tmp_path), cwd=tmp_path)
 
     project = tmp_path / "project"
     shutil.copytree(ROOT / "catalogs/bookshop", project / "catalogs/bookshop")
