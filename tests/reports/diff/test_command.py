@@ -85,6 +85,33 @@ def test_renaming_the_only_catalog_of_a_folder_breaks_its_import(project):
         assert project.run("diff", f"{old}/hives", "new")[:2] == (0, "No change.\n")
 
 
+@pytest.mark.parametrize(
+    "tighter",
+    [
+        {"additionalProperties": False},
+        {"unevaluatedProperties": False},
+        {"propertyNames": {"maxLength": 2}},
+        {"dependentRequired": {"mm": ["colour"]}},
+    ],
+)
+def test_a_schema_that_takes_less_breaks_callers(project, tighter):
+    shutil.copytree(PANTRY, project.root / "new")
+    overlay = {"domain": {"x-schemas": {"Lid": tighter}}}
+    (project.root / "new/overlay.yaml").write_text(json.dumps(overlay))
+    status, out = project.run("diff", PANTRY, "new")[:2]
+    assert status == 1 and "the argument `lid` now has" in out
+    status, out = project.run("diff", "new", PANTRY)[:2]
+    assert status == 0 and "the argument `lid` no longer has" in out
+
+
+def test_an_ir_file_that_lost_an_entity_is_named(project):
+    ir = json.loads(project.run("ir", PANTRY).out)
+    del ir["entities"]["Jar"]
+    (project.root / "cut.json").write_text(json.dumps(ir))
+    run = project.run("diff", "cut.json", PANTRY)
+    assert run.status == 1 and "cut.json is damaged" in run.err
+
+
 def test_saved_programs(project):
     for side, text in ("old", "Jar($id)[name, grams]"), ("new", "Jar($jar)[name]"):
         shutil.copytree(PANTRY, project.root / side)

@@ -27,7 +27,14 @@ _EXACT = (
     "if",
     "then",
     "else",
+    *("contains", "minContains", "maxContains", "prefixItems", "patternProperties"),
+    *("dependentRequired", "dependentSchemas"),
 )
+_INNER = (
+    *("items", "additionalProperties", "propertyNames"),
+    *("unevaluatedItems", "unevaluatedProperties"),
+)
+_ANYTHING: dict[str, Any] = {}
 
 
 def compare_arguments(old: Surface, was: str, new: Surface, now: str) -> _Found:
@@ -80,7 +87,7 @@ class _Walk:
             yield "breaking", f"must now be a UUID{at}"
         elif old["type"] == "array" == new["type"]:
             yield from self.types(old["items"], new["items"], way)
-        elif old["type"] == "json" == new["type"] and old["schema"] and new["schema"]:
+        elif old["type"] == "json" == new["type"]:
             yield from self._schemas(old["schema"], new["schema"], way)
         elif old["type"] == "object" == new["type"]:
             yield from self._members(old["members"], new["members"], way)
@@ -107,8 +114,10 @@ class _Walk:
                 yield from self.types(was["type"], now["type"], here)
 
     def _schemas(self, old: Any, new: Any, way: str) -> _Found:
-        pair = id(old), id(new)
-        if pair in self._seen or not (isinstance(old, dict) and isinstance(new, dict)):
+        old, new = (
+            each if isinstance(each, dict) else _ANYTHING for each in (old, new)
+        )
+        if (pair := (id(old), id(new))) in self._seen:
             return
         self._seen.add(pair)
         was, now = self._flat(old, 0), self._flat(new, 1)
@@ -116,8 +125,14 @@ class _Walk:
         for name in was.get("properties", {}).keys() & now.get("properties", {}).keys():
             members = was["properties"][name], now["properties"][name]
             yield from self._schemas(*members, _down(way, name))
-        for key in "items", "additionalProperties":
-            yield from self._schemas(was.get(key), now.get(key), way)
+        for key in _INNER:
+            at = f" at `{way}`" if way else ""
+            if was.get(key) is not False and now.get(key) is False:
+                yield "breaking", f"now has `{key}` false{at}"
+            elif was.get(key) is not False:
+                yield from self._schemas(was.get(key), now.get(key), way)
+            elif now.get(key) is not False:
+                yield "safe", f"no longer has `{key}` false{at}"
         for key in "allOf", "anyOf", "oneOf":
             if len(was.get(key, ())) == len(now.get(key, ())):
                 for choices in zip(was.get(key, ()), now.get(key, ()), strict=True):

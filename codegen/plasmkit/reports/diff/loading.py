@@ -10,12 +10,13 @@ from typing import Any, NamedTuple, cast
 from pydantic import TypeAdapter, ValidationError
 
 from ..._build.checking import check
-from ..._errors import CatalogError
+from ..._errors import CatalogError, PlasmError
 from ...catalog.sources import find
 from ...emit.names import package_name
 from ...ir import bundle
 from ...ir.catalog import Catalog
 from ...ir.diagnostics import Diagnostic
+from .surface import Surface
 
 _INDEX = f"{bundle.FOLDER}/_index.json"
 
@@ -75,7 +76,12 @@ def _ir_file(path: Path) -> Catalog:
         content = json.loads(path.read_bytes())
     except (ValueError, RecursionError) as error:
         raise CatalogError(f"{path} is not an IR file: {error}") from error
-    return _checked(content, path)
+    catalog = _checked(content, path)
+    try:
+        Surface(catalog)
+    except (PlasmError, LookupError) as error:
+        raise CatalogError(f"{path} is damaged: it names what it lacks") from error
+    return catalog
 
 
 def _checked(content: Any, path: Path) -> Catalog:
