@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from .text import text
@@ -35,6 +35,15 @@ def put(document: Any, keys: list[str], value: Any) -> Any:
         return value
     members = document if isinstance(document, dict) else {}
     return members | {keys[0]: put(members.get(keys[0]), keys[1:], value)}
+
+
+def map_texts(value: Any, change: Callable[[str], str]) -> Any:
+    """A copy with `change` applied to each text, keys too."""
+    if isinstance(value, dict):
+        return {map_texts(k, change): map_texts(v, change) for k, v in value.items()}
+    if isinstance(value, list):
+        return [map_texts(each, change) for each in value]
+    return change(value) if isinstance(value, str) else value
 
 
 def same(left: Any, right: Any) -> bool:

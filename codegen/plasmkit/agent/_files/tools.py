@@ -10,6 +10,7 @@ from typing import Any, get_type_hints
 
 from pydantic_ai import Tool
 
+from ...values.documents import map_texts
 from .._sources import AgentContext
 from . import editing, reading, searching
 from .text import Refusal
@@ -86,10 +87,4 @@ def _explain(error: Exception) -> str:
 
 def _sendable(value: Any) -> Any:
     """A file's name need not be Unicode, but a request to a model must be."""
-    if isinstance(value, str):
-        return value.encode(errors="replace").decode()
-    if isinstance(value, list):
-        return [_sendable(each) for each in value]
-    if isinstance(value, dict):
-        return {_sendable(key): _sendable(each) for key, each in value.items()}
-    return value
+    return map_texts(value, lambda text: text.encode(errors="replace").decode())

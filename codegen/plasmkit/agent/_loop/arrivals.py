@@ -20,6 +20,8 @@ from pydantic_ai.messages import (
 )
 from pydantic_core import to_jsonable_python
 
+from ...values.documents import map_texts
+
 
 def text(value: str) -> str:
     """With each lone surrogate, which UTF-8 cannot hold, written as its escape."""
@@ -65,8 +67,4 @@ def _plain(value: Any) -> Any:
 
 
 def _encodable(value: Any) -> Any:
-    if isinstance(value, str):
-        return text(value)
-    if isinstance(value, dict):
-        return {_encodable(key): _encodable(each) for key, each in value.items()}
-    return [_encodable(each) for each in value] if isinstance(value, list) else value
+    return map_texts(value, text)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -13,6 +13,7 @@ from ...catalog.sources import Source
 from ...openapi.output.yaml_text import yaml_text
 from ...runtime.api import Api
 from ...runtime.program.context import Connection
+from ...values.documents import map_texts
 from .editing import Editor, is_overlay
 from .findings import Finding, Outcome
 from .survey import Orders, Survey
@@ -59,7 +60,7 @@ def mend(
         """What the catalog said stays, even if a secret happens to be part of it."""
         return text if text in written else secrets.scrub(text)
 
-    return Mended(_text(_changed(editor.overlay(), scrub)), outcome.drift)
+    return Mended(_text(map_texts(editor.overlay(), scrub)), outcome.drift)
 
 
 def _apply(
@@ -100,12 +101,3 @@ def _texts(value: Any) -> Iterator[str]:
     elif isinstance(value, dict | list | tuple):
         for each in value.items() if isinstance(value, dict) else value:
             yield from _texts(each)
-
-
-def _changed(value: Any, change: Callable[[str], str]) -> Any:
-    """With `change` applied to each text, keys too."""
-    if isinstance(value, dict):
-        return {_changed(k, change): _changed(v, change) for k, v in value.items()}
-    if isinstance(value, list):
-        return [_changed(each, change) for each in value]
-    return change(value) if isinstance(value, str) else value
