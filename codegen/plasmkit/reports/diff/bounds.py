@@ -80,7 +80,7 @@ class _Walk:
 
     def types(self, old: ValueType, new: ValueType, way: str) -> _Found:
         yield from _bounds(old.get("constraints", {}), new.get("constraints", {}), way)
-        at = f" at `{way}`" if way else ""
+        at = _at(way)
         if old["type"] == "date" == new["type"] and old["format"] != new["format"]:
             yield "wire", f"is now sent as {new['format']}{at}"
         elif old["type"] != "uuid" == new["type"]:
@@ -126,13 +126,15 @@ class _Walk:
             members = was["properties"][name], now["properties"][name]
             yield from self._schemas(*members, _down(way, name))
         for key in _INNER:
-            at = f" at `{way}`" if way else ""
-            if was.get(key) is not False and now.get(key) is False:
-                yield "breaking", f"now has `{key}` false{at}"
-            elif was.get(key) is not False:
-                yield from self._schemas(was.get(key), now.get(key), way)
-            elif now.get(key) is not False:
-                yield "safe", f"no longer has `{key}` false{at}"
+            match was.get(key), now.get(key):
+                case False, False:
+                    pass
+                case _, False:
+                    yield "breaking", f"now has `{key}` false{_at(way)}"
+                case False, _:
+                    yield "safe", f"no longer has `{key}` false{_at(way)}"
+                case first, later:
+                    yield from self._schemas(first, later, way)
         for key in "allOf", "anyOf", "oneOf":
             if len(was.get(key, ())) == len(now.get(key, ())):
                 for choices in zip(was.get(key, ()), now.get(key, ()), strict=True):
@@ -147,12 +149,16 @@ class _Walk:
         return schema
 
 
+def _at(way: str) -> str:
+    return f" at `{way}`" if way else ""
+
+
 def _down(way: str, name: str) -> str:
     return f"{way}.{name}" if way else name
 
 
 def _bounds(old: Mapping[str, Any], new: Mapping[str, Any], way: str) -> _Found:
-    at = f" at `{way}`" if way else ""
+    at = _at(way)
     for key in *_LOWER, *_UPPER, *_EXACT:
         was, now = old.get(key), new.get(key)
         if was == now:
