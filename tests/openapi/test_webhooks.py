@@ -1,14 +1,17 @@
 import base64
+import email.message
 import hmac
 import json
 import subprocess
 import sys
 import time
 
+import httpx2
 import pytest
 
 import plasmkit
-from tests.openapi.documents import INT, TEXT, document, obj, op, ref
+from plasmkit.testing import FakeApi
+from tests.openapi.documents import INT, TEXT, array, document, obj, op, ref
 from tests.support.standalone import run_alone
 
 KEY = b"only for these tests"
@@ -90,6 +93,9 @@ def test_a_header_names_the_event_and_another_signs_it(imported):
         type(unwrap(body, signed | {"x-farm-event": name}, secret="s")).__name__
         for name in ("pot", "tub", "ping", "rake")
     ] == ["PotFilledEvent", "TubFilledEvent", "PingEvent", "Unknown"]
+    made = FakeApi(api.package).webhook("tub.filled", secret="s")
+    assert made.headers["X-Farm-Event"] == "tub"
+    assert type(unwrap(*made, secret="s")) is api.models.TubFilledEvent
     with pytest.raises(plasmkit.SignatureError, match="does not match"):
         unwrap(body, signed, secret="t")
     with pytest.raises(plasmkit.DecodeError, match="X-Farm-Event"):
@@ -119,9 +125,83 @@ def test_a_described_signature_covers_its_time(imported, rule, signed, headers):
         return {k: v.format(at=claimed, **forms) for k, v in headers.items()}
 
     assert unwrap(SOLD, sent(now, now), secret=KEY).pence == 90
+    made = FakeApi(api.package).webhook("sold", {"pence": 4}, secret=KEY)
+    assert unwrap(*made, secret=KEY).pence == 4
     for at, claimed, says in (1, 1, "stale"), (1, now, "not match"), ("", "", "no "):
         with pytest.raises(plasmkit.SignatureError, match=says):
             unwrap(SOLD, sent(at, claimed), secret=KEY)
+
+
+def test_either_signature_of_a_rotation_passes_on_any_line(imported):
+    unwrap = imported(source()).client().webhooks.unwrap
+    headers = standard(SOLD)
+    lines = headers.pop("Webhook-Signature").split()
+    for order in lines, lines[::-1]:
+        pairs = [*headers.items(), *(("WEBHOOK-SIGNATURE", each) for each in order)]
+        message = email.message.Message()
+        for name, value in pairs:
+            message[name] = value
+        for given in message, httpx2.Headers(pairs):
+            assert unwrap(bytearray(SOLD), given, secret=SECRET.encode()).pence == 90
+
+
+def test_a_missing_library_is_named(imported, monkeypatch):
+    unwrap = imported(source()).client().webhooks.unwrap
+    monkeypatch.setitem(sys.modules, "standardwebhooks.webhooks", None)
+    with pytest.raises(plasmkit.PlasmError, match="pip install 'standardwebhooks"):
+        unwrap(SOLD, standard(SOLD), secret=SECRET)
+
+
+def test_another_tag_is_not_taken_for_the_only_event(imported):
+    hooks = {"sold": hook(ref("Sold"))}
+    api = imported(document({"GET /pots": op()}, SCHEMAS, webhooks=hooks))
+    unwrap = api.client().webhooks.unsafe_unwrap
+    assert type(unwrap(SOLD, {})) is api.models.Sold
+    assert isinstance(unwrap(b'{"type": "lost"}', {}), plasmkit.Unknown)
+
+
+def test_a_header_that_is_fixed_for_each_event_outranks_a_tag(imported):
+    hooks = {n: hook(obj(action={"const": a})) for n, a in ["po", "tc"]}
+    for name, each in hooks.items():
+        header = {"name": "X-Event", "in": "header", "schema": {"const": name}}
+        each["post"]["parameters"] = [header]
+    api = imported(document({"GET /pots": op()}, webhooks=hooks))
+    event = api.client().webhooks.unsafe_unwrap(b'{"action": "o"}', {"X-Event": "x"})
+    assert isinstance(event, plasmkit.Unknown)
+
+
+def test_the_fake_makes_a_signed_sample_of_an_event(imported):
+    line = obj("sku", "count", sku=TEXT, count=INT)
+    order = obj("type", "lines", type={"const": "order.paid"}, lines=array(line))
+    hooks = {"sold": hook(ref("Sold")), "paid": hook(order)}
+    api = imported(document({"GET /pots": op()}, SCHEMAS, webhooks=hooks))
+    unwrap, fake = api.client().webhooks.unwrap, FakeApi(api.package)
+
+    def event(*given, **options):
+        return unwrap(*fake.webhook(*given, secret=SECRET, **options), secret=SECRET)
+
+    assert type(event("sold")) is api.models.Sold
+    assert event("order.paid") == event("paid")
+    [first] = event("paid", {"lines": [{"sku": "é"}]}).lines
+    assert first.sku == "é" and isinstance(first.count, int)
+    assert event("sold", sold := api.models.Sold(type="sold", pence=3)) == sold
+    with pytest.raises(plasmkit.SignatureError, match="too old"):
+        event("sold", age=600)
+    for given, says in [
+        (["sould"], "did you mean `sold`"),
+        (["sold", {"pense": 1}], "did you mean `pence`"),
+        (["sold", {"pence": "many"}], "pence"),
+        (["sold", 3], "sold: "),
+    ]:
+        with pytest.raises(plasmkit.ArgumentError, match=says):
+            event(*given)
+
+
+def test_the_fake_has_no_event_of_a_catalog_without_webhooks(imported):
+    api = imported(document({"GET /pots": op()}))
+    api.client()
+    with pytest.raises(plasmkit.ArgumentError, match="declares no webhooks"):
+        FakeApi(api.package).webhook("sold", secret=SECRET)
 
 
 def test_a_signature_must_cover_the_body(imported):

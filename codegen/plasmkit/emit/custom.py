@@ -48,14 +48,15 @@ def load(module: str, name: str, *, call: bool = False) -> property:
 '''
 
 
-class _Addition(NamedTuple):
-    """`is_plain` says that the function is not async and takes only `self`."""
+class Addition(NamedTuple):
+    """A function that joins the class `owner`. It `is_plain` if sync and with only `self`."""
 
     owner: str
     module: str
     name: str
     is_plain: bool
     place: str
+    node: ast.FunctionDef | ast.AsyncFunctionDef
 
 
 def custom_files(
@@ -63,7 +64,7 @@ def custom_files(
 ) -> dict[str, str]:
     """The files to add to `package` or to replace in it. Both are by path within it."""
     files = {"custom/__init__.py": f"{HEADER}\n", "_custom.py": _SUPPORT}
-    additions: list[_Addition] = []
+    additions: list[Addition] = []
     for name, path in paths.items():
         text = read_text(path)
         additions += _additions(name, path, text)
@@ -72,7 +73,7 @@ def custom_files(
             text = _RUNTIME_IMPORT.sub(rf"\1.{'.' * name.count('/')}{CARRIED}", text)
         files[name] = _COPIED + text
     classes = _Classes(package)
-    by_file: dict[str, dict[str, list[_Addition]]] = {}
+    by_file: dict[str, dict[str, list[Addition]]] = {}
     for each in additions:
         file = classes.home(each)
         siblings = by_file.setdefault(file, {}).setdefault(each.owner, [])
@@ -80,6 +81,12 @@ def custom_files(
             raise CatalogError(f"{each.place}: {each.owner} already has `{each.name}`")
         siblings.append(each)
     return files | {f: _extended(f, package[f], by_file[f]) for f in by_file}
+
+
+def read_additions(paths: Mapping[str, Path]) -> list[Addition]:
+    """What the files add to a package. They are parsed, and never run."""
+    found = (_additions(name, path, read_text(path)) for name, path in paths.items())
+    return [addition for each in found for addition in each]
 
 
 def _check_imports(path: Path, text: str) -> None:
@@ -99,7 +106,7 @@ def _check_imports(path: Path, text: str) -> None:
             )
 
 
-def _additions(name: str, path: Path, text: str) -> Iterator[_Addition]:
+def _additions(name: str, path: Path, text: str) -> Iterator[Addition]:
     if not path.stem.isidentifier():
         raise CatalogError(f"{path} cannot be imported by that name; rename it")
     try:
@@ -124,7 +131,7 @@ def _additions(name: str, path: Path, text: str) -> Iterator[_Addition]:
         owner = ast.unparse(first.annotation).strip("'").rpartition(".")[2]
         takes_more = rest or given.kwonlyargs or given.vararg or given.kwarg
         is_plain = isinstance(node, ast.FunctionDef) and not takes_more
-        yield _Addition(owner, path.stem, node.name, is_plain, place)
+        yield Addition(owner, path.stem, node.name, is_plain, place, node)
 
 
 class _Classes:
@@ -137,7 +144,7 @@ class _Classes:
             for name in re.findall(r"(?m)^class (\w+)\(", text) * path.endswith(".py"):
                 self._homes.setdefault(name, []).append(path)
 
-    def home(self, addition: _Addition) -> str:
+    def home(self, addition: Addition) -> str:
         from difflib import get_close_matches
 
         owner, homes = addition.owner, self._homes.get(addition.owner, [])
@@ -180,7 +187,7 @@ class _Classes:
         return {name.lstrip("_"): None} | found
 
 
-def _extended(path: str, text: str, additions: Mapping[str, list[_Addition]]) -> str:
+def _extended(path: str, text: str, additions: Mapping[str, list[Addition]]) -> str:
     """A module whose classes end with their additions.
 
     Its new imports come before the first of those classes.
@@ -190,7 +197,7 @@ def _extended(path: str, text: str, additions: Mapping[str, list[_Addition]]) ->
     classes = [node for node in classes if node.name in additions]
     for node in reversed(classes):
         checked, loaded = [], []
-        for _, module, name, is_plain, _ in additions[node.name]:
+        for _, module, name, is_plain, *_ in additions[node.name]:
             function, call = f"_custom_{module}.{name}", ""
             if is_plain and path.startswith("models/"):
                 function, call = f"_custom.Property({function})", ", call=True"

@@ -227,13 +227,15 @@ class Webhooks(TypedDict):
     """The requests that an API sends. With no `signature` they are Standard Webhooks.
 
     `events` is by the value of `event_header`, which that of the body's `event_member`
-    may follow. With no such header it has one entry, whose type fits every event.
+    may follow. With no such header it has one entry, whose type fits every event,
+    and `variants` has the type of each event by its declared name.
     """
 
     signature: HmacSignature | None
     event_header: str | None
     event_member: str | None
     events: dict[str, ValueType]
+    variants: NotRequired[dict[str, ValueType]]
 
 
 class Catalog(TypedDict):
@@ -266,6 +268,12 @@ class Catalog(TypedDict):
     servers: NotRequired[list[Server]]
     security: NotRequired[list[dict[str, list[str]]]]
     webhooks: NotRequired[Webhooks]
+
+
+def declared_events(catalog: Catalog) -> dict[str, ValueType]:
+    """The type of each webhook event, by its declared name."""
+    webhooks = catalog.get("webhooks")
+    return webhooks.get("variants", webhooks["events"]) if webhooks else {}
 
 
 def declared_entities(catalog: Catalog) -> list[str]:

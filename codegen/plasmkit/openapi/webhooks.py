@@ -45,7 +45,12 @@ def read_webhooks(document: Document, schemas: Schemas) -> Node:
     shared = (h for h in headers if all(h in each.headers for each in events))
     header = next(filter(_EVENT_HEADER.fullmatch, shared), None)
     names_of = [each.name for each in events]
-    if header and not is_tagged:
+    fixed = [
+        _constant(document.follow(each.headers[header].get("schema"))) if header else ""
+        for each in events
+    ]
+    is_named = all(fixed) and len(set(fixed)) == len(fixed)
+    if header and (is_named or not is_tagged):
         node["event_header"] = headers[header]["name"]
         endings = Counter(
             member
@@ -55,10 +60,7 @@ def read_webhooks(document: Document, schemas: Schemas) -> Node:
         )
         if endings:
             node["event_member"] = endings.most_common(1)[0][0]
-        fixed = [
-            _constant(document.follow(e.headers[header].get("schema"))) for e in events
-        ]
-        if all(fixed) and len(set(fixed)) == len(fixed):
+        if is_named:
             names_of = fixed
     types = {name: each.schema for name, each in zip(names_of, events, strict=True)}
     return node | {"events": types}

@@ -6,9 +6,10 @@ import base64
 import hmac
 import re
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING, Any, Protocol
 
+from ..distribution import MissingExtra
 from ..errors import ArgumentError, CredentialsError, DecodeError, SignatureError
 from ..values.documents import ValueMismatch, loads
 from ..values.text import describe
@@ -16,15 +17,16 @@ from .decode.readers import DecodeContext
 from .decode.unions import Unknown
 
 if TYPE_CHECKING:
+    from standardwebhooks.webhooks import Webhook
+
     from ..ir.catalog import HmacSignature, Webhooks
-    from ..ir.types import ValueType
     from .http.retry import HttpSession
     from .methods import Package
 
 TOLERANCE = 300
 """The seconds by which a signed time may differ from ours, as in Standard Webhooks."""
 
-_STANDARD_HEADERS = ("webhook-id", "webhook-timestamp", "webhook-signature")
+STANDARD_HEADERS = ("webhook-id", "webhook-timestamp", "webhook-signature")
 
 
 class Headers(Protocol):
@@ -48,14 +50,16 @@ class WebhookReader:
         self._package, self._options = package, session.options
         self._declared: Webhooks = package.webhooks()
         self._body = _utf8(body) if isinstance(body, str) else bytes(body)
-        self._headers = {_text(k).lower(): _text(v) for k, v in headers.items()}
+        lines: dict[str, dict[str, None]] = {}
+        for name, value in headers.items():
+            if value is not None:
+                lines.setdefault(_text(name).lower(), {})[_text(value).strip()] = None
+        # While a secret is being replaced, each signature may have a line of its own.
+        self._headers = {name: ", ".join(values) for name, values in lines.items()}
 
     def verified(self, secret: str | bytes) -> Any:
         """The event, once its signature has been checked."""
-        if not (isinstance(secret, str | bytes) and secret):
-            raise CredentialsError(
-                "a webhook's `secret` must be text that is not empty"
-            )
+        check_secret(secret)
         if signature := self._declared["signature"]:
             self._check_hmac(signature, secret)
         else:
@@ -73,7 +77,11 @@ class WebhookReader:
                 raise DecodeError(
                     f"the webhook has no `{header}` header to name its event"
                 )
-            type = _named(types, name, self._declared["event_member"], value)
+            member = self._declared["event_member"]
+            kind = value.get(member) if isinstance(value, dict) else None
+            names = [f"{name}.{kind}", name] if isinstance(kind, str) else [name]
+            found = (find_event(types, each) for each in names)
+            type = next((types[each] for each in found if each is not None), None)
         else:
             [type] = types.values()
         if type is None:
@@ -94,21 +102,11 @@ class WebhookReader:
         return value
 
     def _check_standard(self, secret: str | bytes) -> None:
-        from standardwebhooks.webhooks import (
-            EmptyWebhookSecretError,
-            Webhook,
-            WebhookVerificationError,
-        )
+        verifier = standard_signer(secret)
+        from standardwebhooks.webhooks import WebhookVerificationError
 
-        try:
-            # Bytes are the key itself, unless they are plainly a secret read from a file.
-            is_key = isinstance(secret, bytes) and not secret.startswith(b"whsec_")
-            verifier = Webhook(secret if is_key else _text(secret))
-        except (ValueError, EmptyWebhookSecretError):
-            raise CredentialsError(
-                "a webhook's `secret` must be base64, with or without `whsec_` before it"
-            ) from None
-        signed = {name: self._header(name) for name in _STANDARD_HEADERS}
+        signed = {name: self._header(name) for name in STANDARD_HEADERS}
+        signed["webhook-signature"] = signed["webhook-signature"].replace(", ", " ")
         try:
             verifier.verify(self._body, signed, json_parse=False)
         except (WebhookVerificationError, ValueError) as error:
@@ -125,13 +123,9 @@ class WebhookReader:
                 raise SignatureError(
                     f"the webhook has no time in its `{header}` header"
                 )
-        parts = rule["signed"].replace("{timestamp}", sent).split("{body}")
-        key = _utf8(secret) if isinstance(secret, str) else secret
-        digest = hmac.digest(key, self._body.join(map(_utf8, parts)), rule["algorithm"])
+        expected = hmac_signature(rule, secret, self._body, sent).encode()
         if rule["encoding"] == "hex":
-            expected, offered = digest.hex().encode(), [o.lower() for o in offered]
-        else:
-            expected = base64.b64encode(digest)
+            offered = [each.lower() for each in offered]
         if not any(hmac.compare_digest(expected, _utf8(each)) for each in offered):
             raise SignatureError(
                 "the webhook's signature does not match: the secret is wrong, or the body"
@@ -143,19 +137,50 @@ class WebhookReader:
             )
 
 
-def _named(
-    types: Mapping[str, ValueType], name: str, member: str | None, value: Any
-) -> ValueType | None:
-    """The type of the event `name`, or of its kind that the body's `member` names."""
-    kind = value.get(member) if isinstance(value, dict) else None
-    names = [f"{name}.{kind}", name] if isinstance(kind, str) else [name]
-    loose = {_squashed(each): type for each, type in types.items()}
-    return next(
-        filter(None, (types.get(n) or loose.get(_squashed(n)) for n in names)), None
-    )
+def check_secret(secret: object) -> None:
+    if not (isinstance(secret, str | bytes) and secret):
+        raise CredentialsError("a webhook's `secret` must be text that is not empty")
 
 
-def _squashed(name: str) -> str:
+def standard_signer(secret: str | bytes) -> Webhook:
+    """What makes and checks the signatures of Standard Webhooks."""
+    try:
+        from standardwebhooks.webhooks import EmptyWebhookSecretError, Webhook
+    except ImportError as error:
+        raise MissingExtra(
+            "webhook signatures need a library that is not installed:"
+            " pip install 'standardwebhooks>=1.4,<2'"
+        ) from error
+    try:
+        # Bytes are the key itself, unless they are plainly a secret read from a file.
+        is_key = isinstance(secret, bytes) and not secret.startswith(b"whsec_")
+        return Webhook(secret if is_key else _text(secret))
+    except (ValueError, EmptyWebhookSecretError):
+        raise CredentialsError(
+            "a webhook's `secret` must be base64, with or without `whsec_` before it"
+        ) from None
+
+
+def hmac_signature(
+    rule: HmacSignature, secret: str | bytes, body: bytes, timestamp: str
+) -> str:
+    """The signature as its header has it, less the prefix."""
+    parts = rule["signed"].replace("{timestamp}", timestamp).split("{body}")
+    key = _utf8(secret) if isinstance(secret, str) else secret
+    digest = hmac.digest(key, body.join(map(_utf8, parts)), rule["algorithm"])
+    is_hex = rule["encoding"] == "hex"
+    return digest.hex() if is_hex else base64.b64encode(digest).decode()
+
+
+def find_event(names: Collection[str], name: str) -> str | None:
+    """The one of `names` that is `name`, or else is so but for case and punctuation."""
+    if name in names:
+        return name
+    wanted = squashed(name)
+    return next((each for each in names if squashed(each) == wanted), None)
+
+
+def squashed(name: str) -> str:
     return re.sub(r"[\W_]", "", name).lower()
 
 

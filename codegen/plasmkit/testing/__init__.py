@@ -2,5 +2,6 @@
 
 from .calls import Call
 from .fake_api import FakeApi
+from .webhooks import Delivery
 
-__all__ = ["Call", "FakeApi"]
+__all__ = ["Call", "Delivery", "FakeApi"]

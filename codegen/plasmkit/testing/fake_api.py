@@ -32,6 +32,7 @@ from .responder import (
 )
 from .row_selection import result_entity
 from .rows import Override
+from .webhooks import Delivery, delivery
 
 if TYPE_CHECKING:
     from ..ir.capabilities import Capability, DeclaredReply
@@ -214,6 +215,7 @@ class FakeApi(Scripter):
                 "FakeApi: expected a generated package, such as `generated.gitea`,"
                 f" not {name or describe(package)}"
             )
+        self._package = loaded
         self._calls: list[Call] = []
         super().__init__(Responder(loaded.catalog, self._calls.append), loaded)
 
@@ -279,6 +281,20 @@ class FakeApi(Scripter):
             raise httpx2.ConnectError("the connection was refused", request=request)
 
         self._api.script.replies[capability] = ScriptedReply(answer, _times(times))
+
+    def webhook(
+        self, event: str, body: object = None, *, secret: str | bytes, age: float = 0
+    ) -> Delivery:
+        """A request for a declared event, signed as the API would have `age` seconds ago.
+
+        `body` is a model, or a dict of some members. What a dict lacks is filled in.
+        """
+        try:
+            declared = self._package.webhooks()
+        except OSError:  # The package has no such file.
+            catalog = self._api.catalog["id"]
+            raise ArgumentError(f"{catalog} declares no webhooks") from None
+        return delivery(declared, self._overrides, event, body, secret, age)
 
     def reset(self) -> None:
         """Forget the calls, and all that was set."""

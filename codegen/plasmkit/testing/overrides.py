@@ -42,6 +42,7 @@ class OverrideParser:
         self._package = package
         self._writer = writer
         self._values = writer.values
+        self.types, self.samples = writer.values.types, writer.values.samples
 
     def of(
         self, entity: Entity, row: object, shape: ValueType | None = None
@@ -78,6 +79,23 @@ class OverrideParser:
         json = self._json(value, type)
         self._values.checked(json, type)
         return json
+
+    def completed(self, value: Any, type: ValueType, name: str) -> Any:
+        """The JSON of a value whose dicts, at any depth, get samples for what they lack."""
+        values, json = self._values, self._json(value, type)
+        own = values.variant_of(type, json)
+        if own["type"] == "array" and isinstance(value, list | tuple):
+            return [self.completed(each, own["items"], name) for each in value]
+        if own["type"] != "object" or not isinstance(value, Mapping):
+            return json
+        found: dict[str, Any] = values.samples.sample(own, name) or {}
+        members = [member["name"] for member in own["members"]]
+        lacking = [member for member in members if member not in json]
+        for key, wire in _wire_names(own, value).items():
+            if wire not in members and _is_misspelt(wire, lacking):
+                raise ValueError(f"there is no member `{key}`; {hint(key, lacking)}")
+            found[wire] = self.completed(value[key], member_type(own, wire), wire)
+        return found
 
     def _of_mapping(
         self, entity: Entity, row: Mapping[str, Any], by_attribute: Mapping[str, Field]

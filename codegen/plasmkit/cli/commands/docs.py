@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ...builder.checking import check
 from ...catalog.sources import Source, find
+from ...emit.custom import read_additions
 from ...emit.identifiers import package_name
 from ...errors import CatalogError
 from ...reports.reference.document import MARK, reference
@@ -59,7 +60,8 @@ def run(args: argparse.Namespace) -> int:
     files = [out / f"{group[0]}.md" if out and apart else out for group in groups]
     for target in filter(None, files):
         _refuse_another(target)
-    texts = [reference(sound[package] for package in group) for group in groups]
+    custom = {each.id: read_additions(each.custom) for each in sources.values()}
+    texts = [reference((sound[name] for name in group), custom) for group in groups]
 
     for file, text in zip(files, texts, strict=True):
         if file:

@@ -92,7 +92,7 @@ def compare_types(old: Typed, new: Typed, *, read: bool) -> tuple[Kind, str] | N
         verb, values = ("lost", lost) if lost else ("gained", gained)
         noun = "choice" if len(values) == 1 else "choices"
         return kind, f"{verb} the {noun} {', '.join(map(repr, values))}"
-    if str(old) != str(new):
+    if str(old) != str(new) and not old.is_spelt_as(new):
         return kind, f"was `{old}`, and is now `{new}`"
     if narrowed or widened:  # The name of an alias stayed, and its meaning did not.
         before_text, after_text = (t._replace(hint=[*t.terms()]) for t in (old, new))

@@ -7,12 +7,13 @@ from __future__ import annotations
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+from ...emit.custom import Addition
 from ...emit.hints import NOT_REQUIRED, Exported, Subscript
 from ...emit.specs import Alias, Brand, Class, Definition, Signature
 from ...ir.capabilities import Capability
-from ...ir.catalog import Catalog, Entity, Field
+from ...ir.catalog import Catalog, Entity, Field, declared_events
 from ...ir.operations import body_type
 from ...ir.types import ValueType
 from .changes import (
@@ -23,6 +24,13 @@ from .changes import (
     compare_types,
     renamed_in_catalog,
     renames,
+)
+from .extensions import (
+    UNWRAP,
+    any_event,
+    compare_custom,
+    compare_webhooks,
+    paired_events,
 )
 from .loading import Side
 from .requests import (
@@ -36,13 +44,28 @@ from .requests import (
 from .surface import Call, Surface, Typed
 from .types import TypeDiff
 
+_REDESCRIBED = "its description changed"
 
-def compare(old: Catalog, new: Catalog) -> list[Change]:
-    """The gravest first. The catalogs' own names are not compared."""
-    if old == new:
+
+def compare(
+    old: Catalog,
+    new: Catalog,
+    old_custom: Sequence[Addition] | None = None,
+    new_custom: Sequence[Addition] | None = None,
+) -> list[Change]:
+    """The gravest first. The catalogs' own names are not compared.
+
+    Custom code is compared if that of both is known.
+    """
+    if old_custom is None or new_custom is None:
+        old_custom = new_custom = ()
+    if old == new and not (old_custom or new_custom):
         return []
     surfaces = Surface(old), Surface(new)
+    surfaces[0].renamed = renames(*(each.type_origins() for each in surfaces))
     changes = {
+        *compare_webhooks(*surfaces),
+        *compare_custom(*surfaces, old_custom, new_custom),
         *compare_access(old, new),
         *compare_methods(*surfaces),
         *compare_models(*surfaces),
@@ -56,8 +79,9 @@ def compare_all(was: Side, now: Side) -> dict[str, list[Change]]:
     """By package name. A catalog that is named by itself may be called anything."""
     old, new = was.catalogs, now.catalogs
     if len(old) == len(new) == 1 and not (was.is_folder and now.is_folder):
-        [before], [(name, after)] = old.values(), new.items()
-        return {name: compare(before, after)}
+        [first], [name] = old, new
+        custom = was.custom.get(first), now.custom.get(name)
+        return {name: compare(old[first], new[name], *custom)}
     found = {}
     for name in sorted({*old, *new}):
         if name not in new:
@@ -65,7 +89,8 @@ def compare_all(was: Side, now: Side) -> dict[str, list[Change]]:
         elif name not in old:
             found[name] = [Change("safe", name, "is new")]
         else:
-            found[name] = compare(old[name], new[name])
+            custom = was.custom.get(name), now.custom.get(name)
+            found[name] = compare(old[name], new[name], *custom)
     return found
 
 
@@ -75,6 +100,9 @@ def compare_methods(old: Surface, new: Surface) -> Iterator[Change]:
         now = new.calls.get(symbol)
         if symbol in moved and not (now and now.source == was.source):
             yield Change("breaking", symbol, f"was renamed to `{moved[symbol]}`")
+            if (now := new.calls[moved[symbol]]).source == was.source:
+                also = _compare(symbol, old, was, new, now)
+                yield from (each for each in also if each.message != _REDESCRIBED)
         elif now is None:
             yield Change("breaking", symbol, "was removed")
         elif not (was.is_alias and now.is_alias and now.source == was.source):
@@ -135,7 +163,7 @@ def _compare(
         message = renamed_in_catalog(was.source[-1], now.source[-1])
         changes.append(Change("breaking", symbol, message))
     if was.doc != now.doc and not changes:
-        changes.append(Change("safe", symbol, "its description changed"))
+        changes.append(Change("safe", symbol, _REDESCRIBED))
     yield from changes
 
 
@@ -174,16 +202,12 @@ def _keywords(surface: Surface, call: Call, form: Signature) -> dict[str, Member
 
 
 def compare_models(old: Surface, new: Surface) -> Iterator[Change]:
-    origins = [
-        {name: (s.rows[name]["name"],) if name in s.rows else () for name in s.types}
-        for s in (old, new)
-    ]
-    moved = renames(*origins)
+    moved = old.renamed
     for name, was in old.types.items():
-        symbol, now = f"models.{name}", new.types.get(name)
+        symbol, now = f"models.{name}", new.types.get(old.later(name))
         if name in moved:
             yield Change("breaking", symbol, f"was renamed to `models.{moved[name]}`")
-        elif now is None:
+        if now is None:
             yield Change("breaking", symbol, "was removed")
         elif isinstance(was, Brand) and isinstance(now, Brand):
             if was.plain != now.plain:
@@ -191,9 +215,10 @@ def compare_models(old: Surface, new: Surface) -> Iterator[Change]:
                 yield Change("breaking", symbol, f"was {kinds}")
         elif _form(old, was) != _form(new, now):
             yield Change("breaking", symbol, "is now another kind of type")
+        elif name == any_event(old) and now.name == any_event(new):
+            continue  # Its variants are compared as events.
         elif isinstance(was, Alias):
-            own = [Exported(name)]
-            types = Typed([*own], old), Typed([*own], new)
+            types = Typed([Exported(name)], old), Typed([Exported(now.name)], new)
             if found := compare_types(*types, read=name in old.read):
                 yield Change(found[0], symbol, found[1])
         else:
@@ -211,28 +236,22 @@ def _form(surface: Surface, definition: Definition) -> str:
 
 
 def _compare_classes(name: str, old: Surface, new: Surface) -> Iterator[Change]:
-    members = _members(old, name), _members(new, name)
+    later = old.later(name)
+    members = _members(old, name), _members(new, later)
     mentioned = set()
     for kind, member, message in compare_members(*members, read=name in old.read):
         mentioned |= {member} if kind == "breaking" else set()
         yield Change(kind, f"models.{name}.{member}", message)
-    if name in old.rows and name in new.rows:
+    if name in old.rows and later in new.rows:
         yield from _compare_rows(name, old, new, mentioned)
-    before, after = old.attributes(name), new.attributes(name)
+    before, after = old.attributes(name), new.attributes(later)
     for member in before.keys() & after.keys() - mentioned:
         symbol = f"models.{name}.{member}"
-        if name not in old.rows and _wire_name(old, name, member) != _wire_name(
-            new, name, member
-        ):
-            yield Change(
-                "wire", symbol, f"is now `{_wire_name(new, name, member)}` in JSON"
-            )
+        was, now = (each[member].alias or member for each in (before, after))
+        if name not in old.rows and was != now:
+            yield Change("wire", symbol, f"is now `{now}` in JSON")
         elif before[member].doc != after[member].doc:
             yield Change("safe", symbol, "its description changed")
-
-
-def _wire_name(surface: Surface, name: str, member: str) -> str:
-    return surface.attributes(name)[member].alias or member
 
 
 def _members(surface: Surface, name: str) -> dict[str, Member]:
@@ -253,7 +272,7 @@ def _members(surface: Surface, name: str) -> dict[str, Member]:
 def _compare_rows(
     name: str, old: Surface, new: Surface, broken: set[str]
 ) -> Iterator[Change]:
-    was, now = old.rows[name], new.rows[name]
+    was, now = old.rows[name], new.rows[old.later(name)]
     before, after = old.fields(was), new.fields(now)
     for python in before.keys() & after.keys() - broken:
         symbol = f"models.{name}.{python}"
@@ -326,8 +345,8 @@ class _GraphChanges:
 
     def all(self) -> Iterator[Change]:
         old, new = self._old, self._new
-        for name in sorted(old.rows.keys() & new.rows.keys()):
-            was, now = old.rows[name], new.rows[name]
+        for name in sorted(n for n in old.rows if old.later(n) in new.rows):
+            was, now = old.rows[name], new.rows[old.later(name)]
             before, after = old.fields(was), new.fields(now)
             for python in sorted(before.keys() & after.keys()):
                 first, later = (
@@ -340,6 +359,8 @@ class _GraphChanges:
                 )
         for symbol, call in old.calls.items():
             other = new.calls.get(symbol)
+            if not call.is_alias and call.source in new.symbols:
+                other = new.calls[new.symbols[call.source]]
             if other is None or (call.is_alias and other.source == call.source):
                 continue
             if call.source[0] == other.source[0] == "capability":
@@ -348,6 +369,10 @@ class _GraphChanges:
                     old.catalog["capabilities"][call.source[1]],
                     new.catalog["capabilities"][other.source[1]],
                 )
+        events = declared_events(old.catalog), declared_events(new.catalog)
+        for name, successor in paired_events(old.catalog, new.catalog).items():
+            types = events[0][name], events[1][successor]
+            yield from self._of(UNWRAP, f"the event `{name}`", *types, self._read)
 
     def _of_call(
         self, symbol: str, was: Capability, now: Capability
@@ -367,11 +392,12 @@ class _GraphChanges:
     ) -> Iterator[Change]:
         for found in diff.compare(old, new):
             change = Change(found.kind, symbol, f"{label} {found}".lstrip())
-            told = label if diff is self._sent else ""
+            told = label if diff is self._sent or symbol == UNWRAP else ""
             if found.owner is not None and (
                 model := self._old.classes.get(found.owner)
             ):
                 change = Change(found.kind, f"models.{model}", str(found))
+                told = told if diff is self._sent else ""
             elif found.owner is not None:
                 change = change._replace(
                     message=f"{change.message}, in `{found.owner}`"

@@ -11,6 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 from ...builder.checking import check
 from ...catalog.migration import migrate_catalog, read_old_package
 from ...catalog.sources import find
+from ...emit.custom import Addition, read_additions
 from ...emit.identifiers import package_name
 from ...errors import CatalogError, PlasmError
 from ...ir import bundle
@@ -23,18 +24,25 @@ _INDEX = f"{bundle.FOLDER}/_index.json"
 
 
 class Side(NamedTuple):
-    """`catalogs` are by package name. A folder of them may hold only one."""
+    """`catalogs` are by package name. A folder of them may hold only one.
+
+    `custom` has what the custom code of each adds. An IR file does not tell that.
+    """
 
     catalogs: dict[str, Catalog]
     is_folder: bool
+    custom: dict[str, list[Addition]]
 
 
 def load(path: Path, show: Callable[[list[Diagnostic]], None]) -> Side:
     """`show` is given the errors of a catalog that does not compile."""
-    is_folder = False
+    is_folder, custom = False, {}
     if path.is_dir():
         packages = _packages(path)
         catalogs = [_package(each) for each in packages]
+        for folder, catalog in zip(packages, catalogs, strict=True):
+            files = {f"custom/{f.name}": f for f in sorted(folder.glob("custom/*.py"))}
+            custom[package_name(catalog["id"])] = read_additions(files)
         is_folder = any(p != path and p.parent != path / "src" for p in packages)
     else:
         is_yaml = path.suffix.lower() in (".yaml", ".yml")
@@ -45,8 +53,10 @@ def load(path: Path, show: Callable[[list[Diagnostic]], None]) -> Side:
             show([each for each in checked.diagnostics if each.severity == "error"])
             raise CatalogError(f"{source.path} has errors, so it cannot be compared")
         catalogs.append(checked.catalog)
+        custom[package_name(checked.catalog["id"])] = read_additions(source.custom)
         is_folder = not source.path.samefile(path)
-    return Side({package_name(each["id"]): each for each in catalogs}, is_folder)
+    named = {package_name(each["id"]): each for each in catalogs}
+    return Side(named, is_folder, custom)
 
 
 def _packages(folder: Path) -> list[Path]:
@@ -70,6 +80,8 @@ def _package(folder: Path) -> Catalog:
     try:
         parts = read_old_package(read) or bundle.Bundle(read).catalog
         whole = {k: dict(v) if isinstance(v, Mapping) else v for k, v in parts.items()}
+        if (folder / bundle.FOLDER / "_webhooks.json").exists():
+            whole["webhooks"] = bundle.Bundle(read).webhooks()
     except (ValueError, LookupError, TypeError, AttributeError) as error:
         raise CatalogError(f"{folder} is damaged; build it again") from error
     return _checked(whole, folder)

@@ -5,8 +5,8 @@ Classes of one name count as the same: what changed within them is reported ther
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, NamedTuple
 
 from ...emit import hints
 from ...emit import names as naming
@@ -23,6 +23,7 @@ from ...emit.specs import (
     Resource,
     Signature,
     Types,
+    Webhooks,
 )
 from ...ir import graph
 from ...ir.capabilities import Capability
@@ -45,16 +46,22 @@ class Surface:
     def __init__(self, catalog: Catalog) -> None:
         self.catalog = catalog
         description = describe_package(catalog)
-        self._names = description.names
+        self._names, self.specs = description.names, description.specs
         self.rows = {m: catalog["entities"][e] for e, m in self._names.models.items()}
         self.titles, self.classes = self._names.titles, self._names.types
         self.calls: dict[str, Call] = {}
         self.types: dict[str, Definition] = {}
+        self.event: Hint = []
+        """What `client.webhooks.unwrap` returns."""
+        self.renamed: dict[str, str] = {}
+        """The names that its types have in the client that it is compared with."""
         for spec in description.specs.values():
             if isinstance(spec, Types):
                 self.types |= {each.name: each for each in spec.definitions}
             elif isinstance(spec, Resource):
                 self._add_resource(spec)
+            elif isinstance(spec, Webhooks):
+                self.event = spec.event
             elif isinstance(spec, Programs):
                 for each in spec.methods:
                     forms, source = [
@@ -73,7 +80,7 @@ class Surface:
             )
             if name in self.classes
         ]
-        self.read = self._reachable([*self.rows, *results])
+        self.read = self._reachable([*self.rows, *results, *exported_in(self.event)])
         """The types that a caller is given. It only builds the others."""
 
     def _add_resource(self, spec: Resource) -> None:
@@ -87,6 +94,29 @@ class Surface:
             self.calls[f"{prefix}.{method.name}"] = call
             if method.name == spec.get:
                 self.calls[f"{prefix}.get"] = call._replace(is_alias=True)
+
+    def type_origins(self) -> dict[str, tuple[object, ...]]:
+        """What each name in `models` stands for in the catalog, as `renames` takes it.
+
+        An inline type's key may pass to its neighbour, so only a row's is an identity.
+        """
+        names = self._names
+        groups: list[Mapping[Any, str]] = [
+            *(names.row_types, names.id_types),
+            *(names.types, names.input_types, names.inputs),
+        ]
+        keys = {n: (i, k) for i, group in enumerate(groups) for k, n in group.items()}
+        return {
+            name: (
+                (("row", self.rows[name]["name"]),)
+                if name in self.rows
+                else (name, keys.get(name, name))
+            )
+            for name in self.types
+        }
+
+    def later(self, name: str) -> str:
+        return self.renamed.get(name, name)
 
     def attributes(self, name: str) -> dict[str, Attribute]:
         """Those of a class, inherited ones included."""
@@ -175,7 +205,11 @@ class Typed(NamedTuple):
                 yield term
 
     def __str__(self) -> str:
-        return _spell(self.hint, self.surface)
+        return _spell(self.hint, str)
+
+    def is_spelt_as(self, new: Typed) -> bool:
+        """But for the types that were renamed, each of which is reported once."""
+        return _spell(self.hint, self.surface.later) == str(new)
 
 
 def misfits(given: Typed, wanted: Typed, *, read: bool = False) -> list[Term]:
@@ -219,7 +253,8 @@ class _Fit:
             case Symbol(name=own), Symbol(name=name):
                 return own == name or name in _WIDER.get(own, ())
             case Exported(name=own), Exported(name=name):
-                return name in given.surface.ancestry(own)
+                ancestry = map(given.surface.later, given.surface.ancestry(own))
+                return wanted.surface.later(name) in ancestry
             case Exported(name=own), _:
                 return _class_fits(given.surface, own, target)
             case Subscript(base, inner), Subscript(other, outer) if base == other:
@@ -263,7 +298,7 @@ def choices_in(typed: Typed) -> list[str | int]:
     return list(dict.fromkeys(values))
 
 
-def _spell(hint: Hint, surface: Surface) -> str:
+def _spell(hint: Hint, rename: Callable[[str], str]) -> str:
     words = []
     for term in hint:
         if isinstance(term, Choices):
@@ -271,11 +306,13 @@ def _spell(hint: Hint, surface: Surface) -> str:
             shown += ["..."] * (len(term.values) > _MAX_CHOICES_SHOWN)
             words.append(f"Literal[{', '.join(shown)}]")
         elif isinstance(term, Subscript):
-            inside = ", ".join(_spell(each, surface) for each in term.arguments)
+            inside = ", ".join(_spell(each, rename) for each in term.arguments)
             if term.base.name in _WRAPPERS:
                 words.append(inside)
             else:
                 words.append(f"{term.base.name}[{inside}]")
-        elif isinstance(term, Symbol | Exported) and term != hints.OMIT_TYPE:
+        elif isinstance(term, Exported):
+            words.append(rename(term.name))
+        elif isinstance(term, Symbol) and term != hints.OMIT_TYPE:
             words.append(term.name)
     return " | ".join(words)

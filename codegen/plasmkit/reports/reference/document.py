@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+import ast
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from copy import copy
 from typing import TYPE_CHECKING
 
+from ...emit.custom import Addition
 from ...emit.identifiers import package_name
 from ...emit.layout import literal
 from ...emit.package import describe_package
 from ...emit.specs import Programs, Types
-from ...ir.catalog import Auth, Catalog
+from ...ir.catalog import Auth, Catalog, Webhooks, declared_events
+from ..custom import custom_members
 from .examples import Examples
 from .markdown import Page, code, diagrams, fence, inline, prose, table
 from .methods import MethodInfo, Methods, signatures
@@ -35,12 +39,18 @@ _REPLIES = {
 }
 
 
-def reference(catalogs: Iterable[tuple[Catalog, Mapping[str, Plan]]]) -> str:
-    """One document for the catalogs, each with the plans of its saved programs."""
+def reference(
+    catalogs: Iterable[tuple[Catalog, Mapping[str, Plan]]],
+    custom: Mapping[str, Sequence[Addition]] | None = None,
+) -> str:
+    """One document for the catalogs, each with the plans of its saved programs.
+
+    `custom` has what their custom code adds, by a catalog's id.
+    """
     page = Page()
     page.add(MARK)
     for catalog, plans in catalogs:
-        _Reference(page, catalog, plans).write()
+        _Reference(page, catalog, plans).write((custom or {}).get(catalog["id"], ()))
     return page.text()
 
 
@@ -58,7 +68,7 @@ class _Reference:
         scope = self._methods.scope
         self._symbols = {e[1]: symbol for symbol, e in scope.entity_symbols.items()}
 
-    def write(self) -> None:
+    def write(self, custom: Sequence[Addition]) -> None:
         page = self._page
         page.heading(1, f"The {self._catalog['id']} client")
         page.heading(2, "Connecting")
@@ -68,7 +78,8 @@ class _Reference:
         contents = len(page.blocks)
         entities = [n for n in self._catalog["entities"] if n in self._names.titles]
         rows = [self._entity(name) for name in entities]
-        further = [*self._programs(), *self._other_types()]
+        further = [*self._programs(), *self._webhooks(), *self._custom(custom)]
+        further += self._other_types()
         page.blocks[contents:contents] = [
             table(("Model", "In programs", "Methods"), rows),
             f"See also: {', '.join(further)}." if further else "",
@@ -206,6 +217,37 @@ class _Reference:
                         fence("python", self._examples.of_program(method)),
                     )
 
+    def _webhooks(self) -> Iterator[str]:
+        if (webhooks := self._catalog.get("webhooks")) is None:
+            return
+        yield self._page.heading(2, "Webhook events")
+        naming = "Events are told apart by their bodies."
+        if header := webhooks["event_header"]:
+            naming = f"The header {code(header)} names the event."
+            if member := webhooks["event_member"]:
+                naming += f" The body's {code(member)} may complete that name."
+        events = declared_events(self._catalog).items()
+        self._page.add(
+            "`client.webhooks.unwrap(body, headers, secret=secret)` checks a request's"
+            " signature and returns its event, or raises `SignatureError`. `body` is"
+            " exactly what arrived. `unsafe_unwrap(body, headers)` skips the check.",
+            f"{_signing(webhooks)} {naming}",
+            table(("Event", "Type"), [(code(n), self._spell(t)) for n, t in events]),
+        )
+
+    def _custom(self, additions: Sequence[Addition]) -> Iterator[str]:
+        if additions:
+            yield self._page.heading(2, "Custom methods and properties")
+        members = custom_members(self._specs.values(), additions)
+        for each in sorted(members, key=lambda m: (m.holder, m.addition.name)):
+            head = copy(node := each.addition.node)
+            head.body = [ast.Expr(ast.Constant(...))]
+            head.decorator_list = [ast.Name("property")] * (each.kind == "property")
+            self._page.heading(3, f"`{each.holder}.{node.name}`")
+            self._page.add(
+                prose(ast.get_docstring(node) or ""), fence("python", ast.unparse(head))
+            )
+
     def _other_types(self) -> Iterator[str]:
         if names := sorted(self._types.keys() - set(self._names.models.values())):
             yield self._page.heading(2, "Other types")
@@ -236,6 +278,22 @@ def connecting(catalog: Catalog) -> list[str]:
         " left as `OMIT` is not sent, and `None` is sent as null. `Rows` fetches pages as"
         " they are needed. Every error is a `plasmkit.PlasmError`.",
     ]
+
+
+def _signing(webhooks: Webhooks) -> str:
+    if (rule := webhooks["signature"]) is None:
+        return "Requests are signed as Standard Webhooks."
+
+    def place(header: str, prefix: str) -> str:
+        return f"the header {code(header)}" + f", after {code(prefix)}" * bool(prefix)
+
+    said = (
+        f"The signature is the {rule['encoding']} HMAC-{rule['algorithm'].upper()} of"
+        f" {code(rule['signed'])}. It is in {place(rule['header'], rule['prefix'])}."
+    )
+    if header := rule["timestamp_header"]:
+        said += f" The time is in {place(header, rule['timestamp_prefix'])}."
+    return said
 
 
 def _schemes(catalog: Catalog) -> Iterator[str]:
