@@ -57,6 +57,14 @@ def test_the_path_gives_the_resource_and_the_verb_the_method(imported):
         "POST /v1/farm/bees/{id}/actions/dance": (op(), "farm.bees.dance"),
         "POST /v1/farm/bees/{id}:sendFlowers": (op(), "farm.bees.send_flowers"),
         "GET /v1/farm/bees/search": (op(array(BEE)), "farm.bees.search"),
+        "GET /v1/farm/bees/{id}/stream": (op(obj(hum=INT)), "farm.bees.stream"),
+        "GET /v1/farm/bees:batchGet": (op(array(BEE)), "farm.bees.batch_get"),
+        "GET /v1/farm/bees/name/{name}": (op(BEE), "farm.bees.get_by_name"),
+        "POST /v1/farm/bees/{id}/warm_cells": (
+            op(summary="Warm the cells"),
+            "farm.bees.warm_cells",
+        ),
+        "POST /v1/swarm": (op(tags=["Hive"]), "hives.swarm"),
         "POST /v1/hives/{id}": (op(), "hives.update"),
         "GET /v1/settings": (op(obj(hum=INT)), "settings.get"),
         "PUT /v1/settings": (op(), "settings.update"),
@@ -72,6 +80,9 @@ def test_a_name_does_not_mislead_about_the_effect(imported):
         "GET /mail": (op(summary="Send the newsletter"), "mail.send"),
         "GET /pulls/{id}/merge": (op(summary="Check if merged"), "pulls.merge.get"),
         "POST /jobs/{id}": (op(summary="Cancels the job"), "jobs.cancel"),
+        "DELETE /plans/{id}": (op(summary="Cancel a plan"), "plans.cancel"),
+        "POST /alerts/{id}": (op(summary="This endpoint creates one"), "alerts.create"),
+        "POST /cards/{id}/ship": (op(summary="Updates the status"), "cards.ship"),
         "POST /labels": (op(operationId="removeLabels"), "labels.remove"),
         "POST /servers": (op(summary="Terminate servers"), "servers.terminate"),
         "POST /tags": (op(summary="Replace all tags"), "tags.replace"),
@@ -90,6 +101,8 @@ def test_a_name_does_not_mislead_about_the_effect(imported):
         {"queen_cells_list": "queen_cells.list", "BeeController_find": "bee.find"},
         {"farm.bees.list": "bees.list", "farm.hives.lids.get": "hives.lids.get"},
         {"list_bees": "a.get", "bulk_read": "b.get"},
+        {"queen-cells-read_one": "queen_cells.read_one", "bees_list": "bees.list"},
+        {"hive_status_a_get": "a.get", "hive_api_routes_open": "b.get"},
         {"api_v2_a_retrieve": "a.get", "GetB": "b.get"},
     ],
     ids=lambda ids: min(ids),
@@ -100,6 +113,45 @@ def test_an_id_names_a_method_if_a_person_wrote_it_with_its_group(imported, ids)
         for path, (id, name) in zip("ab", ids.items(), strict=True)
     }
     assert_named(imported, expected)
+
+
+def test_ids_that_repeat_the_path_or_the_summary_are_passed_over(imported):
+    expected = {
+        "PATCH /bees/{id}/": (op(operationId="bees_partial_update"), "bees.update"),
+        "POST /bees/{id}/feed/": (op(operationId="bees_feed_create"), "bees.feed"),
+    }
+    assert_named(imported, expected)
+    slug = op(operationId="hives-add-a-hive", tags=["Hives"], summary="Add a hive")
+    assert_named(imported, {"POST /hives": (slug, "hives.create")})
+
+
+@pytest.mark.parametrize(
+    ("prefix", "other", "name"),
+    [
+        ("/2010-04-01/Accounts/{id}", "POST /2010-04-01/Accounts", "accounts.create"),
+        ("/orgs/{id}", "POST /orgs/{id}/suspend", "orgs.suspend"),
+        ("/api/public", "GET /health", "health.get"),
+    ],
+)
+def test_a_tenant_or_prefix_of_most_paths_is_left_out(imported, prefix, other, name):
+    expected = {other: (op(obj(ok=FLAG)), name)}
+    for each in "ants", "bees", "cells", "drones", "eggs":
+        expected[f"POST {prefix}/{each}.json"] = (op(), f"{each}.create")
+        expected[f"DELETE {prefix}/{each}/{{n}}.json"] = (op(), f"{each}.delete")
+    assert_named(imported, expected)
+
+
+def test_a_resource_that_is_also_outside_the_tenant_keeps_it(imported):
+    things = "ants", "bees", "cells", "drones"
+    expected = {f"POST /orgs/{{id}}/{e}": (op(), f"{e}.create") for e in things}
+    expected["DELETE /orgs/{id}/users/{n}"] = (op(), "orgs.users.delete")
+    expected["POST /users"] = (op(), "users.create")
+    assert_named(imported, expected)
+
+
+def test_what_stands_before_the_version_is_left_out(imported):
+    assert_named(imported, {"POST /farm/v1/bees": (op(), "bees.create")})
+    assert_named(imported, {"DELETE /ants/v1/{id}": (op(), "ants.delete")})
 
 
 def test_the_owners_names_win_and_what_is_ignored_is_named(imported, tmp_path):

@@ -1,4 +1,4 @@
-"""Reads what an API's owner has told Fern or Speakeasy about paging and streams."""
+"""Reads the keys with which an API's owner describes paging and streams to other generators."""
 
 from __future__ import annotations
 
@@ -10,8 +10,11 @@ from .document import Document, Node, as_list, as_map, as_text, compact
 SENTINEL = "x-speakeasy-sse-sentinel"
 LINES = "x-json-lines"
 """Marks a body that is declared as JSON, and is a value on each line."""
+PAGING = "x-declared-paging"
+"""Holds the `DeclaredPaging` that a `stainless.yml` gives an operation."""
 
-_MEMBERS = re.compile(r"\$(?:request|response)?((?:\.[\w@-]+)*)")
+_MEMBER = re.compile(r"""\.([\w@$-]+)|\[['"]([^'"]+)['"]\]""")
+_MEMBERS = re.compile(rf"\$(?:request|response)?((?:{_MEMBER.pattern})*)")
 
 
 class DeclaredPaging(NamedTuple):
@@ -27,25 +30,40 @@ class DeclaredPaging(NamedTuple):
 
 
 def declared_paging(document: Document, operation: Node) -> DeclaredPaging | None:
+    if isinstance(configured := operation.get(PAGING), DeclaredPaging):
+        return configured
     if fern := operation.get("x-fern-pagination"):
-        node = as_map(document.root.get("x-fern-pagination") if fern is True else fern)
-        kind = "offset" if "step" in node else "page"
-        kind = "cursor" if "cursor" in node else "url" if "next_uri" in node else kind
-        input = _members(node.get("cursor", node.get("offset")))
-        onward = _members(node.get("next_cursor", node.get("next_uri")))
-        return DeclaredPaging(kind, input, onward, _members(node.get("results")))
-    if not (node := as_map(operation.get("x-speakeasy-pagination"))):
-        return None
+        return _fern_paging(
+            as_map(document.root.get("x-fern-pagination") if fern is True else fern)
+        )
+    node = as_map(operation.get("x-speakeasy-pagination"))
+    return _speakeasy_paging(node) if node else None
+
+
+def _fern_paging(node: Node) -> DeclaredPaging:
+    input = _members(node.get("cursor", node.get("offset")))
+    onward = _members(node.get("next_cursor", node.get("next_uri")))
+    # `offset` with a `step` is also written for a page's number and its size.
+    is_page = re.search("(?i)page(_?(n[a-z]*|index))?$", "_".join(input or ()))
+    kind = "offset" if "step" in node and not is_page else "page"
+    kind = "cursor" if "cursor" in node else "url" if "next_uri" in node else kind
+    return DeclaredPaging(kind, input, onward, _members(node.get("results")))
+
+
+def _speakeasy_paging(node: Node) -> DeclaredPaging:
     inputs = {
-        as_text(e.get("type")): e for e in map(as_map, as_list(node.get("inputs")))
+        as_text(each.get("type")): as_text(each.get("name"))
+        for each in map(as_map, as_list(node.get("inputs")))
     }
-    kind = next(
-        (each for each in ("cursor", "page", "offset") if each in inputs), "url"
+    kinds = {"url": [], "cursor": ["cursor"], "offsetLimit": ["page", "offset"]}.get(
+        as_text(node.get("type")), ["cursor", "page", "offset"]
     )
+    kind = next((each for each in kinds if each in inputs), "url")
     outputs = as_map(node.get("outputs"))
     onward = _members(outputs.get("nextUrl" if kind == "url" else "nextCursor"))
-    input = (as_text(inputs[kind].get("name")),) if kind in inputs else None
-    return DeclaredPaging(kind, input, onward, _members(outputs.get("results")))
+    rows = _members(as_text(outputs.get("results")).removesuffix("[*]"))
+    input = (inputs[kind],) if kind in inputs else None
+    return DeclaredPaging(kind, input, onward, rows)
 
 
 def stream_switch(operation: Node) -> str:
@@ -64,13 +82,15 @@ def with_streams(document: Document, operation: Node) -> Node:
     response = document.follow(responses.get(status))
     offered = as_map(response.get("content"))
     type, media = next(iter(offered.items()), ("application/json", {}))
-    is_sse = node.get("format") == "sse" or (not node and "event-stream" in type)
+    has_events = any("event-stream" in each for each in offered)
+    is_sse = node.get("format", "sse" if has_events else "json") == "sse"
     has_switch = bool(stream_switch(operation))
-    type = (
-        "text/event-stream"
-        if is_sse
-        else "application/x-ndjson" if has_switch else type
-    )
+    if has_switch:  # The whole reply's schema is not that of a stream's items.
+        media = {}
+    if is_sse:
+        type = next((t for t in offered if "event-stream" in t), "text/event-stream")
+    elif has_switch:
+        type = "application/x-ndjson"
     stream = as_map(offered.get(type, media)) | compact(
         {
             "schema": node.get("response-stream"),
@@ -85,6 +105,6 @@ def with_streams(document: Document, operation: Node) -> Node:
 
 
 def _members(expression: object) -> tuple[str, ...] | None:
-    """The steps of `$response.a.b` or `$.a.b`. None for anything more than member names."""
+    """The steps of `$response.a.b` or `$.a['b']`. None for anything more than member names."""
     match = _MEMBERS.fullmatch(as_text(expression))
-    return tuple(match[1].split(".")[1:]) if match else None
+    return tuple(map("".join, _MEMBER.findall(match[1]))) if match else None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from os.path import commonprefix
 
@@ -19,17 +20,15 @@ _HTTP = {"get", "put", "post", "patch", "delete", "head", "options"}
 _ANY_VERB = VERBS | LOOKING | _HTTP
 _HARMLESS = LOOKING | {"compare", "contains", "count", "translate", "validate"}
 _UPDATING = {"update", "modify", "edit", "change", "set", "replace", "save", "upsert"}
-_REMOVING = {
-    "delete",
-    "remove",
-    "destroy",
-    "cancel",
-    "revoke",
-    "clear",
-    "purge",
-    "reset",
-}
+# A GET whose last step is one of these is named for it.
+_WAYS_TO_READ = {"export", "lookup", "poll", "preview", "stream", "watch"}
 # fmt: off
+_REMOVING = {"delete", "remove", "destroy", "cancel", "revoke", "clear", "purge", "reset"}
+_ACTIONS = VERBS | {
+    "calculate", "deny", "deprecate", "deregister", "evaluate", "ingest", "promote",
+    "reactivate", "recover", "redact", "reissue", "renew", "simulate", "uninstall",
+    "unpause", "unregister", "unschedule", "unsuspend", "withdraw",
+}
 # A POST to a list that the document describes by one of these creates nothing.
 _NOT_CREATING = _REMOVING | READING | {
     "abort", "deactivate", "detach", "disable", "disconnect", "flush", "invalidate", "kill",
@@ -40,6 +39,13 @@ _NOT_CREATING = _REMOVING | READING | {
 _ADDING = {"create", "add", "upload"}
 # A first step that all paths share is a prefix only if this many others follow it.
 _MIN_BRANCHES = 5
+_FILLER = re.compile(
+    r"(?i)<.*?>|^(use )?this (endpoint|method|operation|call) "
+    r"((is|can be) used to |allows you to |lets you |will |to )?"
+)
+_TENANT = re.compile("(account|org|organi[sz]ation|tenant|workspace|zone)s?")
+# How Django REST framework's generators end the ids that they make from paths.
+_VIEW_ACTION = "_(list|create|retrieve|read|update|partial_update|destroy|delete)"
 
 
 def snake_steps(steps: Sequence[str]) -> Name:
@@ -56,7 +62,11 @@ class MethodNames:
             self._methods.setdefault(route_of_path(each.path), set()).add(each.method)
         routes = self._methods
         self._collections = {r[:n] for r in routes for n, s in enumerate(r) if s == ANY}
-        self._prefix = _prefix([*map(_literals, routes)])
+        self._parents = {r[:n] for r in routes for n in range(len(r))}
+        self._prefix = _prefix([*routes])
+        paths = [self._steps(route) for route in routes]
+        self._tenants = _below_tenants(paths)
+        self._tops = {self._singular(words(path[0])): path[0] for path in paths if path}
         self._by_id = _grouped_ids(written)
 
     def wishes(self, endpoints: Sequence[Endpoint]) -> dict[str, list[Name]]:
@@ -93,39 +103,92 @@ class MethodNames:
         longer = ((*resource, f"{method}_{hint}") for hint in hints if hint != method)
         return [*own, (*resource, method), *longer]
 
+    def _steps(self, route: Route) -> Name:
+        """A route's words and variables, less its version and the document's prefix."""
+        steps = _steps(route)
+        literals = [at for at, step in enumerate(steps) if step != ANY]
+        start = literals[: len(self._prefix) + 1]
+        if start and tuple(steps[at] for at in start[:-1]) == self._prefix:
+            return steps[start[-1] :]
+        return steps
+
     def _by_path(self, endpoint: Endpoint, lists: set[Route]) -> Name:
         operation = endpoint.operation
-        route, tag = route_of_path(operation.path), snake_steps(operation.tags[:1])
-        steps = _literals(endpoint.route)[self._prefix :]
-        if operation.path.endswith("}") and route[-1:] == ("as",):  # `/deed.{type}`
-            return *(steps[:-1] or ["root"]), f"{self._verb(endpoint, route, lists)}_as"
-        if not steps or not self._is_action(endpoint, route, words(steps[-1])):
-            return *(steps or tag or ["root"]), self._verb(endpoint, route, lists)
-        *resource, action = steps
-        if resource[1:] and resource[-1] == "actions":
-            resource.pop()
-        return *(resource or tag or [action.partition("_")[2] or action]), action
+        route, whole = route_of_path(operation.path), self._steps(endpoint.route)
+        steps, by = self._without_lookup(endpoint, [s for s in whole if s != ANY])
+        # The tag `Event` stands for the resource `events`, if there is one.
+        tag = tuple(
+            self._tops.get(self._singular(words(each)), each)
+            for each in snake_steps(operation.tags[:1])
+        )
+        is_form = operation.path.endswith("}") and route[-1:] == ("as",)
+        if is_form:  # `/deed.{type}`
+            name = *steps[:-1], f"{self._verb(endpoint, route, lists)}_as"
+        elif steps and self._is_action(endpoint, route, words(steps[-1])):
+            *resource, action = steps
+            if resource[1:] and resource[-1] == "actions":
+                resource.pop()
+            if (
+                not resource and ANY in route
+            ):  # It acts on the row that the prefix names.
+                resource = [*self._prefix[-1:]]
+            name = *(resource or tag or [action.partition("_")[2] or action]), action
+        else:
+            name = *(steps or tag), self._verb(endpoint, route, lists)
+        if whole[:3] in self._tenants and name[2:]:
+            name = name[1:]
+        return *(name[:-1] or ["root"]), name[-1] + by
+
+    def _without_lookup(
+        self, endpoint: Endpoint, steps: list[str]
+    ) -> tuple[list[str], str]:
+        """In `/pots/slug/{slug}`, `slug` is no resource: it gives the suffix `_by_slug`."""
+        route = endpoint.route
+        for step, variable in re.findall(
+            r"/([\w-]+)/\{([^{}]+)\}", endpoint.operation.path
+        ):
+            key, own = words(step), "_".join(words(step))
+            if step not in route or own not in steps[1:] or self._singular(key) != key:
+                continue
+            is_key = key == words(variable) or (key[0] == "by" and key[1:])
+            if is_key and route[: route.index(step)] in self._collections:
+                at = steps.index(own, 1)
+                noun = self._singular(words(steps[at - 1]))
+                said = [word for word in key if word not in ("by", *noun)] or key
+                return steps[:at] + steps[at + 1 :], "_".join(["_by", *said])
+        return steps, ""
 
     def _is_action(self, endpoint: Endpoint, route: Route, last: Name) -> bool:
         """Whether the last step says what the operation does, and is no resource."""
         if route[-1] == ANY or route in self._collections:
             return False
-        if endpoint.reads:
-            is_post = endpoint.method == "POST"
-            return last[0] in _HARMLESS - {"view", "return"} or is_post
-        said = _verb_of(endpoint)
-        if last[0] in _HARMLESS:
-            return endpoint.method == "POST" and said in ("", *_HARMLESS)
-        is_alone = len(self._methods[route] - {"GET", "HEAD", "OPTIONS"}) < 2
-        if endpoint.method == "DELETE":
-            return is_alone and last[0] in _REMOVING
         is_custom = re.search(r":\w+$|/actions/[^/]+$", endpoint.operation.path)
-        is_plural = self._singular(last) != last
-        if is_alone and (
-            is_custom or (last[0] in VERBS and not (is_plural and said == "create"))
-        ):
+        is_alone = len(self._methods[route] - {"GET", "HEAD", "OPTIONS"}) < 2
+        verb = last[last[0] in ("batch", "bulk") and len(last) > 1]
+        if endpoint.reads:
+            if verb in _HARMLESS - {"view", "return"} or endpoint.method == "POST":
+                return True
+            is_way = "_".join(last) in _WAYS_TO_READ and len(_literals(route)) > 1
+            is_leaf = self._methods[route] == {"GET"} and route not in self._parents
+            return is_leaf and (is_way or ":" in (is_custom or [""])[0])
+        said, sentence = _verb_of(endpoint), _sentence(endpoint)
+        if verb in _HARMLESS - {"return"}:
+            return endpoint.method == "POST" and said in ("", *_HARMLESS)
+        if endpoint.method == "DELETE":
+            return is_alone and verb in _REMOVING
+        is_plural, on_item = self._singular(last) != last, route[-2:-1] == (ANY,)
+        # "Snooze all alerts" shows that `snooze` is a verb, and "Alert rules" shows nothing.
+        is_verb = verb in _ACTIONS or (
+            on_item
+            and sentence[:1] in ((verb,), (f"{verb}s",))
+            and not {*sentence} <= {*last}
+            and self._methods[route] == {endpoint.method}
+        )
+        if is_alone and (is_custom or is_verb and not (is_plural and said == "create")):
             return True
-        is_thing = is_plural or said in _ADDING | _UPDATING | _REMOVING
+        # In "Update the status", the last step is the verb's object.
+        is_object = last[-1] in (*sentence[1:12], *words(endpoint.operation.id)[1:3])
+        is_thing = is_plural or (is_object and said in _ADDING | _UPDATING | _REMOVING)
         return self._methods[route] == {"POST"} and not is_thing
 
     def _verb(self, endpoint: Endpoint, route: Route, lists: set[Route]) -> str:
@@ -141,9 +204,12 @@ class MethodNames:
             return "call" if said in ("", *_HARMLESS) else said
         many = "_many" * (is_many and route in self._collections)
         if method == "DELETE":
-            return f"delete{many}"
+            return (said if said in ("archive", "cancel") else "delete") + many
         if method == "POST" and not is_item and (is_many or "GET" not in beside):
-            return said if said in _NOT_CREATING else "create"
+            also_creates = said in READING and re.search(
+                r"(?i)\bcreates?\b|\bbe created\b", endpoint.operation.description
+            )
+            return said if said in _NOT_CREATING and not also_creates else "create"
         if method not in ("POST", "PUT", "PATCH"):
             return "_".join(words(method))
         if said and said not in _UPDATING | _HARMLESS and method != "PATCH":
@@ -153,21 +219,64 @@ class MethodNames:
         return ("replace" if method == "PUT" and "PATCH" in beside else "update") + many
 
 
+def _steps(route: Route) -> Name:
+    kept = (step for step in route if not NOISE.fullmatch(step.lower()))
+    return tuple(filter(None, (s if s == ANY else "_".join(words(s)) for s in kept)))
+
+
 def _literals(route: Route) -> Name:
-    return snake_steps([step for step in route if not NOISE.fullmatch(step.lower())])
+    return tuple(step for step in _steps(route) if step != ANY)
 
 
-def _prefix(paths: list[Name]) -> int:
-    """How many first steps say nothing, as the `public` of `/api/public/...`."""
-    size = len(commonprefix(paths))
-    branches = {path[size : size + 1] for path in paths}
-    return size if len(branches) >= _MIN_BRANCHES and all(branches) else 0
+def _prefix(routes: list[Route]) -> Name:
+    """The first steps that say nothing, as the `public` of `/api/public/...`.
+
+    A few paths, such as `/health`, may lie outside a prefix that is no collection.
+    """
+    firsts = Counter(_literals(route)[:1] for route in routes)
+    [(first, count)] = firsts.most_common(1) or [((), 0)]
+    inside = [route for route in routes if _literals(route)[:1] == first]
+    paths = [*map(_literals, inside)]
+    prefix = tuple(commonprefix(paths))
+    if count < len(routes) and (
+        count < 0.9 * len(routes)
+        or any(ANY in _steps(route)[: len(prefix) + 1] for route in inside)
+        or any((path[len(prefix) :][:1] in firsts) for path in paths)
+    ):
+        return ()
+    branches = {path[len(prefix) :][:1] for path in paths}
+    if len(branches) >= _MIN_BRANCHES and all(branches):
+        return prefix
+    # What stands before the version, as in `/store/v1/...`, names the whole API.
+    shared = commonprefix(inside)
+    versions = (at for at, step in enumerate(shared) if re.fullmatch(r"v\d\w*", step))
+    prefix = _literals(tuple(shared[: next(versions, 0)]))
+    is_followed = all(_steps(r)[len(prefix) :][:1] not in ((), (ANY,)) for r in inside)
+    return prefix if is_followed else ()
+
+
+def _below_tenants(paths: list[Name]) -> set[Name]:
+    """Each `accounts/{}/calls` that is just `calls`, as most of the API is in an account.
+
+    A resource that is also found elsewhere keeps its tenant, which tells the two apart.
+    """
+    starts = [p[:3] for p in paths if p[2:] and p[1] == ANY and _TENANT.fullmatch(p[0])]
+    branches = Counter(start[0] for start in set(starts))
+    starts = [start for start in starts if branches[start[0]] >= _MIN_BRANCHES]
+    if len(starts) * 3 < len(paths) * 2:
+        return set()
+    places = Counter([*(s[2] for s in set(starts)), *{p[0] for p in paths if p}])
+    return {start for start in starts if places[start[2]] == 1 and start[2] != ANY}
+
+
+def _sentence(endpoint: Endpoint) -> Name:
+    operation = endpoint.operation
+    return words(_FILLER.sub("", operation.summary or operation.description))
 
 
 def _verb_of(endpoint: Endpoint) -> str:
     """The verb with which the operation's id, or else its summary, opens."""
-    operation = endpoint.operation
-    sentence = words(re.sub("<.*?>", "", operation.summary or operation.description))
+    operation, sentence = endpoint.operation, _sentence(endpoint)
     if sentence[1:2] == ("or",) and _UPDATING.intersection(sentence[2:3]):
         return "upsert"
     opening = sentence[:1]
@@ -187,7 +296,9 @@ def _grouped_ids(written: Sequence[Written]) -> dict[str, Name]:
     """
     ids = [(each, as_text(each.node.get("operationId"))) for each in written]
     ids = [(each, id) for each, id in ids if id]
-    split = {each.label: _split(id, each) for each, id in ids}
+    if _are_from_views(ids):
+        return {}
+    split = {e.label: _split(id, e) for e, id in ids if not _is_generated(id, e)}
     found = {label: name for label, name in split.items() if name[1:]}
     if len(found) * 2 <= len(ids):
         return {
@@ -199,26 +310,60 @@ def _grouped_ids(written: Sequence[Written]) -> dict[str, Name]:
     return {label: name[shared:] for label, name in found.items()}
 
 
+def _are_from_views(ids: list[tuple[Written, str]]) -> bool:
+    """Whether nearly all ids only repeat their paths, as `users_keys_partial_update` does."""
+    made = [
+        (path, found[2])
+        for each, id in ids
+        if (found := re.fullmatch(rf"(\w+?){_VIEW_ACTION}(_\d+)?", id))
+        and (path := _literals(route_of_path(each.path)))
+        and squash(found[1]).endswith(squash(" ".join(path)))
+    ]
+    return len(made) > 0.8 * len(ids) and any(
+        path[1:] or action in ("partial_update", "destroy") for path, action in made
+    )
+
+
+def _is_generated(id: str, operation: Written) -> bool:
+    """Whether a tool made the id: from the route, a module's name, or the tag and summary."""
+    path = re.sub(r"\W", "_", operation.path.partition("?")[0])
+    title = " ".join([*operation.tags[:1], as_text(operation.node.get("summary"))])
+    return (
+        id.endswith(tuple(f"{path}_{method}" for method in _HTTP))  # FastAPI's way.
+        or "{" in id
+        or bool(re.search(r"_api_(routes|routers|views|v\d+)_", id))
+        or (
+            bool(re.fullmatch(r"[a-z\d]+(-[a-z\d]+)+", id))
+            and squash(title) == squash(id)
+        )
+    )
+
+
 def _split(id: str, operation: Written) -> Name:
-    """Nothing if the id has no group, or was made from the method and the path."""
-    said, in_path = words(id), words(operation.path)
-    is_made = len(in_path) > 1 and said[-len(in_path) - 1 : -1] == in_path
-    is_made = is_made and said[-1] == operation.method.lower() and "__" in id
-    if not said or is_made or "{" in id or said[0] in _HTTP or NOISE.fullmatch(said[0]):
+    """Nothing if the id has no group."""
+    said = words(id)
+    if not said or said[0] in _HTTP:
         return ()
     if "/" in id or "." in id:
-        return snake_steps(re.split("[/.]", id))
-    tags = {squash(tag).removesuffix("s") for tag in operation.tags}
-    parts = id.split("_") if "_" in id else list(said)
+        return () if NOISE.fullmatch(said[0]) else snake_steps(re.split("[/.]", id))
+    tags = {squash(tag).removesuffix("s"): tag for tag in operation.tags}
+    parts = re.split("[_-]", id) if "_" in id else list(said)
     for end in range(len(parts) - 1, 0, -1):
-        if squash(" ".join(parts[:end])).removesuffix("s") in tags:
+        group = " ".join(parts[:end])
+        if tag := tags.get(squash(group).removesuffix("s")):
+            group = tag if "." in tag else group
             break
     else:
-        end = 1
         is_short = len(said[0]) > 2 and any(tag.startswith(said[0]) for tag in tags)
-        if said[0] in _ANY_VERB or not ("_" in id or is_short):
+        if said[0] in _ANY_VERB or NOISE.fullmatch(said[0]):
             return ()
-    group, method = " ".join(parts[:end]), " ".join(parts[end:])
+        if not ("_" in id or is_short):
+            return ()
+        parts, end = id.split("_") if "_" in id else parts, 1
+        group = parts[0]
+    method = " ".join(parts[end:])
     if "_" not in id and said[0] in _ANY_VERB or not any(map(str.isalpha, method)):
         return ()
-    return snake_steps([re.sub("(?<=.)Controller$", "", group), method])
+    if NOISE.fullmatch(squash(group)):
+        return ()
+    return snake_steps([*re.sub("(?<=.)Controller$", "", group).split("."), method])
