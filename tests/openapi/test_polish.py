@@ -16,7 +16,16 @@ from tests.openapi.documents import INT, document, obj, op
             'See <a href="/x">the <B>guide</B></a>.<br/>Then go.',
             "See the guide. Then go.",
         ),
-        ("<!-- x -->\n\n<ul><li>One</li><li>two</li></ul>", "One two"),
+        ("<!-- x -->\n\n<ul><li>One</li><li>two</li></ul>", "One. two"),
+        ("<h2>Modes</h2>\n<ol><li>Fast!<li><p>Slow</p></ol>", "Modes. Fast! Slow"),
+        (
+            "<table><tr><th>Plan</th> <th>Rate</th></tr><tr><td>free</td><td>1</td></tr></table>",
+            "Plan, Rate. free, 1",
+        ),
+        ("<details open><summary>Why</summary>So.</details>", "Why. So."),
+        ('<a title="a > b" download>Get</a> <del>it</del>', "Get it"),
+        ("<Note>Slow.</Note> Send <note>x</note>", "Slow. Send <note>x</note>"),
+        ("If a <b and c> d, List<String>", "If a <b and c> d, List<String>"),
         ("1 &lt; 2 &amp; ?a=1&copy=2", "1 < 2 & ?a=1&copy=2"),
         (
             "As <owner>/<table>, or `<b>x</b>`; a<b",
@@ -50,6 +59,12 @@ def test_a_deprecated_method_warns_its_caller(imported):
     with pytest.warns(DeprecationWarning, match="GET /a") as caught:
         assert (old := method(api))().id == 1
     assert caught[0].filename == __file__ and "Deprecated." in inspect.getdoc(old)
+
+
+def test_a_deprecated_argument_says_so(imported):
+    old = {"name": "size", "in": "query", "deprecated": True, "schema": INT}
+    api = imported(document({"GET /a": op(obj(id=INT), parameters=[old])}))
+    assert "size: Deprecated." in inspect.getdoc(method(api))
 
 
 def method(api, *replies):

@@ -454,7 +454,13 @@ def _optional(name: str, hint: Hint) -> Parameter:
 def _described(
     arguments: Iterable[Argument], names: Parameters
 ) -> list[tuple[str, str]]:
-    return [(names.arguments[a["name"]], a["description"]) for a in arguments]
+    return [
+        (
+            names.arguments[each["name"]],
+            "Deprecated. " * each.get("deprecated", False) + each["description"],
+        )
+        for each in arguments
+    ]
 
 
 def _doc(summary: str, parameters: Iterable[tuple[str, str]]) -> str:

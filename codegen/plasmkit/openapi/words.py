@@ -21,13 +21,22 @@ _SUFFIX = re.compile(
 _QUALIFIER = re.compile("simplified|simple|full|public|private|minimal|base")
 _COMPARISONS = {"<": "_lt", "<=": "_lte", ">": "_gt", ">=": "_gte", "!": "_not"}
 _MAX_PROSE = 1000
-_BLOCKS = "p|br|hr|div|ul|ol|li|dl|dt|dd|h[1-6]|table|thead|tbody|tr|td|th|blockquote|details|summary|pre|img"
-_INLINE = "a|b|i|u|s|em|strong|span|small|sub|sup|font|code|tt|kbd|var"
-# A Markdown code span, one of HTML's own tags, a comment or a character reference.
+_BLOCKS = (
+    "p|hr|div|ul|ol|li|dl|dd|h[1-6]|table|caption|thead|tbody|tfoot|tr|blockquote|details"
+    "|summary|pre|section|article|aside|figure|figcaption|center"
+    "|(?-i:Note|Tip|Info|Warning|Callout)"  # Of MDX, which documentation sites render.
+)
+_CODE = "code|tt|kbd|samp"
+_INLINE = "a|b|i|u|s|q|em|strong|span|small|big|sub|sup|font|var|abbr|cite|del|ins|mark|strike|nobr|wbr"
+# A Markdown code span, a tag, a comment or a character reference.
 _MARKUP = re.compile(
-    rf"`[^`\n]+`|<(/?)({_BLOCKS}|{_INLINE})(\s+[\w-]+\s*=[^<>]*)?\s*/?>|<!--.*?-->|&#?\w+;",
+    rf"`[^`\n]+`|</?(?P<tag>(?P<block>{_BLOCKS})|(?P<code>{_CODE})|(?P<inline>{_INLINE})|td|th|dt|br|img)"
+    r"""(?P<attributes>(?:\s+[\w:-]+(?:\s*=\s*(?:"[^"]*"|'[^']*'|[^\s<>"']+))?)*+)\s*/?>"""
+    r"|<!--.*?-->|&#?\w+;",
     re.IGNORECASE | re.DOTALL,
 )
+# While tags are removed, NUL stands for the edge of a block and SOH for the end of a cell.
+_EDGES = re.compile(r"([^\s\0\1])?(?<!\s)(\s*+[\0\1][\s\0\1]*+)")
 
 
 @lru_cache(maxsize=1 << 16)
@@ -79,19 +88,33 @@ def bare_name(name: str, *, loosely: bool = False) -> tuple[str, ...]:
 
 def without_html(text: str) -> str:
     """Code keeps its backticks, and a placeholder such as `<owner>` or `<table>` stays."""
+    if "<" not in text and "&" not in text:
+        return text
     lower = text.lower()
 
     def plain_form(found: re.Match[str]) -> str:
-        whole, tag = found[0], (found[2] or "").lower()
+        whole, tag = found[0], (found["tag"] or "").lower()
         if not tag:
             return {"`": whole, "<": ""}.get(whole[0], html.unescape(whole))
-        if not (found[3] or f"</{tag}>" in lower or tag in ("p", "br", "hr", "li")):
+        is_lone = tag in ("p", "br", "hr", "li", "wbr") and not found["attributes"]
+        if not (is_lone or "=" in found["attributes"] or f"</{tag}>" in lower):
             return whole
-        if tag in ("code", "tt", "kbd"):
-            return "`"
-        return "" if tag in _INLINE.split("|") else " "
+        if found["code"] or found["inline"]:
+            return "`" if found["code"] else ""
+        if found["block"]:
+            return "\0"
+        return "\1" if whole[1] == "/" else " "
 
-    return _MARKUP.sub(plain_form, text)
+    def punctuated(found: re.Match[str]) -> str:
+        """Items and cells stay apart when they are put on one line."""
+        last, gap = found[1] or "", found[2]
+        spaces = re.sub("[\0\1]", " ", gap)
+        ends = found.end() == len(found.string) or re.search(r"\n\s*\n", spaces)
+        is_open = last and last not in ".,:;!?-*" and not ends
+        return last + (("." if "\0" in gap else ",") if is_open else "") + spaces
+
+    marked = _MARKUP.sub(plain_form, text)
+    return _EDGES.sub(punctuated, marked) if re.search("[\0\1]", marked) else marked
 
 
 def prose(*texts: object) -> str:
