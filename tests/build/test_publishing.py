@@ -11,7 +11,9 @@ from tests.support.standalone import metadata, run_alone
 SETTINGS = """
 name: Acme-SDK
 version: 1.10
-description: Say "ho" to the Acmé API.
+description: >
+  Say "ho" to
+  the Acmé API.
 license: MIT
 readme: ABOUT.md
 authors: [Acme <sdk@acme.example>]
@@ -122,6 +124,13 @@ def test_the_wheel_has_the_metadata_of_the_folder(project, write):
         ("package.yaml", "verison: 1", "`verison` is unknown; use version"),
         ("package.yaml", "version: soon", "`version` must be like `1.4.0`"),
         ("package.yaml", "authors: Acme", "`authors` must be like"),
+        ("package.yaml", "authors: [Acme <acme>]", "`authors` must be like"),
+        (
+            "package.yaml",
+            "name: a\nlicense: Apache 2",
+            "package.yaml:2: `license` must",
+        ),
+        ("package.yaml", "dependencies: [rich 13]", "`dependencies` must be like"),
         ("package.yaml", "readme: GONE.md", "there is no GONE.md"),
         ("package.yaml", "name: [", "package.yaml: while parsing"),
         ("custom/a.py", "\ndef (", "a.py:2: invalid syntax"),
@@ -137,6 +146,63 @@ def test_a_mistake_is_named(project, write, name, text, says):
     write(name, text)
     run = project.run("build", "--package")
     assert run.status == 1 and says in run.err
+
+
+def test_files_may_be_saved_as_windows_saves_them(project, write):
+    for name, text in {
+        "package.yaml": "version: 2.0.0-beta.1\nlicense: mit\n",
+        "custom/more.py": CUSTOM,
+    }.items():
+        write(name, "\ufeff" + text.replace("\n", "\r\n"))
+    project.build("--package")
+    folder = project.root / "packages/pots"
+    written = metadata(folder)
+    assert (written["version"], written["license"]) == ("2.0.0b1", "MIT")
+    assert run_alone([folder], USE.format("pots")) == SAYS
+
+
+def test_the_readme_shows_webhooks_and_no_deprecated_call(project, write):
+    old = (
+        "  pot_old: {kind: singleton, entity: Pot, x-returns: Pot, x-deprecated: true}"
+    )
+    text = CATALOG.replace("mappings:", f"{old}\nmappings:")
+    hooks = "x-webhooks: {events: {sold: Pot}}"
+    write("domain.yaml", f"{text}  pot_old: {{x-route: GET /old}}\n{hooks}")
+    project.build("--package")
+    readme = (project.root / "packages/pots/README.md").read_text()
+    assert "client.pot.get(1)" in readme and "`pots.SignatureError`" in readme
+
+
+def test_the_readme_asks_for_a_server_if_the_document_had_none(project, write):
+    write("domain.yaml", CATALOG.replace("127.0.0.1:9", "server.invalid/v1"))
+    project.build("--package")
+    readme = (project.root / "packages/pots/README.md").read_text()
+    assert "no default server: pass `base_url=`" in readme and "invalid" not in readme
+
+
+LOGIN = """
+import httpx2, pots
+def answer(request):
+    print(request.url.path, request.headers.get("authorization", "")[:6])
+    return httpx2.Response(200, json=dict(id=1, litres=2, access_token="t"))
+http = httpx2.Client(transport=httpx2.MockTransport(answer))
+pots.Client(http_client=http, client_id="a", client_secret="b").pot.get(1)
+"""
+
+
+def test_oauth_is_carried_only_for_a_catalog_that_has_it(project, write):
+    project.build("--package")
+    folder = project.root / "packages/pots"
+    for module in "http/oauth", "request/multipart", "request/mail":
+        text = (folder / f"src/pots/_plasmkit/runtime/{module}.py").read_text()
+        assert "is left out" in text
+    auth = "scheme: oauth2_client_credentials, token_url: 'http://127.0.0.1:9/token'"
+    write(
+        "domain.yaml",
+        f"{CATALOG}auth: {{{auth}, client_id_env: A, client_secret_env: B}}",
+    )
+    project.build("--package")
+    assert run_alone([folder], LOGIN).endswith("/pots/1 Bearer\n")
 
 
 def test_custom_code_runs_in_a_standalone_package(project, write):

@@ -61,7 +61,16 @@ def test_the_copy_is_the_installed_source_but_for_what_is_unused(project):
         path.rpartition("/")[2]
         for path, data in copy.items()
         if not data.endswith((ROOT / "codegen/plasmkit" / path).read_bytes())
-    } == {"evm.py", "preflight.py", "programs.py", "views.py", "webhooks.py"}
+    } == {
+        "evm.py",
+        "mail.py",
+        "multipart.py",
+        "oauth.py",
+        "preflight.py",
+        "programs.py",
+        "views.py",
+        "webhooks.py",
+    }
 
 
 @pytest.mark.parametrize(

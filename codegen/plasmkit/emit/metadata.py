@@ -13,22 +13,20 @@ from ..errors import CatalogError
 from .source import HEADER
 
 _LINE = r"[^\x00-\x1f\x7f\ud800-\udfff]+"
+_PERSON = r"[^<>\x00-\x1f]*(<[^<>@\s]+@[^<>@\s]+>)?"
 _NAME = r"[A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9])?"
-_VERSION = (
-    r"\d+(\.\d+)*((a|b|rc)\d+)?(\.post\d+)?(\.dev\d+)?(\+[a-z0-9]+(\.[a-z0-9]+)*)?"
-)
 # For each key of `package.yaml`: its type, the pattern of each text in it, and an example.
 _KEYS: dict[str, tuple[type, str, str]] = {
     "name": (str, _NAME, "acme-sdk"),
-    "version": (str, _VERSION, "1.4.0"),
+    "version": (str, _LINE, "1.4.0"),
     "description": (str, _LINE, "The Acme API."),
     "readme": (str, r"[^/\\]+\.md", "README.md"),
-    "license": (str, r"[\w.+() -]+", "Apache-2.0"),
-    "authors": (list, _LINE, "[Acme <sdk@acme.example>]"),
-    "maintainers": (list, _LINE, "[Acme <sdk@acme.example>]"),
+    "license": (str, _LINE, "Apache-2.0"),
+    "authors": (list, _PERSON, "[Acme <sdk@acme.example>]"),
+    "maintainers": (list, _PERSON, "[Acme <sdk@acme.example>]"),
     "keywords": (list, _LINE, "[acme, sdk]"),
     "classifiers": (list, _LINE, '["Framework :: AsyncIO"]'),
-    "dependencies": (list, _NAME + f"({_LINE})?", '["rich>=13"]'),
+    "dependencies": (list, _LINE, '["rich>=13"]'),
     "run": (str, "true|false", "true"),
     "urls": (dict, _LINE, "{Homepage: https://acme.example}"),
 }
@@ -93,26 +91,52 @@ def read_text(path: Path) -> str:
 def _settings(path: Path, files: Mapping[str, Path]) -> dict[str, Any]:
     import yaml
 
+    text = read_text(path)
     try:
         # Every scalar stays text, so the version 1.10 is not the number 1.1.
-        written = yaml.load(read_text(path), yaml.BaseLoader) or {}
+        written = yaml.load(text, yaml.BaseLoader) or {}
     except yaml.YAMLError as error:
         raise CatalogError(f"{path}: {' '.join(str(error).split())}") from None
     if not isinstance(written, dict):
         raise CatalogError(f"{path} must hold a map, such as `version: 1.4.0`")
-    for key, value in written.items():
+    root = yaml.compose(text, yaml.BaseLoader)
+    nodes = root.value if root and written else []
+    settings = {}
+    for key, line in {k.value: k.start_mark.line + 1 for k, _ in nodes}.items():
+        place = f"{path}:{line}: `{key}`"
         if key not in _KEYS:
             known = get_close_matches(key, _KEYS, n=1) or _KEYS
-            raise CatalogError(f"{path}: `{key}` is unknown; use {', '.join(known)}")
-        kind, pattern, example = _KEYS[key]
-        texts = value if isinstance(value, list) else [value]
-        texts = [*value, *value.values()] if isinstance(value, dict) else texts
-        fits = (isinstance(t, str) and re.fullmatch(pattern, t) for t in texts)
-        if not (isinstance(value, kind) and all(fits)):
-            raise CatalogError(f"{path}: `{key}` must be like `{example}`")
-        if key == "readme" and value not in files:
-            raise CatalogError(f"{path}: `readme`: there is no {value} beside it")
-    return written
+            raise CatalogError(f"{place} is unknown; use {', '.join(known)}")
+        try:
+            settings[key] = _setting(key, written[key])
+        except ValueError:
+            raise CatalogError(f"{place} must be like `{_KEYS[key][2]}`") from None
+        if key == "readme" and settings[key] not in files:
+            raise CatalogError(f"{place}: there is no {settings[key]} beside it")
+    return settings
+
+
+def _setting(key: str, value: Any) -> Any:
+    """A value as packaging tools spell it. Raises `ValueError` if they would refuse it."""
+    from packaging.licenses import canonicalize_license_expression
+    from packaging.requirements import Requirement
+    from packaging.version import Version
+
+    kind, pattern, _ = _KEYS[key]
+    value = " ".join(value.split()) if isinstance(value, str) else value
+    texts = value if isinstance(value, list) else [value]
+    texts = [*value, *value.values()] if isinstance(value, dict) else texts
+    fits = (t and isinstance(t, str) and re.fullmatch(pattern, t) for t in texts)
+    if not (isinstance(value, kind) and all(fits)):
+        raise ValueError(key)
+    match key:
+        case "version":
+            return str(Version(texts[0]))
+        case "license":
+            return canonicalize_license_expression(texts[0])
+        case "dependencies":
+            return [str(Requirement(each)) for each in texts]
+    return value
 
 
 def _person(text: str) -> dict[str, str]:

@@ -31,7 +31,7 @@ pip install {target}
 {extras}
 ## Connect
 
-Requests go to {base_url}, unless you pass `base_url=` or set {base_url_env}.
+{server}
 
 {credentials}
 
@@ -50,8 +50,14 @@ with Client() as client:
 `AsyncClient` has the same methods, awaited. A list fetches its pages as you iterate it, and
 also has `.first()`, `.take(n)` and `.all()`. Rows are pydantic models, from `{name}.models`.
 An optional argument is left out by default (`{name}.OMIT`), and `None` is sent as null.
-`{name}.raw(row)` is the JSON that a row came from. Every error is a `{name}.PlasmError`.
-{resources}"""
+`{name}.raw(row)` is the JSON that a row came from. All errors derive from `{name}.PlasmError`.
+{webhooks}{resources}"""
+_WEBHOOKS = """
+## Webhooks
+
+`client.webhooks.unwrap(body, headers, secret=secret)` checks a request's signature and returns its
+typed event. Pass the body exactly as it arrived. A bad signature raises `{}.SignatureError`.
+"""
 _TEMPLATES_EXTRA = """
 For a program given to `client.run` that holds a template, install `'{}[templates]'` instead.
 """
@@ -80,14 +86,21 @@ def readme(
             if "templates" not in needs.possible - needs.used
             else _TEMPLATES_EXTRA.format(published or ".")
         ),
-        base_url=_code(catalog["base_url"]),
-        base_url_env=_code(catalog["base_url_env"]),
+        server=_server(catalog),
         credentials=_credentials(catalog) + _other_schemes(catalog),
         example="\n".join(
             INDENT * 2 + line for line in first_call(catalog, description)
         ),
+        webhooks=_WEBHOOKS.format(name) if "webhooks" in catalog else "",
         resources=mounts and f"\n## Resources\n\n{mounts}",
     )
+
+
+def _server(catalog: Catalog) -> str:
+    how = f"pass `base_url=` or set {_code(catalog['base_url_env'])}"
+    if re.match(r"\w+://[^/]*\.invalid(/|$)", catalog["base_url"]):
+        return f"The API has no default server: {how}."
+    return f"Requests go to {_code(catalog['base_url'])}, unless you {how}."
 
 
 def _credentials(catalog: Catalog) -> str:
@@ -139,7 +152,7 @@ def first_call(catalog: Catalog, description: Description) -> list[str]:
     """Lines that use `client`. They only show it, if no read takes plain values."""
     calls = [
         (
-            len(arguments),
+            (method.deprecated, len(arguments)),
             method.verb not in ("_list", "_rows"),
             f"{path}({', '.join(arguments)})",
         )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Collection, Iterator, Mapping
 from functools import cache
@@ -24,6 +25,9 @@ _UNCHECKED = """\
 # The modules by which the rest of the runtime reaches each part that it can do without.
 _PARTS = {
     "evm": ("runtime/calls/evm.py",),
+    "mail": ("runtime/request/mail.py",),
+    "multipart": ("runtime/request/multipart.py",),
+    "oauth": ("runtime/http/oauth.py",),
     "preflight": ("runtime/calls/preflight.py",),
     "programs": ("abi/programs.py",),
     "run": ("lang/compiler.py", "lang/scope.py", "runtime/program/execute.py"),
@@ -143,7 +147,12 @@ def needs_of(catalog: Catalog, saved: list[Plan], run: bool | None = None) -> Ne
         run = not all("replies" in each for each in capabilities)
     mappings = [each["mapping"] for each in capabilities]
     views = [mapping for mapping in mappings if mapping["transport"] == "view"]
+    sent = json.dumps(mappings)
+    schemes = filter(None, [catalog["auth"], *catalog.get("credentials", {}).values()])
     uses = {
+        "mail": '"type": "mail"' in sent,
+        "multipart": '"format": "multipart"' in sent,
+        "oauth": any("token_url" in each or "refresh_url" in each for each in schemes),
         "evm": any(mapping["transport"].startswith("evm") for mapping in mappings),
         "templates": any(each.get("kind") == "template" for each in _objects(views))
         or any(node["op"] == "template" for plan in saved for node in plan["nodes"]),
