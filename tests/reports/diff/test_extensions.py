@@ -13,7 +13,9 @@ UNWRAP = "client.webhooks.unwrap"
 SCHEMAS = {
     "Pot": obj("id", id=INT, lid=ref("Lid")),
     "Lid": obj(size=INT),
-    "Sold": obj("type", "pence", type={"const": "sold"}, pence=INT),
+    "Sold": obj(
+        "type", "pence", type={"const": "sold"}, pence=INT, by=obj(at=obj(n=INT))
+    ),
     "Cracked": obj("type", type={"const": "cracked"}),
 }
 CUSTOM = '''
@@ -33,7 +35,7 @@ def count(self: Client, low: int, high: int = 9) -> int | None:
 def original(tmp_path_factory):
     operations = {
         "GET /pots": op(array(ref("Pot"))),
-        "POST /pots": op(ref("Pot"), body=obj(lid=ref("Lid"))),
+        "POST /pots": op(ref("Pot"), body=obj(lid=ref("Lid"), soil=obj(ph=INT))),
     }
     hooks = {"pot.sold": hook(ref("Sold")), "pot.cracked": hook(ref("Cracked"))}
     source = document(operations, SCHEMAS, webhooks=hooks)
@@ -147,7 +149,20 @@ def test_a_built_package_has_its_webhooks_and_custom_code(api):
     ("old", "new", "renamed"),
     [
         ("pots.list", "pots.all", {"client.pots.list": "client.pots.all"}),
-        (": Sold", ": Sale", {"models.Sold": "models.Sale"}),
+        (
+            ": Sold",
+            ": Sale",
+            {f"models.Sold{end}": f"models.Sale{end}" for end in ("", "By", "ByAt")},
+        ),
+        (
+            "pots.create",
+            "pots.make",
+            {
+                "client.pots.create": "client.pots.make",
+                "models.PotsCreateBodySoil": "models.PotsMakeBodySoil",
+                "models.PotsCreateBodySoilDict": "models.PotsMakeBodySoilDict",
+            },
+        ),
         (": Pot\n", ": Tub\n", {"models.Pot": "models.Tub"}),
         (
             ": Lid",

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import Literal, NamedTuple, TypeAlias
 
-from .surface import Typed, choices_in, misfits
+from ...emit.hints import exported_in
+from .surface import Surface, Typed, choices_in, misfits
 
 Kind = Literal["breaking", "wire", "safe"]
 KINDS: tuple[Kind, ...] = ("breaking", "wire", "safe")
@@ -81,6 +82,46 @@ def renames(
         if target not in (None, name):
             found[name] = str(target)
     return found
+
+
+def renamed_types(old: Surface, new: Surface) -> dict[str, str]:
+    """The new name of each type in `models` that has another.
+
+    An inline type is named for the model or method that holds it, and is renamed with that.
+    So one whose name is gone is looked for at the same place in its holder.
+    """
+    moved = renames(old.type_origins(), new.type_origins())
+    gone = old.types.keys() - new.types.keys() - moved.keys() - old.named_by_catalog()
+    fresh = new.types.keys() - old.types.keys() - {*moved.values()}
+    waiting = [
+        (old.hints_of(name), new.hints_of(moved.get(name, name)))
+        for name in (old.types if gone and fresh else ())
+        if moved.get(name, name) in new.types
+    ]
+    waiting += [
+        (old.calls[symbol].hints(), new.calls[new.symbols[source]].hints())
+        for source, symbol in old.symbols.items()
+        if source in new.symbols
+    ]
+    while waiting and gone and fresh:
+        before, after = waiting.pop()
+        for place in (place for place in before if place in after):
+            were = [each for each in exported_in(before[place]) if each in gone]
+            are = [each for each in exported_in(after[place]) if each in fresh]
+            for was, now in (
+                zip(were, are, strict=True) if len(were) == len(are) else ()
+            ):
+                inside = old.hints_of(was), new.hints_of(now)
+                if (
+                    was in gone
+                    and now in fresh
+                    and inside[0].keys() == inside[1].keys()
+                ):
+                    moved[was] = now
+                    gone.remove(was)
+                    fresh.remove(now)
+                    waiting.append(inside)
+    return moved
 
 
 def compare_types(old: Typed, new: Typed, *, read: bool) -> tuple[Kind, str] | None:

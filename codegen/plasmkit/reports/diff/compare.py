@@ -23,6 +23,7 @@ from .changes import (
     compare_members,
     compare_types,
     renamed_in_catalog,
+    renamed_types,
     renames,
 )
 from .extensions import (
@@ -62,7 +63,7 @@ def compare(
     if old == new and not (old_custom or new_custom):
         return []
     surfaces = Surface(old), Surface(new)
-    surfaces[0].renamed = renames(*(each.type_origins() for each in surfaces))
+    surfaces[0].renamed = renamed_types(*surfaces)
     changes = {
         *compare_webhooks(*surfaces),
         *compare_custom(*surfaces, old_custom, new_custom),

@@ -39,6 +39,15 @@ class Call(NamedTuple):
     doc: str
     is_alias: bool = False
 
+    def hints(self) -> dict[str, Hint]:
+        """Those of its arguments and results, by place."""
+        found: dict[str, Hint] = {}
+        for index, form in enumerate(self.forms):
+            given = filter(None, (form.positional, *form.keywords))
+            found |= {f"{index} {each.name}": each.hint for each in given}
+            found[str(index)] = form.result
+        return found
+
 
 class Surface:
     """`calls` are by symbol, and `types` and `rows` by their name in `models`."""
@@ -114,6 +123,18 @@ class Surface:
             )
             for name in self.types
         }
+
+    def named_by_catalog(self) -> set[str]:
+        """The rows and the shared schemas, whose names do not come from their places."""
+        types = self.catalog["types"]
+        shared = (k for k in self.classes if "schema" in types[k].get("origin", {}))
+        return {*self.rows, *(self.classes[key] for key in shared)}
+
+    def hints_of(self, name: str) -> dict[str, Hint]:
+        """Those within a type, by attribute."""
+        if isinstance(definition := self.types[name], Alias):
+            return {"": definition.hint}
+        return {own: each.hint for own, each in self.attributes(name).items()}
 
     def later(self, name: str) -> str:
         return self.renamed.get(name, name)
