@@ -8,6 +8,7 @@ import sys
 import pytest
 
 from plasmkit.emit.resources import list_methods
+from tests.support.class_names import meanings, moved
 from tests.support.generate import compile_catalog
 
 pytestmark = pytest.mark.acceptance
@@ -26,11 +27,12 @@ def test_most_methods_have_their_official_name(shared, tmp_path, name, least):
     assert int(same) >= least * int(total), done.stdout + done.stderr
 
 
-def test_importing_a_last_tenth_of_github_renames_no_method(shared, project):
+def test_importing_a_last_tenth_of_github_renames_nothing(shared, project):
     def names(document):
         assert project.run("import", document, "--out", "github").status == 0
-        methods = list_methods(compile_catalog(project.root / "github"))
-        return {(each["route"], each["name"]) for each in methods}
+        catalog = compile_catalog(project.root / "github")
+        methods = {(each["route"], each["name"]) for each in list_methods(catalog)}
+        return methods, meanings(catalog)
 
     whole = shared / "corpus/openapi-large/github.json"
     part = json.loads(whole.read_text("utf-8"))
@@ -39,4 +41,6 @@ def test_importing_a_last_tenth_of_github_renames_no_method(shared, project):
     for item, key in operations[::10]:
         del item[key]
     (project.root / "part.json").write_text(json.dumps(part))
-    assert names("part.json") < names(whole)
+    (methods, classes), (all_methods, all_classes) = names("part.json"), names(whole)
+    assert methods < all_methods
+    assert moved(classes, all_classes) == []

@@ -5,7 +5,6 @@ import json
 import httpx2
 import pytest
 
-from plasmkit.emit.names import Names
 from plasmkit.emit.resources import list_methods
 from tests.openapi.documents import (
     FLAG,
@@ -19,6 +18,7 @@ from tests.openapi.documents import (
     query,
     ref,
 )
+from tests.support.class_names import meanings, moved
 from tests.support.generate import compile_catalog
 
 BEE, SCHEMAS = ref("Bee"), {"Bee": obj(id=INT, name=TEXT, wing=obj(mm=INT))}
@@ -347,7 +347,7 @@ def test_importing_the_rest_of_a_document_renames_nothing(imported, skipped):
     def surface(operations):
         catalog = compile_catalog(imported(document(operations, SCHEMAS)).folder)
         methods = {each["route"]: each["name"] for each in list_methods(catalog)}
-        return methods.items(), set(Names(catalog).types.values())
+        return methods.items(), meanings(catalog)
 
     whole = {}
     for version in "v1", "v2":
@@ -361,4 +361,120 @@ def test_importing_the_rest_of_a_document_renames_nothing(imported, skipped):
     part = {r: whole[r] for at, r in enumerate(whole) if at % 10 != skipped}
     (methods, models), (all_methods, all_models) = surface(part), surface(whole)
     assert methods < all_methods
-    assert models <= all_models
+    assert moved(models, all_models) == []
+
+
+def surface(api):
+    return meanings(compile_catalog(api.folder))
+
+
+def test_newcomers_give_way_to_the_names_that_are_there(imported):
+    tip = obj(sharp=FLAG) | {"title": "Tip"}
+    schemas = {"Bee": obj(id=INT, wing=obj(mm=INT), sting=tip)}
+    old = {
+        "GET /shops/{shop}/jars/{id}": op(obj(id=INT, price=INT)),
+        "GET /bees/{id}": op(BEE),
+        "POST /bees": op(BEE, body=obj(like=BEE)),
+    }
+    before = surface(imported(document(old, schemas)))
+    rivals = "BeeWing", "BeeId", "BeeDict", "Tip", "JarId"
+    assert {*rivals, "entity Jar"} <= before.keys()
+    schemas |= {name: obj(**{f"of_{name}": TEXT}) for name in rivals}
+    new = {
+        "GET /jars/{id}": op(obj(id=TEXT, lid=FLAG, glass=TEXT)),
+        "GET /rivals": op(obj(**{name: ref(name) for name in rivals})),
+    }
+    api = imported(document(new | old, schemas))
+    assert moved(before, after := surface(api)) == []
+    assert {f"{name}Data" for name in rivals} <= after.keys()
+
+    text = (api.folder / "names.yaml").read_text()
+    shrunk = surface(imported(document(new, schemas)))
+    assert shrunk.keys() <= after.keys() and moved(shrunk, after) == []
+    assert surface(imported(document(new | old, schemas))) == after
+    assert (api.folder / "names.yaml").read_text() == text
+
+
+def test_the_overlay_goes_on_patching_the_same_entity(imported):
+    old = {"GET /shops/{shop}/jars/{id}": op(obj(id=INT, price=INT))}
+    overlay = imported(document(old)).folder / "overlay.yaml"
+    overlay.write_text("domain: {entities: {Jar: {description: Ours.}}}")
+    api = imported(document({"GET /jars/{id}": op(obj(id=TEXT, lid=FLAG))} | old))
+    entities = compile_catalog(api.folder)["entities"].values()
+    [ours] = [each for each in entities if each["description"] == "Ours."]
+    assert "price" in ours["fields"]
+
+
+def test_an_entity_keeps_its_name_when_it_gains_a_route(imported):
+    old = {"GET /hives/{id}/workers": op(array(BEE))}
+    edit(imported(document(old, SCHEMAS)), "workers Bee: Bee\n", "workers Bee: Worker\n")
+    api = imported(document(old | {"GET /bees/{id}": op(BEE)}, SCHEMAS))
+    bee = api.client({"id": 1}).bees.get(1)
+    assert type(bee).model_fields["id"].annotation == api.models.WorkerId | None
+
+
+def test_each_kind_of_class_is_renamed_by_its_line(imported):
+    operations = {
+        "GET /bees/{id}": op(BEE),
+        "POST /bees/{id}/paint": op(body=obj(with_=obj(hue=INT))),
+    }
+    api = imported(source := document(operations, SCHEMAS))
+    edit(api, "type Bee > wing: ~Wing", "type Bee > wing: Flap")
+    edit(api, "(id): ~Id", "(id): ~Number")
+    edit(api, "entity /bees/{} Bee: Bee", "entity /bees/{} Bee: Worker")
+    edit(api, ": ~BodyWith\n", ": Paint\n")
+    api = imported(source)
+    bee = api.client({"id": 1, "wing": {}}).bees.get(1)
+    assert type(bee.wing) is api.models.Flap
+    assert api.models.Bee.model_fields["id"].annotation == api.models.WorkerNumber | None
+    assert [*api.models.PaintDict.__annotations__] == ["hue"]
+    assert [*api.domain["entities"]] == ["Worker"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "code"),
+    [
+        ("wing: ~Wing", "wing: ~Id", "name-clash"),
+        ("wing: ~Wing", "wing: Bee", "name-clash"),
+        ("wing: ~Wing", "wing: a wing", "bad-name"),
+        ("/hives/{}: Hive", "/hives/{}: BEE", "name-clash"),
+        ("/hives/{}: Hive", "/hives/{}: a.hive", "bad-name"),
+    ],
+)
+def test_a_faulty_name_of_a_class_is_shown_at_its_line(imported, old, new, code):
+    operations = {"GET /bees/{id}": op(BEE), "GET /hives/{id}": op(obj(id=INT))}
+    edit(api := imported(document(operations, SCHEMAS)), old, new)
+    text = (api.folder / "names.yaml").read_text()
+    line = text[: text.index(new)].count("\n") + 1
+    run = api.project.run("import", "api.yaml", "--out", "orchard")
+    assert run.status == 1 and code in run.err and f"names.yaml:{line}:" in run.err
+
+
+def test_new_lines_end_as_the_others_do(imported):
+    file = imported(document({"POST /bees": op()})).folder / "names.yaml"
+    file.write_bytes(file.read_bytes().replace(b"\n", b"\r\n"))
+    imported(document({"POST /bees": op(), "POST /hives": op()}))
+    data = file.read_bytes()
+    assert b"hives.create" in data and data.count(b"\n") == data.count(b"\r\n")
+
+
+def test_a_variant_is_named_for_what_sets_it_apart(imported):
+    def needs(name, schema):
+        return schema | {"required": [name]}
+
+    both = obj(email=TEXT, phone=TEXT)
+    unions = {
+        "Titled": [obj(a=INT) | {"title": "by air"}, obj(a=INT) | {"title": "by sea"}],
+        "Tagged": [obj(on={"const": True}), obj(on={"const": False})],
+        "Own": [obj(id=INT, url=TEXT), obj(id=INT, path=TEXT), obj(id=INT)],
+        "Needs": [needs("email", both), needs("phone", both)],
+        "Kind": [obj(value=INT), obj(value=array(INT))],
+    }
+    schemas = {name: {"oneOf": each} for name, each in unions.items()}
+    reply = obj(**{name: ref(name) for name in unions})
+    names = surface(imported(document({"GET /all": op(reply)}, schemas)))
+    assert {name for name in names if name.startswith(tuple(unions))} - {*unions} == {
+        *("TitledByAir", "TitledBySea", "TaggedOnTrue", "TaggedOnFalse"),
+        *("OwnWithUrl", "OwnWithPath", "OwnBasic", "NeedsWithEmail", "NeedsWithPhone"),
+        *("KindWithValueInteger", "KindWithValueArray"),
+    }

@@ -56,7 +56,7 @@ class Models:
             postorder([*_named(types_read(catalog)), *self._entities], uses)
         )
         self._sent = set(postorder(_named(types_sent(catalog)), uses))
-        names.claim_input_types({n: n in self._objects for n in self._sent})
+        names.claim_input_types(self._sent)
         self._defined = {*names.types.values(), *names.input_types.values()}
         self._defined.update(names.inputs.values())
 

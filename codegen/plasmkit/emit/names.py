@@ -10,7 +10,7 @@ from ..ir.graph import reachable
 from .identifiers import Namespace, class_name, file_stem, identifier
 
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+    from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 
     from ..ir.capabilities import Argument, Capability, Key
     from ..ir.catalog import Catalog, Entity, Field, Relation
@@ -57,6 +57,9 @@ class Names:
     `types` has the model or alias of each named type, and `input_types` its plain form.
     `inputs` names the objects, unions and variants of an `input_type` by their site: the
     capability and argument, then each member or variant on the way down.
+
+    A catalog's `class_names` come before all these rules. Their keys are `id ENTITY`,
+    `rows ENTITY`, `type TYPE` and `input TYPE`.
     """
 
     def __init__(self, catalog: Catalog) -> None:
@@ -64,6 +67,9 @@ class Names:
         given = {n: given_name(e) for n, e in entities.items() if not e.get("derived")}
         shaped = {n: e["shapes"] for n, e in entities.items() if "shapes" in e}
         self._exported = exported = Namespace(separator="")
+        self._fixed = self._claim(
+            {key: class_name(n) for key, n in catalog.get("class_names", {}).items()}
+        )
         self._attributes: dict[str, dict[str, str]] = {}
         self._shapes = {shape: entities[e] for e in shaped for shape in shaped[e]}
         self._modules: dict[str, str] = {}
@@ -81,8 +87,12 @@ class Names:
         titles = Namespace(self.models.values(), separator="")
         self.titles = self.models | claim(titles, others, class_name)
         keyed = {e: model for e, model in self.models.items() if entities[e]["key"]}
-        self.id_types = claim(exported, keyed, lambda title: class_name(title, "Id"))
+        self.id_types = self._fixed_of("id", keyed)
+        keyed = {e: model for e, model in keyed.items() if e not in self.id_types}
+        self.id_types |= claim(exported, keyed, lambda title: class_name(title, "Id"))
         origins = _origins(catalog)
+        fixed = self._fixed_of("type", origins)
+        origins = {key: origins[key] for key in origins if key not in fixed}
         schemas = {
             o["schema"]: o["words"][0] for o in origins.values() if "schema" in o
         }
@@ -95,7 +105,7 @@ class Names:
             owner = class_name(*capability.get("resource", ()), given_name(capability))
             _wish_inputs((capability["name"],), owner, capability["arguments"], inputs)
         self.inputs = self._claim(inputs)
-        self.types = self._claim_types(origins, schemas)
+        self.types = self._claim_types(origins, schemas) | fixed
         self.input_types: dict[str, str] = {}
         self.unknown_types: dict[str, str] = {}
 
@@ -104,9 +114,9 @@ class Names:
             title, shapes = self.titles[name], shaped[name]
             if entities[name]["key"]:
                 wishes = class_name(title, "Id"), class_name(title, "Key")
-                self.id_types[name] = exported.take(*wishes)
+                self.id_types[name] = self._take(f"id {name}", *wishes)
             if len(shapes) > 1:
-                self.row_types[name] = exported.take(class_name("Any", title))
+                self.row_types[name] = self._take(f"rows {name}", class_name("Any", title))
             elif shapes:
                 self.row_types[name] = self.types[shapes[0]]
 
@@ -118,6 +128,12 @@ class Names:
 
     def _claim(self, wishes: Mapping[K, str]) -> dict[K, str]:
         return self._exported.claim({key: (n, n) for key, n in wishes.items()})
+
+    def _take(self, key: str, *wishes: str) -> str:
+        return self._fixed.get(key) or self._exported.take(*wishes)
+
+    def _fixed_of(self, kind: str, names: Iterable[str]) -> dict[str, str]:
+        return {n: own for n in names if (own := self._fixed.get(f"{kind} {n}"))}
 
     def _claim_types(
         self, origins: Mapping[str, Origin], schemas: Mapping[str, str]
@@ -149,12 +165,15 @@ class Names:
                 wishes[key] += "Data"
         return kept | self._claim(wishes)
 
-    def claim_input_types(self, is_object: Mapping[str, bool]) -> None:
+    def claim_input_types(self, sent: Collection[str]) -> None:
         """Name the plain forms of the named types that arguments can hold."""
-        self.input_types = self._claim(
+        types = self._catalog["types"]
+        fixed = self._fixed_of("input", sent)
+        self.input_types = fixed | self._claim(
             {
-                name: class_name(self.types[name], "Dict" if is_dict else "Input")
-                for name, is_dict in is_object.items()
+                name: class_name(self.types[name], input_suffix(types[name]))
+                for name in sent
+                if name not in fixed
             }
         )
 
@@ -198,6 +217,10 @@ class Names:
             suffix = "types"
         stem = f"{stem.rstrip('_')}_{suffix}" if suffix else stem
         return self._modules.setdefault(stem.upper().casefold(), stem)
+
+
+def input_suffix(type: ValueType) -> str:
+    return "Dict" if type["type"] == "object" else "Input"
 
 
 def types_read(catalog: Catalog) -> Iterator[ValueType]:

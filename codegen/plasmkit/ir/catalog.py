@@ -249,6 +249,8 @@ class Catalog(TypedDict):
     first. `server` is the template of `base_url`, if that has variables. `servers` lists
     the operations' own. `security` lists the sets of schemes that operations accept at
     the base URL's host, best first: a public request gets the first that the caller has.
+
+    `class_names` has the names that the catalog fixes for generated classes.
     """
 
     ir_version: Literal[2]
@@ -268,6 +270,7 @@ class Catalog(TypedDict):
     servers: NotRequired[list[Server]]
     security: NotRequired[list[dict[str, list[str]]]]
     webhooks: NotRequired[Webhooks]
+    class_names: NotRequired[dict[str, str]]
 
 
 def declared_events(catalog: Catalog) -> dict[str, ValueType]:

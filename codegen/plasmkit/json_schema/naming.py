@@ -6,10 +6,11 @@ Generated models are named from these words, so a change here renames users' cla
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from .cases import Cases, Site
+from ..casing import snake
+from .cases import Case, Cases, Site
 from .index import SHARED, UNIONS, Index, Pointer
 from .unions import Unions
 
@@ -20,6 +21,7 @@ _WORDS = {"items": "item", "additionalProperties": "value"}
 _WORDS_BEFORE_A_STEP = {"prefixItems": "item", "patternProperties": "value"}
 _COMBINATORS = {"allOf", *UNIONS, "dependentSchemas"}
 _DEFINITIONS = ("$defs", "definitions")
+_MAX_TITLE_WORDS, _MAX_MEMBERS = 5, 3
 
 
 class Definition(NamedTuple):
@@ -130,14 +132,74 @@ class Naming:
             Counter(word for each in words.values() for word in set(each))
             for words in (bases, tags)
         )
-        labels = {}
+        labels, unnamed = {}, []
         for number, model in enumerate(models, 1):
             if model.site == site:
                 own = [name for name in reversed(bases[model]) if base_uses[name] == 1]
                 own += [tag for tag in tags[model] if tag_uses[tag] == 1]
                 fallback = f"option {number}" if len(models) > 1 else "object"
                 labels[model] = own[0] if own else fallback
+                unnamed += [model] * (not own and len(models) > 1)
+        # Hand-written catalogs keep the numbers, which their users' programs spell.
+        for model in unnamed if self._index.openapi else ():
+            taken = {snake(label) for label in labels.values()}
+            wishes = self._descriptions(model, models)
+            labels[model] = next(
+                (each for each in wishes if snake(each) not in taken), labels[model]
+            )
         return labels
+
+    def _descriptions(
+        self, model: Definition, models: Mapping[Definition, Case]
+    ) -> Iterator[str]:
+        """Words that tell a variant from the others of its union, the best first."""
+        case, others = models[model], [c for m, c in models.items() if m != model]
+        titles = [self._title(each) for each in models]
+        title = self._title(model)
+        if titles.count(title) == 1 and 0 < len(title.split()) <= _MAX_TITLE_WORDS:
+            yield title
+        has, needs = [*self._cases.members(case)], self._required(case)
+        has.sort(key=lambda name: name not in needs)
+        theirs = [self._cases.members(other).keys() for other in others]
+        their_needs = [self._required(other) for other in others]
+        for name in (each for each in has if all(each in t for t in theirs)):
+            listed = {v for other in others for v in self._cases.listed(other, name)}
+            own = self._cases.listed(case, name)
+            if len(own) == 1 and listed and own[0] not in listed:
+                yield f"{name} {own[0]}"
+        yield from (f"with {n}" for n in has if not any(n in t for t in theirs))
+        yield from (f"with {n}" for n in needs if not any(n in t for t in their_needs))
+        for name in has:
+            kind = self._kind(case, name)
+            if kind and all(kind != self._kind(other, name) for other in others):
+                yield f"with {name} {kind}"
+        if all({*has} < {*each} for each in theirs):
+            yield "basic"
+        telling = [n for n in needs if not all(n in each for each in their_needs)]
+        telling += [n for n in has if not all(n in t for t in theirs) and n not in telling]
+        for count in range(1, min(len(telling), _MAX_MEMBERS) + 1):
+            if count == len(telling) or not any({*telling[:count]} <= t for t in theirs):
+                yield f"with {' and '.join(telling[:count])}"
+        yield from (f"without {n}" for each in theirs for n in each if n not in has)
+        yield from (f"with {name}" for name in telling)
+        lax = (name for each in their_needs for name in each if name not in needs)
+        yield from (f"with optional {name}" for name in lax)
+
+    def _title(self, model: Definition) -> str:
+        titles = (self._index.nodes[p].get("title") for p in _alternatives_in(model))
+        return str(next(filter(None, titles), ""))
+
+    def _required(self, case: Case) -> list[str]:
+        nodes = (self._index.nodes[part] for part in case.parts)
+        return [*dict.fromkeys(n for node in nodes for n in node.get("required", ()))]
+
+    def _kind(self, case: Case, member: str) -> str:
+        """What a member holds: the name of a shared schema, or else a JSON type."""
+        site = self._cases.members(case).get(member, ())
+        if len(targets := self._cases.references(site)) == 1 and _has_name((*targets,)):
+            return targets[0][-1]
+        kinds = {each.kind for each in self._cases.solid(site)} if site else ()
+        return " or ".join(sorted(kinds))
 
 
 def _has_name(site: Site) -> bool:

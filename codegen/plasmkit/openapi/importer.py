@@ -13,6 +13,7 @@ from ..errors import CatalogError
 from ..ir.diagnostics import Diagnostic
 from . import names_file
 from .audit import Loss, losses, shares
+from .class_names import keep_class_names
 from .document import Document, Node, as_map
 from .entities import Entities
 from .files import FILES, sealed
@@ -129,17 +130,21 @@ class _Import:
             if not (kept := [each for each in chosen if each.label not in left_out]):
                 label, reason = next(iter(left_out.items()))
                 raise CatalogError(f"no operation can be imported; {label}: {reason}")
-            shapes, endpoints = self._infer(kept)
-            self._name(endpoints, names := Names(entries), owner, proposals)
+            shapes, endpoints = self._infer(kept, names := Names(entries))
+            self._name(endpoints, names, owner, proposals)
             webhooks = (
                 read_webhooks(document, shapes.schemas) if self._has_webhooks else {}
             )
             writer = Writer(
                 document, shapes, endpoints, base_url, catalog_id, names, owner.models
             )
-            texts = map(sealed, map(yaml_text, writer.write(webhooks), (2, 1)))
+            texts = map(yaml_text, writer.write(webhooks), (2, 1))
             files = dict(zip(FILES, texts, strict=True))
             catalog = self._compile(files, endpoints)
+        if fixed := keep_class_names(catalog, endpoints, writer.lines, names):
+            catalog["class_names"] = fixed
+            files[FILES[0]] += "\n" + yaml_text({"x-class-names": fixed}, 2)
+        files = {name: sealed(text) for name, text in files.items()}
         blind = (
             e for e in endpoints if is_blind_guess(e.operation, e.pagination or {})
         )
@@ -175,7 +180,7 @@ class _Import:
         if names := ", ".join(dict.fromkeys(hooks)):
             self._document.warn(f"callbacks have no methods: {names}")
 
-    def _infer(self, written: list[Written]) -> tuple[Shapes, list[Endpoint]]:
+    def _infer(self, written: list[Written], kept: Names) -> tuple[Shapes, list[Endpoint]]:
         document, schemas = self._document, Schemas(self._document)
         operations = list(map(Reader(document, schemas).read, written))
         schemas.finish()
@@ -186,7 +191,7 @@ class _Import:
         entities = Entities(endpoints, vocabulary, self._plain)
         name_entities(entities.all, vocabulary)
         choose_keys(shapes, entities, endpoints)
-        name_capabilities(entities, vocabulary, endpoints, self._earlier)
+        name_capabilities(entities, vocabulary, endpoints, self._earlier, kept)
         return shapes, endpoints
 
     def _name(

@@ -1,4 +1,4 @@
-"""`names.yaml`, which keeps the names of methods and models from one import to the next.
+"""`names.yaml`, which keeps the names of methods, entities and classes between imports.
 
 An import only ever adds lines to it, so that edits and comments stay.
 """
@@ -17,7 +17,7 @@ from ..catalog import reader
 from ..catalog.report import Report
 from .method_names import Name, snake_steps
 from .operations import without_variables
-from .words import pascal
+from .words import pascal, plain
 
 FILE = "names.yaml"
 SCHEMA, REPLY = "schema ", "reply "
@@ -26,13 +26,24 @@ SCHEMA, REPLY = "schema ", "reply "
 RELATION = "relation "
 """How the key starts of the method that reads a route for a row."""
 
+ENTITY, TYPE = "entity ", "type "
+"""How the key of an entity starts, and that of a class that belongs to another line."""
+
+STEP, INPUT = " > ", "(input)"
+"""What parts the steps of a type's key, and the last step for its plain form."""
+
+_MODELS = SCHEMA, REPLY, TYPE
+_OWNER = "~"
+"""In the name of a type, it stands for the name of what the type belongs to."""
+
+_MAX_SIMPLE_KEY = 1000  # YAML wants a `?` before a key of over 1024 bytes.
 _HEADING = (
-    "# The names of methods and models. To rename one, edit its line and import again.\n"
+    "# The names of methods, entities and classes. To rename one, edit its line and import again.\n"
     "# An import adds lines for what is new, and changes none.\n"
 )
 _CODES = ("bad-name", "name-clash")
 _BARE = re.compile(
-    r"(?!(?i:y|n|yes|no|on|off|true|false|null)$)[A-Za-z][\w ./{}-]*(?<! )"
+    r"(?!(?i:y|n|yes|no|on|off|true|false|null)$)~?[A-Za-z][\w ./{}()>~-]*(?<! )"
 )
 _COMMENT = re.compile(r"(?<!\S)#[^\r\n]*")
 _DOTTED = re.compile(r"\w*[^\W_]\w*(\.\w*[^\W_]\w*)+")
@@ -41,6 +52,33 @@ _DOTTED = re.compile(r"\w*[^\W_]\w*(\.\w*[^\W_]\w*)+")
 def model_name(text: str) -> str:
     name = pascal(runs(text))
     return name if name.isidentifier() else f"N{name}"
+
+
+def type_key(owner: str, *steps: str) -> str:
+    """The key of a type, given that of the line that it belongs to, if there is one."""
+    start = owner.removeprefix(TYPE) if owner.startswith(TYPE) else _as_owner(owner)
+    return TYPE + STEP.join([start, *steps] if owner else steps)
+
+
+def _as_owner(key: str) -> str:
+    if key.startswith((SCHEMA, ENTITY)):
+        return key.removeprefix(SCHEMA)
+    return without_variables(key)
+
+
+def _fault(key: str, name: object) -> str | None:
+    text = name if isinstance(name, str) else ""
+    if key.startswith(ENTITY):
+        is_plain = text == plain(text)
+        return None if is_plain else "an entity's name is written as `PetOwner`"
+    if key.startswith(TYPE):
+        text = text.replace(_OWNER, "Pet")
+    if key.startswith(_MODELS):
+        is_class = text == model_name(text)
+        return None if is_class else "a model's name is written as `PetOwner`"
+    if _DOTTED.fullmatch(text):
+        return None
+    return "a method's name is written with its resource, as `pets.list`"
 
 
 class NamesFile:
@@ -62,19 +100,12 @@ class NamesFile:
         if (node := reader.parse(str(path), data, self.report)) is None:
             return
         taken = Names({})
-        for key, name in node.items():
-            at, is_model = node.value_at(key), key.startswith((SCHEMA, REPLY))
+        for key, name in sorted(node.items(), key=lambda e: e[0].startswith(TYPE)):
+            at = node.value_at(key)
             file, start, *_ = node.key_at(key)
             self._places[key] = f"{file.name}:{file.locate(start)[0]}:1"
-            if is_model and not (isinstance(name, str) and name == model_name(name)):
-                self.report.add(
-                    "bad-name", at, "a model's name is written as `PetOwner`"
-                )
-            elif not is_model and not (
-                isinstance(name, str) and _DOTTED.fullmatch(name)
-            ):
-                message = "a method's name is written with its resource, as `pets.list`"
-                self.report.add("bad-name", at, message)
+            if fault := _fault(key, name):
+                self.report.add("bad-name", at, fault)
             elif other := taken.holder(key, name):
                 message = f"`{name}` clashes with `{self.entries[other]}`, the name of `{other}`"
                 self.report.add("name-clash", at, f"{message} at {self._places[other]}")
@@ -91,7 +122,7 @@ class NamesFile:
         renamed = {without_variables(label): label for label in reversed(new)}
         moved, warnings = dict[str, str](), []
         for key in self.entries:
-            if key in known or key.startswith((SCHEMA, REPLY, RELATION)):
+            if key in known or key.startswith((*_MODELS, ENTITY, RELATION)):
                 continue
             if label := renamed.pop(without_variables(key), None):
                 moved |= {kind + key: kind + label for kind in ("", REPLY, RELATION)}
@@ -107,7 +138,8 @@ class NamesFile:
         text = self.text if self.text.endswith("\n") else f"{self.text}\n"
         if not added:
             return text
-        text += "\n" + _lines(added)
+        end = "\r\n" if "\r\n" in text else "\n"
+        text += f"\n{_lines(added)}".replace("\n", end)
         if reader.parse(FILE, text.encode(), Report()) is None:
             # It was rewritten in a style to which no line can be added.
             comments = "".join(f"{each}\n" for each in _COMMENT.findall(self.text))
@@ -116,25 +148,42 @@ class NamesFile:
 
 
 class Names:
-    """Hands out the names of methods and models. `added` has those that were not kept."""
+    """Hands out names. `given` has all as they are written, and `added` the new lines."""
 
     def __init__(self, kept: Mapping[str, str]) -> None:
         self.kept = kept
         self.added: dict[str, str] = {}
+        self.given: dict[str, str] = {}
+        self._owners: dict[str, str] = {}
         self._holders: dict[Name, str] = {}
         self._resources: dict[Name, str] = {}
-        for key, name in kept.items():
-            self.add(key, name)
+        for key in sorted(kept, key=lambda key: key.startswith(TYPE)):
+            self.add(key, kept[key])
+
+    def spelt(self, key: str) -> str:
+        """The name on a line, as a class would have it. Empty if there is no such line."""
+        name = self._expanded(key, self.given.get(key, ""))
+        return name and model_name(name)
+
+    def _owner(self, key: str) -> str:
+        """The name of what a type belongs to. Empty if that has no line."""
+        start = key.removeprefix(TYPE).partition(STEP)[0]
+        return self._owners.get(start, "") if key.startswith(TYPE) else ""
+
+    def _expanded(self, key: str, name: str) -> str:
+        return name.replace(_OWNER, self._owner(key) or f"{_OWNER}{key}")
 
     def holder(self, key: str, name: str) -> str | None:
         """The entry that stands in the way of a name. No method is also a resource."""
-        path = _path(key, name)
+        path = _path(key, self._expanded(key, name))
         above = (self._holders.get(path[:end]) for end in range(1, len(path) + 1))
         return next(filter(None, above), self._resources.get(path))
 
     def add(self, key: str, name: str) -> str:
-        path = _path(key, name)
-        self._holders[path] = key
+        path = _path(key, self._expanded(key, name))
+        self._holders[path], self.given[key] = key, name
+        if not key.startswith(TYPE):
+            self._owners.setdefault(_as_owner(key), model_name(name))
         self._resources |= {path[:end]: key for end in range(1, len(path))}
         return name
 
@@ -159,11 +208,20 @@ class Names:
                 numbered = ((*last[:-1], f"{last[-1]}_{n}") for n in count(2))
                 flat *= self._is_blocked(first)
                 self._take(key, map(".".join, chain(names, flat, numbered)))
-        given = {**self.kept, **self.added}
-        return {key: snake_steps(given[key].split(".")) for key in wishes}
+        return {key: snake_steps(self.given[key].split(".")) for key in wishes}
+
+    def entities(self, wishes: Mapping[str, Sequence[str]]) -> dict[str, str]:
+        """By key. Every first wish is heard before any second."""
+        new = [key for key in wishes if key not in self.kept]
+        for key in sorted(new, key=lambda k: bool(self.holder(k, wishes[k][0]))):
+            numbered = (f"{wishes[key][0]}{number}" for number in count(2))
+            self._take(key, chain(wishes[key], numbered))
+        return {key: self.given[key] for key in wishes}
 
     def models(self, wishes: Mapping[str, Sequence[str]]) -> dict[str, str]:
         """By key. Of those that want one name, the schema that is spelt so gets it."""
+        for key in (key for key in wishes if key in self.kept):
+            self.add(key, self.kept[key])  # What it belongs to may have a new line.
         new = {key: wishes[key] for key in wishes if key not in self.kept}
         wanted = Counter(names[0] for names in new.values())
         for key in sorted(
@@ -171,8 +229,22 @@ class Names:
         ):
             last = new[key][-1]
             numbered = (f"{last}{number}" for number in count(2))
-            self._take(key, chain(new[key], [f"{last}Data"], numbered))
-        return {key: self.kept.get(key) or self.added[key] for key in wishes}
+            names = chain(new[key], [f"{last}Data", f"{last}Model"], numbered)
+            is_input = key.endswith(STEP + INPUT)
+            self._take(key, (n for n in names if is_input or not self._is_dict(n)))
+            name, owner = self.added[key], self._owner(key)
+            if is_input and name == last and name.endswith("Dict"):
+                del self.added[key]  # The line of its model keeps the name too.
+            elif owner and name != owner and name.startswith(owner):
+                self.added[key] = _OWNER + name.removeprefix(owner)
+            elif owner and name == f"Any{owner}":
+                self.added[key] = f"Any{_OWNER}"
+        return {key: self.spelt(key) for key in wishes}
+
+    def _is_dict(self, name: str) -> bool:
+        """Whether it is the name of a kept model's TypedDict."""
+        model = name.removesuffix("Dict")
+        return model != name and self.holder(SCHEMA, model) in self.kept
 
     def _is_blocked(self, name: Name) -> bool:
         return any(name[:end] in self._holders for end in range(2, len(name)))
@@ -183,13 +255,24 @@ class Names:
 
 
 def _path(key: str, name: str) -> Name:
-    is_model = key.startswith((SCHEMA, REPLY))
-    return (f" {name}",) if is_model else snake_steps(name.split("."))
+    if key.startswith(ENTITY):
+        return (ENTITY + name.lower(),)
+    return (f" {name}",) if key.startswith(_MODELS) else snake_steps(name.split("."))
 
 
 def _lines(entries: Mapping[str, str]) -> str:
     def spelt(text: str) -> str:
         return text if _BARE.fullmatch(text) else json.dumps(text)
 
-    order = sorted(entries, key=lambda k: (k.startswith((SCHEMA, REPLY)), entries[k]))
-    return "".join(f"{spelt(key)}: {spelt(entries[key])}\n" for key in order)
+    def rank(key: str) -> tuple[bool, bool, bool, str]:
+        is_type = key.startswith(TYPE)
+        kinds = is_type, key.startswith(_MODELS), key.startswith(ENTITY)
+        return *kinds, key if is_type else entries[key]
+
+    def line(key: str) -> str:
+        start = spelt(key)
+        if len(start.encode()) > _MAX_SIMPLE_KEY:
+            start = f"? {start}\n"
+        return f"{start}: {spelt(entries[key])}\n"
+
+    return "".join(map(line, sorted(entries, key=rank)))

@@ -6,10 +6,12 @@ import re
 from collections.abc import Mapping
 from itertools import chain, pairwise, takewhile
 
+from .class_names import keep_entity_names
 from .document import Node
 from .entities import Entities
 from .keys import scope_name
 from .model import Endpoint, Entity, Relation
+from .names_file import Names
 from .operations import without_variables
 from .routes import ANY, READING, VERBS, Route, collections_of, subject, telling
 from .words import Vocabulary, bare_name, pascal, plain, unique, words
@@ -54,10 +56,18 @@ def name_capabilities(
     vocabulary: Vocabulary,
     endpoints: list[Endpoint],
     earlier: Mapping[str, Node],
+    kept: Names,
 ) -> None:
     """A route keeps its earlier name. Then the plainest of each kind has the first choice."""
     placer = _Placer(entities, vocabulary, endpoints)
     homes = [(placer.place(each), each) for each in endpoints]
+    # Only now, so that what `names.yaml` calls an entity never decides what belongs to it.
+    used = {each for e in endpoints for each in (e.home, e.result)}
+    keep_entity_names(
+        [each for each in entities.all if each in used],
+        kept,
+        lambda entity: [entity.name, *_entity_names(entity, vocabulary)],
+    )
     taken = _keep_names(endpoints, earlier)
     for home, endpoint in sorted(homes, key=lambda pair: _rank(*pair)):
         if endpoint.name:

@@ -62,7 +62,7 @@ class Schemas:
         self._names: dict[Target | int, str] = {}
         self._references: dict[str, str | None] = {}
         self._waiting: list[tuple[str, Any]] = []
-        self._titled: list[Node] = []
+        self._titled: dict[int, Node] = {}
         swagger, root = document.is_swagger, document.root
         self._home = "#/definitions/" if swagger else "#/components/schemas/"
         components = as_map(root.get("components")).get("schemas")
@@ -83,7 +83,7 @@ class Schemas:
         for schema in self.named.values():
             self._open_parts(schema)
         # A title that several schemas share would give models such as `Address2`.
-        titled = [each for each in self._titled if "title" in each]
+        titled = [each for each in self._titled.values() if "title" in each]
         uses = Counter(map(squash, [*self.named, *(each["title"] for each in titled)]))
         for each in titled:
             if uses[squash(each["title"])] > 1:
@@ -121,7 +121,7 @@ class Schemas:
         schema = self._with_unions(schema, raw, place, depth)
         if "properties" in schema and (title := _title(raw)):
             schema["title"] = title
-            self._titled.append(schema)
+            self._titled[id(schema)] = schema
         return schema
 
     def shared(self, raw: Node, wish: str) -> Node:
@@ -227,6 +227,8 @@ class Schemas:
             return schema | self._of_heirs(raw, rule, own)
         for written in unions:
             choices = [self.read(each, place, depth) for each in written]
+            for choice in choices if choices[1:] else ():
+                self._titled.pop(id(choice), None)  # It only has to differ from these.
             tagged = {*rule.get("mapping", {}).values(), *self.declared, None}
             if all("const" in choice for choice in choices):
                 schema.setdefault("enum", [choice["const"] for choice in choices])

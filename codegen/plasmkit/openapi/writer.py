@@ -9,7 +9,7 @@ from typing import Any
 from .document import Document, Node, compact
 from .keys import ID_KINDS, References
 from .model import Endpoint, Entity, KeyPart, Reply
-from .names_file import RELATION, REPLY, SCHEMA, Names, model_name
+from .names_file import RELATION, REPLY, SCHEMA, Names, model_name, type_key
 from .operations import STREAMS
 from .requests import Request
 from .security import Security
@@ -39,6 +39,8 @@ class Writer:
         self._names, self._chosen = names, chosen
         self._inline: dict[str, tuple[str, list[str]]] = {}
         """By the schema that an inline row has become, its key in `names.yaml` and wishes."""
+        self.lines: dict[str, str] = {}
+        """The key in `names.yaml` of each schema that was written."""
         used = {each for e in endpoints for each in (e.home, e.result) if each}
         self._entities = sorted(used, key=lambda each: each.name)
         self._endpoints = sorted(endpoints, key=lambda e: e.home.name if e.home else "")
@@ -92,7 +94,8 @@ class Writer:
                 name, (SCHEMA + name, [*own, model_name(name)])
             )
         given = self._names.models(dict(wishes.values()))
-        models = {name: given[wishes[name][0]] for name in schemas}
+        self.lines = {name: wishes[name][0] for name in schemas}
+        models = {name: given[self.lines[name]] for name in schemas}
         return {
             name: (
                 schema
@@ -212,13 +215,27 @@ class Writer:
         )
         # A row that had no entity in the import before keeps the name that it had then.
         wishes = [*better * (label not in self._names.kept), model_name(place)]
-        if REPLY + label in self._names.kept:
-            wishes.insert(0, self._names.kept[REPLY + label])
+        keys = REPLY + label, self._inline_key(endpoint)
+        key = next((each for each in keys if each in self._names.kept), keys[0])
+        if key in self._names.kept:
+            wishes.insert(0, self._names.spelt(key))
         is_new = "$ref" not in endpoint.row_schema
         name = schemas.hoist(endpoint.row_schema, wishes)
         if is_new:
-            self._inline[name] = REPLY + label, [model_name(name), wishes[-1]]
+            self._inline[name] = key, [model_name(name), wishes[-1]]
         return name
+
+    def _inline_key(self, endpoint: Endpoint) -> str:
+        """The key that a row has in `names.yaml` if it is not made a schema."""
+        row = self._shapes.types.get(endpoint.row.target)
+        if row is None:
+            return ""
+        root, *steps = row["origin"]["words"]
+        if root in self._shapes.schemas.named:
+            return type_key(SCHEMA + root, *steps)
+        reply = next(e for e in endpoint.replies if e.content is endpoint.operation.reply)
+        place = *reply.path, *["item"] * endpoint.many
+        return type_key(endpoint.operation.label, "reply", *place)
 
 
 def _reply(endpoint: Endpoint, reply: Reply, names: dict[str, str]) -> Node:
