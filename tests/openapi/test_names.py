@@ -407,10 +407,22 @@ def test_the_overlay_goes_on_patching_the_same_entity(imported):
 
 def test_an_entity_keeps_its_name_when_it_gains_a_route(imported):
     old = {"GET /hives/{id}/workers": op(array(BEE))}
-    edit(imported(document(old, SCHEMAS)), "workers Bee: Bee\n", "workers Bee: Worker\n")
+    edit(
+        imported(document(old, SCHEMAS)), "workers Bee: Bee\n", "workers Bee: Worker\n"
+    )
     api = imported(document(old | {"GET /bees/{id}": op(BEE)}, SCHEMAS))
     bee = api.client({"id": 1}).bees.get(1)
     assert type(bee).model_fields["id"].annotation == api.models.WorkerId | None
+
+
+def test_the_names_of_an_entity_that_joins_another_go_on_working(imported):
+    schemas = SCHEMAS | {"Drone": obj(id=INT, name=TEXT, wing=obj(mm=INT), age=INT)}
+    old = {"GET /bees/{id}": op(BEE), "GET /drones/{id}": op(ref("Drone"))}
+    before = surface(imported(document(old, schemas)))
+    api = imported(document(old | {"GET /drones/{id}": op(BEE)}, schemas))
+    assert "DroneId" in before and "Drone" not in api.domain["entities"]
+    assert api.client({"id": 7}).bees.get(api.models.DroneId(7)).id == 7
+    assert api.models.DroneId is int
 
 
 def test_each_kind_of_class_is_renamed_by_its_line(imported):
@@ -420,13 +432,15 @@ def test_each_kind_of_class_is_renamed_by_its_line(imported):
     }
     api = imported(source := document(operations, SCHEMAS))
     edit(api, "type Bee > wing: ~Wing", "type Bee > wing: Flap")
-    edit(api, "(id): ~Id", "(id): ~Number")
+    edit(api, "(int id): ~Id", "(int id): ~Number")
     edit(api, "entity /bees/{} Bee: Bee", "entity /bees/{} Bee: Worker")
     edit(api, ": ~BodyWith\n", ": Paint\n")
     api = imported(source)
     bee = api.client({"id": 1, "wing": {}}).bees.get(1)
     assert type(bee.wing) is api.models.Flap
-    assert api.models.Bee.model_fields["id"].annotation == api.models.WorkerNumber | None
+    assert (
+        api.models.Bee.model_fields["id"].annotation == api.models.WorkerNumber | None
+    )
     assert [*api.models.PaintDict.__annotations__] == ["hue"]
     assert [*api.domain["entities"]] == ["Worker"]
 

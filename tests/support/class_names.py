@@ -3,27 +3,43 @@
 from plasmkit.emit.models import Models
 from plasmkit.emit.names import Names
 
+_ALIASES = {"integer": "int", "string": "str"}
+
 
 def meanings(catalog):
-    """By name, some marks of the thing. Two things are the same if they share a mark."""
+    """By name, some marks of the thing. Two things are the same if they share a mark.
+
+    An id type has the mark `("was", "int")`, which only an alias of `int` matches.
+    """
     names, types = Names(catalog), catalog["types"]
-    exported = {each.name for _, each in Models(catalog, names).definitions()}
-    found = {}
+    models = Models(catalog, names)
+    found = {each.name: {"other"} for _, each in models.definitions()}
     for table in names.types, names.input_types:
         for key, name in table.items():
             members = sorted(each["name"] for each in types[key].get("members", ()))
-            found[name] = {(types[key].get("description"), *members)}
+            found[name] = {name * (not members), (*members,)} - {"", ()}
     for entity, title in names.titles.items():
-        shapes = {names.types[s] for s in catalog["entities"][entity]["shapes"]}
+        shapes = {
+            ("shape", names.types[s]) for s in catalog["entities"][entity]["shapes"]
+        }
         own = catalog["capabilities"].values()
-        marks = shapes | {each["name"] for each in own if each["entity"] == entity}
-        found[f"entity {title}"] = marks
-        for table in names.id_types, names.row_types:
-            if entity in table:
-                found.setdefault(table[entity], marks)
-    return dict.fromkeys(exported, {"other"}) | found
+        methods = {each["name"] for each in own if each["entity"] == entity}
+        found[f"entity {title}"] = shapes | methods
+        if entity in names.id_types:
+            scalar = _ALIASES.get(models.annotations.id_scalar(entity))
+            found[names.id_types[entity]] = shapes | {("was", scalar)}
+        if shapes:
+            found[names.row_types[entity]] |= shapes
+    for name, target in names.aliases.items():
+        found[name] = found.get(target, {("is", target)})
+    return found
 
 
 def moved(before, after):
     """The names that are gone, or that stand for something else."""
-    return sorted(name for name in before if not before[name] & after.get(name, set()))
+
+    def is_same(name):
+        old = {("is", m[1]) if m[:1] == ("was",) else m for m in before[name]}
+        return old & after.get(name, set())
+
+    return sorted(name for name in before if not is_same(name))

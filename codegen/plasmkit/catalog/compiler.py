@@ -84,7 +84,9 @@ def _compile(source: Source) -> Compiled:
     if report.failed:
         return Compiled(None, report.sorted())
     lowered["hash"] = catalog_hash(lowered, context.schemas)
-    if class_names := domain.map("x-class-names"):  # No stored session depends on these.
+    if class_names := domain.map(
+        "x-class-names"
+    ):  # No stored session depends on these.
         lowered["class_names"] = dict(class_names)
     # Through JSON, so that nothing is shared or still carries its place.
     catalog: Catalog = loads(dumps(context.schemas.complete(lowered)))

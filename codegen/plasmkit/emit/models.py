@@ -70,6 +70,10 @@ class Models:
         for entity in self._catalog["entities"].values():
             if not entity.get("derived"):
                 yield from self._entity(entity)
+        scalars = {"str": hints.STR, "int": hints.INT}
+        for name, target in names.aliases.items():
+            hint: Hint = [scalars.get(target) or Exported(target)]
+            yield names.module("aliases"), Alias(name, hint)
 
     def unknown_types(self) -> Iterator[tuple[str, Definition]]:
         """A checker's view of `Unknown` for each tag's name that annotations have met.

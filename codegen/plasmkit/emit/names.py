@@ -10,7 +10,14 @@ from ..ir.graph import reachable
 from .identifiers import Namespace, class_name, file_stem, identifier
 
 if TYPE_CHECKING:
-    from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+    from collections.abc import (
+        Callable,
+        Collection,
+        Iterable,
+        Iterator,
+        Mapping,
+        Sequence,
+    )
 
     from ..ir.capabilities import Argument, Capability, Key
     from ..ir.catalog import Catalog, Entity, Field, Relation
@@ -59,7 +66,8 @@ class Names:
     capability and argument, then each member or variant on the way down.
 
     A catalog's `class_names` come before all these rules. Their keys are `id ENTITY`,
-    `rows ENTITY`, `type TYPE` and `input TYPE`.
+    `rows ENTITY`, `type TYPE` and `input TYPE`. A key `alias NAME` is an entry of
+    `aliases`: a further name for `str`, `int` or a type of rows.
     """
 
     def __init__(self, catalog: Catalog) -> None:
@@ -67,8 +75,12 @@ class Names:
         given = {n: given_name(e) for n, e in entities.items() if not e.get("derived")}
         shaped = {n: e["shapes"] for n, e in entities.items() if "shapes" in e}
         self._exported = exported = Namespace(separator="")
+        chosen = catalog.get("class_names", {})
+        aliases = {
+            k: k.removeprefix("alias ") for k in chosen if k.startswith("alias ")
+        }
         self._fixed = self._claim(
-            {key: class_name(n) for key, n in catalog.get("class_names", {}).items()}
+            {k: class_name(n) for k, n in (chosen | aliases).items()}
         )
         self._attributes: dict[str, dict[str, str]] = {}
         self._shapes = {shape: entities[e] for e in shaped for shape in shaped[e]}
@@ -116,9 +128,16 @@ class Names:
                 wishes = class_name(title, "Id"), class_name(title, "Key")
                 self.id_types[name] = self._take(f"id {name}", *wishes)
             if len(shapes) > 1:
-                self.row_types[name] = self._take(f"rows {name}", class_name("Any", title))
+                self.row_types[name] = self._take(
+                    f"rows {name}", class_name("Any", title)
+                )
             elif shapes:
                 self.row_types[name] = self.types[shapes[0]]
+
+        targets = {"str", "int", *self.row_types.values()}
+        self.aliases = {
+            self._fixed[k]: chosen[k] for k in aliases if chosen[k] in targets
+        }
 
         stems = Namespace(caseless=True)
         self.stems = claim(stems, given, file_stem)

@@ -176,9 +176,13 @@ class Naming:
         if all({*has} < {*each} for each in theirs):
             yield "basic"
         telling = [n for n in needs if not all(n in each for each in their_needs)]
-        telling += [n for n in has if not all(n in t for t in theirs) and n not in telling]
+        telling += [
+            n for n in has if not all(n in t for t in theirs) and n not in telling
+        ]
         for count in range(1, min(len(telling), _MAX_MEMBERS) + 1):
-            if count == len(telling) or not any({*telling[:count]} <= t for t in theirs):
+            if count == len(telling) or not any(
+                {*telling[:count]} <= t for t in theirs
+            ):
                 yield f"with {' and '.join(telling[:count])}"
         yield from (f"without {n}" for each in theirs for n in each if n not in has)
         yield from (f"with {name}" for name in telling)

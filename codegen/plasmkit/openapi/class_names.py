@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from ..emit import names as emitted
 from ..emit.identifiers import class_name
-from ..ir.graph import reachable
+from ..ir.graph import json_kinds, reachable
 from .model import Endpoint, Entity
 from .names_file import ENTITY, INPUT, Names, type_key
 from .routes import Route, collections_of
@@ -20,6 +20,9 @@ from .words import unique
 
 if TYPE_CHECKING:
     from ..ir.catalog import Catalog
+
+_IDS, _ROWS = {"str": "(str id)", "int": "(int id)"}, "(rows)"
+"""The last steps in the keys of an entity's id type and of the union of its shapes."""
 
 
 def keep_entity_names(
@@ -38,6 +41,12 @@ def keep_entity_names(
             keys = (free.pop(each) for each in marks(entity) if each in free)
             if entity not in found and (key := next(keys, None)):
                 found[entity] = key
+    # One that only groups methods may be found by a tag in one version, and a path in another.
+    free = {names.kept[key]: key for key in lines if key not in found.values()}
+    for entity in (each for each in entities if not (each in found or each.sources)):
+        key = free.get(entity.name, "")
+        if key and (not entity.route or _route(key) == _spelt(())):
+            found[entity] = free.pop(entity.name)
     taken = {*lines}
     for entity in (each for each in entities if each not in found):
         taken.add(key := unique(_own_key(entity), taken, " #"))
@@ -89,7 +98,9 @@ def keep_class_names(
 ) -> dict[str, str]:
     """The catalog's `x-class-names`. `schemas` has the key of each schema's line."""
     usual, types = emitted.Names(catalog), catalog["types"]
-    entities = {name: key for key, name in names.given.items() if key.startswith(ENTITY)}
+    entities = {
+        name: key for key, name in names.given.items() if key.startswith(ENTITY)
+    }
     roots = {"_".join(each.dotted): each.operation.label for each in endpoints}
     roots |= schemas
     keys: dict[str, str] = {}
@@ -115,10 +126,15 @@ def keep_class_names(
     wishes = {}
     for entity in usual.id_types:
         choices = [class_name(entity, "Id"), class_name(entity, "Key")]
-        wish(f"id {entity}", type_key(entities[entity], "(id)"), *choices)
+        own = _id_step(catalog, entity)
+        known = (type_key(entities[entity], step) for step in _IDS.values())
+        key = next(
+            (k for k in known if k in names.kept), type_key(entities[entity], own)
+        )
+        wish(f"id {entity}", key, *choices)
     for entity in usual.row_types:
         if catalog["entities"][entity].get("shapes", [])[1:]:
-            key = type_key(entities[entity], "(rows)")
+            key = type_key(entities[entity], _ROWS)
             wish(f"rows {entity}", key, class_name("Any", entity))
     sent = [n for n in _sent(catalog) if n in usual.types]
     for name in sent:
@@ -135,9 +151,41 @@ def keep_class_names(
         built = {f"{k} {n}": table[n] for k, table in tables.items() for n in table}
         wrong = {s: n for s, n in wanted.items() if built[s] != n and s not in fixed}
         if not wrong:
+            fixed |= _aliases(usual, endpoints, names, {*keys.values()})
             return dict(sorted(fixed.items()))
         fixed |= wrong
         usual = emitted.Names({**catalog, "class_names": fixed})
+
+
+def _id_step(catalog: Catalog, entity: str) -> str:
+    found, types = catalog["entities"][entity], catalog["types"]
+    kinds = json_kinds(found["fields"][found["id_field"]]["type"], types)
+    return _IDS["str" if "string" in kinds else "int"]
+
+
+def _aliases(
+    built: emitted.Names, endpoints: Sequence[Endpoint], names: Names, used: set[str]
+) -> dict[str, str]:
+    """Keep the names of an entity whose routes are still there, but which lost its rows.
+
+    Its id type becomes the plain type, and its union that of the entity with those rows.
+    """
+    by_route = {_spelt(e.route): e.result for e in endpoints if e.method == "GET"}
+    routes = {_spelt(e.route[:n]) for e in endpoints for n in range(len(e.route) + 1)}
+    by_schema = {s: e.result for e in endpoints if e.result for s in _schemas(e.result)}
+    found = {}
+    for line in (key for key in names.kept if key.startswith(ENTITY)):
+        heir = by_schema.get(_schema(line)) or by_route.get(_route(line))
+        targets = {step: scalar for scalar, step in _IDS.items()}
+        targets[_ROWS] = built.row_types.get(heir.name, "") if heir else ""
+        for step, target in targets.items() if _route(line) in routes else ():
+            if (
+                target
+                and (key := type_key(line, step)) in names.kept
+                and key not in used
+            ):
+                found[f"alias {names.spelt(key)}"] = target
+    return found
 
 
 def _sent(catalog: Catalog) -> list[str]:

@@ -141,6 +141,10 @@ class _Import:
             texts = map(yaml_text, writer.write(webhooks), (2, 1))
             files = dict(zip(FILES, texts, strict=True))
             catalog = self._compile(files, endpoints)
+        if "webhooks" in catalog and (place := self._names.place_of("webhooks.unwrap")):
+            raise CatalogError(
+                f"{place}: `webhooks.unwrap` is the method that reads webhooks"
+            )
         if fixed := keep_class_names(catalog, endpoints, writer.lines, names):
             catalog["class_names"] = fixed
             files[FILES[0]] += "\n" + yaml_text({"x-class-names": fixed}, 2)
@@ -180,7 +184,9 @@ class _Import:
         if names := ", ".join(dict.fromkeys(hooks)):
             self._document.warn(f"callbacks have no methods: {names}")
 
-    def _infer(self, written: list[Written], kept: Names) -> tuple[Shapes, list[Endpoint]]:
+    def _infer(
+        self, written: list[Written], kept: Names
+    ) -> tuple[Shapes, list[Endpoint]]:
         document, schemas = self._document, Schemas(self._document)
         operations = list(map(Reader(document, schemas).read, written))
         schemas.finish()

@@ -133,6 +133,11 @@ class NamesFile:
                 )
         return {moved.get(k, k): name for k, name in self.entries.items()}, warnings
 
+    def place_of(self, name: str) -> str | None:
+        """Where a line gives this name, if one does."""
+        keys = (key for key in self.entries if self.entries[key] == name)
+        return self._places.get(next(keys, ""))
+
     def extended(self, added: Mapping[str, str]) -> str:
         """Its text, with a line for each new entry."""
         text = self.text if self.text.endswith("\n") else f"{self.text}\n"

@@ -57,12 +57,12 @@ class Writer:
             capabilities[each.name], mappings[each.name] = self._operation(each)
         entities = {entity.name: self._entity(entity) for entity in self._entities}
         # Shapes get their names last, since that changes the schemas.
-        for entity in self._entities:
-            entities[entity.name]["x-shapes"] = self._shape_names(entity)
         for each in self._endpoints:  # A row keeps its model when it loses its entity.
             is_kept = REPLY + each.operation.label in self._names.kept
             if is_kept and each.row_schema and not self._shapes.is_named(each.row):
                 self._hoist(each)
+        for entity in self._entities:
+            entities[entity.name]["x-shapes"] = self._shape_names(entity)
         base, credentials = self._servers.base, self.security.credentials
         domain: Node = {
             "version": 1,
@@ -233,7 +233,9 @@ class Writer:
         root, *steps = row["origin"]["words"]
         if root in self._shapes.schemas.named:
             return type_key(SCHEMA + root, *steps)
-        reply = next(e for e in endpoint.replies if e.content is endpoint.operation.reply)
+        reply = next(
+            e for e in endpoint.replies if e.content is endpoint.operation.reply
+        )
         place = *reply.path, *["item"] * endpoint.many
         return type_key(endpoint.operation.label, "reply", *place)
 
