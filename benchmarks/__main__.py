@@ -20,6 +20,7 @@ GROUPS = [
     "agents",
     "plugs",
     "imports",
+    "large",
 ]
 
 
