@@ -54,8 +54,8 @@ with Client(token="t") as github:
     for issue in github.issues.list_for_repo(owner="acme", repo="engine", state="open"):
         print(issue.number, issue.title)
     made = github.issues.create(owner="acme", repo="engine", title="Gear slips")
-    pull = github.pulls.get(owner="acme", repo="engine", pull_number=made.number)
-    print(pull.merged, pull.head.sha)
+    pull = github.pulls.get(owner="acme", repo="engine", pull_number=7)
+    print(made.number, pull.merged, pull.head.sha)
 """
 _PEER_SCRIPT = """\
 from githubkit import GitHub
@@ -66,8 +66,8 @@ with GitHub("t") as github:
     for issue in github.rest.issues.list_for_repo("acme", "engine", state="open").parsed_data:
         print(issue.number, issue.title)
     made = github.rest.issues.create("acme", "engine", title="Gear slips").parsed_data
-    pull = github.rest.pulls.get("acme", "engine", made.number).parsed_data
-    print(pull.merged, pull.head.sha)
+    pull = github.rest.pulls.get("acme", "engine", 7).parsed_data
+    print(made.number, pull.merged, pull.head.sha)
 """
 
 
@@ -87,7 +87,9 @@ def _import(document: Path, work: Path) -> measure.Cost:
 def _import_and_build(title: str, document: Path, work: Path) -> Iterator[Line]:
     """One run a side, since the peer takes minutes."""
     ours = _import(document, work), build(work / document.stem, work / "generated")
-    theirs = peer_build(document, work / f"peer_{document.stem}")
+    # On GitHub it writes its client, then exits 1 as ruff cannot parse one module.
+    theirs = peer_build(document, work / f"peer_{document.stem}", check=False)
+    assert any((work / f"peer_{document.stem}/models").iterdir())
     yield Line(
         f"Import plus cold build of {title}, against openapi-python-client",
         {"it": [sum(cost.seconds for cost in ours)], "against": [theirs.seconds]},

@@ -29,7 +29,9 @@ print("\\n", status, usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
 """
 
 
-def run(command: Sequence[str | Path], cwd: Path, **environment: str) -> Cost:
+def run(
+    command: Sequence[str | Path], cwd: Path, check: bool = True, /, **environment: str
+) -> Cost:
     """What a process costs. It may write and use bytecode, as on a user's machine."""
     env = {k: v for k, v in os.environ.items() if k != "PYTHONDONTWRITEBYTECODE"}
     done = subprocess.run(
@@ -41,7 +43,7 @@ def run(command: Sequence[str | Path], cwd: Path, **environment: str) -> Cost:
         check=True,
     )
     status, seconds, peak = done.stdout.split()[-3:]
-    if int(status):
+    if check and int(status):
         raise RuntimeError(f"{command} failed:\n{done.stdout}{done.stderr}")
     return Cost(float(seconds), int(peak) * (1 if sys.platform == "darwin" else 1024))
 

@@ -42,12 +42,13 @@ def mended_pokeapi(work: Path) -> Path:
     return path
 
 
-def peer_build(document: Path, out: Path) -> measure.Cost:
+def peer_build(document: Path, out: Path, check: bool = True) -> measure.Cost:
     """openapi-python-client, with the ruff that it runs on its output."""
     generate = f"{PEERS}/bin/openapi-python-client", "generate", "--meta", "none"
     return measure.run(
         [*generate, "--path", document, "--output-path", out, "--overwrite"],
         out.parent,
+        check,
         PATH=f"{PEERS / 'bin'}{os.pathsep}{os.environ['PATH']}",
         RUFF_NO_CACHE="true",
     )
