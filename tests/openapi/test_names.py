@@ -490,5 +490,5 @@ def test_a_variant_is_named_for_what_sets_it_apart(imported):
     assert {name for name in names if name.startswith(tuple(unions))} - {*unions} == {
         *("TitledByAir", "TitledBySea", "TaggedOnTrue", "TaggedOnFalse"),
         *("OwnWithUrl", "OwnWithPath", "OwnBasic", "NeedsWithEmail", "NeedsWithPhone"),
-        *("KindWithValueInteger", "KindWithValueArray"),
+        *("KindWithValueInteger", "KindWithValueIntegerArray"),
     }

@@ -202,7 +202,10 @@ class Naming:
         site = self._cases.members(case).get(member, ())
         if len(targets := self._cases.references(site)) == 1 and _has_name((*targets,)):
             return targets[0][-1]
-        kinds = {each.kind for each in self._cases.solid(site)} if site else ()
+        kinds = {each.kind for each in self._cases.solid(site)} if site else set()
+        items = tuple((*p, "items") for p in site if "items" in self._index.nodes[p])
+        if items and len(inner := {c.kind for c in self._cases.solid(items)}) == 1:
+            kinds = {f"{inner.pop()} array".strip()}
         return " or ".join(sorted(kinds))
 
 
