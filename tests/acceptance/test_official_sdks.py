@@ -21,7 +21,11 @@ pytestmark = pytest.mark.acceptance
 # By SDK: its document, the operations to import, and how many blocks its example has.
 SOURCES = {
     "openai": ("openai.json", ["--include", "/responses", "--overlay", "drop.yaml"], 1),
-    "stripe": ("stripe.yaml", ["--include", "/v1/customers"], 1),
+    "stripe": (
+        "stripe.yaml",
+        ["--include", "/v1/customers", "--overlay", "live.yaml"],
+        1,
+    ),
     "githubkit": (
         "github.json",
         ["--include", "/repos/{o}/{r}", "--exclude", "/repos/{o}/{r}/*"],
@@ -41,14 +45,11 @@ RESPELT = {
         "api_key=": "token=",
     },
     "stripe": {
-        "from stripe import StripeClient": "from generated.api import Client, models",
+        "from stripe import StripeClient": "from generated.api import Client",
         "StripeClient(": "Client(token=",
         ".v1.": ".",
         ".data[0]": ".take(1)[0]",
         ".retrieve(": ".get(",
-        # More than spelling: the document says that this reply may be a deleted customer,
-        # which has no email. Stripe's own types leave that out.
-        "print(customer.": "assert isinstance(customer, models.Customer)\nprint(customer.",
     },
     "githubkit": {
         "from githubkit import GitHub": "from generated.api import Client",
@@ -75,6 +76,14 @@ def output_text(self: Response) -> str:
     return "".join(each.text for each in parts if isinstance(each, OutputTextContent))
 """,
 }
+# The document says that a get may give a deleted customer. Stripe's SDK leaves that out.
+LIVE_CUSTOMER = {"live.yaml": """
+overlay: 1.0.0
+actions:
+  - target: $.paths['/v1/customers/{customer}'].get.responses['200']..schema.anyOf[1]
+    remove: true
+"""}
+FILES = {"openai": OUTPUT_TEXT, "stripe": LIVE_CUSTOMER}
 CUSTOMER = {"id": "cus_1", "object": "customer", "email": "ada@example.com"}
 TEXT = {"type": "output_text", "text": "Arr.", "annotations": []}
 
@@ -136,7 +145,7 @@ def essentials(request):
 def test_the_opening_example_sends_the_same_requests(shared, project, sdks, name):
     file, chosen, blocks = SOURCES[name]
     example = opening_example(name, blocks, sdks)
-    for path, text in OUTPUT_TEXT.items() if name == "openai" else ():
+    for path, text in FILES.get(name, {}).items():
         (project.root / path).parent.mkdir(parents=True, exist_ok=True)
         (project.root / path).write_text(text)
 
@@ -163,4 +172,21 @@ def test_the_opening_example_sends_the_same_requests(shared, project, sdks, name
         official = run(pointed, PYTHONPATH=sdks * (name != "openai"))
         assert official[0].strip() and official[1]
         assert run(replaced(example, RESPELT[name].items())) == official
+    assert_passes("mypy", "--strict", "example.py", cwd=project.root)
+
+
+def test_with_no_overlay_a_stripe_customer_may_be_a_deleted_one(shared, project):
+    document = shared / "corpus/openapi-large/stripe.yaml"
+    chosen = "--include", "/v1/customers/{c}", "--exclude", "/v1/customers/{c}/*"
+    assert project.run("import", document, *chosen, "--out", "catalogs/api").status == 0
+    project.build()
+    # `--strict` reports an `ignore` that is not needed.
+    (project.root / "example.py").write_text("""
+from generated.api import Client, models
+
+customer = Client().customers.get("cus_1")
+print(customer.email)  # type: ignore[union-attr]
+assert isinstance(customer, models.Customer)
+print(customer.email)
+""")
     assert_passes("mypy", "--strict", "example.py", cwd=project.root)

@@ -161,7 +161,7 @@ def test_one_schema_under_two_parents_keeps_their_routes_apart(imported):
     api = imported(document(operations, {"Hook": obj(id=TEXT, url=TEXT)}))
     client = api.client({"id": "h"}, {"id": "h"})
     hook = client.shops.hooks.get(shop_id="s", hook="h")
-    client.shops.hooks.update(shop_id="s", hook=hook.id, url="u")
+    client.shops.hooks.update(shop_id="s", hook=hook, url="u")
     with pytest.raises(plasmkit.ArgumentError, match="farm_id"):
         client.farms.hooks.update(hook, url="u")
     assert type(hook) is api.models.Hook

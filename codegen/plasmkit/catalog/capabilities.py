@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from ..ir.capabilities import PresenceRule, ValueRule
 
 if TYPE_CHECKING:
-    from ..ir.capabilities import Capability, Result
+    from ..ir.capabilities import Capability, PathRow, Result
     from ..ir.mappings import EvmCallMapping, EvmLogsMapping, HttpMapping, ViewMapping
     from ..ir.types import Hints, ValueType
 
@@ -135,7 +135,49 @@ def _lower(
     if node.get("x-deprecated"):
         capability["deprecated"] = True
     locate_arguments(capability)
+    if not draft.doubtful and (rows := _path_rows(context, node, capability)):
+        capability["path_rows"] = rows
     context.capabilities[name] = capability
+
+
+def _path_rows(context: Context, node: Map, capability: Capability) -> list[PathRow]:
+    """Those of `x-path-rows`, and the row of its key if that is not among them."""
+    mapping, key = capability["mapping"], capability["key"]
+    if "x-path-rows" not in node or mapping["transport"] != "http":
+        return []
+    parts = key["parts"] if key else []
+    inputs = {each["name"]: each["name"] for each in capability["arguments"]}
+    inputs |= {name: part["name"] for part in parts for name in part["variables"]}
+    path = [
+        inputs.get(s["name"], "") for s in mapping["path"] if not isinstance(s, str)
+    ]
+    rows: list[PathRow] = []
+    for each in node["x-path-rows"]:
+        entity, fields = context.entities.get(each["entity"]), each["fields"]
+        if entity is None or each["entity"] in context.doubtful_entities:
+            continue
+        for field, at in fields.placed():
+            if field != "_" and field not in entity["fields"]:
+                what = f"field of `{entity['name']}`"
+                context.report.unknown("bad-value", at, what, field, entity["fields"])
+        if len(fields) > len(path) or fields[-1:] == ["_"]:
+            message = "`fields` must end with a field for a variable of the path"
+            context.report.add("bad-value", each.value_at("fields"), message)
+        elif fields and all(path[: len(fields)]):
+            rows.append(
+                {
+                    "entity": entity["name"],
+                    "inputs": path[: len(fields)],
+                    "fields": [None if field == "_" else field for field in fields],
+                    "excluded": each.seq("except").texts(),
+                }
+            )
+    if key and all(each["entity"] != key["entity"] for each in rows):
+        own = [part["name"] for part in parts]
+        rows.append(
+            {"entity": key["entity"], "inputs": own, "fields": [*own], "excluded": []}
+        )
+    return rows
 
 
 def _mapping(

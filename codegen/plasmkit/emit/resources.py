@@ -135,24 +135,8 @@ class Resources:
             )
 
         verb, result = self._result(capability)
-        row = Parameter(names.row, self._annotations.rows(keyed["name"]))
-        takes_row = len(parts) > 1 and bool(row.hint)
-        if takes_row:
-            forms = [
-                Signature(row, keywords, result),
-                Signature(None, parts + keywords, result),
-            ]
-            signature = Signature(
-                Parameter(row.name, [*row.hint, NONE], NONE),
-                [_optional(part.name, part.hint) for part in parts] + keywords,
-                result,
-            )
-        else:
-            one = len(parts) == 1
-            signature = Signature(
-                parts[0] if one else None, keywords if one else parts + keywords, result
-            )
-            forms = [signature]
+        forms, signature = self._forms(capability, names, parts + keywords, result)
+        row = signature.positional if len(forms) > 1 else None
         overloads = [
             each for form in forms for each in self._overloads(capability, names, form)
         ]
@@ -176,7 +160,7 @@ class Resources:
                 else self._model(gives(capability))
             ),
             text=program,
-            passed=[row.name] if takes_row else [],
+            passed=[row.name] if row else [],
             entries={},
             holes=[parameter.name for parameter in parts + keywords],
             route=route(capability),
@@ -184,6 +168,60 @@ class Resources:
             entity=capability["entity"],
             deprecated=capability.get("deprecated", False),
         )
+
+    def _forms(
+        self,
+        capability: Capability,
+        names: Parameters,
+        parameters: list[Parameter],
+        result: Hint,
+    ) -> tuple[list[Signature], Signature]:
+        """The ways to give the path's variables, and the signature that allows them all.
+
+        A row comes first, with keywords for what it may lack, or goes under its own keyword.
+        """
+        key, rows_of = capability["key"], self._annotations.rows
+        python = names.arguments | names.parts
+        rules = [r for r in capability.get("path_rows", ()) if rows_of(r["entity"])]
+        for rule in rules:
+            own, rows = python[rule["inputs"][-1]], rows_of(rule["entity"])
+            parameters = [
+                p._replace(hint=either(p.hint, *rows)) if p.name == own else p
+                for p in parameters
+            ]
+        if len(names.parts) == 1:
+            simple = Signature(parameters[0], parameters[1:], result)
+            return [simple], simple
+        plain = Signature(None, parameters, result)
+        # By entity: the parameters that its row replaces, and those that it may fill.
+        takes: dict[str, tuple[set[str], set[str]]] = {}
+        for rule in rules:
+            pairs = zip(rule["inputs"], rule["fields"], strict=True)
+            *parents, own = (python[name] for name, field in pairs if field)
+            takes.setdefault(rule["entity"], ({own}, {*parents}))
+        if key and rows_of(key["entity"]):
+            takes.setdefault(key["entity"], ({*names.parts.values()}, set()))
+        if not takes:
+            return [plain], plain
+
+        def loosened(names: set[str], without: set[str]) -> list[Parameter]:
+            kept = (each for each in parameters if each.name not in without)
+            return [_optional(p.name, p.hint) if p.name in names else p for p in kept]
+
+        is_keyed = [*takes] == [(key or capability)["entity"]]
+        name = names.row if is_keyed or "row" in python.values() else "row"
+        forms = []
+        for index, (own, parents) in enumerate(ways := [*takes.values()]):
+            if (own, parents) not in ways[:index]:
+                alike = (e for e, way in takes.items() if way == (own, parents))
+                row = Parameter(name, [term for e in alike for term in rows_of(e)])
+                forms.append(Signature(row, loosened(parents, own), result))
+        any_row = either([term for entity in takes for term in rows_of(entity)], NONE)
+        filled = {each for own, parents in takes.values() for each in own | parents}
+        whole = Signature(
+            Parameter(name, any_row, NONE), loosened(filled, set()), result
+        )
+        return [*forms, plain], whole
 
     def _relation(self, name: str, entity: Entity, relation: Relation) -> Method:
         offered = self._offered(relation["link"])

@@ -143,6 +143,20 @@ class DeclaredReply(TypedDict):
     result: NotRequired[Result]
 
 
+class PathRow(TypedDict):
+    """A row of `entity` can be given for the first variables of a path.
+
+    `inputs` names their key parts or arguments, and `fields` has the row's field for each,
+    or null. The last is the row's own. A row that was read from one of the `excluded`
+    paths, which have `{}` for each variable, is refused.
+    """
+
+    entity: str
+    inputs: list[str]
+    fields: list[str | None]
+    excluded: list[str]
+
+
 class Capability(TypedDict):
     """One operation.
 
@@ -176,6 +190,7 @@ class Capability(TypedDict):
     error_replies: NotRequired[dict[str, ValueType]]
     resource: NotRequired[list[str]]
     deprecated: NotRequired[bool]
+    path_rows: NotRequired[list[PathRow]]
 
 
 class FromArgument(TypedDict):

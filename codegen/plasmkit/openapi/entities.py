@@ -122,7 +122,7 @@ class Entities:
         owners = self._owners(row, noun) if row else []
         if not (owners or candidate.has_get or (row and row.name)):
             alike = self._by_noun.get(noun, ())
-            owners = [e for e in alike if row is None or _is_like(row, e, True)]
+            owners = [e for e in alike if row is None or is_like(row, e, True)]
         if owners:
             first = owners[0]
             assert first.item is not None
@@ -198,7 +198,7 @@ class Entities:
         alike = [
             each
             for each in near
-            if each and _is_like(row, each, bool(each.item) and each in sure)
+            if each and is_like(row, each, bool(each.item) and each in sure)
             if not row.name
             or {*words(row.name)} & {*each.noun, *words(each.schema)[-1:]}
         ]
@@ -223,7 +223,7 @@ def _nearest(entities: Iterable[Entity], route: Route) -> Entity:
     return max(entities, key=lambda e: len(shared(e.item or (), route)))
 
 
-def _is_like(row: Shape, entity: Entity, is_expected: bool) -> bool:
+def is_like(row: Shape, entity: Entity, is_expected: bool) -> bool:
     """Whether a row is a shorter or longer form of the entity's."""
     if not entity.sources:
         return False

@@ -25,6 +25,7 @@ from .naming import name_capabilities, name_entities
 from .operations import TOKEN, VARIABLE, Reader, Written, select, written_operations
 from .owner_names import OwnerNames
 from .pagination import is_blind_guess
+from .path_rows import find_path_rows
 from .replies import Replies
 from .schemas import Schemas
 from .shapes import Shapes
@@ -198,6 +199,7 @@ class _Import:
         name_entities(entities.all, vocabulary)
         choose_keys(shapes, entities, endpoints)
         name_capabilities(entities, vocabulary, endpoints, self._earlier, kept)
+        find_path_rows(shapes, entities, endpoints)
         return shapes, endpoints
 
     def _name(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 
 from .document import Node
 from .entities import Entities
@@ -47,10 +47,10 @@ def choose_keys(shapes: Shapes, entities: Entities, endpoints: list[Endpoint]) -
                 shown.setdefault(entity, each)
     for entity in entities.all:
         if entity.sources:
-            _KeyFinder(shapes, entities, entity).choose(shown.get(entity))
+            KeyFinder(shapes, entities, entity).choose(shown.get(entity))
 
 
-class _KeyFinder:
+class KeyFinder:
     def __init__(self, shapes: Shapes, entities: Entities, entity: Entity) -> None:
         self._shapes = shapes
         self._entities = entities
@@ -75,11 +75,11 @@ class _KeyFinder:
             wanted = self._shapes.of(variable.schema)
             if index == count - 1:
                 keyword = plain("_".join(words(variable.name)))
-                part = self._own(variable, wanted)
+                part = self.own(variable, wanted, {p.name for p in entity.key})
             else:
                 keyword = scope_name(self._entities, shown, index)
                 part = self._scalars.get(squash(keyword))
-                if part is None or not _fits(part.shape, wanted):
+                if part is None or not fits(part.shape, wanted):
                     part = self._nested(keyword, wanted)
             if part is None or any(part.path == each.path for each in entity.key):
                 part = KeyPart(keyword, None, wanted, description=variable.description)
@@ -94,12 +94,12 @@ class _KeyFinder:
             )
             entity.key.append(part)
 
-    def _own(self, variable: Parameter, wanted: Shape) -> KeyPart | None:
+    def own(
+        self, variable: Parameter, wanted: Shape, taken: Container[str | None]
+    ) -> KeyPart | None:
         """The member that the last variable of the path stands for."""
         entity, name = self._entity, squash(variable.name)
-        scalars = {
-            n: part for n, part in self._scalars.items() if part not in entity.key
-        }
+        scalars = {n: p for n, p in self._scalars.items() if p.name not in taken}
         is_text = wanted.kind not in ("integer", "number")
         nouns = {"".join(entity.noun), squash(entity.name), *entity.noun[-1:]}
         nouns = (nouns | {words(entity.name)[-1]}) - {""}
@@ -159,7 +159,7 @@ class _KeyFinder:
         for field, holder in self._members.items():
             members = {squash(member): member for member in holder.members}
             for member in _candidates(name, squash(field), members, wanted):
-                if _fits(holder.members[member], wanted):
+                if fits(holder.members[member], wanted):
                     called = f"{own}_{member}" if squash(field) == name else own
                     return KeyPart(
                         plain(called), (field, member), holder.members[member]
@@ -198,7 +198,7 @@ def _candidates(
     return (members[wish] for wish in wishes if wish in members)
 
 
-def _fits(member: Shape, variable: Shape) -> bool:
+def fits(member: Shape, variable: Shape) -> bool:
     numbers = {member.kind, variable.kind} <= {"integer", "number"}
     return member.kind in ID_KINDS and (
         numbers or variable.kind in (member.kind, "", "mixed")

@@ -61,6 +61,17 @@ class Entity:
         return found
 
 
+class PathRow(NamedTuple):
+    """An entity whose rows fill a path's first variables, with a field or None for each.
+
+    The rows that come from the `excluded` paths are others, though they have its shape.
+    """
+
+    entity: Entity
+    fields: list[str | None]
+    excluded: list[str]
+
+
 class Relation(NamedTuple):
     endpoint: Endpoint
     bindings: dict[str, str]
@@ -103,6 +114,7 @@ class Endpoint:
     """The resources that lead to its method in a client, and then the method."""
     variables: list[str] = field(default_factory=list)
     keywords: list[str] = field(default_factory=list)
+    path_rows: list[PathRow] = field(default_factory=list)
 
     @property
     def method(self) -> str:

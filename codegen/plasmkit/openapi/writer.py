@@ -119,7 +119,7 @@ class Writer:
         elif home.key and not endpoint.key and endpoint.kind in _MAY_TAKE_A_KEY:
             capability["receiver"] = {"kind": "none"}
         capability = compact(capability | {"parameters": request.parameters})
-        capability |= request.body
+        capability |= compact({"x-path-rows": _path_rows(endpoint)}) | request.body
         replies = [_reply(endpoint, each, request.names) for each in endpoint.replies]
         if [list(each) for each in replies] == [["schema"]]:
             capability["x-returns"] = replies[0]["schema"]
@@ -238,6 +238,18 @@ class Writer:
         )
         place = *reply.path, *["item"] * endpoint.many
         return type_key(endpoint.operation.label, "reply", *place)
+
+
+def _path_rows(endpoint: Endpoint) -> list[Node]:
+    """Empty if it would say no more than that a row stands for its simple key."""
+    rows: list[Node] = [
+        {"entity": entity.name, "fields": [field or "_" for field in fields]}
+        | compact({"except": excluded})
+        for entity, fields, excluded in endpoint.path_rows
+    ]
+    home, key = endpoint.home, [part.name for part in endpoint.key]
+    is_plain = home and len(key) == 1 and rows == [{"entity": home.name, "fields": key}]
+    return [] if is_plain else rows
 
 
 def _reply(endpoint: Endpoint, reply: Reply, names: dict[str, str]) -> Node:

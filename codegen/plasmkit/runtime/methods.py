@@ -42,6 +42,7 @@ if TYPE_CHECKING:
     from ..ir.bundle import Call, Compiled
     from ..ir.capabilities import Argument, DeclaredReply, KeyPart
     from ..ir.types import ValueType
+    from .arguments.path_rows import PathRows
 
 
 class Package(Api):
@@ -137,7 +138,7 @@ def _read(module: str, folder: str, path: str) -> bytes:
 class Method:
     """Checks the arguments of one generated method, and binds them to its capability."""
 
-    def __init__(self, api: Api, call: Call, checks: bool) -> None:
+    def __init__(self, api: Package, call: Call, checks: bool) -> None:
         holes = iter(call["holes"])
         self._api = api
         self.operation = api.operation(call["capability"])
@@ -159,15 +160,42 @@ class Method:
             (next(holes), a["name"], applied(argument_check(api, a), is_spread(a)))
             for a in capability["arguments"]
         ]
+        filled = {n for each in capability.get("path_rows", ()) for n in each["inputs"]}
+        self._in_path = [
+            each for each in self._parts + self._arguments if each[1] in filled
+        ]
+
+    @cached_property
+    def _path_rows(self) -> PathRows:
+        from .arguments.path_rows import PathInput, PathRows
+
+        api, capability = self._api, self.operation.capability
+        optional = {a["name"] for a in capability["arguments"] if not a["required"]}
+        inputs = {
+            name: PathInput(hole, check, name not in optional)
+            for hole, name, check in self._in_path
+        }
+        return PathRows(api.catalog, capability, inputs, api.shape)
+
+    def _from_rows(self, row: object, holes: Mapping[str, Any]) -> dict[str, Any]:
+        """The path's values by hole, if any of them may have been given as a row."""
+        for hole, _, _ in self._in_path:
+            if row is not None or not isinstance(holes.get(hole), (str, int)):
+                return self._path_rows.values(row, holes)
+        return {}
 
     def bind(self, row: object, holes: Mapping[str, Any]) -> Variables:
-        """`row` stands for a compound key. A hole that is `OMIT` is unset."""
+        """`row` stands for variables of the path. A hole that is `OMIT` is unset."""
         hole = ""
         try:
+            filled = self._from_rows(row, holes)
+            row = None if filled else row
             key = {} if row is None else self._key_of(row)
             for hole, name, check in self._parts:
                 value = holes.get(hole, OMIT)
-                if row is not None:
+                if hole in filled:
+                    key[name] = filled[hole]
+                elif row is not None:
                     if value is not OMIT:
                         raise ValueError("give the row or its key's parts, not both")
                 elif value is OMIT:
@@ -176,7 +204,9 @@ class Method:
                     key[name] = self._part(name, check, value)
             arguments = {}
             for hole, name, check in self._arguments:
-                if (value := holes[hole]) is not OMIT:
+                if hole in filled:
+                    arguments[name] = filled[hole]
+                elif (value := holes[hole]) is not OMIT:
                     arguments[name] = check(value)
         except ValueError as error:
             place = f" `{hole}`:" if hole else ""

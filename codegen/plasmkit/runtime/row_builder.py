@@ -289,6 +289,23 @@ class RowBuilder:
             record.whole_key(entity, type(row).__name__)
         return {entity["id_field"]: record.id} | record.key(entity)
 
+    def held(self, row: Model, fields: list[str]) -> dict[str, Any]:
+        """The values of these fields that a row has, and that can go in a path."""
+        entity, origin = self.entity, origin_of(row)
+        at_hand = origin and isinstance(origin[0], RecordSource)
+        names = dict.fromkeys([*entity["key"], *fields])
+        record = self._record(row, source_record(row) if at_hand else None, names)
+        values = record.fields | record.key(entity)
+        return {name: values[name] for name in fields if is_id(values.get(name))}
+
+    def origin(self, row: Model) -> tuple[str | None, Mapping[str, Any]]:
+        """The capability that gave a row, if that is known, and the call's variables."""
+        origin = origin_of(row)
+        if origin and isinstance(origin[0], _PageSource):
+            return origin[0].operation.name, origin[0].variables
+        record = source_record(row)
+        return (record.capability, record.variables) if record else (None, {})
+
     def _record(
         self, row: Model, source: Record | None, names: Iterable[str]
     ) -> Record:
@@ -547,20 +564,20 @@ class _PageSource:
         variables: Mapping[str, Any],
         many: bool,
     ) -> None:
-        self._operation = operation
+        self.operation = operation
         self.reply = reply
-        self._variables = variables
+        self.variables = variables
         self._many = many
 
     @cached_property
     def _raws(self) -> list[Any]:
-        operation = self._operation
+        operation = self.operation
         assert operation.http is not None and self.reply is not None
         place = operation.name, operation.http["response"], loads(self.reply.content)
         return find_rows(*place, {})[0] if self._many else [find_row(*place)]
 
     def record(self, index: int) -> Record:
-        return self._operation.record(self._raws[index], self._variables)
+        return self.operation.record(self._raws[index], self.variables)
 
 
 def _misfit_row(value: Any, context: DecodeContext) -> Any:
