@@ -32,7 +32,7 @@ from .hints import (
 from .layout import INDENT
 from .names import FETCH, Names, Parameters
 from .resource_names import ResourceNames, ResourceTree
-from .specs import Method, Mount, Parameter, Resource, Signature, Verb
+from .specs import Method, Mount, Parameter, Resource, Signature, Verb, narrow
 
 if TYPE_CHECKING:
     from ..ir.bundle import Call
@@ -184,9 +184,9 @@ class Resources:
         python = names.arguments | names.parts
         rules = [r for r in capability.get("path_rows", ()) if rows_of(r["entity"])]
         for rule in rules:
-            own, rows = python[rule["inputs"][-1]], rows_of(rule["entity"])
+            last, rows = python[rule["inputs"][-1]], rows_of(rule["entity"])
             parameters = [
-                p._replace(hint=either(p.hint, *rows)) if p.name == own else p
+                p._replace(hint=either(p.hint, *rows)) if p.name == last else p
                 for p in parameters
             ]
         if len(names.parts) == 1:
@@ -197,8 +197,8 @@ class Resources:
         takes: dict[str, tuple[set[str], set[str]]] = {}
         for rule in rules:
             pairs = zip(rule["inputs"], rule["fields"], strict=True)
-            *parents, own = (python[name] for name, field in pairs if field)
-            takes.setdefault(rule["entity"], ({own}, {*parents}))
+            *held, last = (python[name] for name, field in pairs if field)
+            takes.setdefault(rule["entity"], ({last}, {*held}))
         if key and rows_of(key["entity"]):
             takes.setdefault(key["entity"], ({*names.parts.values()}, set()))
         if not takes:
@@ -338,11 +338,8 @@ class Resources:
         switch = names.arguments[streams[0]["switch"]]
         on, off = Choices.of((True,)), Choices.of((False,))
         return [
-            _narrow(form, switch, on, self._replies(streams), required=True),
-            *(
-                _narrow(each, switch, off, each.result, required=False)
-                for each in forms
-            ),
+            narrow(form, switch, on, self._replies(streams), required=True),
+            *(narrow(each, switch, off, each.result, required=False) for each in forms),
             form,
         ]
 
@@ -369,7 +366,7 @@ class Resources:
             groups.setdefault(repr(result), (result, []))[1].append(media_type)
         name = names.arguments[accept["name"]]
         return [
-            _narrow(form, name, Choices((*types,)), result, required=result != usual)
+            narrow(form, name, Choices((*types,)), result, required=result != usual)
             for result, types in groups.values()
         ]
 
@@ -468,21 +465,6 @@ def _list_arguments(catalog: Catalog, capability: Capability) -> list[dict[str, 
 def _is_accept(argument: Argument) -> bool:
     header = (argument.get("wire") or "").lower()
     return argument.get("location") == "header" and header == "accept"
-
-
-def _narrow(
-    form: Signature, name: str, choices: Choices, result: Hint, *, required: bool
-) -> Signature:
-    """The signature for calls that give one of `choices` for the keyword `name`."""
-    keywords = []
-    for each in form.keywords:
-        if each.name == name:
-            unset: Hint = [t for t in each.hint if t in (NONE, OMIT_TYPE)]
-            hint: Hint = [choices] if choices.values else []
-            hint = [*hint, *([] if required else unset)] or each.hint
-            each = Parameter(name, hint, None if required else each.default)
-        keywords.append(each)
-    return Signature(form.positional, keywords, result)
 
 
 def _optional(name: str, hint: Hint) -> Parameter:

@@ -7,7 +7,17 @@ from keyword import iskeyword
 from typing import Literal, NamedTuple
 from unicodedata import is_normalized
 
-from .hints import TYPED_DICT, Exported, Hint, Subscript, Symbol, Term
+from .hints import (
+    NONE,
+    OMIT_TYPE,
+    TYPED_DICT,
+    Choices,
+    Exported,
+    Hint,
+    Subscript,
+    Symbol,
+    Term,
+)
 
 
 class Attribute(NamedTuple):
@@ -107,6 +117,21 @@ class Signature(NamedTuple):
     positional: Parameter | None
     keywords: list[Parameter]
     result: Hint
+
+
+def narrow(
+    form: Signature, name: str, choices: Choices, result: Hint, *, required: bool
+) -> Signature:
+    """The signature for calls that give one of `choices` for the keyword `name`."""
+    keywords = []
+    for each in form.keywords:
+        if each.name == name:
+            unset: Hint = [t for t in each.hint if t in (NONE, OMIT_TYPE)]
+            hint: Hint = [choices] if choices.values else []
+            hint = [*hint, *([] if required else unset)] or each.hint
+            each = Parameter(name, hint, None if required else each.default)
+        keywords.append(each)
+    return Signature(form.positional, keywords, result)
 
 
 Verb = Literal[
