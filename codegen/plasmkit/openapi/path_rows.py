@@ -263,5 +263,5 @@ def _is_specific(keywords: list[str], noun: str) -> bool:
 
 def _are_namesakes(first: Entity, second: Entity) -> bool:
     """As `FullRepository` and `TeamRepository` are, or `Org` and `OrgSimple`."""
-    names = [bare_name(each.name, loosely=True)[-1:] for each in (first, second)]
+    names = [bare_name(e.schema or e.name, loosely=True)[-1:] for e in (first, second)]
     return names[0] == names[1]
