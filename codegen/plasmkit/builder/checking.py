@@ -6,6 +6,7 @@ import re
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..catalog.compiler import load
+from ..catalog.names_check import unapplied_names
 from ..catalog.sources import Source
 from ..errors import ProgramError
 from ..ir.diagnostics import Diagnostic
@@ -28,6 +29,8 @@ class Checked(NamedTuple):
 def check(source: Source) -> Checked:
     """Programs are checked once the rest of the catalog is sound, each to its first fault."""
     catalog, diagnostics = load(source)
+    if edited := unapplied_names(source):
+        return Checked(None, {}, diagnostics + edited)
     if catalog is None or not catalog["programs"]:
         return Checked(catalog, {}, diagnostics)
     from ..emit.program_plans import Planner

@@ -13,14 +13,16 @@ from ..errors import CatalogError
 _SUFFIXES = (".yaml", ".yml")
 _STEMS = ("domain", "mappings", "overlay")
 _PROGRAMS, _PROGRAM_SUFFIX = "programs", ".plasm"
-_ASSETS = re.compile(r"package\.ya?ml|(LICEN[CS]E|COPYING|NOTICE)[\w.-]*|[^.].*\.md")
+_ASSETS = re.compile(
+    r"names\.yaml|package\.ya?ml|(LICEN[CS]E|COPYING|NOTICE)[\w.-]*|[^.].*\.md"
+)
 
 
 class Source(NamedTuple):
     """One catalog: a directory, or a single file that holds its mappings too.
 
     `id` is the directory's name or the file's stem. `files` is all that a compile reads.
-    `assets` is what else a build may read: package metadata, licences and custom code.
+    `assets` is what else a build may read: names, metadata, licences and custom code.
     """
 
     id: str

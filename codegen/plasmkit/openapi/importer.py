@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..catalog import compiler, sources
+from ..catalog.names_check import applied_comment
 from ..errors import CatalogError
 from ..ir.diagnostics import Diagnostic
 from . import names_file
@@ -149,6 +150,8 @@ class _Import:
         if fixed := keep_class_names(catalog, endpoints, writer.lines, names):
             catalog["class_names"] = fixed
             files[FILES[0]] += "\n" + yaml_text({"x-class-names": fixed}, 2)
+        names_text = self._names.extended(names.added)
+        files[FILES[1]] += applied_comment(names_text)
         files = {name: sealed(text) for name, text in files.items()}
         blind = (
             e for e in endpoints if is_blind_guess(e.operation, e.pagination or {})
@@ -158,7 +161,7 @@ class _Import:
                 "page 1 is guessed to be the first; where the server counts from 0, set"
                 f" `counter: 0` in the overlay, or these skip a page: {labels}"
             )
-        files[names_file.FILE] = self._names.extended(names.added)
+        files[names_file.FILE] = names_text
         for is_list, outcome in _UNPAGED.items():
             short = (e for e in endpoints if e.stops_short and e.is_list == is_list)
             if labels := ", ".join(each.operation.label for each in short):
