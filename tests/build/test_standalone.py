@@ -62,6 +62,8 @@ def test_the_copy_is_the_installed_source_but_for_what_is_unused(project):
         for path, data in copy.items()
         if not data.endswith((ROOT / "codegen/plasmkit" / path).read_bytes())
     } == {
+        *("counter.py", "cursor.py", "link.py", "row_cursor.py"),
+        *("downloads.py", "media_types.py", "streaming.py", "styles.py"),
         "evm.py",
         "mail.py",
         "multipart.py",

@@ -12,27 +12,62 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from .source import HEADER
 
 if TYPE_CHECKING:
+    from ..ir.capabilities import DeclaredReply
     from ..ir.catalog import Catalog
     from ..ir.plan import Plan
 
 _ROOT = Path(__file__).parents[1]
 _ENTRY_POINTS = ("__init__.py", "abi/v1.py")
-_RELATIVE_IMPORT = re.compile(r"^ *from (\.+)([\w.]*) import (\([^)]*|.*)", re.M)
+_RELATIVE_IMPORT = re.compile(r"^( *)from (\.+)([\w.]*) import (\([^)]*|.*)", re.M)
+_WHOLE_KINDS = ("rows", "json", "text", "empty", "file")
 _UNCHECKED = """\
 # What this module imports may be left out, not installed, or without type stubs.
 # mypy: ignore-errors
 """
 # The modules by which the rest of the runtime reaches each part that it can do without.
 _PARTS = {
+    "body formats": ("runtime/request/media_types.py",),
+    "constraints": ("runtime/arguments/constraints.py",),
+    "downloads": ("runtime/calls/downloads.py",),
     "evm": ("runtime/calls/evm.py",),
     "mail": ("runtime/request/mail.py",),
     "multipart": ("runtime/request/multipart.py",),
     "oauth": ("runtime/http/oauth.py",),
+    "parameter styles": ("runtime/request/styles.py",),
     "preflight": ("runtime/calls/preflight.py",),
     "programs": ("abi/programs.py",),
-    "run": ("lang/compiler.py", "lang/scope.py", "runtime/program/execute.py"),
+    "relations": ("runtime/calls/relations.py",),
+    "run": (
+        *("lang/compiler.py", "lang/scope.py", "runtime/program/execute.py"),
+        # The rest of the runtime uses these only in annotations.
+        *("ir/capabilities.py", "ir/catalog.py", "ir/mappings.py"),
+        *("ir/plan.py", "ir/types.py"),
+    ),
+    "streams": ("runtime/calls/streaming.py",),
     "views": ("runtime/calls/views.py",),
     "unwrap": ("runtime/webhooks.py",),
+    **{
+        f"{style} paging": (f"runtime/pagination/styles/{style}.py",)
+        for style in ("counter", "cursor", "link", "row_cursor")
+    },
+}
+# Public names stay importable, as empty classes, though no call can return one.
+_EXPORTS = {
+    "downloads": """
+
+class Download: ...
+class AsyncDownload: ...
+""",
+    "streams": """
+
+from typing import Generic, TypeVar
+
+T = TypeVar("T")
+
+class Event(Generic[T]): ...
+class Stream(Generic[T]): ...
+class AsyncStream(Generic[T]): ...
+""",
 }
 _LEFT_OUT = '''\
 {header}
@@ -55,38 +90,53 @@ def __getattr__(name: str) -> Any:
 def vendored_files(used: Collection[str]) -> dict[str, str]:
     """The text of each module of the copy, by its POSIX path within it.
 
-    The copy holds the modules that `abi` leads to, less the parts that are not `used`.
+    The copy holds the modules that `abi` leads to. That of a part which is not `used`
+    is replaced by one that raises, unless another in the copy imports it on loading.
     """
+    unused = {path: p for p in _PARTS if p not in used for path in _PARTS[p]}
+    texts: dict[str, str] = {}
+    imports: dict[str, set[str]] = {}
+    waiting = list(_ENTRY_POINTS)
+    while waiting:
+        if (path := waiting.pop()) in texts or path in unused:
+            continue
+        texts[path] = (_ROOT / path).read_text(encoding="utf-8")
+        imports[path] = set()
+        for other, on_loading in _imported(path, texts[path]):
+            imports[path].add(other)
+            waiting.append(other)
+            if on_loading:
+                unused.pop(other, None)
+
     optional = "|".join(name for each in FEATURES.values() for name in each.modules)
     imports_optional = re.compile(rf"^ *(from|import) ({optional})\b", re.M).search
-    unused = {path: p for p in _PARTS if p not in used for path in _PARTS[p]}
-    files, paths = {}, list(_ENTRY_POINTS)
-    for path in paths:  # It grows as imports are found.
-        if part := unused.get(path):
-            advice = "; add `run: true` to package.yaml" * (part == "run")
-            up = "." * len(path.split("/"))
-            files[path] = _LEFT_OUT.format(
-                header=HEADER, up=up, part=part, advice=advice
-            )
-            continue
-        text = (_ROOT / path).read_text(encoding="utf-8")
-        imported = set(_imported(path, text))
-        is_unchecked = imports_optional(text) or imported & unused.keys()
-        marks = _UNCHECKED if is_unchecked and path not in _ENTRY_POINTS else ""
-        files[path] = f"{HEADER}\n{marks}{text}"
-        paths += sorted(imported.difference(paths))
+    files = {}
+    for path, text in texts.items():
+        absent = imports[path] & unused.keys()
+        is_unchecked = (absent or imports_optional(text)) and path not in _ENTRY_POINTS
+        files[path] = f"{HEADER}\n{_UNCHECKED if is_unchecked else ''}{text}"
+        files |= {other: _left_out(other, unused[other]) for other in absent}
     return files
 
 
-def _imported(path: str, text: str) -> Iterator[str]:
-    """The paths of the modules and packages that a module imports, also in functions."""
-    for dots, module, names in _RELATIVE_IMPORT.findall(text):
+def _left_out(path: str, part: str) -> str:
+    advice = "; add `run: true` to package.yaml" * (part == "run")
+    up = "." * len(path.split("/"))
+    text = _LEFT_OUT.format(header=HEADER, up=up, part=part, advice=advice)
+    return text + _EXPORTS.get(part, "")
+
+
+def _imported(path: str, text: str) -> Iterator[tuple[str, bool]]:
+    """The path of each module and package that a module imports, and whether it does so
+    on loading, not in a function or only for type checkers."""
+    for indent, dots, module, names in _RELATIVE_IMPORT.findall(text):
         steps = path.split("/")[: -len(dots)] + re.findall(r"\w+", module)
         stems = ["/".join(steps[:end]) for end in range(1, len(steps) + 1)]
         stems += ("/".join([*steps, n]) for n in re.findall(r"\b[a-z_]+\b", names))
         files = (stem + end for stem in stems for end in (".py", "/__init__.py"))
-        yield from _sources().intersection(files)
-    yield from {f"{path.rpartition('/')[0]}/__init__.py"} & _sources()
+        yield from ((file, not indent) for file in _sources().intersection(files))
+    if (package := f"{path.rpartition('/')[0]}/__init__.py") in _sources():
+        yield package, True
 
 
 @cache
@@ -142,6 +192,9 @@ def needs_of(catalog: Catalog, saved: list[Plan], run: bool | None = None) -> Ne
     `run` says whether the package has `client.run`. By default it does, unless every
     capability declares its replies, as in an import: such an SDK is used by its methods.
     """
+    # The runtime is slow to import, and only a standalone package needs this of it.
+    from ..runtime.pagination.styles import style_name
+
     capabilities = catalog["capabilities"].values()
     if run is None:
         run = not all("replies" in each for each in capabilities)
@@ -149,7 +202,21 @@ def needs_of(catalog: Catalog, saved: list[Plan], run: bool | None = None) -> Ne
     views = [mapping for mapping in mappings if mapping["transport"] == "view"]
     sent = json.dumps(mappings)
     schemes = filter(None, [catalog["auth"], *catalog.get("credentials", {}).values()])
+    replies = [reply for each in capabilities for reply in each.get("replies", ())]
+    http = [mapping for mapping in mappings if mapping["transport"] == "http"]
+    pagings = filter(None, (mapping["paging"] for mapping in http))
+    entities, has_programs = catalog["entities"].values(), run or bool(saved)
+    # Text is searched where a key may be anywhere: a false match only carries more.
     uses = {
+        **{f"{style_name(paging)} paging": True for paging in pagings},
+        "body formats": any(mapping.get("other_bodies") for mapping in http),
+        "constraints": has_programs  # The language has its own, as on a `limit`.
+        or any(each["rules"] for each in capabilities)
+        or '"constraints":' in json.dumps(catalog),
+        "downloads": any(_may_be_file(each) for each in replies),
+        "parameter styles": bool(re.search('"(style|explode|rest|cookies)":', sent)),
+        "relations": any(each["relations"] or each["default_get"] for each in entities),
+        "streams": any(each["kind"] not in _WHOLE_KINDS for each in replies),
         "mail": '"type": "mail"' in sent,
         "multipart": '"format": "multipart"' in sent,
         "oauth": any("token_url" in each or "refresh_url" in each for each in schemes),
@@ -160,13 +227,19 @@ def needs_of(catalog: Catalog, saved: list[Plan], run: bool | None = None) -> Ne
         "unwrap": "webhooks" in catalog,
         "preflight": any(each["preflight"] for each in capabilities),
         "programs": bool(saved),
-        "run": run or bool(saved),
+        "run": has_programs,
         "views": bool(views),
     }
     used = {name for name in uses if uses[name]}
     return Needs(
         used, used & FEATURES.keys() | ({"templates"} if uses["run"] else set())
     )
+
+
+def _may_be_file(reply: DeclaredReply) -> bool:
+    """Bytes that come in place of untyped JSON are a file too."""
+    is_untyped = reply["type"] is None or reply["type"]["type"] == "json"
+    return reply["kind"] == "file" or (reply["kind"] == "json" and is_untyped)
 
 
 def _objects(value: object) -> Iterator[Mapping[str, Any]]:

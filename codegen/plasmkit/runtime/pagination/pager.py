@@ -50,10 +50,6 @@ class Pager:
     needs_rows: ClassVar[bool] = False
     """Whether `advance` reads the JSON of the rows."""
 
-    @staticmethod
-    def applies(paging: Paging) -> bool:
-        return True
-
     def __init__(
         self, template: RequestTemplate, paging: Paging, rows_path: Steps | None
     ) -> None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from ...http.retry import HttpSession
 from ...request.template import Draft
 from ..hints import PageHints, Progress
-from ..pager import PageFacts, Pager, digest, parameter_kinds
+from ..pager import PageFacts, Pager, digest
 from ..pages import Position
 
 if TYPE_CHECKING:
@@ -16,10 +16,6 @@ if TYPE_CHECKING:
 
 class CounterPager(Pager):
     """Counts pages or rows, until the pages' sizes or the reply's totals show the end."""
-
-    @staticmethod
-    def applies(paging: Paging) -> bool:
-        return "counter" in parameter_kinds(paging)
 
     def advance(
         self, session: HttpSession, position: Position, page: PageFacts

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from ....values.documents import MISSING, dig
 from ...http.retry import HttpSession
 from ...request.template import Draft, RequestTemplate
-from ..pager import PageFacts, Pager, parameter_kinds, reply_cursors
+from ..pager import PageFacts, Pager, reply_cursors
 from ..pages import Position
 
 if TYPE_CHECKING:
@@ -16,12 +16,6 @@ if TYPE_CHECKING:
 
 class CursorPager(Pager):
     """Sends back a token that the reply gives, in its body or in a header."""
-
-    @staticmethod
-    def applies(paging: Paging) -> bool:
-        return "cursor" in parameter_kinds(paging) or "cursor_header" in paging.get(
-            "options", {}
-        )
 
     def __init__(
         self, template: RequestTemplate, paging: Paging, rows_path: Steps | None

@@ -9,23 +9,15 @@ from ...http import redirects
 from ...http.messages import RequestSpec
 from ...http.retry import HttpSession
 from ..hints import next_link
-from ..pager import PageFacts, Pager, parameter_kinds
+from ..pager import PageFacts, Pager
 from ..pages import Position
 
 if TYPE_CHECKING:
-    from ....ir.mappings import Paging
+    pass
 
 
 class LinkPager(Pager):
     """Follows the URL of the next page, from a `Link` header or a member of the body."""
-
-    @staticmethod
-    def applies(paging: Paging) -> bool:
-        if paging["location"] in ("link_header", "next_url"):
-            return True
-        options = paging.get("options", {})
-        steps = parameter_kinds(paging) - {"fixed"} or "cursor_header" in options
-        return bool(options.get("link_if_present")) and not steps
 
     def advance(
         self, session: HttpSession, position: Position, page: PageFacts

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from ....errors import DecodeError
 from ....values.documents import MISSING, dig
 from ...http.retry import HttpSession
-from ..pager import PageFacts, key_paths, parameter_kinds, reply_cursors
+from ..pager import PageFacts, key_paths, reply_cursors
 from ..pages import Position
 from .counter import CounterPager
 
@@ -23,10 +23,6 @@ class RowCursorPager(CounterPager):
     """Asks for what comes after, or before, a value in one of the page's rows."""
 
     needs_rows = True
-
-    @staticmethod
-    def applies(paging: Paging) -> bool:
-        return "row" in parameter_kinds(paging)
 
     def advance(
         self, session: HttpSession, position: Position, page: PageFacts
