@@ -15,9 +15,7 @@ from .decode.records import Record
 from .http.effects import WIDTH, Flow, Producer, gather, pull
 from .http.messages import Reply
 from .http.retry import HttpSession
-from .pagination.history import History
 from .pagination.pages import Batch, Builder, Position
-from .pagination.traversal import decode_bookmark, encode_bookmark
 from .row_builder import RowBuilder
 
 if TYPE_CHECKING:
@@ -192,6 +190,8 @@ class Listing(Generic[T]):
 
     def chunks(self) -> Producer[list[T]]:
         """Every row. Those that need a request of their own come a few at a time."""
+        from .pagination.history import History  # A get need not load it.
+
         start = Position({}, history=History(self._session.writes))
         stream = self._source(start, None)
         while batch := (yield from pull(stream)):
@@ -212,6 +212,9 @@ class Listing(Generic[T]):
         return rows
 
     def pages(self, after: str | None, size: int | None) -> Producer[Page[T]]:
+        from .pagination.history import History
+        from .pagination.traversal import decode_bookmark
+
         if size is not None and (type(size) is not int or size < 1):
             raise ArgumentError("size: expected an integer of at least 1")
         history = History(self._session.writes)
@@ -222,6 +225,8 @@ class Listing(Generic[T]):
         return self._pages(self._source(start, size))
 
     def _pages(self, stream: Producer[Batch[Any]]) -> Producer[Page[T]]:
+        from .pagination.traversal import encode_bookmark
+
         while batch := (yield from pull(stream)):
             rows = yield from self._finish(batch, batch.rows)
             following, bookmark = batch.following, None

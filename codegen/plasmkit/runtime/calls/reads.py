@@ -23,10 +23,8 @@ from ..http.messages import Reply, RequestSpec, no_reply
 from ..http.retry import HttpSession
 from ..http.telemetry import log
 from ..pagination.hints import reports_error
-from ..pagination.history import History
 from ..pagination.pager import PageFacts, paging_names, with_query_secrets
 from ..pagination.pages import RECORDS, Batch, Builder, Position, too_many_pages
-from ..pagination.traversal import Traversal
 from ..request.expressions import Variables
 from .envelopes import find_row, find_rows
 from .operation import Operation
@@ -160,6 +158,9 @@ def pages(
         return raw_pages(
             session, operation, variables, builder, position, size, vouched
         )
+
+    from ..pagination.history import History  # A get need not load these.
+    from ..pagination.traversal import Traversal
 
     history = start and start.history or History(None)
     entity = operation.decoder.entity
