@@ -163,7 +163,7 @@ def test_a_built_package_has_its_webhooks_and_custom_code(api):
                 "models.PotsCreateBodySoilDict": "models.PotsMakeBodySoilDict",
             },
         ),
-        (": Pot\n", ": Tub\n", {"models.Pot": "models.Tub"}),
+        ("schema Pot: Pot", "schema Pot: Tub", {"models.Pot": "models.Tub"}),
         (
             ": Lid",
             ": Cap",
