@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
+from ..catalog.cache import tools_digest
 from ..catalog.sources import Source
 from ..emit.identifiers import package_name, project_name
 from ..errors import CatalogError
@@ -73,7 +74,7 @@ def _up_to_date(package: str, source: Source, standalone: bool) -> Outcome | Non
         last.inputs is not None
         and (cache.PROJECT_MARKER in last.digests) == standalone
         and last.inputs == cache.inputs_digest(source)
-        and last.tools == cache.tools_digest()
+        and last.tools == tools_digest()
         and all(last.intact(package, path) is not None for path in last.digests)
     ):
         path = os.fspath(source.path)

@@ -7,18 +7,15 @@ cache is not, and losing it costs only time.
 from __future__ import annotations
 
 import contextlib
-import functools
 import json
 import os
-import sys
-from collections.abc import Iterable, Iterator
-from hashlib import blake2b
+from collections.abc import Iterable
 from typing import NamedTuple
 
+from ..catalog.cache import digest
 from ..catalog.sources import Source
 from ..errors import CatalogError
 from ..ir.diagnostics import Diagnostic
-from ..version import VERSION
 
 PATH = "__pycache__/plasmkit-build.cache"
 _VERSION = 1
@@ -70,10 +67,6 @@ def _header(body: bytes) -> bytes:
     return f"{_VERSION} {digest(body)}\n".encode()
 
 
-def digest(data: bytes) -> str:
-    return blake2b(data, digest_size=16).hexdigest()
-
-
 def inputs_digest(source: Source) -> str | None:
     """Covers a catalog's files, and their paths, which its warnings quote.
 
@@ -87,36 +80,6 @@ def inputs_digest(source: Source) -> str | None:
     except OSError:
         return None
     return digest(ascii(parts).encode())
-
-
-@functools.cache
-def tools_digest() -> str:
-    """Covers Python, our source and templates, and every installed package's version."""
-    ours = sorted(_stamps(os.path.dirname(os.path.dirname(__file__))))
-    return digest(ascii([sys.version, VERSION, ours, list(_installed())]).encode())
-
-
-def _stamps(folder: str) -> Iterator[tuple[str, int, int, int]]:
-    # The change time catches an edit that keeps the size and the modification time.
-    with os.scandir(folder) as entries:
-        for entry in entries:
-            if entry.name == "__pycache__" or entry.name.startswith("."):
-                continue
-            if entry.is_dir():
-                yield from _stamps(entry.path)
-            else:
-                stat = entry.stat()
-                yield entry.name, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
-
-
-def _installed() -> Iterator[str]:
-    """A `.dist-info` folder's name holds the version, and listing costs next to nothing."""
-    for folder in sys.path:
-        try:
-            names = os.listdir(folder or ".")
-        except OSError:
-            continue
-        yield from sorted(n for n in names if n.endswith((".dist-info", ".egg-info")))
 
 
 STAGE, BACKUP = ".plasmkit-stage-", ".plasmkit-backup-"

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING, NamedTuple
 
-from ..catalog.compiler import load
+from ..catalog.cache import stored
 from ..catalog.names_check import unapplied_names
 from ..catalog.sources import Source
 from ..errors import ProgramError
@@ -28,7 +28,11 @@ class Checked(NamedTuple):
 
 def check(source: Source) -> Checked:
     """Programs are checked once the rest of the catalog is sound, each to its first fault."""
-    catalog, diagnostics = load(source)
+    diagnostics: list[Diagnostic] = []
+    if (catalog := stored(source)) is None:
+        from ..catalog.compiler import load  # slow to import
+
+        catalog, diagnostics = load(source)
     if edited := unapplied_names(source):
         return Checked(None, {}, diagnostics + edited)
     if catalog is None or not catalog["programs"]:

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
+from ..catalog.cache import digest, tools_digest
 from ..catalog.sources import Source
 from ..emit.metadata import read_metadata
 from ..emit.package import emit_package
@@ -30,7 +31,7 @@ def rebuild(
     progress: Callable[[str], None],
 ) -> Iterator[Outcome]:
     """One outcome for each source, in order. `sources` is keyed by package path."""
-    tools = cache.tools_digest()
+    tools = tools_digest()
     jobs = [
         functools.partial(generate, s, p, tools, standalone) for p, s in sources.items()
     ]
@@ -67,9 +68,9 @@ def _inspect(package: str, generated: Generated) -> Changes:
 def _install(package: str, generated: Generated) -> Changes:
     # If the package is a link, it is the folder behind it that is replaced.
     target = Path(os.path.realpath(package))
-    digests = {path: cache.digest(data) for path, data in generated.files.items()}
+    digests = {path: digest(data) for path, data in generated.files.items()}
     record = cache.Cache(
-        cache.tools_digest(),
+        tools_digest(),
         generated.inputs,
         digests,
         generated.recipes,

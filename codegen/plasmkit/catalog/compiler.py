@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import takewhile
 from pathlib import Path
 from textwrap import dedent
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..ir.diagnostics import Diagnostic
-from ..values.documents import dumps, loads
 from .auth import (
     check_oauth,
     default_url,
@@ -22,10 +23,10 @@ from .auth import (
 )
 from .capabilities import lower_capabilities
 from .context import Context, check_identities
-from .documents import File, Map
+from .documents import File, Map, Seq
 from .entities import complete_entities, lower_entities, lower_shapes
 from .migration import catalog_hash
-from .reader import read, read_text
+from .reader import read, read_text, unplaced
 from .relations import lower_relations
 from .replies import lower_replies
 from .report import Report
@@ -37,6 +38,7 @@ from .webhooks import lower_webhooks
 if TYPE_CHECKING:
     from ..ir.catalog import Catalog, SavedProgram
 
+_NESTED = frozenset({dict, list, tuple, Map, Seq})
 _HINTS = ("entry_id", "registry_aliases", "oauth", "data_classes", "workflow_identity")
 
 
@@ -53,33 +55,61 @@ def load(source: Source) -> Compiled:
     The IR is plain JSON values, and is the same wherever the catalog lies. Saved
     programs are read into it, but not checked.
     """
+    with _without_collector():
+        report = _report_for(source.id, str(source.path))
+        programs = read_programs(source, report)
+        documents = validate(*assemble(source, report), report)
+        return _compile(source.id, *documents, programs, report)
+
+
+def load_values(id: str, domain: dict[str, Any], mappings: dict[str, Any]) -> Compiled:
+    """The same as `load` of a folder called `id` whose two files hold these JSON values.
+
+    The diagnostics have no places, so several errors may count as one.
+    """
+    with _without_collector():
+        report = _report_for(id, "")
+        documents = validate(
+            unplaced(domain, report), unplaced(mappings, report), report
+        )
+        return _compile(id, *documents, {}, report)
+
+
+@contextmanager
+def _without_collector() -> Iterator[None]:
     # A compile only accumulates objects, and the collector's passes over them would
     # take nearly half the time for a large catalog.
     collecting = gc.isenabled()
     gc.disable()
     try:
-        return _compile(source)
+        yield
     finally:
         if collecting:
             gc.enable()
 
 
-def _compile(source: Source) -> Compiled:
+def _report_for(id: str, path: str) -> Report:
     report = Report()
-    if not source.id or not source.id.isprintable():
-        message = f"the catalog's name, {source.id!r}, is not printable text"
-        report.add(
-            "unreadable-file", File(str(source.path)).start, message, "rename it"
-        )
-    programs = read_programs(source, report)
-    domain, mappings = validate(*assemble(source, report), report)
+    if not id or not id.isprintable():
+        message = f"the catalog's name, {id!r}, is not printable text"
+        report.add("unreadable-file", File(path).start, message, "rename it")
+    return report
+
+
+def _compile(
+    id: str,
+    domain: Map | None,
+    mappings: Map | None,
+    programs: dict[str, SavedProgram],
+    report: Report,
+) -> Compiled:
     if domain is None:
         return Compiled(None, report.sorted())
     if mappings is None:
         mappings = Map(domain.at)
         mappings.dropped = domain.map("capabilities").keys()
     context = Context(domain, mappings, report)
-    lowered = _lower(source.id, context, programs)
+    lowered = _lower(id, context, programs)
     context.schemas.report(report)
     if report.failed:
         return Compiled(None, report.sorted())
@@ -88,9 +118,18 @@ def _compile(source: Source) -> Compiled:
         "x-class-names"
     ):  # No stored session depends on these.
         lowered["class_names"] = dict(class_names)
-    # Through JSON, so that nothing is shared or still carries its place.
-    catalog: Catalog = loads(dumps(context.schemas.complete(lowered)))
-    return Compiled(catalog, report.sorted())
+    return Compiled(_plain(context.schemas.complete(lowered)), report.sorted())
+
+
+def _plain(value: Any) -> Any:
+    """A copy of a map or list in which nothing is shared or still carries its place."""
+    if not isinstance(value, dict):
+        return [_plain(each) if type(each) in _NESTED else each for each in value]
+    copy = {**value}
+    for key, each in value.items():
+        if type(each) in _NESTED:
+            copy[key] = _plain(each)
+    return copy
 
 
 def _lower(id: str, context: Context, programs: dict[str, SavedProgram]) -> Catalog:

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 import yaml
 
+from ..values.documents import dumps
 from ..values.numbers import parse_float
 from . import documents
 from .documents import File, Map, Place, Seq
@@ -80,6 +81,63 @@ def read_text(path: Path, report: Report) -> str | None:
     except _Refused as refusal:
         report.add(*refusal.args)
         return None
+
+
+def unplaced(document: dict[str, Any], report: Report) -> Map | None:
+    """What `read` gives for a file that holds these JSON values, but with no places."""
+    try:
+        node: Map = _converted(document, 1)
+    except _Refused as refusal:
+        report.add(*refusal.args)
+        return None
+    return node
+
+
+_NOWHERE = File("").start
+_AS_THEY_ARE = frozenset({str, bool, type(None)})
+
+
+class _NoPlaces(dict[str, tuple[Place, Place]]):
+    """The `places` of a map that was not read from a file, made when asked for."""
+
+    __slots__ = ("values_by_key",)
+    values_by_key: dict[str, Any]
+
+    def __missing__(self, key: str) -> tuple[Place, Place]:
+        return _no_place(key), _no_place(self.values_by_key[key])
+
+
+def _no_place(value: Any) -> Place:
+    if isinstance(value, dict | list):
+        return _NOWHERE
+    return _NOWHERE[0], 0, 1, str(value) if isinstance(value, str) else dumps(value)
+
+
+def _converted(value: Any, depth: int) -> Any:
+    if isinstance(value, str):
+        return str(value)
+    if isinstance(value, float) and not math.isfinite(value):
+        raise _Refused("not-json", _NOWHERE, "JSON has only finite numbers")
+    if isinstance(value, int) and len(str(value)) > documents.MAX_INTEGER_DIGITS:
+        raise _Refused("limit-exceeded", _NOWHERE, "an integer is too long")
+    if not isinstance(value, (dict, list)):
+        return value
+    if depth > documents.MAX_DEPTH:
+        raise _Refused("limit-exceeded", _NOWHERE, "maps and lists nest too deeply")
+    if isinstance(value, list):
+        seq = Seq()
+        seq += [_converted(each, depth + 1) for each in value]
+        seq.places = [*map(_no_place, value)]
+        return seq
+    node = Map(_NOWHERE)
+    node.places = places = _NoPlaces()
+    places.values_by_key = value
+    for key, each in value.items():
+        if type(key) is not str:
+            key = _no_place(key)[3]
+            places[key] = _no_place(key), _no_place(each)
+        node[key] = each if type(each) in _AS_THEY_ARE else _converted(each, depth + 1)
+    return node
 
 
 def _refuse_early(file: File) -> None:

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
-import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..builder.cache import digest, inputs_digest, tools_digest
+from ..builder.cache import inputs_digest
+from ..catalog.cache import digest, read_entry, write_entry
 from ..catalog.sources import Source, find
 from ..errors import CatalogError
 from ..values.documents import dumps, loads
@@ -71,22 +70,12 @@ class CatalogCache(Mapping[str, "Catalog"]):
 def _compiled(source: Source, cache: Path) -> bytes:
     path = cache / f"{digest(os.fsencode(source.path.absolute()))}.json"
     inputs = inputs_digest(source)
-
-    def header(text: bytes) -> bytes:
-        return f"{tools_digest()} {inputs} {digest(text)}".encode()
-
-    with contextlib.suppress(OSError):
-        stored, _, text = path.read_bytes().partition(b"\n")
-        if stored == header(text):
-            return text
+    if inputs is not None and (text := read_entry(path, inputs)) is not None:
+        return text
     text = _compile(source)
     # A file that was saved during the compile would be cached under the wrong inputs.
     if inputs is not None and inputs == inputs_digest(source):
-        with contextlib.suppress(OSError):  # Losing the cache costs only time.
-            cache.mkdir(exist_ok=True)
-            with tempfile.NamedTemporaryFile(dir=cache, delete=False) as file:
-                file.write(header(text) + b"\n" + text)
-            os.replace(file.name, path)
+        write_entry(path, inputs, text)
     return text
 
 

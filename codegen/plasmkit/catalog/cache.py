@@ -1,0 +1,119 @@
+"""Keeps compiled catalogs on disk, so that the same files are not compiled twice.
+
+An entry holds only for the installation that wrote it, and losing one costs only time.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import marshal
+import os
+import sys
+from collections.abc import Iterator, Mapping
+from hashlib import blake2b
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..values.documents import dumps, loads
+from ..version import VERSION
+from .sources import Source
+
+if TYPE_CHECKING:
+    from ..ir.catalog import Catalog
+
+PATH = "__pycache__/plasmkit-catalog.cache"
+"""Where, in a catalog's folder, an import leaves what it compiled."""
+MIN_CHARACTERS = 200_000
+"""A smaller catalog compiles too quickly to be worth a file in its folder."""
+
+
+def store(folder: Path, files: Mapping[str, str], catalog: Catalog) -> None:
+    """Save what a folder with just these files compiles to, with no diagnostic."""
+    if sum(map(len, files.values())) < MIN_CHARACTERS:
+        return
+    digests = {name: digest(text.encode()) for name, text in files.items()}
+    try:
+        body = marshal.dumps(catalog)  # It takes a fraction of JSON's time.
+    except ValueError:  # An `ExactNumber`
+        body = marshal.dumps(dumps(catalog))
+    write_entry(folder / PATH, _key(catalog["id"], digests), body)
+
+
+def stored(source: Source) -> Catalog | None:
+    """What `store` saved, if the catalog's files are still the same."""
+    if not os.path.isfile(path := source.path / PATH):
+        return None
+    try:
+        digests = {
+            file.relative_to(source.path).as_posix(): digest(file.read_bytes())
+            for file in source.files
+        }
+    except OSError:
+        return None
+    if (body := read_entry(path, _key(source.id, digests))) is None:
+        return None
+    value = marshal.loads(body)
+    catalog: Catalog = loads(value) if isinstance(value, str) else value
+    return catalog
+
+
+def _key(id: str, digests: Mapping[str, str]) -> str:
+    return digest(ascii([id, sorted(digests.items())]).encode())
+
+
+def read_entry(path: Path, key: str) -> bytes | None:
+    """None if the file is missing or damaged, or is for another key or installation."""
+    try:
+        with path.open("rb") as file:
+            header, body = file.readline(), file.read()
+    except OSError:
+        return None
+    return body if header == _header(key, body) else None
+
+
+def write_entry(path: Path, key: str, body: bytes) -> None:
+    """Saves it if it can. A torn write fails the checksum, so it needs no care."""
+    with contextlib.suppress(OSError):
+        path.parent.mkdir(exist_ok=True)
+        path.unlink(missing_ok=True)  # If it is a link, leave what it leads to.
+        with path.open("xb") as file:
+            file.writelines((_header(key, body), body))
+
+
+def _header(key: str, body: bytes) -> bytes:
+    return f"{tools_digest()} {key} {digest(body)}\n".encode()
+
+
+def digest(data: bytes) -> str:
+    return blake2b(data, digest_size=16).hexdigest()
+
+
+@functools.cache
+def tools_digest() -> str:
+    """Covers Python, our source and templates, and every installed package's version."""
+    ours = sorted(_stamps(os.path.dirname(os.path.dirname(__file__))))
+    return digest(ascii([sys.version, VERSION, ours, list(_installed())]).encode())
+
+
+def _stamps(folder: str) -> Iterator[tuple[str, int, int, int]]:
+    # The change time catches an edit that keeps the size and the modification time.
+    with os.scandir(folder) as entries:
+        for entry in entries:
+            if entry.name == "__pycache__" or entry.name.startswith("."):
+                continue
+            if entry.is_dir():
+                yield from _stamps(entry.path)
+            else:
+                stat = entry.stat()
+                yield entry.name, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
+
+
+def _installed() -> Iterator[str]:
+    """A `.dist-info` folder's name holds the version, and listing costs next to nothing."""
+    for folder in sys.path:
+        try:
+            names = os.listdir(folder or ".")
+        except OSError:
+            continue
+        yield from sorted(n for n in names if n.endswith((".dist-info", ".egg-info")))
