@@ -46,13 +46,15 @@ def as_list(value: object) -> list[Any]:
 
 
 def as_text(value: object) -> str:
+    if value is None:
+        return ""
     if isinstance(value, bool):
         return str(value).lower()
-    return str(value) if isinstance(value, str | int | float) else ""
+    return str(value) if isinstance(value, (str, int, float)) else ""
 
 
 def is_true(value: object) -> bool:
-    return as_text(value).lower() == "true"
+    return value is True or (isinstance(value, str) and value.lower() == "true")
 
 
 def compact(node: Node) -> Node:
@@ -164,6 +166,7 @@ class Document:
         self.warnings: dict[str, None] = {}
         self._files: dict[str, Node | str] = {self.url: self.root}
         """By URL: a file's content, or why it cannot be had."""
+        self._resolved: dict[str, tuple[Target, Any]] = {}
         self.is_swagger = self._recognise()
 
     def warn(self, message: str) -> None:
@@ -201,6 +204,11 @@ class Document:
 
     def resolve(self, reference: str) -> tuple[Target, Any]:
         """Where a reference leads and what is there, which is None after a warning."""
+        if reference not in self._resolved:
+            self._resolved[reference] = self._find(reference)
+        return self._resolved[reference]
+
+    def _find(self, reference: str) -> tuple[Target, Any]:
         file, _, pointer = reference.partition("#")
         steps = tuple(
             step.replace("~1", "/").replace("~0", "~")

@@ -11,6 +11,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from itertools import chain
 from pathlib import PurePosixPath
 from typing import Any
@@ -48,6 +49,15 @@ _TEXT_FORMATS = ("date", "date-time", "uuid", "binary", "byte", "uri")
 _FORMATS = {"url": "uri", "base64": "byte", "decimal128": "decimal"}
 _COUNTS = [m + n for m in ("min", "max") for n in ("Length", "Items", "Properties")]
 _FLAGS = ("nullable", "readOnly", "writeOnly", "uniqueItems", "deprecated")
+_CONTENT = {"contentMediaType", "contentEncoding"}
+_BOUNDS = {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", *_COUNTS}
+_RESTRICTIONS = {"enum", "const", "x-nullable", "pattern", "default", *_FLAGS[1:], *_BOUNDS}
+_NESTING = {
+    *("properties", "patternProperties", "required", "items", "prefixItems", "allOf"),
+    *("then", "else", "dependentSchemas", "discriminator", *_FURTHER, *UNIONS),
+}
+_SIGNED = re.compile("[-+][0-9]+")
+_COMBINING = {"$ref", "allOf", *UNIONS}
 _NARROWER = "integer", "number"
 _KINDS = {str: "string", bool: "boolean", int: "integer", float: "number"}
 
@@ -104,6 +114,8 @@ class Schemas:
                     del schema["type"]  # No value could be both, so it is a slip.
         elif raw.keys() & {"$recursiveRef", "$dynamicRef"} and place[0] in self.named:
             schema = {"$ref": place[0]} | schema
+        if raw.keys().isdisjoint(_NESTING) and schema.get("type") != "array":
+            return schema
         schema |= self._members(raw, place, depth)
         items = raw.get("items")
         prefix = raw.get("prefixItems", items)
@@ -150,6 +162,8 @@ class Schemas:
         """A schema, and all that it builds on."""
         found = [schema]
         for each in found:
+            if each.keys().isdisjoint(_COMBINING):
+                continue
             options = [option for key in UNIONS for option in each.get(key, ())]
             solid = [option for option in options if option.get("type") != "null"]
             inner = each.get("allOf", []) + solid * (len(solid) == 1)
@@ -177,7 +191,8 @@ class Schemas:
         """The named schemas that some schemas lead to, in order of name."""
         found, waiting = {}, list(schemas)
         while waiting:
-            waiting += _children(schema := waiting.pop())
+            if not (schema := waiting.pop()).keys().isdisjoint(_NESTING):
+                waiting += _children(schema)
             if (name := schema.get("$ref")) and name not in found:
                 found[name] = self.named[name]
                 waiting.append(found[name])
@@ -195,7 +210,7 @@ class Schemas:
                     own = self.read(each, (*place, name), depth + 1)
                     members[name] = any_of([members.get(name, own), own])
         for name in members:
-            if re.fullmatch("[-+][0-9]+", name):  # Python would have `n_1` and `n_1_2`.
+            if _SIGNED.fullmatch(name):  # Python would have `n_1` and `n_1_2`.
                 members[name] = members[name] | {"x-name": plain(name)}
         if members:
             schema["properties"] = members
@@ -379,19 +394,16 @@ def _tags(raw: Node, member: str) -> list[Any]:
 
 def _keywords(raw: Node) -> Node:
     """Those that hold no other schema. To leave out a faulty one only loosens the type."""
-    named = [
-        "null" if t is None else as_text(t).lower() for t in as_list(raw.get("type"))
-    ]
-    known = [_TYPES[name] for name in named if name in _TYPES]
-    types = list(dict.fromkeys(type for type, _ in known))
-    schema: Node = {"type": types[0] if len(types) == 1 else types} if types else {}
-    format = _format(raw) or (known[0][1] if known else "")
-    if format in _TEXT_FORMATS and not types:
-        schema = {"type": "string", "format": format}
-    elif format and ("string" in types or (format == "decimal" and "number" in types)):
-        schema["format"] = format
-    if description := prose(raw.get("description")):
+    type, format = raw.get("type"), raw.get("format")
+    if isinstance(type, str) and raw.keys().isdisjoint(_CONTENT):
+        types, usual = _simply_typed(type, as_text(format))
+        schema = usual.copy()
+    else:
+        types, schema = _typed(raw)
+    if "description" in raw and (description := prose(raw["description"])):
         schema["description"] = description
+    if raw.keys().isdisjoint(_RESTRICTIONS):  # As most schemas are.
+        return schema | {"nullable": True} if is_true(raw.get("nullable")) else schema
     choices = _choices(raw, types)
     if choices[1:] and is_true(as_map(raw.get("x-ms-enum")).get("modelAsString")):
         schema["anyOf"] = [{"enum": choices}, compact({"type": schema.pop("type", "")})]
@@ -406,7 +418,28 @@ def _keywords(raw: Node) -> Node:
         schema["default"] = _as_type(default, types)
     if "pattern" in schema and as_text(raw.get("example")).isprintable():
         schema |= compact({"example": as_text(raw.get("example"))})  # For `FakeApi`.
-    return schema | _bounds(raw)
+    return schema if raw.keys().isdisjoint(_BOUNDS) else schema | _bounds(raw)
+
+
+def _typed(raw: Node) -> tuple[list[str], Node]:
+    """The JSON types that a schema names, and its `type` and `format` in our dialect."""
+    named = [
+        "null" if t is None else as_text(t).lower() for t in as_list(raw.get("type"))
+    ]
+    known = [_TYPES[name] for name in named if name in _TYPES]
+    types = list(dict.fromkeys(type for type, _ in known))
+    schema: Node = {"type": types[0] if len(types) == 1 else types} if types else {}
+    format = _format(raw) or (known[0][1] if known else "")
+    if format in _TEXT_FORMATS and not types:
+        schema = {"type": "string", "format": format}
+    elif format and ("string" in types or (format == "decimal" and "number" in types)):
+        schema["format"] = format
+    return types, schema
+
+
+@lru_cache(maxsize=1 << 10)
+def _simply_typed(type: str, format: str) -> tuple[list[str], Node]:
+    return _typed({"type": type, "format": format})
 
 
 def _format(raw: Node) -> str:
@@ -436,7 +469,7 @@ def _choices(raw: Node, types: list[str]) -> list[Any]:
     if any(isinstance(each, dict | list) for each in written):
         return []
     mended = (_as_type(each, types) for each in written)
-    return list({json.dumps(each): each for each in mended}.values())
+    return list({repr(each): each for each in mended}.values())
 
 
 def _as_type(value: Any, types: list[str]) -> Any:
@@ -454,7 +487,7 @@ def _as_type(value: Any, types: list[str]) -> Any:
 
 
 def _number(value: object) -> int | float | None:
-    value = _as_type(value, ["number"])
+    value = _as_type(value, ["number"]) if isinstance(value, str) else value
     if isinstance(value, bool) or not isinstance(value, int | float):
         return None
     if abs(value) > 2**64:  # What generators write to say that there is no bound.

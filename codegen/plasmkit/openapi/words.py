@@ -46,6 +46,7 @@ def words(name: str) -> tuple[str, ...]:
     return tuple(snake(name.replace("'s", "s")).split("_"))
 
 
+@lru_cache(maxsize=1 << 16)
 def squash(name: str) -> str:
     """The form in which two spellings of one name compare equal."""
     return "".join(words(name))
@@ -119,9 +120,14 @@ def without_html(text: str) -> str:
 
 def prose(*texts: object) -> str:
     """The first paragraph of each text, as one plain line that says nothing twice."""
+    return _prose(*[text for text in texts if isinstance(text, str)])
+
+
+@lru_cache(maxsize=1 << 14)
+def _prose(*texts: str) -> str:
     kept: list[str] = []
     for text in texts:
-        if isinstance(text, str) and (text := without_html(text)).strip():
+        if (text := without_html(text)).strip():
             paragraphs = re.split(r"\n\s*\n", _SURROGATES.sub("", text).strip())
             line = " ".join(paragraphs[0].split())
             kept = [k for k in kept if k.lower().rstrip(".") not in line.lower()]

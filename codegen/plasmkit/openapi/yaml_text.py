@@ -1,49 +1,110 @@
-"""Writes JSON as YAML that is easy to read, and that every parser takes the same way."""
+"""Writes JSON as YAML that is easy to read, and that every parser takes the same way.
+
+PyYAML's dumper takes several times as long as this over a large catalog, so it writes only
+the scalars that need escapes.
+"""
 
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 from typing import Any
 
 import yaml
 
-_TAG = "tag:yaml.org,2002:"
+_TEXT = "tag:yaml.org,2002:str"
 _MAX_LINE = 96
-# The dumper quotes what YAML 1.1 would misread. These are what 1.2, or other readers, would.
-_DOUBTFUL = re.compile(r"[-+.]?[0-9][-+._:0-9A-Fa-fox]*|[yYnN]|.*[^ -~].*", re.DOTALL)
-_scalar = yaml.representer.SafeRepresenter().represent_data
+_MAX_KEY = 128
+"""A longer key is written after `? `, since parsers limit how far they look for a colon."""
+# PyYAML's resolver knows what YAML 1.1 would misread. These are what other readers would.
+_DOUBTFUL = re.compile(r"[-+.]?[0-9][-+._:0-9A-Fa-fox]*|[yYnN]")
+_SYNTAX_AT_START = re.compile(r"""[ #,\[\]{}&*!|>'"%@`]|[-?](?: |$)|---|\.\.\.""")
+_SYNTAX_IN_BRACKETS = re.compile(r"[,?:\[\]{}]")
+_resolve = yaml.resolver.Resolver().resolve  # type: ignore[no-untyped-call]
+_represent = yaml.representer.SafeRepresenter().represent_data
 
 
 def yaml_text(document: dict[str, Any], spaced: int) -> str:
     """A blank line parts the entries of the first `spaced` levels that take several lines."""
-    node = _node(document)[0]
-    node.flow_style = False
-    for _, section in node.value:
-        if isinstance(section, yaml.MappingNode) and section.value and spaced > 1:
-            section.flow_style = False
-    text: str = yaml.serialize(
-        node, Dumper=yaml.CSafeDumper, allow_unicode=True, width=-1
-    )
+    text = _map(document, "\n", unfolded=1 + (spaced > 1))[0].removeprefix("\n") + "\n"
     indent = f"(?:  ){{0,{spaced - 1}}}"
-    return re.sub(rf"(?m)(?<=[^:]\n)(?={indent}[^\s-].*:$)", "\n", text)
+    return re.sub(rf"(?m)\n(?<=[^:]\n)(?={indent}[^\s-].*:$)", "\n\n", text)
 
 
-def _node(value: Any) -> tuple[Any, int]:
-    """With the length that it would have on one line."""
-    if isinstance(value, str):
-        style = '"' if _DOUBTFUL.fullmatch(value) else None
-        return yaml.ScalarNode(f"{_TAG}str", str(value), style=style), len(value)
-    if isinstance(value, dict):
-        pairs = [(_node(key), _node(each)) for key, each in value.items()]
-        length = sum(key[1] + each[1] + 4 for key, each in pairs)
-        members = [(key[0], each[0]) for key, each in pairs]
-        flow = length <= _MAX_LINE and not {"method", "x-route"} & value.keys()
-        node = yaml.MappingNode(f"{_TAG}map", members, flow_style=flow)
-        return node, length if flow else _MAX_LINE + 1
-    if isinstance(value, list):
-        elements = [_node(each) for each in value]
-        length = sum(each[1] + 2 for each in elements)
-        flow = length <= _MAX_LINE or not any(isinstance(e, dict | list) for e in value)
-        nodes = [each[0] for each in elements]
-        return yaml.SequenceNode(f"{_TAG}seq", nodes, flow_style=flow), length
-    return _scalar(value), len(str(value))
+def _map(value: dict[str, Any], margin: str, unfolded: int = 0) -> tuple[str, int]:
+    """Its text, and about the length that it would have on one line.
+
+    `margin` is a line break and the indentation. A text of several lines starts with it.
+    The first `unfolded` levels of maps take several lines, however short they are.
+    """
+    length, nested = 0, {}
+    for key, each in value.items():
+        if isinstance(each, str):
+            size = len(each)
+        elif isinstance(each, dict):
+            nested[key], size = _map(each, margin + "  ", unfolded and unfolded - 1)
+        elif isinstance(each, list):
+            nested[key], size = _list(each, margin)
+        else:
+            size = len(str(each))
+        length += len(str(key)) + size + 4
+    is_tall = unfolded or "method" in value or "x-route" in value
+    if length <= _MAX_LINE and not (is_tall and value):
+        pairs = [
+            f"{_bracketed(key)}: {nested.get(key) or _bracketed(each)}"
+            for key, each in value.items()
+        ]
+        return f"{{{', '.join(pairs)}}}", length
+    lines = []
+    for key, each in value.items():
+        name, text = _bare(key), nested.get(key) or _bare(each)
+        if len(name) > _MAX_KEY:
+            name = f"? {name}{margin}"
+        lines += margin, name, ":" if text[0] == "\n" else ": ", text
+    return "".join(lines), _MAX_LINE + 1
+
+
+def _list(value: list[Any], margin: str) -> tuple[str, int]:
+    """The same as `_map`. A list of scalars is one line, however long."""
+    length, nested, inner = 0, {}, margin + "  "
+    for at, each in enumerate(value):
+        if isinstance(each, dict):
+            nested[at], size = _map(each, inner)
+        elif isinstance(each, list):
+            nested[at], size = _list(each, inner)
+        else:
+            size = len(str(each))
+        length += size + 2
+    if length <= _MAX_LINE or not nested:
+        texts = [nested.get(at) or _bracketed(each) for at, each in enumerate(value)]
+        return f"[{', '.join(texts)}]", length
+    texts = [nested.get(at) or _bare(each) for at, each in enumerate(value)]
+    return "".join([f"{margin}- {text.removeprefix(inner)}" for text in texts]), length
+
+
+@lru_cache(maxsize=1 << 14, typed=True)
+def _bare(value: Any) -> str:
+    """A scalar outside brackets."""
+    if not isinstance(value, str):
+        return str(_represent(value).value)
+    if not (value.isascii() and value.isprintable()) or _DOUBTFUL.fullmatch(value):
+        node = yaml.ScalarNode(_TEXT, str(value), style='"')
+        text = yaml.serialize(node, None, yaml.CSafeDumper, allow_unicode=True, width=-1)
+        return str(text).removesuffix("\n")
+    is_syntax = ": " in value or " #" in value or value.endswith((" ", ":"))
+    if is_syntax or _SYNTAX_AT_START.match(value):
+        return _quoted(value)
+    is_text = _resolve(yaml.ScalarNode, value, (True, False)) == _TEXT
+    return value if is_text else _quoted(value)
+
+
+def _quoted(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
+
+
+@lru_cache(maxsize=1 << 14, typed=True)
+def _bracketed(value: Any) -> str:
+    """A scalar within brackets or braces, where more characters are syntax."""
+    text = _bare(value)
+    is_safe = text[0] in "'\"" or not _SYNTAX_IN_BRACKETS.search(text)
+    return text if is_safe else _quoted(text)
