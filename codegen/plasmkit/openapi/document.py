@@ -9,6 +9,7 @@ import json
 import math
 import re
 from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 from urllib.parse import unquote, urljoin, urlsplit
@@ -20,8 +21,12 @@ from ..errors import CatalogError
 Node: TypeAlias = dict[str, Any]
 Target: TypeAlias = tuple[str, tuple[str, ...]]
 """A file's URL, and the steps of a JSON pointer into it."""
+Progress: TypeAlias = Callable[[str], None]
+"""Is told of each step of a long import as it starts."""
 
 MAX_BYTES = 64 * 2**20
+LARGE_BYTES = 10**6
+"""From this size on, an import takes long enough to tell its progress."""
 MAX_FILES = 5_000
 _TIMEOUT = 30
 # Tells a reference from a name, among the values of a discriminator's `mapping`.
@@ -34,6 +39,7 @@ class Loaded(NamedTuple):
     url: str
     content: Node
     duplicates: list[str]
+    size: int
 
 
 def as_map(value: object) -> Node:
@@ -79,12 +85,14 @@ def shown(url: str) -> str:
     return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
 
 
-def load(url: str, *, redirects: bool) -> Loaded:
+def load(url: str, *, redirects: bool, progress: Progress | None = None) -> Loaded:
     name = shown(url)
     url, data = _fetch(url, redirects) if is_url(url) else (url, _read(Path(name)))
     if len(data) > MAX_BYTES:
         raise CatalogError(f"{name} is larger than {MAX_BYTES >> 20} MiB")
-    return Loaded(url, *_parse(name, data))
+    if progress and len(data) >= LARGE_BYTES:
+        progress(f"reading {Path(name).name} ({len(data) / 1e6:.1f} MB)")
+    return Loaded(url, *_parse(name, data), len(data))
 
 
 def _read(path: Path) -> bytes:
@@ -161,8 +169,10 @@ def _yaml(name: str, data: bytes) -> tuple[Node, list[str]]:
 
 
 class Document:
-    def __init__(self, place: str) -> None:
-        self.url, self.root, self.duplicates = load(address(place), redirects=True)
+    def __init__(self, place: str, progress: Progress | None = None) -> None:
+        loaded = load(address(place), redirects=True, progress=progress)
+        self.url, self.root, self.duplicates, self._size = loaded
+        self._progress = progress
         self.warnings: dict[str, None] = {}
         self._files: dict[str, Node | str] = {self.url: self.root}
         """By URL: a file's content, or why it cannot be had."""
@@ -171,6 +181,11 @@ class Document:
 
     def warn(self, message: str) -> None:
         self.warnings[message] = None
+
+    def announce(self, step: str) -> None:
+        """Tell of a step of the import, if the files read so far are large."""
+        if self._progress and self._size >= LARGE_BYTES:
+            self._progress(step)
 
     def _recognise(self) -> bool:
         name = shown(self.url)
@@ -248,10 +263,11 @@ class Document:
         if not (is_url(url) or Path(shown(url)).is_file()):
             return "names a missing file"
         try:
-            _, content, duplicates = load(url, redirects=False)
+            _, content, duplicates, size = load(url, redirects=False)
         except CatalogError as error:
             return f"cannot be read ({error})"
         self.duplicates += duplicates
+        self._size += size
         _anchor(content, url)
         return content
 

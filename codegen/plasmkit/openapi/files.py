@@ -23,6 +23,10 @@ _HEADING = (
     f"# import-format: {_FORMAT}, sha256: {{}}\n"
 )
 _SEAL = re.compile(r"#[^\n]*\n# import-format: (\d{1,9})(?:, sha256: (\w+)\n)?")
+# Each matches a key of a capability or of a mapping, with all the lines of its value.
+_OTHER_KEYS = re.compile(r"\n    (?!kind:|x-replies:|x-returns:)[a-z].*(?:\n    [- ].*)*+")
+_RETURNS = re.compile(r"(\n    x-returns:).*(?:\n    [- ].*)*+")
+_NOT_THE_ROUTE = re.compile(r"\n  (?!x-route:)[a-z].*(?:\n  [- ].*)*+")
 
 
 def sealed(text: str) -> str:
@@ -42,6 +46,11 @@ def _is_untouched(path: Path) -> bool:
             f"{path} was imported by a newer plasmkit; upgrade this one, or import with"
             " --force to overwrite it"
         )
+    return _is_sealed(text)
+
+
+def _is_sealed(text: str) -> bool:
+    seal = _SEAL.match(text)
     return seal is not None and seal[2] == _digest(text[seal.end() :])
 
 
@@ -61,7 +70,8 @@ def check_writable(directory: Path, *, force: bool) -> None:
 def earlier_capabilities(directory: Path) -> dict[str, Node] | None:
     """The capabilities that an earlier import wrote there, by their routes.
 
-    Each has its `name` too, and `is_patched` says whether the overlay mentions it.
+    Each has at least its `x-replies`, or the key `x-returns`. It has its `name` too, and
+    `is_patched` says whether the overlay mentions it.
     None if it was of the first format, whose methods gave other results.
     """
     try:
@@ -72,6 +82,12 @@ def earlier_capabilities(directory: Path) -> dict[str, Node] | None:
         return {}
     if int(seal[1]) == 1:
         return None
+    if all(map(_is_sealed, texts)):
+        # We laid these out, so the few keys that matter can be cut out before parsing.
+        section = texts[0].partition("\ncapabilities:")[2]
+        section = re.split(r"\n(?=\S)", section, maxsplit=1)[0]
+        section = _RETURNS.sub(r"\1 {}", _OTHER_KEYS.sub("", section))
+        texts = [f"capabilities:{section}", _NOT_THE_ROUTE.sub("", texts[1])]
     # The schemas come last, and are most of the file.
     texts[0] = texts[0].partition("\nx-schemas:")[0]
     domain, mappings = (as_map(reader.parse("", t.encode(), Report())) for t in texts)

@@ -12,10 +12,11 @@ from ..catalog import compiler, sources
 from ..catalog.names_check import applied_comment
 from ..errors import CatalogError
 from ..ir.diagnostics import Diagnostic
+from ..terminal import plural
 from . import names_file
 from .audit import Loss, losses, shares
 from .class_names import keep_class_names
-from .document import Document, Node, as_map
+from .document import Document, Node, Progress, as_map
 from .entities import Entities
 from .files import FILES, sealed
 from .keys import choose_keys
@@ -69,6 +70,7 @@ def convert(
     config: str | None = None,
     earlier: Mapping[str, Node] | None = None,
     names: NamesFile | None = None,
+    progress: Progress | None = None,
 ) -> Imported:
     """`place` is a path or a URL, and `earlier` the capabilities of the import before.
 
@@ -76,7 +78,7 @@ def convert(
     Raises `CatalogError` if nothing can be made of the document.
     """
     try:
-        document = Document(place)
+        document = Document(place, progress)
         for overlay in overlays:
             from .overlay import apply_overlay  # Its library is slow to import.
 
@@ -132,8 +134,10 @@ class _Import:
             if not (kept := [each for each in chosen if each.label not in left_out]):
                 label, reason = next(iter(left_out.items()))
                 raise CatalogError(f"no operation can be imported; {label}: {reason}")
+            document.announce(f"analysing {plural(len(kept), 'operation')}")
             shapes, endpoints = self._infer(kept, names := Names(entries))
             self._name(endpoints, names, owner, proposals)
+            document.announce("writing the catalog")
             webhooks = (
                 read_webhooks(document, shapes.schemas) if self._has_webhooks else {}
             )
@@ -142,6 +146,7 @@ class _Import:
             )
             texts = map(yaml_text, writer.write(webhooks), (2, 1))
             files = dict(zip(FILES, texts, strict=True))
+            document.announce("checking that it builds")
             catalog = self._compile(files, endpoints)
         if "webhooks" in catalog and (place := self._names.place_of("webhooks.unwrap")):
             raise CatalogError(
@@ -169,6 +174,7 @@ class _Import:
                     "there may be further pages that the client cannot reach by itself"
                 )
                 document.warn(f"{cause}, so these {outcome}: {labels}")
+        document.announce("comparing it with the document")
         lost = losses(document, catalog, writer.security, endpoints)
         total, told = len(chosen), (shares(endpoints), list(document.warnings))
         return Imported(

@@ -144,12 +144,11 @@ class NamesFile:
         if not added:
             return text
         end = "\r\n" if "\r\n" in text else "\n"
-        text += f"\n{_lines(added)}".replace("\n", end)
-        if reader.parse(FILE, text.encode(), Report()) is None:
+        if reader.parse(FILE, f"{text}new: line".encode(), Report()) is None:
             # It was rewritten in a style to which no line can be added.
             comments = "".join(f"{each}\n" for each in _COMMENT.findall(self.text))
             return f"{comments or _HEADING}\n{_lines({**self.entries, **added})}"
-        return text
+        return text + f"\n{_lines(added)}".replace("\n", end)
 
 
 class Names:

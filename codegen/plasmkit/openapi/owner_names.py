@@ -325,12 +325,14 @@ def _unused_keys(
         if id(node := pending.pop()) in seen:
             continue
         seen.add(id(node))
-        pairs = node.items() if isinstance(node, dict) else enumerate(as_list(node))
-        for key, value in pairs:
-            if isinstance(key, str) and key.startswith(_VENDORS) and key != SENTINEL:
+        if isinstance(node, list):
+            pending += [each for each in node if isinstance(each, (dict, list))]
+            continue
+        for key, value in as_map(node).items():
+            if key.startswith(_VENDORS) and key != SENTINEL:
                 is_used = key in used.get(id(node), ())
                 yield from _unused_members(key, value) if is_used else [key]
-            elif isinstance(value, dict | list):
+            elif isinstance(value, (dict, list)):
                 pending.append(value)
 
 

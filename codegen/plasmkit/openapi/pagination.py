@@ -82,13 +82,13 @@ class Paging:
         ]
         self.body = shapes.of(reply.schema) if reply else shapes.unknown
         self._operation = operation
-        marks = {squash(path[-1]) for path, _ in _scalars(self.body, (), 3)}
-        self.says_more = any(re.fullmatch(_SAYS_MORE, each) for each in marks)
+        marks = self.body.scalar_words(3)
+        self.says_more = any(map(re.compile(_SAYS_MORE).fullmatch, marks))
         headers = [name for each in operation.successes for name in each.headers]
         self._cursor_headers = [
             h for h in headers if re.fullmatch(_CURSOR_HEADER, squash(h))
         ]
-        counts_pages = any(re.fullmatch(_PAGE_COUNT, each) for each in marks)
+        counts_pages = any(map(re.compile(_PAGE_COUNT).fullmatch, marks))
         self.page = self.named(_PAGE, *["pg?"] * counts_pages)
         if self.page and self.page.shape.kind == "string":
             is_name = (
@@ -139,7 +139,8 @@ class Paging:
 
     def named(self, *patterns: str) -> Input | None:
         """The input that fits the earliest pattern."""
-        fitting = (i for p in patterns for i in self.inputs if re.fullmatch(p, i.word))
+        compiled = map(re.compile, patterns)
+        fitting = (i for p in compiled for i in self.inputs if p.fullmatch(i.word))
         return next(fitting, None)
 
     def _offset(self) -> Input | None:
@@ -437,7 +438,7 @@ def _scalars(
     for name, member in shape.members.items():
         if member.is_record and depth > 1:
             yield from _scalars(member, (*path, name), depth - 1)
-        elif member.kind in (*SCALARS, "", "mixed") and not (path and "." in name):
+        elif member.may_be_scalar and not (path and "." in name):
             yield (*path, name), member
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 from collections.abc import Sequence
 from typing import TypeAlias
 
@@ -123,8 +124,13 @@ def route_of_path(path: str, collections: Sequence[str | None] = ()) -> Route:
 
 def telling(route: Route) -> list[tuple[str, ...]]:
     """The words of each step that says something: no variable, version or `api`."""
-    steps = (words(step) for step in route if not NOISE.fullmatch(step.lower()))
-    return [tuple(_SELF.get(word, word) for word in step) for step in steps if step]
+    return [*filter(None, map(_telling_words, route))]
+
+
+@lru_cache(maxsize=1 << 14)
+def _telling_words(step: str) -> tuple[str, ...]:
+    own = () if NOISE.fullmatch(step.lower()) else words(step)
+    return tuple(_SELF.get(word, word) for word in own)
 
 
 def subject(route: Route) -> tuple[str, ...]:

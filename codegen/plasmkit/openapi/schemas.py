@@ -52,12 +52,12 @@ _FLAGS = ("nullable", "readOnly", "writeOnly", "uniqueItems", "deprecated")
 _CONTENT = {"contentMediaType", "contentEncoding"}
 _BOUNDS = {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", *_COUNTS}
 _RESTRICTIONS = {"enum", "const", "x-nullable", "pattern", "default", *_FLAGS[1:], *_BOUNDS}
-_NESTING = {
+NESTING = {
     *("properties", "patternProperties", "required", "items", "prefixItems", "allOf"),
     *("then", "else", "dependentSchemas", "discriminator", *_FURTHER, *UNIONS),
 }
 _SIGNED = re.compile("[-+][0-9]+")
-_COMBINING = {"$ref", "allOf", *UNIONS}
+COMBINING = {"$ref", "allOf", *UNIONS}
 _NARROWER = "integer", "number"
 _KINDS = {str: "string", bool: "boolean", int: "integer", float: "number"}
 
@@ -114,7 +114,7 @@ class Schemas:
                     del schema["type"]  # No value could be both, so it is a slip.
         elif raw.keys() & {"$recursiveRef", "$dynamicRef"} and place[0] in self.named:
             schema = {"$ref": place[0]} | schema
-        if raw.keys().isdisjoint(_NESTING) and schema.get("type") != "array":
+        if raw.keys().isdisjoint(NESTING) and schema.get("type") != "array":
             return schema
         schema |= self._members(raw, place, depth)
         items = raw.get("items")
@@ -162,7 +162,7 @@ class Schemas:
         """A schema, and all that it builds on."""
         found = [schema]
         for each in found:
-            if each.keys().isdisjoint(_COMBINING):
+            if each.keys().isdisjoint(COMBINING):
                 continue
             options = [option for key in UNIONS for option in each.get(key, ())]
             solid = [option for option in options if option.get("type") != "null"]
@@ -191,7 +191,7 @@ class Schemas:
         """The named schemas that some schemas lead to, in order of name."""
         found, waiting = {}, list(schemas)
         while waiting:
-            if not (schema := waiting.pop()).keys().isdisjoint(_NESTING):
+            if not (schema := waiting.pop()).keys().isdisjoint(NESTING):
                 waiting += _children(schema)
             if (name := schema.get("$ref")) and name not in found:
                 found[name] = self.named[name]

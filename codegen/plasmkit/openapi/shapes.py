@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 from ..ir import graph
 from ..json_schema import Problem, Resolver
 from .document import Node
-from .schemas import Schemas
+from .schemas import NESTING, Schemas
+from .words import squash
 
 if TYPE_CHECKING:
     from ..ir.types import Member, ValueType
@@ -28,6 +29,9 @@ class Shapes:
         self.types = self._resolver.types
         # Each schema is kept with its shape, so that no other can take its id.
         self._known: dict[int, tuple[Node, Shape]] = {}
+        self._flat: dict[str, Shape] = {}
+        """By its text, the shape of each schema that holds no other, such as a `$ref`."""
+        self._members: dict[int, Shape] = {}
         self.unknown = Shape(self, graph.ANY)
 
     def _on_problem(self, problem: Problem) -> None:
@@ -53,12 +57,27 @@ class Shapes:
 
     def of(self, schema: Node) -> Shape:
         if id(schema) not in self._known:
-            type = self._resolver.lower(schema, [f"#{len(self._known)}"])
-            parts = self.schemas.parts(schema)
-            default = next((p["default"] for p in parts if "default" in p), None)
-            about = next((p["description"] for p in parts if "description" in p), "")
-            self._known[id(schema)] = schema, Shape(self, type, about, default)
+            if not schema.keys().isdisjoint(NESTING):
+                shape = self._lower(schema)
+            elif (text := repr(schema)) in self._flat:
+                shape = self._flat[text]
+            else:
+                shape = self._flat[text] = self._lower(schema)
+            self._known[id(schema)] = schema, shape
         return self._known[id(schema)][1]
+
+    def of_member(self, member: Member) -> Shape:
+        if id(member) not in self._members:
+            about, default = member["description"], member.get("default")
+            self._members[id(member)] = Shape(self, member["type"], about, default)
+        return self._members[id(member)]
+
+    def _lower(self, schema: Node) -> Shape:
+        type = self._resolver.lower(schema, [f"#{len(self._known)}"])
+        parts = self.schemas.parts(schema)
+        default = next((p["default"] for p in parts if "default" in p), None)
+        about = next((p["description"] for p in parts if "description" in p), "")
+        return Shape(self, type, about, default)
 
 
 class Shape:
@@ -74,6 +93,7 @@ class Shape:
     ) -> None:
         self._shapes, self._types = shapes, shapes.types
         self.type, self.default = type, default
+        self._scalar_words: dict[tuple[int, bool], set[str]] = {}
         self.nullable = bool(type.get("nullable"))
         choices = graph.alternatives(type, self._types)
         options = [graph.resolve(each, self._types) for each in choices]
@@ -134,6 +154,22 @@ class Shape:
             return Shape(self._shapes, self._first["items"])
         return self._shapes.unknown
 
+    @property
+    def may_be_scalar(self) -> bool:
+        return self.kind in (*SCALARS, "", "mixed")
+
+    def scalar_words(self, depth: int, *, nested: bool = False) -> set[str]:
+        """The squashed names of the scalars within so many levels of records."""
+        if (depth, nested) not in self._scalar_words:
+            found = set()
+            for name, member in self.members.items():
+                if member.is_record and depth > 1:
+                    found |= member.scalar_words(depth - 1, nested=True)
+                elif member.may_be_scalar and not (nested and "." in name):
+                    found.add(squash(name))
+            self._scalar_words[depth, nested] = found
+        return self._scalar_words[depth, nested]
+
     def at(self, path: Iterable[str]) -> Shape:
         """The member at a key path, which is unknown if it is not declared."""
         shape = self
@@ -151,12 +187,7 @@ class Shape:
 
     @cached_property
     def members(self) -> dict[str, Shape]:
-        return {
-            name: Shape(
-                self._shapes, each["type"], each["description"], each.get("default")
-            )
-            for name, each in self.declared.items()
-        }
+        return {n: self._shapes.of_member(each) for n, each in self.declared.items()}
 
     @cached_property
     def required(self) -> set[str]:

@@ -4,16 +4,21 @@ from __future__ import annotations
 
 import re
 from collections import Counter
+from collections.abc import Container, Iterator, Mapping
 from typing import NamedTuple
+from urllib.parse import quote
 
 from .document import Document, Node, as_list, as_map, as_text
+from .names_file import SCHEMA, type_key
 from .operations import TOKEN, format_of
-from .schemas import Schemas
+from .schemas import COMBINING, Schemas
 from .words import pascal, squash, words
 
 _EVENT_HEADER = re.compile(r"(?i)(.*-)?(event(-?(type|name|key))?|topic)")
 # W3C WebSub's header, and the form of it that names its algorithm.
 _HUB_HEADERS = {"x-hub-signature-256": "sha256", "x-hub-signature": "sha1"}
+
+_OF_A_MEMBER = ("description", "nullable", "readOnly", "writeOnly", "deprecated", "default", "x-name")
 
 
 class _Event(NamedTuple):
@@ -64,6 +69,48 @@ def read_webhooks(document: Document, schemas: Schemas) -> Node:
             names_of = fixed
     types = {name: each.schema for name, each in zip(names_of, events, strict=True)}
     return node | {"events": types}
+
+
+def share_repeats(schemas: Mapping[str, Node], kept: Container[str]) -> None:
+    """Replace each inline object that repeats another with a `$ref` to that one.
+
+    Events tend to spell out the same user or issue hundreds of times, and each copy would
+    be a class. One that has a line in `names.yaml`, whose keys are `kept`, stays a class.
+    """
+    first: dict[str, tuple[Node, str]] = {}
+
+    def visit(schema: Node, pointer: str, key: str, only_kept: bool) -> None:
+        for steps, word, inner in _inner(schema):
+            own_key = type_key(key, word)
+            if "properties" in inner:
+                if only_kept and own_key not in kept:
+                    continue
+                home, at = first.setdefault(repr(inner), (inner, pointer + steps))
+                if home is not inner and own_key not in kept:
+                    beside = {k: inner[k] for k in _OF_A_MEMBER if k in inner}
+                    inner.clear()
+                    inner |= {"$ref": at} | beside
+            visit(inner, pointer + steps, own_key, only_kept)
+
+    for only_kept in True, False:  # A new event refers to the classes that exist.
+        for name, schema in schemas.items():
+            visit(schema, f"#/x-schemas/{_step(name)}", SCHEMA + name, only_kept)
+
+
+def _inner(schema: Node) -> Iterator[tuple[str, str, Node]]:
+    """The members or elements that may hold objects, with their pointer's steps and a word.
+
+    A schema that combines others has none, since its classes are not named by place alone.
+    """
+    if schema.keys().isdisjoint(COMBINING):
+        members = schema.get("properties", {}).items()
+        found = [(f"/properties/{_step(n)}", n, s) for n, s in members if "properties" in s or "items" in s]
+        found += [("/items", "item", schema["items"])] if "items" in schema else []
+        yield from (each for each in found if each[2].keys().isdisjoint(COMBINING))
+
+
+def _step(name: str) -> str:
+    return quote(name.replace("~", "~0").replace("/", "~1"), safe="")
 
 
 def _event(

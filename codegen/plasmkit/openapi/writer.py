@@ -15,6 +15,7 @@ from .requests import Request
 from .security import Security
 from .servers import Servers
 from .shapes import SCALARS, Shapes
+from .webhooks import share_repeats
 from .words import plain, words
 
 _MAY_TAKE_A_KEY = ("get", "update", "delete", "action")
@@ -77,10 +78,16 @@ class Writer:
                 domain[key] = _take_commonest(nodes, key)
         domain |= {"entities": entities, "capabilities": capabilities}
         domain |= compact({"values": dict(sorted(self._references.values.items()))})
-        domain |= compact({"x-webhooks": webhooks})
         slots = list(_schema_slots(domain))
         roots = [{"$ref": n} for each in entities.values() for n in each["x-shapes"]]
         named = self._shapes.schemas.reached(roots + [node[key] for node, key in slots])
+        if events := webhooks.get("events"):
+            domain["x-webhooks"] = webhooks
+            slots += ((events, name) for name in events)
+            of_events = self._shapes.schemas.reached(events.values())
+            own = {name: of_events[name] for name in of_events if name not in named}
+            share_repeats(own, self._names.kept)
+            named = dict(sorted((named | own).items()))
         for node, key in slots:
             node[key] = _short(node[key])
         return domain | compact({"x-schemas": self._with_names(named)}), mappings
@@ -283,9 +290,7 @@ def _take_commonest(nodes: Node, key: str) -> Any:
 
 
 def _schema_slots(domain: Node) -> Iterator[tuple[Node, str]]:
-    """Each map and key at which the domain has a schema, but for `x-schemas`."""
-    events = domain.get("x-webhooks", {}).get("events", {})
-    yield from ((events, name) for name in events)
+    """Each map and key at which the domain has a schema, but for `x-schemas` and webhooks."""
     nodes = [domain, *domain["capabilities"].values()]
     for each in domain["capabilities"].values():
         nodes += each.get("parameters", []) + each.get("x-replies", [])

@@ -76,6 +76,7 @@ def run(args: argparse.Namespace) -> int:
         config=args.config,
         earlier=earlier,
         names=names,
+        progress=lambda step: console.note(f"plasmkit: {_printable(step)}"),
     )
     if earlier is None:
         imported.warnings.append(
