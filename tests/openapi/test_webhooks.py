@@ -248,3 +248,33 @@ def test_a_standalone_package_unwraps_beside_the_apis_own_resource(imported):
         assert subprocess.run([sys.executable, "-m", *tool, file]).returncode == 0
     for command in ("docs", "orchard"), ("diff", "orchard", "orchard"):
         assert api.project.run(*command).status == 0
+
+
+def test_events_share_the_class_of_an_object_that_they_repeat(imported):
+    potter = obj("name", name=TEXT, kiln=obj(heat=INT)) | {"nullable": True}
+
+    def events(*names, **others):
+        bodies = dict.fromkeys(names, potter) | others
+        hooks = {
+            name: hook(obj("type", type={"const": name}, **{"by/~%": array(each)}))
+            for name, each in bodies.items()
+        }
+        return document({"GET /pots": op(obj(id=INT))}, webhooks=hooks)
+
+    def classes(api, *names):
+        unwrap = api.client().webhooks.unsafe_unwrap
+        by = {"by/~%": [{"name": "Ann", "kiln": {"heat": 900}}, None]}
+        found = [unwrap(json.dumps({"type": name} | by), {}).by for name in names]
+        assert [(each[0].kiln.heat, each[1]) for each in found] == [(900, None)] * len(
+            names
+        )
+        return [type(each[0]).__name__ for each in found]
+
+    taller = potter | {"required": ["name", "kiln"]}
+    first = imported(events("fired", "glazed", sold=taller))
+    fired, sold = "FiredEventByItem", "SoldEventByItem"
+    assert classes(first, "fired", "glazed", "sold") == [fired, fired, sold]
+    assert imported(events("fired", "glazed", sold=taller)).text == first.text
+    # Neither an event that comes earlier nor a new likeness takes a class away.
+    later = imported(events("broken", "fired", "glazed", "sold"))
+    assert classes(later, "broken", "fired", "glazed", "sold") == [fired] * 3 + [sold]

@@ -24,7 +24,9 @@ _HEADING = (
 )
 _SEAL = re.compile(r"#[^\n]*\n# import-format: (\d{1,9})(?:, sha256: (\w+)\n)?")
 # Each matches a key of a capability or of a mapping, with all the lines of its value.
-_OTHER_KEYS = re.compile(r"\n    (?!kind:|x-replies:|x-returns:)[a-z].*(?:\n    [- ].*)*+")
+_OTHER_KEYS = re.compile(
+    r"\n    (?!kind:|x-replies:|x-returns:)[a-z].*(?:\n    [- ].*)*+"
+)
 _RETURNS = re.compile(r"(\n    x-returns:).*(?:\n    [- ].*)*+")
 _NOT_THE_ROUTE = re.compile(r"\n  (?!x-route:)[a-z].*(?:\n  [- ].*)*+")
 

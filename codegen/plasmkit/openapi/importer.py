@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from ..catalog import compiler, sources
+from ..catalog import compiler, documents, sources
 from ..catalog.names_check import applied_comment
 from ..errors import CatalogError
 from ..ir.diagnostics import Diagnostic
@@ -47,10 +47,14 @@ _UNPAGED = {
 
 
 class Imported(NamedTuple):
-    """`operations` counts those that were chosen. `left_out` gives each one's reason."""
+    """`operations` counts those that were chosen. `left_out` gives each one's reason.
+
+    `is_clean` says that `catalog` is what the files compile to, with no warning.
+    """
 
     files: dict[str, str]
     catalog: Catalog
+    is_clean: bool
     operations: int
     excluded: int
     left_out: dict[str, str]
@@ -144,10 +148,15 @@ class _Import:
             writer = Writer(
                 document, shapes, endpoints, base_url, catalog_id, names, owner.models
             )
-            texts = map(yaml_text, writer.write(webhooks), (2, 1))
-            files = dict(zip(FILES, texts, strict=True))
+            values = writer.write(webhooks)
+            files = dict(zip(FILES, map(yaml_text, values, (2, 1)), strict=True))
             document.announce("checking that it builds")
-            catalog = self._compile(files, endpoints)
+            catalog, diagnostics = compiler.load_values(catalog_id, *values)
+            is_large = (
+                max(len(t.encode()) for t in files.values()) > documents.MAX_FILE_BYTES
+            )
+            if not (is_clean := not (diagnostics or is_large)):
+                catalog = self._compile_text(files, endpoints)
         if "webhooks" in catalog and (place := self._names.place_of("webhooks.unwrap")):
             raise CatalogError(
                 f"{place}: `webhooks.unwrap` is the method that reads webhooks"
@@ -178,7 +187,7 @@ class _Import:
         lost = losses(document, catalog, writer.security, endpoints)
         total, told = len(chosen), (shares(endpoints), list(document.warnings))
         return Imported(
-            files, catalog, total, len(written) - total, left_out, lost, *told
+            files, catalog, is_clean, total, len(written) - total, left_out, lost, *told
         )
 
     def _check(self, chosen: list[Written]) -> None:
@@ -235,10 +244,13 @@ class _Import:
                 f" has others or the names are taken: {', '.join(other)}"
             )
 
-    def _compile(
+    def _compile_text(
         self, files: dict[str, str], endpoints: list[Endpoint]
     ) -> Catalog | None:
-        """None if something had to be given up, so that the rest must be written again."""
+        """Slower than compiling values, but its errors have places that tell whose they are.
+
+        None if something had to be given up, so that the rest must be written again.
+        """
         with tempfile.TemporaryDirectory() as folder:
             for name, text in files.items():
                 Path(folder, name).write_bytes(text.encode())

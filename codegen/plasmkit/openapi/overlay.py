@@ -12,7 +12,7 @@ from .document import Document, Node, address, as_list, as_text, is_true, load, 
 
 def apply_overlay(document: Document, place: str) -> None:
     """Runs the overlay's actions in order. `place` is a path or a URL."""
-    url, overlay, _ = load(address(place), redirects=True)
+    url, overlay, *_ = load(address(place), redirects=True)
     name, actions = shown(url), overlay.get("actions")
     version = as_text(overlay.get("overlay"))
     if version.partition(".")[0] != "1" or not isinstance(actions, list):

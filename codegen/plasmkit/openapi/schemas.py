@@ -50,8 +50,23 @@ _FORMATS = {"url": "uri", "base64": "byte", "decimal128": "decimal"}
 _COUNTS = [m + n for m in ("min", "max") for n in ("Length", "Items", "Properties")]
 _FLAGS = ("nullable", "readOnly", "writeOnly", "uniqueItems", "deprecated")
 _CONTENT = {"contentMediaType", "contentEncoding"}
-_BOUNDS = {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", *_COUNTS}
-_RESTRICTIONS = {"enum", "const", "x-nullable", "pattern", "default", *_FLAGS[1:], *_BOUNDS}
+_BOUNDS = {
+    "minimum",
+    "maximum",
+    "exclusiveMinimum",
+    "exclusiveMaximum",
+    "multipleOf",
+    *_COUNTS,
+}
+_RESTRICTIONS = {
+    "enum",
+    "const",
+    "x-nullable",
+    "pattern",
+    "default",
+    *_FLAGS[1:],
+    *_BOUNDS,
+}
 NESTING = {
     *("properties", "patternProperties", "required", "items", "prefixItems", "allOf"),
     *("then", "else", "dependentSchemas", "discriminator", *_FURTHER, *UNIONS),

@@ -18,7 +18,15 @@ _EVENT_HEADER = re.compile(r"(?i)(.*-)?(event(-?(type|name|key))?|topic)")
 # W3C WebSub's header, and the form of it that names its algorithm.
 _HUB_HEADERS = {"x-hub-signature-256": "sha256", "x-hub-signature": "sha1"}
 
-_OF_A_MEMBER = ("description", "nullable", "readOnly", "writeOnly", "deprecated", "default", "x-name")
+_OF_A_MEMBER = (
+    "description",
+    "nullable",
+    "readOnly",
+    "writeOnly",
+    "deprecated",
+    "default",
+    "x-name",
+)
 
 
 class _Event(NamedTuple):
@@ -104,7 +112,11 @@ def _inner(schema: Node) -> Iterator[tuple[str, str, Node]]:
     """
     if schema.keys().isdisjoint(COMBINING):
         members = schema.get("properties", {}).items()
-        found = [(f"/properties/{_step(n)}", n, s) for n, s in members if "properties" in s or "items" in s]
+        found = [
+            (f"/properties/{_step(n)}", n, s)
+            for n, s in members
+            if "properties" in s or "items" in s
+        ]
         found += [("/items", "item", schema["items"])] if "items" in schema else []
         yield from (each for each in found if each[2].keys().isdisjoint(COMBINING))
 

@@ -89,7 +89,9 @@ def _bare(value: Any) -> str:
         return str(_represent(value).value)
     if not (value.isascii() and value.isprintable()) or _DOUBTFUL.fullmatch(value):
         node = yaml.ScalarNode(_TEXT, str(value), style='"')
-        text = yaml.serialize(node, None, yaml.CSafeDumper, allow_unicode=True, width=-1)
+        text = yaml.serialize(
+            node, None, yaml.CSafeDumper, allow_unicode=True, width=-1
+        )
         return str(text).removesuffix("\n")
     is_syntax = ": " in value or " #" in value or value.endswith((" ", ":"))
     if is_syntax or _SYNTAX_AT_START.match(value):

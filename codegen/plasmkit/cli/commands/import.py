@@ -8,6 +8,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from ...builder.checking import check
+from ...catalog import cache
 from ...catalog.sources import find
 from ...ir.catalog import declared_entities
 from ...openapi import files
@@ -84,6 +85,9 @@ def run(args: argparse.Namespace) -> int:
             " document declares, and some have new names (see the changelog)"
         )
     files.write(args.out, imported.files)
+    if imported.is_clean:  # So that the build need not compile it again.
+        texts = {name: imported.files[name] for name in files.FILES}
+        cache.store(args.out, texts, imported.catalog)
     for warning in imported.warnings:
         console.note(f"plasmkit: warning: {_printable(warning)}")
     if args.json:

@@ -1,0 +1,86 @@
+"""The shortcuts that a large import takes give the same results as the long way."""
+
+import json
+import random
+
+import pytest
+import yaml
+
+from plasmkit.catalog import cache, compiler, reader, sources
+from plasmkit.catalog.report import Report
+from plasmkit.openapi import files
+from plasmkit.openapi.yaml_text import yaml_text
+from tests.openapi.documents import INT, TEXT, Project, array, document, obj, op, ref
+
+PIECES = [*"-?:,[]{}#&*!|>'\"%@`~=. \n\t\\aNé\x85\u2028\ufeff😀", "<<", "---", "..."]
+PIECES += ["null", "Yes", "off", "1", "0x1F", "1e3", "2020-01-02", ".inf", "long " * 30]
+
+
+def _value(rng, depth):
+    def text():
+        return "".join(rng.choices(PIECES, k=rng.randrange(4)))
+
+    count, kind = rng.randrange(5), rng.randrange(4 if depth else 2)
+    if kind < 2:
+        return text() if kind else rng.choice([None, True, 1, 1.0, -7, 1e-9, 1e22])
+    if kind == 2:
+        return [_value(rng, depth - 1) for _ in range(count)]
+    return {text(): _value(rng, depth - 1) for _ in range(count)}
+
+
+@pytest.mark.parametrize("spaced", [1, 2])
+def test_any_json_is_read_back_from_its_yaml(spaced):
+    rng = random.Random(spaced)
+    values = {f"key{number}": _value(rng, 4) for number in range(600)}
+    values["k" * 2000] = {"é" * 2000: [{"a": "b" * 200}]}
+    text, report = yaml_text(values, spaced), Report()
+    assert json.dumps(reader.parse("", text.encode(), report)) == json.dumps(values)
+    assert report.sorted() == []
+    assert json.dumps(yaml.load(text, yaml.CSafeLoader)) == json.dumps(values)
+
+
+def _orchard(padding):
+    tree = obj("id", id=INT, height={"type": "number", "maximum": 1e-7}, note=TEXT)
+    page = obj(data=array(ref("Tree")), total=INT)
+    operations = {"GET /trees": op(page), "GET /trees/{id}": op(ref("Tree"))}
+    operations["POST /trees"] = op(
+        obj(n=obj(m=TEXT | {"description": "Tall. " * 30})), body=ref("Tree")
+    )
+    return document(operations, {"Tree": tree}) | {"x-padding": " " * padding}
+
+
+def _import(folder, padding=0):
+    (folder / "api.json").write_text(json.dumps(_orchard(padding)))
+    run = Project(folder).run("import", "api.json", "--out", "orchard", "--json")
+    assert run.status == 0 and json.loads(run.out)["imported"] == 3
+    return run
+
+
+def test_only_a_large_import_tells_its_progress(tmp_path):
+    assert _import(tmp_path).err == ""
+    assert _import(tmp_path, 10**6).err.splitlines() == [
+        "plasmkit: reading api.json (1.0 MB)",
+        "plasmkit: analysing 3 operations",
+        "plasmkit: writing the catalog",
+        "plasmkit: checking that it builds",
+        "plasmkit: comparing it with the document",
+    ]
+
+
+def test_the_build_gets_what_the_files_compile_to(tmp_path, monkeypatch):
+    monkeypatch.setattr(cache, "MIN_CHARACTERS", 0)
+    _import(tmp_path)
+    [source] = sources.find([tmp_path / "orchard"])
+    assert json.dumps(cache.stored(source)) == json.dumps(compiler.load(source).catalog)
+
+
+def test_the_import_before_is_read_alike_whether_or_not_it_was_edited(tmp_path):
+    def needed():
+        found = files.earlier_capabilities(tmp_path / "orchard").items()
+        return {r: (c["name"], c.get("x-replies"), "x-returns" in c) for r, c in found}
+
+    _import(tmp_path)
+    untouched = needed()
+    with (tmp_path / "orchard/mappings.yaml").open("a") as file:
+        file.write("# A note.\n")
+    assert len(untouched) == 3 and untouched == needed()
