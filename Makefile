@@ -12,8 +12,9 @@ stubs: ## Build the typed clients in generated/ from catalogs/
 	@sh scripts/setup-venv.sh build "$(PYTHON)"
 	$(BIN)/python -m plasmkit build
 
+# A file goes whole to one worker, so that its server or build is set up once.
 test: setup ## Run the tests that need no server or network
-	$(BIN)/python -m pytest -n 2
+	PYTHONDONTWRITEBYTECODE= $(BIN)/python -m pytest -n 2 --dist loadfile --no-loadscope-reorder
 
 acceptance: setup ## Run Spector, and import and check seven large documents (needs the test data)
 	$(BIN)/python -m pytest -n 2 --dist loadfile -m acceptance

@@ -1,4 +1,6 @@
+import gc
 import os
+import ssl
 from pathlib import Path
 
 import pytest
@@ -32,6 +34,18 @@ def pytest_addoption(parser):
     )
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """What collection imports lives to the end, so the garbage collector can skip it."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.set_threshold(20_000)
+        gc.enable()
+
+
 def pytest_sessionfinish(session):
     reporter = session.config.pluginmanager.get_plugin("terminalreporter")
     if session.config.getoption("fail_on_skip") and reporter:
@@ -48,6 +62,19 @@ def _private_state(tmp_path_factory):
         for name in list(os.environ):
             if name.startswith(("PLASM_", "OPENAI_", "ANTHROPIC_", "AI_", "VERCEL_")):
                 patch.delenv(name)
+        yield
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _one_trusted_certificate(request, tmp_path_factory):
+    """Each HTTP client reads the system's whole list, which only a download needs."""
+    markers = {m.name for item in request.session.items for m in item.iter_markers()}
+    first = ssl.create_default_context().get_ca_certs(binary_form=True)[:1]
+    with pytest.MonkeyPatch.context() as patch:
+        if first and markers.isdisjoint({"acceptance", "corpus", "live", "model"}):
+            file = tmp_path_factory.mktemp("trust") / "one.pem"
+            file.write_text(ssl.DER_cert_to_PEM_cert(*first))
+            patch.setenv("SSL_CERT_FILE", str(file))
         yield
 
 

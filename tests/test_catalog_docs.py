@@ -13,6 +13,7 @@ import pytest
 from examples.bookshop.server import serve
 from plasmkit.catalog import compiler, documents, sources
 from plasmkit.catalog.rules import RULES
+from tests.support.checkers import mypy_cache
 from tests.support.generate import compile_catalog, generate_from
 from tests.support.pages import ROOT
 from tests.support.scripted import Script
@@ -46,13 +47,13 @@ def apply_diff(folder, diff):
     path.write_text(text)
 
 
-def run_command(command, shown, folder, url):
+def run_command(command, shown, folder, env):
     program, *arguments = shlex.split(command)
     module = [] if program == "python" else ["-m", program]
     done = subprocess.run(
         [sys.executable, *module, *arguments],
         cwd=folder,
-        env=os.environ | {"PLASM_SHOP_BASE_URL": url},
+        env=os.environ | env,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
@@ -65,7 +66,8 @@ def run_command(command, shown, folder, url):
 
 
 def test_the_tutorial_can_be_followed(tmp_path):
-    with serve() as url:
+    with serve() as url, mypy_cache() as env:
+        env["PLASM_SHOP_BASE_URL"] = url
         for language, text in FENCED.findall(page("first-catalog")):
             if language in ("yaml", "python"):
                 path = tmp_path / text.partition("\n")[0].removeprefix("# ")
@@ -75,7 +77,7 @@ def test_the_tutorial_can_be_followed(tmp_path):
                 apply_diff(tmp_path, text)
             elif language == "console":
                 for command, shown in session(text, "$ "):
-                    run_command(command, shown, tmp_path, url)
+                    run_command(command, shown, tmp_path, env)
     assert (tmp_path / "generated/shop/resources/order.py").exists()
 
 

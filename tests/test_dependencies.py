@@ -7,6 +7,8 @@ import tomllib
 from importlib.metadata import packages_distributions
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).resolve().parent.parent
 SOURCES = sorted((ROOT / "codegen/plasmkit").rglob("*.py"))
 
@@ -15,20 +17,23 @@ def canonical(requirement):
     return re.sub("[-_.]+", "-", re.match(r"[\w.-]+", requirement)[0]).lower()
 
 
+@pytest.fixture(scope="module")
 def imports():
     """The file and node of every import, also those inside functions."""
+    found = []
     for path in SOURCES:
         for node in ast.walk(ast.parse(path.read_text("utf-8"))):
             if isinstance(node, ast.Import | ast.ImportFrom):
-                yield path.relative_to(ROOT).as_posix(), node
+                found.append((path.relative_to(ROOT).as_posix(), node))
+    return found
 
 
-def test_every_imported_library_is_declared():
+def test_every_imported_library_is_declared(imports):
     project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
     groups = project["dependencies"], *project["optional-dependencies"].values()
     declared = {canonical(each) for group in groups for each in group}
     modules = set()
-    for _, node in imports():
+    for _, node in imports:
         if isinstance(node, ast.Import):
             modules |= {alias.name.partition(".")[0] for alias in node.names}
         elif not node.level:
@@ -41,9 +46,9 @@ def test_every_imported_library_is_declared():
     } == set()
 
 
-def test_no_private_name_is_imported():
+def test_no_private_name_is_imported(imports):
     private = []
-    for file, node in imports():
+    for file, node in imports:
         names = [alias.name for alias in node.names] + [
             getattr(node, "module", "") or ""
         ]

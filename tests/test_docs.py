@@ -1,12 +1,22 @@
 import re
-import subprocess
-import sys
 
 import pytest
 
 from examples.bookshop.server import serve
+from tests.support.checkers import assert_passes
 from tests.support.gitea import start_gitea
 from tests.support.pages import PAGES, ROOT, examples, run_examples
+
+# No example imports these libraries, and mypy would spend most of a minute on them.
+UNUSED_LIBRARIES = {
+    *("alembic", "anthropic", "datamodel_code_generator", "dbos", "fastmcp"),
+    *("huggingface_hub", "openai", "prompt_toolkit", "psycopg", "sqlalchemy", "vercel"),
+}
+MYPY_CONFIG = f"""
+[mypy]
+[mypy-{",".join(f"{name}.*" for name in sorted(UNUSED_LIBRARIES))}]
+follow_imports = skip
+"""
 
 
 def pages_for(server):
@@ -32,10 +42,12 @@ def test_examples_type_check(tmp_path):
     for number, page in enumerate(PAGES):
         for server in "", "gitea":
             if code := "\n".join(code for code, _ in examples(page, server)):
+                imported = re.findall(r"^ *(?:from|import) (\w+)", code, re.M)
+                assert UNUSED_LIBRARIES.isdisjoint(imported), page
                 (tmp_path / f"page_{number}_{server}.py").write_text(code)
-    command = [sys.executable, "-m", "mypy", "--strict", *tmp_path.glob("*.py")]
-    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout
+    (config := tmp_path / "mypy.ini").write_text(MYPY_CONFIG)
+    options = "--strict", "--config-file", config
+    assert_passes("mypy", *options, *tmp_path.glob("*.py"), cwd=ROOT)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -2,9 +2,9 @@
 
 import pytest
 
-from tests.emit.support import assert_passes
 from tests.openapi.fidelity import Fidelity
 from tests.openapi.real import Real
+from tests.support.checkers import assert_passes
 from tests.support.project import Project
 
 pytestmark = [pytest.mark.acceptance, pytest.mark.filterwarnings("ignore")]

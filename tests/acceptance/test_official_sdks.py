@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.emit.support import assert_passes
+from tests.support.checkers import assert_passes
 from tests.support.loopback import loopback
 
 pytestmark = pytest.mark.acceptance

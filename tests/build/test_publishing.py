@@ -6,6 +6,7 @@ import zipfile
 
 import pytest
 
+from tests.support.checkers import assert_passes, run_tool
 from tests.support.standalone import metadata, run_alone
 
 SETTINGS = """
@@ -228,7 +229,9 @@ def test_custom_code_is_typed_and_follows_its_files(project, write):
     (project.root / "use.py").write_text(
         use + "pot.millilitres.upper()\npot.holds('3')"
     )
-    errors = python(project, "-m", "mypy", "--strict", "use.py").stdout.splitlines()
+    errors = run_tool(
+        "mypy", "--strict", "use.py", cwd=project.root
+    ).stdout.splitlines()
     assert len(errors) == 3, errors
     assert '"int" has no attribute "upper"' in errors[0] and "arg-type" in errors[1]
 
@@ -257,8 +260,7 @@ def test_the_language_is_carried_only_for_run(project, write):
     folder = project.root / "packages/pots"
     assert "add `run: true` to package.yaml" in run_alone([folder], RUN)
     assert not (folder / "src/pots/_plasmkit/lang/check").exists()
-    done = python(project, "-m", "mypy", "--strict", folder / "src/pots")
-    assert done.returncode == 0, done.stdout
+    assert_passes("mypy", "--strict", folder / "src/pots", cwd=project.root)
     write("package.yaml", "run: true")
     project.build("--package")
     assert run_alone([folder], RUN) == "[[{'id': 1}]]\n"

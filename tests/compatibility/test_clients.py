@@ -14,7 +14,7 @@ from examples.bookshop.server import serve
 from plasmkit.testing import FakeApi
 from plasmkit.version import PACKAGE_STAMP
 from tests.compatibility.conftest import FROZEN
-from tests.emit.support import assert_passes
+from tests.support.checkers import assert_passes
 from tests.support.generate import import_package
 from tests.support.project import Project, edit, tree
 

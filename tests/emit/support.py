@@ -1,13 +1,7 @@
-"""Small catalogs written as Python values, a stand-in API, and the checkers of code."""
+"""Small catalogs written as Python values, and a stand-in API."""
 
-import atexit
 import json
-import os
-import subprocess
-import sys
-from functools import cache
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import httpx2
 import yaml
@@ -116,28 +110,3 @@ class Api:
     @property
     def query(self):
         return dict(self.request.url.params)
-
-
-def run_tool(*words, cwd):
-    command = [sys.executable, "-m", *map(str, words)]
-    env = os.environ | {"MYPY_CACHE_DIR": _mypy_cache().name}
-    return subprocess.run(command, cwd=cwd, env=env, capture_output=True, text=True)
-
-
-@cache
-def _mypy_cache():
-    """One for each test process, so that plasmkit and its libraries are checked once."""
-    folder = TemporaryDirectory(prefix="mypy-")
-    atexit.register(folder.cleanup)
-    return folder
-
-
-def assert_passes(*words, cwd):
-    done = run_tool(*words, cwd=cwd)
-    assert done.returncode == 0, done.stdout + done.stderr
-
-
-def assert_tidy(folder):
-    """The packages in a folder satisfy black, and ruff as this project sets it up."""
-    assert_passes("black", "--check", "--diff", "--no-cache", folder, cwd=folder)
-    assert_passes("ruff", "check", "--no-cache", folder, cwd=ROOT)

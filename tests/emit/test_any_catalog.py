@@ -16,7 +16,8 @@ from plasmkit.abi.v1 import Model
 from plasmkit.emit import names
 from plasmkit.values.text import text
 from tests.emit.invention import Invention
-from tests.emit.support import Api, assert_passes, assert_tidy
+from tests.emit.support import Api
+from tests.support.checkers import assert_passes, assert_tidy
 from tests.support.generate import import_package, method_finder, write_package
 
 pytestmark = pytest.mark.filterwarnings("error")

@@ -10,7 +10,8 @@ import pytest
 
 import plasmkit
 from plasmkit.emit import names
-from tests.emit.support import Api, Catalog, assert_passes, assert_tidy
+from tests.emit.support import Api, Catalog
+from tests.support.checkers import assert_passes, assert_tidy
 from tests.support.generate import import_package, method_finder, write_package
 
 pytestmark = pytest.mark.filterwarnings("error")

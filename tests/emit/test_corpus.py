@@ -10,7 +10,8 @@ import pytest
 from plasmkit import Rows
 from plasmkit.emit import names
 from plasmkit.ir.bundle import Bundle
-from tests.emit.support import Api, assert_passes, assert_tidy
+from tests.emit.support import Api
+from tests.support.checkers import assert_passes, assert_tidy
 from tests.support.generate import (
     compile_catalog,
     import_package,

@@ -4,7 +4,7 @@ import pytest
 import yaml
 
 from plasmkit.catalog import compiler, sources
-from tests.emit.support import assert_passes
+from tests.support.checkers import assert_passes
 from tests.support.generate import compile_catalog, write_package
 from tests.teach.test_table import check_catalogs
 from tests.wire.spell import build, relation

@@ -7,7 +7,7 @@ from unittest import mock
 import pytest
 
 from plasmkit.testing import FakeApi
-from tests.emit.support import assert_passes
+from tests.support.checkers import assert_passes
 from tests.support.generate import generate_from
 from tests.support.project import Project
 

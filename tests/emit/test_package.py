@@ -11,7 +11,8 @@ import pytest
 
 from plasmkit.emit.package import emit_package
 from tests.emit.shop import shop
-from tests.emit.support import Api, Catalog, assert_tidy
+from tests.emit.support import Api, Catalog
+from tests.support.checkers import assert_tidy
 from tests.support.generate import import_package, write_package
 
 

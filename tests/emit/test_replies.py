@@ -8,7 +8,8 @@ import pytest
 
 import plasmkit
 from plasmkit.emit.resources import list_methods
-from tests.emit.support import ROOT, Api, assert_tidy, run_tool
+from tests.emit.support import ROOT, Api
+from tests.support.checkers import assert_tidy, run_tool
 from tests.support.generate import (
     compile_catalog,
     import_package,

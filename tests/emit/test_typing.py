@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from tests.emit.shop import shop
-from tests.emit.support import run_tool
 from tests.emit.zoo import zoo
+from tests.support.checkers import run_tool
 from tests.support.generate import write_package
 
 USAGE = Path(__file__).with_name("usage.txt").read_text(encoding="utf-8")

@@ -4,9 +4,9 @@ import pytest
 
 import plasmkit
 from plasmkit.testing import FakeApi
-from tests.emit.support import assert_passes
 from tests.openapi.fidelity import Fidelity
 from tests.openapi.real import Real, assert_is_whole
+from tests.support.checkers import assert_passes
 from tests.support.gitea import ADMIN
 from tests.support.project import Project
 

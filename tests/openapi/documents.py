@@ -98,8 +98,10 @@ class Imported:
         self.lost = [f"{e['kind']} {e['name']}" for e in self.report["lost"]]
         self.folder = folder / "orchard"
         self.text = (self.folder / "domain.yaml").read_text("utf-8")
-        self.domain = yaml.safe_load(self.text)
-        self.mappings = yaml.safe_load((self.folder / "mappings.yaml").read_bytes())
+        self.domain = yaml.load(self.text, yaml.CSafeLoader)
+        self.mappings = yaml.load(
+            (self.folder / "mappings.yaml").read_bytes(), yaml.CSafeLoader
+        )
         self.replies, self.requests = [], []
 
     @property

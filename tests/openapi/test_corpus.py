@@ -3,10 +3,10 @@
 import httpx2
 import pytest
 
-from tests.emit.support import assert_passes
 from tests.openapi.fidelity import Fidelity
 from tests.openapi.real import Real, assert_is_whole
 from tests.openapi.validity import UNJUDGED, Judge
+from tests.support.checkers import assert_passes
 from tests.support.project import Project
 
 pytestmark = [pytest.mark.corpus, pytest.mark.filterwarnings("ignore")]

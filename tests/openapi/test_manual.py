@@ -1,7 +1,7 @@
 import re
 
 from examples.bookshop.server import serve
-from tests.emit.support import run_tool
+from tests.support.checkers import run_tool
 from tests.support.pages import ROOT, examples
 
 

@@ -9,8 +9,8 @@ import pytest
 import yaml
 
 import plasmkit
-from tests.emit.support import assert_passes
 from tests.openapi.documents import INT, TEXT, Imported, array, document, obj, op, ref
+from tests.support.checkers import assert_passes
 
 REPO = {"id": 1, "name": "figs", "owner": {"login": "ann"}, "stars": 2}
 USER, ISSUE, HOOK = {"id": 9, "login": "bo"}, {"id": 70, "number": 7}, {"id": 3}

@@ -12,6 +12,7 @@ import pytest
 import plasmkit
 from plasmkit.testing import FakeApi
 from tests.openapi.documents import INT, TEXT, array, document, obj, op, ref
+from tests.support.checkers import assert_passes
 from tests.support.standalone import run_alone
 
 KEY = b"only for these tests"
@@ -240,9 +241,7 @@ def test_a_standalone_package_unwraps_beside_the_apis_own_resource(imported):
     folder = api.project.root / "packages/orchard"
     use = USE.format(body=SOLD, headers=standard(SOLD), secret=SECRET)
     assert run_alone([folder], use) == "90 True\n"
-    command = [sys.executable, "-m", "mypy", "--strict", "-c", use]
-    done = subprocess.run(command, cwd=folder / "src", capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout
+    assert_passes("mypy", "--strict", "-c", use, cwd=folder / "src")
     for tool in ("black", "--check"), ("ruff", "check", "--isolated"):
         file = folder / "src/orchard/resources/_webhooks.py"
         assert subprocess.run([sys.executable, "-m", *tool, file]).returncode == 0

@@ -8,7 +8,7 @@ import pytest
 
 import plasmkit
 from plasmkit.emit.names import program_keywords
-from tests.emit.support import assert_passes, assert_tidy
+from tests.support.checkers import assert_passes, assert_tidy
 from tests.support.generate import generate_from
 
 pytestmark = pytest.mark.corpus

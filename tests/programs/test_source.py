@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 
 from plasmkit import CatalogError
 from plasmkit.emit.layout import block
-from tests.emit.support import assert_tidy, run_tool
 from tests.programs.nursery import PROGRAMS, write_nursery
+from tests.support.checkers import assert_tidy, run_tool
 from tests.support.generate import generate_from, import_package
 
 USAGE = Path(__file__).with_name("usage.txt").read_text(encoding="utf-8")

@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import re
+import ssl
 import subprocess
 import threading
 import time
@@ -59,7 +60,12 @@ def until(condition, seconds=60):
 
 class Caller(httpx2.Client):
     def __init__(self, url, **options):
-        super().__init__(base_url=url, timeout=120, trust_env=False, **options)
+        # Its server speaks plain HTTP, and reading the system's certificates is slow.
+        options |= {
+            "trust_env": False,
+            "verify": ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
+        }
+        super().__init__(base_url=url, timeout=120, **options)
 
     def say(self, message, session=None, path="", **more):
         """Opens a session, or continues the one whose last reply is `session`."""

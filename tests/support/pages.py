@@ -6,9 +6,9 @@ prints. A word after `python` names the real server that the block needs.
 
 import os
 import re
-import subprocess
-import sys
 from pathlib import Path
+
+from tests.support.forks import run_script
 
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -29,13 +29,8 @@ def run_examples(blocks, folder, **environment):
     Path(folder, "catalogs").symlink_to(ROOT / "catalogs")
     script = Path(folder, "examples_of_page.py")
     script.write_text(f"\nprint(end={_BREAK!r})\n".join(code for code, _ in blocks))
-    done = subprocess.run(
-        [sys.executable, script],
-        cwd=folder,
-        env=os.environ | {"PYTHONPATH": str(ROOT)} | environment,
-        capture_output=True,
-        text=True,
-    )
+    environment = os.environ | {"PYTHONPATH": str(ROOT)} | environment
+    done = run_script(script, cwd=folder, env=environment)
     assert done.returncode == 0, done.stderr
     for (code, expected), printed in zip(
         blocks, done.stdout.split(_BREAK), strict=True

@@ -11,7 +11,7 @@ import yaml
 
 import plasmkit
 from plasmkit.reports.diff.compare import compare
-from tests.emit.support import run_tool
+from tests.support.checkers import run_tool
 from tests.support.generate import compile_catalog, import_package, write_package
 
 HERE = Path(__file__).parent

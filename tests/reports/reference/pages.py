@@ -14,7 +14,7 @@ import plasmkit
 from plasmkit.emit.program_plans import Planner
 from plasmkit.reports.reference.document import reference
 from plasmkit.testing import FakeApi
-from tests.emit.support import assert_passes
+from tests.support.checkers import assert_passes
 from tests.support.generate import import_package, write_package
 
 MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
@@ -129,6 +129,5 @@ class Trial:
 
 
 def assert_examples_type_check(root):
-    """mypy also looks into each package, but other tests answer for those."""
     scripts = sorted(path.name for path in root.glob("use_*.py"))
-    assert_passes("mypy", "--strict", "--follow-imports=silent", *scripts, cwd=root)
+    assert_passes("mypy", "--strict", *scripts, cwd=root)
