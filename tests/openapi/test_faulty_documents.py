@@ -64,3 +64,10 @@ def test_damage_never_crashes_the_import(source, tmp_path):
         if round % 20 == 0:
             emit_package(result.catalog)
     assert imported > 25
+
+
+def test_a_number_in_yaml_keeps_digits_that_a_float_would_lose(imported):
+    digits = "0.12345678901234567890123"
+    source = document({"GET /pots": op(obj(size={"type": "number", "maximum": 0.5}))})
+    api = imported("---\n" + json.dumps(source).replace("0.5", digits))
+    assert f"maximum: {digits}" in api.text

@@ -12,6 +12,8 @@ from typing import Any
 
 import yaml
 
+from ..values.numbers import ExactNumber
+
 _TEXT = "tag:yaml.org,2002:str"
 _MAX_LINE = 96
 _MAX_KEY = 128
@@ -85,6 +87,8 @@ def _list(value: list[Any], margin: str) -> tuple[str, int]:
 @lru_cache(maxsize=1 << 14, typed=True)
 def _bare(value: Any) -> str:
     """A scalar outside brackets."""
+    if isinstance(value, ExactNumber):
+        return repr(value)
     if not isinstance(value, str):
         return str(_represent(value).value)
     if not (value.isascii() and value.isprintable()) or _DOUBTFUL.fullmatch(value):
