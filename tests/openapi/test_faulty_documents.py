@@ -10,7 +10,7 @@ import yaml
 from plasmkit import CatalogError
 from plasmkit.emit.package import emit_package
 from plasmkit.openapi.importer import convert
-from tests.openapi.documents import document
+from tests.openapi.documents import document, obj, op
 from tests.openapi.test_domain import ORCHARD
 from tests.openapi.test_paging import CASES
 from tests.openapi.test_pitfalls import SWAGGER

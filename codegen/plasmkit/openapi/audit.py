@@ -17,7 +17,7 @@ from .model import Endpoint
 from .operations import Operation
 from .requests import SET_BY_THE_CLIENT
 from .routes import ANY
-from .schemas import UNIONS
+from .schemas import COMBINING, UNIONS
 from .security import Security
 
 if TYPE_CHECKING:
@@ -30,6 +30,7 @@ _Found: TypeAlias = Iterator[tuple[str, str]]
 _Types: TypeAlias = "dict[str | None, list[ValueType]]"
 
 _CONTAINERS = {"object", "map", "array", "tuple"}
+_SCALARS = {"string", "integer", "number", "boolean", "select", "date"}
 _MAX_DEPTH = 60
 _USUAL_MEDIA = {
     "json": "application/json",
@@ -138,6 +139,8 @@ class _Members:
         found = [each for each in schemas if isinstance(each, dict)]
         seen = {*map(id, found)}
         for part in found:
+            if part.keys().isdisjoint(COMBINING):
+                continue
             inner = [
                 each for key in ("allOf", *UNIONS) for each in as_list(part.get(key))
             ]
@@ -148,6 +151,8 @@ class _Members:
         return found
 
     def value(self, schemas: list[Any], types: list[ValueType], at: str = "") -> _Found:
+        if all(each["type"] in _SCALARS for each in types):
+            return
         choices = (c for type in types for c in graph.alternatives(type, self._types))
         resolved = (graph.resolve(each, self._types) for each in choices)
         options = list({id(each): each for each in resolved}.values())

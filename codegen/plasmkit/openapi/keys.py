@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Container, Iterator, Mapping
+from functools import cached_property
 
 from .document import Node
 from .entities import Entities
@@ -63,6 +64,10 @@ class KeyFinder:
             and member.format not in ("date", "date-time", "byte", "binary")
         }
 
+    @cached_property
+    def _other_nouns(self) -> set[tuple[str, ...]]:
+        return {e.noun for e in self._entities.all if e.item} - {self._entity.noun}
+
     def choose(self, shown: Endpoint | None) -> None:
         """`shown` is an endpoint whose route starts with the entity's, if it has one."""
         entity = self._entity
@@ -106,10 +111,9 @@ class KeyFinder:
         rest = min(
             sorted(name.removeprefix(noun) for noun in nouns), key=len, default=name
         )
-        others = {e.noun for e in self._entities.all if e.item} - {entity.noun}
         # The `user_id` of a group's user is the user's id, and not the membership's.
         prefixes = sorted(
-            n for n in nouns if len(entity.noun) < 2 or (n,) not in others
+            n for n in nouns if len(entity.noun) < 2 or (n,) not in self._other_nouns
         )
         wishes = [name, *_SYNONYMS.get(name, ()) * (name != rest), rest]
         wishes += [noun + name for noun in prefixes]
@@ -124,7 +128,7 @@ class KeyFinder:
         part = next((scalars[wish] for wish in wishes if wish in scalars), None)
         part = part or self._nested(variable.name, wanted)
         *owner, last = words(variable.name.rstrip("0123456789")) or ("",)
-        if part is None and tuple(owner) not in others:
+        if part is None and tuple(owner) not in self._other_nouns:
             if last in _ID_WORDS:
                 part = scalars.get(last) or scalars.get("id")
                 is_doubtful = part is scalars.get("id") and not self._may_name(owner)

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
+from functools import lru_cache
 from typing import Literal, NamedTuple, TypeAlias
 from urllib.parse import quote
 
@@ -196,6 +197,7 @@ def without_variables(route: str) -> str:
     return VARIABLE.sub("{}", route)
 
 
+@lru_cache(maxsize=1 << 10)
 def format_of(media_type: str) -> Format:
     type = media_type.lower().replace(" ", "")
     return next((f for f, rule in _FORMATS.items() if re.fullmatch(rule, type)), "file")

@@ -329,7 +329,7 @@ def _unused_keys(
             pending += [each for each in node if isinstance(each, (dict, list))]
             continue
         for key, value in as_map(node).items():
-            if key.startswith(_VENDORS) and key != SENTINEL:
+            if "x-" in key and key.startswith(_VENDORS) and key != SENTINEL:
                 is_used = key in used.get(id(node), ())
                 yield from _unused_members(key, value) if is_used else [key]
             elif isinstance(value, (dict, list)):
