@@ -18,7 +18,7 @@ def main(argv: list[str] | None = None) -> int:
         argv = sys.argv[1:]
         # The process is ours, and what it makes mostly lives to the end. Collecting less
         # often, and not at all on the way out, saves a good part of a short run.
-        gc.set_threshold(50_000)
+        gc.set_threshold(0 if argv[:1] == ["import"] else 50_000)  # 0 is never.
         atexit.register(gc.freeze)
     try:
         console.prepare()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import re
 import tempfile
 from collections.abc import Mapping, Sequence
@@ -156,6 +157,7 @@ class _Import:
                 max(len(t.encode()) for t in files.values()) > documents.MAX_FILE_BYTES
             )
             if not (is_clean := not (diagnostics or is_large)):
+                gc.collect()  # The command does not, and each further try adds garbage.
                 catalog = self._compile_text(files, endpoints)
         if "webhooks" in catalog and (place := self._names.place_of("webhooks.unwrap")):
             raise CatalogError(
