@@ -3,7 +3,8 @@
 jsonschema spends most of its time descending: it builds a validator and resolves
 references at every node. So each subschema is split, once, into the assertions about
 one node, which jsonschema checks, and the shapes of that node's children. Assertions
-see only a scalar, a map's keys or a list's length, so equal ones share a verdict.
+see only a scalar, a map's keys or a list's length, so equal ones share a verdict. A quick
+check comes first, so a sound catalog does not import jsonschema at all.
 """
 
 from __future__ import annotations
@@ -16,14 +17,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import yaml
-from jsonschema import Draft202012Validator, ValidationError
 
+from ..ir.graph import is_among, kind_of
 from ..values.numbers import ExactNumber
 from .documents import Map, Place, Seq
 from .report import Report, listed
 
 if TYPE_CHECKING:
-    from jsonschema import ValidationError
+    from jsonschema import Draft202012Validator, ValidationError
 
 # What does not assert anything about the node itself. All else goes to jsonschema.
 _STRUCTURE = frozenset(
@@ -79,12 +80,19 @@ class CompiledSchema:
 
     def errors(self, value: Any) -> list[ValidationError]:
         """What jsonschema finds wrong with the node itself, its children aside."""
+        if all(_surely_holds(*each, value) for each in self._assertions.items()):
+            return []
         return list(self._validator.iter_errors(value))
 
     @cached_property
+    def _assertions(self) -> dict[str, Any]:
+        return {k: v for k, v in self.schema.items() if k not in _STRUCTURE}
+
+    @cached_property
     def _validator(self) -> Draft202012Validator:
-        own = {k: v for k, v in self.schema.items() if k not in _STRUCTURE}
-        return Draft202012Validator(own)
+        from jsonschema import Draft202012Validator  # slow to import
+
+        return Draft202012Validator(self._assertions)
 
     @cached_property
     def properties(self) -> dict[str, CompiledSchema]:
@@ -125,6 +133,40 @@ class CompiledSchema:
 
 
 _ANYTHING: dict[str, Any] = {}
+
+
+def _surely_holds(keyword: str, wanted: Any, value: Any) -> bool:
+    """False also where only jsonschema can tell."""
+    kind = kind_of(value)
+    match keyword, kind:
+        case "type", _:
+            kinds = [wanted] if isinstance(wanted, str) else wanted
+            return kind in kinds or (kind == "integer" and "number" in kinds)
+        case "enum", "string" | "boolean":
+            return is_among(value, wanted)
+        case "required", "object":
+            return all(key in value for key in wanted)
+        case "oneOf", "object" if all(case.keys() == {"required"} for case in wanted):
+            return sum(value.keys() >= {*case["required"]} for case in wanted) == 1
+        case "dependentSchemas", "object":
+            return not any(key in value for key in wanted)
+        case "pattern", "string":
+            return re.search(wanted, value) is not None
+        case (
+            ("minLength", "string")
+            | ("minItems", "array")
+            | ("minProperties", "object")
+        ):
+            return bool(len(value) >= wanted)
+        case "maxItems", "array":
+            return bool(len(value) <= wanted)
+        case "minimum", "integer" | "number":
+            return bool(value >= wanted)
+        case "exclusiveMinimum", "integer" | "number":
+            return bool(value > wanted)
+        case ("minItems", "string") | ("pattern", "array"):
+            return True  # It is about another kind of value.
+    return False
 
 
 class _Family:

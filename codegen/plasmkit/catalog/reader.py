@@ -35,7 +35,7 @@ _NUMBER = re.compile(
 _CORE = "tag:yaml.org,2002:"
 _TEXT_TAGS = {"!", _CORE + "str"}
 _TAGS = _TEXT_TAGS | {_CORE + n for n in ("null", "bool", "int", "float", "map", "seq")}
-_ENDS = (yaml.SequenceEndEvent, yaml.MappingEndEvent)
+_SCALAR, _MAP_END = yaml.ScalarEvent, yaml.MappingEndEvent
 _CURLY = "“”„‘’‚"
 _QUOTE = "put it in quotes if it is text"
 
@@ -104,40 +104,41 @@ class _NoPlaces(dict[str, tuple[Place, Place]]):
     values_by_key: dict[str, Any]
 
     def __missing__(self, key: str) -> tuple[Place, Place]:
-        return _no_place(key), _no_place(self.values_by_key[key])
+        return (_NOWHERE[0], 0, 1, key), _no_place(self.values_by_key[key])
 
 
 def _no_place(value: Any) -> Place:
-    if isinstance(value, dict | list):
+    if isinstance(value, (dict, list)):
         return _NOWHERE
     return _NOWHERE[0], 0, 1, str(value) if isinstance(value, str) else dumps(value)
 
 
 def _converted(value: Any, depth: int) -> Any:
-    if isinstance(value, str):
-        return str(value)
+    if isinstance(value, (dict, list)) and depth > documents.MAX_DEPTH:
+        raise _Refused("limit-exceeded", _NOWHERE, "maps and lists nest too deeply")
+    if isinstance(value, dict):
+        node = Map(_NOWHERE)
+        node.places = places = _NoPlaces()
+        places.values_by_key = value
+        for key, each in value.items():
+            if type(key) is not str:
+                key = _no_place(key)[3]
+                places[key] = _no_place(key), _no_place(each)
+            is_ready = type(each) in _AS_THEY_ARE
+            node[key] = each if is_ready else _converted(each, depth + 1)
+        return node
+    if isinstance(value, list):
+        seq = Seq()
+        seq += [
+            e if type(e) in _AS_THEY_ARE else _converted(e, depth + 1) for e in value
+        ]
+        seq.places = [*map(_no_place, value)]
+        return seq
     if isinstance(value, float) and not math.isfinite(value):
         raise _Refused("not-json", _NOWHERE, "JSON has only finite numbers")
     if isinstance(value, int) and len(str(value)) > documents.MAX_INTEGER_DIGITS:
         raise _Refused("limit-exceeded", _NOWHERE, "an integer is too long")
-    if not isinstance(value, (dict, list)):
-        return value
-    if depth > documents.MAX_DEPTH:
-        raise _Refused("limit-exceeded", _NOWHERE, "maps and lists nest too deeply")
-    if isinstance(value, list):
-        seq = Seq()
-        seq += [_converted(each, depth + 1) for each in value]
-        seq.places = [*map(_no_place, value)]
-        return seq
-    node = Map(_NOWHERE)
-    node.places = places = _NoPlaces()
-    places.values_by_key = value
-    for key, each in value.items():
-        if type(key) is not str:
-            key = _no_place(key)[3]
-            places[key] = _no_place(key), _no_place(each)
-        node[key] = each if type(each) in _AS_THEY_ARE else _converted(each, depth + 1)
-    return node
+    return str(value) if isinstance(value, str) else value
 
 
 def _refuse_early(file: File) -> None:
@@ -326,7 +327,7 @@ class _Reader:
 
     def _seq(self, depth: int) -> tuple[Seq, int]:
         seq = Seq()
-        while type(event := self.next()) not in _ENDS:
+        while type(event := self.next()) is not yaml.SequenceEndEvent:
             value, at = self._value(event, depth)
             seq.append(value)
             seq.places.append(at)
@@ -335,9 +336,30 @@ class _Reader:
     def _map(self, at: Place, depth: int) -> tuple[Map, int]:
         node = Map(at)
         own: set[str] = set()
-        while type(event := self.next()) not in _ENDS:
-            key, key_at = self._key(event, depth)
-            value, value_at = self._value(self.next(), depth)
+        following, file, places = self.next, self.file, node.places
+        while (kind := type(event := following())) is not _MAP_END:
+            # Most of a file is plain keys with text, which are worth taking in line.
+            if (
+                kind is _SCALAR
+                and event.anchor is None
+                and (key := event.value).isascii()
+            ):
+                key_at = file, event.start_mark.index, event.end_mark.index, key
+            else:
+                key, key_at = self._key(event, depth)
+            written = following()
+            if (
+                type(written) is _SCALAR
+                and written.anchor is None
+                and written.tag is None
+            ):
+                self.values += 1
+                value = written.value
+                value_at = file, written.start_mark.index, written.end_mark.index, value
+                if not written.style:
+                    value = self._scalar(value, value_at)
+            else:
+                value, value_at = self._value(written, depth)
             if key == "<<" and not getattr(event, "style", None):
                 self._merge(node, value, key_at)
                 continue
@@ -347,7 +369,7 @@ class _Reader:
                 self.report.add("duplicate-key", key_at, message)
             own.add(key)
             node[key] = value
-            node.places[key] = key_at, value_at
+            places[key] = key_at, value_at
         return node, event.end_mark.index
 
     def _key(self, event: Any, depth: int) -> tuple[str, Place]:

@@ -104,6 +104,8 @@ class _Validator:
         self.names = names
         self.absent: set[str] = set()
         self.around: list[tuple[CompiledSchema, str]] = []
+        self.sound: set[tuple[CompiledSchema, type, object]] = set()
+        """The scalars that have passed, since most are written many times."""
         self.verdicts: dict[
             tuple[CompiledSchema, type, object], list[ValidationError]
         ] = {}
@@ -222,13 +224,20 @@ class _Validator:
             elif value is None and not inner.anything:
                 continue
             written[key] = None
-            value = self._value(value, inner, *node.places[key], f"`{key}`")
-            if value is _DROPPED:
+            kind = type(value)
+            is_nested = kind is Map or kind is Seq
+            if inner.anything or (not is_nested and (inner, kind, value) in self.sound):
+                kept[key] = value
+                continue
+            checked = self._value(value, inner, *node.places[key], f"`{key}`")
+            if checked is _DROPPED:
                 dropped.append(key)
                 continue
-            kept[key] = value
-            if type(value) in (Map, Seq) and value.damaged:
-                kept.damaged = True
+            kept[key] = checked
+            if is_nested:
+                kept.damaged |= checked.damaged
+            elif checked is value:
+                self.sound.add((inner, kind, value))
         whole = self._complete(node, written, strangers, shape, owner, label)
         for key in strangers:
             suggestion = advise(node, key, self.around, self.report)

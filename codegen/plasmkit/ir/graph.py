@@ -20,6 +20,7 @@ ANY: ValueType = {"type": "json"}
 NEVER: ValueType = {"type": "never"}
 
 _SCALARS = frozenset({"string", "integer", "number", "boolean"})
+_PARENTS = frozenset({"array", "tuple", "map", "object", "union"})
 _KINDS = {
     **dict.fromkeys(("string", "select", "uuid", "bytes"), frozenset({"string"})),
     **dict.fromkeys(("array", "tuple"), frozenset({"array"})),
@@ -49,7 +50,8 @@ def allows_null(type: ValueType) -> bool:
 
 def with_null(type: ValueType, nullable: bool = True) -> ValueType:
     """The same type, with or without the flag `nullable`."""
-    plain = {key: value for key, value in type.items() if key != "nullable"}
+    plain: dict[str, object] = {**type}
+    plain.pop("nullable", None)
     if nullable and type["type"] == "never":
         return {"type": "null"}
     if nullable and type["type"] not in ("json", "null"):
@@ -77,7 +79,7 @@ def children(type: ValueType, *, constraints: bool = False) -> Iterator[ValueTyp
             yield from (each["type"] for each in type.get("patterned", ()))
             yield type["values"]
         case "object":
-            yield from (member["type"] for member in type["members"])
+            yield from [member["type"] for member in type["members"]]
             yield from (each["type"] for each in type.get("patterned", ()))
             if "extra" in type:
                 yield type["extra"]
@@ -97,7 +99,8 @@ def walk(type: ValueType, *, constraints: bool = False) -> Iterator[ValueType]:
     waiting = [type]
     while waiting:
         yield (each := waiting.pop())
-        waiting += reversed([*children(each, constraints=constraints)])
+        if each["type"] in _PARENTS or (constraints and "constraints" in each):
+            waiting += reversed([*children(each, constraints=constraints)])
 
 
 def reachable(

@@ -24,6 +24,7 @@ _SHAPING = {
     "array": ("items", "prefixItems"),
 }
 _PART_KEYWORDS = (*_SHAPING["object"], *_SHAPING["array"], "required")
+_FURTHER = frozenset({"additionalProperties", "patternProperties"})
 _NUMERIC = {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"}
 _GENERAL = {"not", "if"}
 _KEYWORDS = {
@@ -41,11 +42,14 @@ _KEYWORDS = {
 """The keywords that restrict each kind of value."""
 _KEYWORDS[""] = set().union(*_KEYWORDS.values())
 _TESTS = ("not", "if", "then", "else")
+_COMBINING = frozenset({"$ref", "allOf", "dependentSchemas", *UNIONS, *_TESTS})
 # Unions of objects multiply when they meet. Past this, one is only tested.
 _MAX_COMBINATIONS = 256
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(
+    slots=True, unsafe_hash=True
+)  # Never changed, but `frozen` is slow to create.
 class Case:
     """One kind of value: `kind` is a JSON type, or empty for any.
 
@@ -83,8 +87,8 @@ class Cases:
 
     def of(self, site: Site) -> list[Case]:
         """None at all means that no value fits."""
-        if site in self._sites:
-            return self._sites[site]
+        if (known := self._sites.get(site)) is not None:
+            return known
         if len(site) == 1:
             self._reduce(site[0])
             return self._sites[site]
@@ -113,6 +117,8 @@ class Cases:
 
     def references(self, site: Site) -> list[Pointer]:
         """What a site refers to for the value itself, rather than for a part of it."""
+        if len(site) == 1 and _COMBINING.isdisjoint(self._nodes[site[0]]):
+            return []
         targets = self._index.targets
         within = (each for p in site for each in self.together(p, "allOf", *UNIONS))
         return [targets[each] for each in within if each in targets]
@@ -122,6 +128,8 @@ class Cases:
         found = dict.fromkeys(pointers)
         waiting = list(found)
         for pointer in waiting:
+            if _COMBINING.isdisjoint(self._nodes[pointer]):
+                continue
             further = [*self._beneath(pointer, keywords)]
             if pointer in self._index.targets:
                 further.append(self._index.targets[pointer])
@@ -135,10 +143,10 @@ class Cases:
             sites: dict[str, Site] = {}
             for part in case.parts:
                 for name in self._nodes[part].get("properties", ()):
-                    sites[name] = (*sites.get(name, ()), (*part, "properties", name))
-            self._members[case.parts] = {
-                name: (*self.further(case, name), *site) for name, site in sites.items()
-            }
+                    sites[name] = sites.get(name, ()) + (part + ("properties", name),)
+            if not all(_FURTHER.isdisjoint(self._nodes[part]) for part in case.parts):
+                sites = {n: self.further(case, n) + site for n, site in sites.items()}
+            self._members[case.parts] = sites
         return self._members[case.parts]
 
     def further(self, case: Case, name: str) -> Site:
@@ -181,6 +189,10 @@ class Cases:
                 yield from self._index.branches(pointer, keyword)
 
     def _reduce(self, start: Pointer) -> None:
+        if _COMBINING.isdisjoint(node := self._nodes[start]):
+            cases = self._own(start, node) + [NULL] * (node.get("nullable") is True)
+            self._sites[start,] = self._settled(cases, (start,))
+            return
         # A loop, since a chain of references may be longer than Python's stack.
         path = {start: self._needs(start, start)}
         while path:
@@ -204,7 +216,7 @@ class Cases:
     ) -> Iterator[tuple[Pointer, Pointer]]:
         """The references that apply to the same value as a schema, and their targets."""
         if target := self._index.targets.get(pointer):
-            if self._is_parent(target, heir):
+            if self.is_parent(target, heir):
                 yield from self._needs(target, heir, unions=False)
             else:
                 yield pointer, target
@@ -215,7 +227,7 @@ class Cases:
         ):
             yield from self._needs(each, None)
 
-    def _is_parent(self, target: Pointer, heir: Pointer | None) -> bool:
+    def is_parent(self, target: Pointer, heir: Pointer | None) -> bool:
         """Whether `heir` builds on a union that lists it, as `Cat` on `Pet: oneOf [Cat]`.
 
         It then takes all that the parent says but its alternatives.
@@ -244,7 +256,7 @@ class Cases:
             return []
         cases = _ANYTHING
         if target := self._index.targets.get(pointer):
-            if self._is_parent(target, heir):
+            if self.is_parent(target, heir):
                 cases = self._expand(target, heir, unions=False)
             else:
                 cases = self.of((target,))
@@ -341,8 +353,19 @@ class Cases:
                 s for s in case.schemas if not keywords.isdisjoint(self._nodes[s])
             ]
             home = (case.home or site) if is_model else ()
-            found.append(replace(case, kind=kind, schemas=(*schemas,), home=home))
-        return [*dict.fromkeys(found)]
+            if (kind, len(schemas), home) != (case.kind, len(case.schemas), case.home):
+                case = Case(
+                    kind,
+                    case.format,
+                    case.choices,
+                    (*schemas,),
+                    case.parts,
+                    case.tests,
+                    home,
+                    case.branches,
+                )
+            found.append(case)
+        return _distinct(found)
 
 
 def _choices(values: list[Any], kinds: list[str]) -> list[Case]:
@@ -358,8 +381,11 @@ def _choices(values: list[Any], kinds: list[str]) -> list[Case]:
 
 
 def _product(first: list[Case], second: list[Case]) -> list[Case]:
-    met = (_meet(one, other) for one in first for other in second)
-    return [*dict.fromkeys(case for case in met if case is not None)]
+    return _distinct([met for a in first for b in second if (met := _meet(a, b))])
+
+
+def _distinct(cases: list[Case]) -> list[Case]:
+    return [*dict.fromkeys(cases)] if len(cases) > 1 else cases
 
 
 def _meet(one: Case, other: Case) -> Case | None:
@@ -384,9 +410,9 @@ def _meet(one: Case, other: Case) -> Case | None:
         format = ""
     parts = _joined(one.parts, other.parts) if kind in ("", *CONTAINERS) else ()
     # An object to which nothing is added stays the model that it was.
-    same = next(
-        (c for c in (one, other) if c.home and len(c.parts) == len(parts)), None
-    )
+    same = one if one.home and len(one.parts) == len(parts) else None
+    if same is None and other.home and len(other.parts) == len(parts):
+        same = other
     return Case(
         kind,
         format,

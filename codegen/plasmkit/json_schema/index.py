@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
-from functools import cache
-from typing import Any, Literal, NamedTuple, TypeAlias, cast
+from collections.abc import Callable, Iterable, Mapping
+from functools import lru_cache
+from typing import Any, Literal, NamedTuple, TypeAlias
 from urllib.parse import quote, unquote
 
 from jsonpointer import JsonPointer, JsonPointerException
-from jsonschema import Draft202012Validator
-from jsonschema.exceptions import best_match
 
 from ..values.documents import dumps
 from ..values.patterns import searcher
@@ -40,7 +38,23 @@ _ONE = {
 }
 _LIST = {"allOf", "anyOf", "oneOf", "prefixItems"}
 _MAP = {"properties", "patternProperties", "dependentSchemas", "$defs", "definitions"}
-_ANY_VALUE = {"const", "default", "example"}
+_NESTING = _ONE | _LIST | _MAP
+_ANY_VALUE = {"const", "default", "example", "nullable", "discriminator"}
+_TYPES = {"null", "boolean", "integer", "number", "string", "array", "object"}
+_TEXTS = {
+    "description",
+    "title",
+    "format",
+    "pattern",
+    "$ref",
+    "contentEncoding",
+    "contentMediaType",
+}
+_FLAGS = {"readOnly", "writeOnly", "deprecated", "uniqueItems"}
+_NUMBERS = {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"}
+_COUNTS = {
+    end + of for end in ("min", "max") for of in ("Length", "Items", "Properties")
+}
 
 
 class Problem(NamedTuple):
@@ -79,6 +93,8 @@ class Index:
         self._prefix = prefix
         self._verdicts: dict[str, tuple[str, str] | None] = {}
         self._patterns: dict[str, str | None] = {}
+        self._rewritten: set[Pointer] = set()
+        """What `normalized` must change, and all that lies around it."""
 
     def add(self, schemas: Mapping[Pointer, Any]) -> None:
         """Add whole schemas, which may refer to each other and to earlier ones."""
@@ -88,8 +104,18 @@ class Index:
                 self.nodes[pointer] = node = self._checked(pointer, schema)
                 if "$ref" in node:
                     references.append(pointer)
+                elif isinstance(schema, dict) and (
+                    "$id" in schema or "$schema" in schema
+                ):
+                    self._rewrite(pointer)
         for pointer in references:
             self._link(pointer)
+            self._rewrite(pointer)
+
+    def _rewrite(self, pointer: Pointer) -> None:
+        while pointer and pointer not in self._rewritten:
+            self._rewritten.add(pointer)
+            pointer = pointer[:-1]
 
     def refers_to_itself(self, schema: Any) -> bool:
         return any(
@@ -106,21 +132,23 @@ class Index:
         return self._patterns[written]
 
     def normalized(self, pointer: Pointer, value: Any) -> Any:
-        """A copy in which each `$ref` is `#/schemas/...`, with no `$id` or `$schema`."""
+        """The value with each `$ref` as `#/schemas/...`, and no `$id` or `$schema`."""
+        if pointer not in self._rewritten:
+            return value
         if isinstance(value, list):
             return [self.normalized((*pointer, str(i)), v) for i, v in enumerate(value)]
-        if not isinstance(value, dict):
-            return value
         left_out = ("$id", "$schema") if pointer in self.nodes else ()
         copy = {
             key: (
-                self.normalized((*pointer, key), v) if isinstance(v, dict | list) else v
+                self.normalized((*pointer, key), v)
+                if isinstance(v, (dict, list))
+                else v
             )
             for key, v in value.items()
             if key not in left_out
         }
         if target := self.targets.get(pointer):
-            copy["$ref"] = "#" + quote(JsonPointer.from_parts(target).path, safe="/$")
+            copy["$ref"] = _reference(target)
         return copy
 
     def _is_local(self, reference: object) -> bool:
@@ -160,19 +188,23 @@ class Index:
             self._compile(schema["pattern"], (*pointer, "pattern"))
         for pattern in schema.get("patternProperties", ()):
             self._compile(pattern, (*pointer, "patternProperties", pattern))
-        return cast(Schema, schema)
+        checked: Schema = schema
+        return checked
 
     def _verdict(self, schema: Schema) -> tuple[str, str] | None:
         # The metaschema is slow, and judges each keyword alone. Most are alike once their
         # subschemas and prose are taken away.
         for key, value in schema.items():
-            if key in _ANY_VALUE or key.startswith("x-"):
+            if type(value) is str and (
+                key in _TEXTS or key == "type" and value in _TYPES
+            ):
+                continue
+            if _is_surely_valid(key, value):
                 continue
             outline = _outline(key, value)
             text = f"{key}:{outline!r}"
             if text not in self._verdicts:
-                error = best_match(_metaschema().iter_errors({key: outline}))
-                self._verdicts[text] = error and (key, error.message)
+                self._verdicts[text] = _judge(key, outline)
             if verdict := self._verdicts[text]:
                 return verdict
         return None
@@ -210,22 +242,58 @@ def canonical(value: Any) -> str:
     return dumps(plain(value))
 
 
-@cache
-def _metaschema() -> Draft202012Validator:
-    return Draft202012Validator(Draft202012Validator.META_SCHEMA)
+@lru_cache(maxsize=4096)
+def _reference(target: Pointer) -> str:
+    return "#" + quote(JsonPointer.from_parts(target).path, safe="/$")
 
 
-def _subschemas(root: Pointer, whole: Any) -> Iterator[tuple[Pointer, Any]]:
-    waiting = [(root, whole)]
-    for pointer, schema in waiting:
-        yield pointer, schema
-        for key, value in schema.items() if isinstance(schema, dict) else ():
+def _subschemas(root: Pointer, whole: Any) -> list[tuple[Pointer, Any]]:
+    found = [(root, whole)]
+    for pointer, schema in found:
+        if not isinstance(schema, dict) or _NESTING.isdisjoint(schema):
+            continue
+        for key, value in schema.items():
             if key in _ONE:
-                waiting.append(((*pointer, key), value))
+                found.append(((*pointer, key), value))
             elif key in _LIST and isinstance(value, list):
-                waiting += (((*pointer, key, str(i)), v) for i, v in enumerate(value))
+                found += [(pointer + (key, str(i)), v) for i, v in enumerate(value)]
             elif key in _MAP and isinstance(value, dict):
-                waiting += (((*pointer, key, name), v) for name, v in value.items())
+                found += [(pointer + (key, name), v) for name, v in value.items()]
+    return found
+
+
+def _is_surely_valid(key: str, value: Any) -> bool:
+    """Passes the usual uses of the usual keywords, so that jsonschema is rarely imported."""
+    if key in _ANY_VALUE or key.startswith("x-"):
+        return True
+    if isinstance(value, dict):
+        return key in _ONE or key in _MAP and _are_schemas(value.values())
+    if isinstance(value, list):
+        if key in ("required", "type") and {*map(type, value)} <= {str}:
+            is_known = key == "required" or (value != [] and _TYPES.issuperset(value))
+            return is_known and len({*value}) == len(value)
+        if key in _LIST:
+            return value != [] and _are_schemas(value)
+        return key in ("enum", "examples")
+    if isinstance(value, bool):
+        return key in _FLAGS or key in _ONE
+    if key in _COUNTS:
+        return isinstance(value, int) and value >= 0
+    return key in _NUMBERS and isinstance(value, (int, float))
+
+
+def _are_schemas(values: Iterable[object]) -> bool:
+    return all(issubclass(each, (dict, bool)) for each in {*map(type, values)})
+
+
+def _judge(key: str, value: Any) -> tuple[str, str] | None:
+    """The keyword and what the metaschema finds wrong with it, if anything."""
+    from jsonschema import Draft202012Validator  # slow to import
+    from jsonschema.exceptions import best_match
+
+    metaschema = Draft202012Validator(Draft202012Validator.META_SCHEMA)
+    error = best_match(metaschema.iter_errors({key: value}))
+    return None if error is None else (key, error.message)
 
 
 def _outline(key: str, value: Any) -> Any:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from types import NoneType
 from typing import TYPE_CHECKING, Any, cast
 
 from ..ir.graph import ANY, NEVER, allows_null, choices_of, reachable, with_null
@@ -27,6 +28,9 @@ _FLAGS = {
     "writeOnly": "write_only",
     "deprecated": "deprecated",
 }
+_NOTES = frozenset({"x-name", "default", "example", "examples", *_FLAGS})
+_PLAIN = _NOTES | {"type", "format", "nullable", "enum", "$ref", "title", "description"}
+_SCALARS = ("string", "integer", "number", "boolean")
 _DATES = {"date": "iso8601_date", "date-time": "rfc3339"}
 
 
@@ -63,6 +67,7 @@ class Resolver:
         self._names: dict[Definition, str] = {}
         self._waiting: deque[Callable[[], None]] = deque()
         self._lowered: dict[Site, ValueType] = {}
+        self._alike: dict[Hashable, ValueType] = {}
         self._inline: dict[tuple[int, tuple[str, ...]], Pointer] = {}
         self._open: list[Site] = []
         self._tagged: list[tuple[str, Tag]] = []
@@ -173,16 +178,47 @@ class Resolver:
         """The type of a site, as it is written where it is used."""
         if not site:
             return ANY
-        if site in self._lowered:
-            return self._lowered[site]
+        if type := self._lowered.get(site):
+            return type
+        likeness = self._likeness(site[0]) if len(site) == 1 else None
+        if type := self._alike.get(likeness):
+            self._lowered[site] = type = type.copy()
+            return type
         if len(site) > 1 and (
             len(self._names) > _SPARE_TYPES + _TYPES_PER_SCHEMA * len(self._nodes)
         ):
             each = [self._type((pointer,)) for pointer in site]
             return {"type": "json", "constraints": {"also": each}}
         type = self._written(site, self._cases.solid(site))
-        self._lowered[site] = with_null(type, self._takes_null(site))
-        return self._lowered[site]
+        self._lowered[site] = type = with_null(type, self._takes_null(site))
+        holds_types = type["type"] in ("union", "array", "tuple", "map")
+        is_own = holds_types or "constraints" in type or (site, ()) in self._names
+        if likeness and not is_own:
+            self._alike[likeness] = type.copy()
+        return type
+
+    def _likeness(self, pointer: Pointer) -> Hashable:
+        """All that decides the type of a bare scalar or reference; None for other schemas.
+
+        Most schemas of a large API are such, and they come in few forms.
+        """
+        node = self._nodes[pointer]
+        if not _PLAIN.issuperset(node) or len(self._open) > _MAX_INLINE_DEPTH:
+            return None
+        kind, nullable = node.get("type"), node.get("nullable") is True
+        if "$ref" in node:
+            target = self._index.targets.get(pointer)
+            if kind or "format" in node or "enum" in node or target is None:
+                return None
+            return (
+                None if self._cases.is_parent(target, pointer) else (target, nullable)
+            )
+        if "enum" not in node:
+            return (kind, nullable, node.get("format")) if kind in _SCALARS else None
+        choices = node["enum"]
+        if kind == "string" and {*map(type, choices)} - {NoneType} == {str}:
+            return kind, nullable, node.get("format"), *choices
+        return None
 
     def _test(self, pointer: Pointer, kind: str) -> ValueType:
         """The type of a schema in a constraint, for a value of a known kind or of any."""
@@ -203,6 +239,8 @@ class Resolver:
         return type
 
     def _union(self, groups: list[Group]) -> ValueType:
+        if len(groups) == 1 and not any(case.branches for case in groups[0].cases):
+            return self._variant(groups[0])
         nested = self._unions.nested(groups)
         if len(nested) < len(groups) and all(g.cases[0].kind for g in groups):
             inner: list[Variant] = [{"type": self._union(each)} for each in nested]
@@ -401,13 +439,21 @@ class Resolver:
 
     def _member(self, name: str, site: Site, required: bool) -> Member:
         member: Any = _new_member(name, self._type(site), required=required)
-        member["description"] = self._description(site)
-        for pointer in self._cases.applied(reversed(site), "allOf"):
-            node = self._nodes[pointer]
+        node = self._nodes[site[0]]
+        if len(site) == 1 and "$ref" not in node and "allOf" not in node:
+            applied: Sequence[Pointer] = site
+            if (text := node.get("description", "")).strip():
+                member["description"] = text
+        else:
+            applied = self._cases.applied(reversed(site), "allOf")
+            member["description"] = self._description(site)
+        for pointer in applied:
+            if _NOTES.isdisjoint(node := self._nodes[pointer]):
+                continue
             for keyword, flag in _FLAGS.items():
                 if node.get(keyword):
                     member[flag] = True
-            if pointer in site and isinstance(node.get("x-name"), str):
+            if isinstance(node.get("x-name"), str) and pointer in site:
                 member["code_name"] = member["code_name"] or node["x-name"]
             if "default" in node:
                 member.setdefault("default", node["default"])
