@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from unicodedata import normalize
+
+_ASCII_GAPS = "".join(c if c.isalnum() else " " for c in map(chr, range(128)))
 
 
 def runs(name: str) -> list[str]:
     """The runs of letters and digits, in the normal form that Python gives identifiers."""
     text = normalize("NFKC", name)
-    if text.isascii() and text.replace("_", "").isalnum():
-        return [run for run in text.split("_") if run]
+    if text.isascii():
+        return text.translate(_ASCII_GAPS).split() or ["unnamed"]
     # From Python 3.13, an identifier could hold the invisible joiners.
     visible = (c if c.isprintable() else " " for c in text)
     kept = (c if c != "_" and f"a{c}".isidentifier() else " " for c in visible)
     return "".join(kept).split() or ["unnamed"]
 
 
+@lru_cache(maxsize=1 << 14)
 def snake(name: str) -> str:
     """Lower-case words joined by `_`. The result may be a keyword, or open with a digit."""
     words = []

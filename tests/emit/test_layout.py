@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from plasmkit.emit import hints
 from plasmkit.emit.hints import Choices, Exported, Subscript, exported_in
 from plasmkit.emit.layout import docstring, literal
+from plasmkit.emit.long_lines import break_lines
 from plasmkit.emit.render import render
 from plasmkit.emit.specs import (
     Alias,
@@ -139,6 +140,25 @@ def test_modules_are_unchanged_by_black():
     for seed in range(60):
         for spec in Inventor(seed).modules():
             assert_stable(render(spec))
+
+
+def test_long_lines_are_mostly_broken_without_black_and_just_as_it_would(monkeypatch):
+    broken = {}
+
+    def spy(statement, depth):
+        return broken.setdefault((statement, depth), break_lines(statement, depth))
+
+    monkeypatch.setattr("plasmkit.emit.source.break_lines", spy)
+    for seed in range(100, 200):
+        for spec in Inventor(seed).modules():
+            render(spec, use_black=False)
+    known = {key: result for key, result in broken.items() if result is not None}
+    assert len(known) > len(broken) / 2
+    for (statement, depth), result in known.items():
+        above = "".join(f"class C:\n{'    ' * n}" for n in range(1, depth + 1))
+        below = f"\n{'    ' * (depth + 1)}pass" * statement.endswith(":") + "\n"
+        theirs = black.format_str(above + statement + below, mode=black.Mode())
+        assert above + result + below == theirs
 
 
 @given(texts)

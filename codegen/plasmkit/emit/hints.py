@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from typing import NamedTuple, TypeAlias
 
 
@@ -87,7 +87,16 @@ def either(hint: Hint, *others: Term) -> Hint:
         return [ANY]
     if len(terms) < 2:
         return terms
-    return [*{repr(term): term for term in terms}.values()]
+    try:
+        return [*dict.fromkeys(terms)]
+    except TypeError:  # A `Subscript` has no hash.
+        return [*{_key(term): term for term in terms}.values()]
+
+
+def _key(term: Term) -> Hashable:
+    if isinstance(term, Subscript):
+        return term.base, *[tuple(map(_key, each)) for each in term.arguments]
+    return term
 
 
 def exported_in(hint: Hint) -> Iterator[str]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from functools import lru_cache
 from keyword import iskeyword
 from unicodedata import normalize
 
@@ -22,6 +23,7 @@ _DEVICES = frozenset({"con", "prn", "aux", "nul"}) | {
 _MAX_STEM_LENGTH = 50
 
 
+@lru_cache(maxsize=1 << 14)
 def identifier(name: str, reserved: frozenset[str] = frozenset()) -> str:
     """A public snake-case identifier that is not among `reserved`."""
     result = snake(name)
@@ -34,11 +36,15 @@ def identifier(name: str, reserved: frozenset[str] = frozenset()) -> str:
 
 def class_name(*names: str) -> str:
     """A public identifier with a capital for each word. Other capitals stay."""
-    pieces = (run for name in names for run in runs(name))
-    result = normalize("NFKC", "".join(run[0].upper() + run[1:] for run in pieces))
+    result = normalize("NFKC", "".join(map(_capitalised, names)))
     if not result.isidentifier():
         result = normalize("NFKC", f"N{result}")
     return f"{result}_" if iskeyword(result) else result
+
+
+@lru_cache(maxsize=1 << 14)
+def _capitalised(name: str) -> str:
+    return "".join(run[0].upper() + run[1:] for run in runs(name))
 
 
 def module_name(name: str) -> str:
@@ -46,6 +52,7 @@ def module_name(name: str) -> str:
     return identifier(name, _DEVICES)
 
 
+@lru_cache(maxsize=1 << 12)
 def file_stem(name: str) -> str:
     """A module name short enough to leave room for a prefix, suffix and extension."""
     return module_name(snake(name)[:_MAX_STEM_LENGTH])
@@ -63,7 +70,7 @@ class Namespace:
     ) -> None:
         self._separator = separator
         self._caseless = caseless
-        self._taken = {self._fold(name) for name in taken}
+        self._taken = set(map(self._fold, taken) if caseless else taken)
         self._numbers: dict[str, int] = {}
 
     def __contains__(self, name: str) -> bool:
@@ -75,6 +82,12 @@ class Namespace:
         The outcome does not depend on the order of `wishes`. Of several that want one
         name, the one that is already spelt that way gets it.
         """
+        wanted = {key: wish[1] for key, wish in wishes.items()}
+        names = set(wanted.values())
+        is_simple = len(names) == len(wanted) and not self._caseless
+        if is_simple and self._taken.isdisjoint(names):
+            self._taken |= names
+            return wanted
         ranked = sorted(wishes, key=lambda k: (wishes[k][0] != wishes[k][1], k))
         granted = {
             k: self.take(wishes[k][1]) for k in ranked if wishes[k][1] not in self
@@ -84,7 +97,9 @@ class Namespace:
 
     def take(self, *choices: str) -> str:
         """The first choice that is free, or else the last one with a number."""
-        name = next((choice for choice in choices if choice not in self), choices[-1])
+        for name in choices:
+            if name not in self:
+                break
         base = name.rstrip("_")
         while name in self:
             self._numbers[base] = self._numbers.get(base, 1) + 1

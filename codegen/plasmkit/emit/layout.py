@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Literal, NamedTuple, TypeAlias
 
 
@@ -52,16 +53,14 @@ _BREAKS = re.compile(r"(?<=, )|(?<=[({])(?![)}])")
 
 
 def flat(piece: Piece) -> str:
-    match piece:
-        case Brackets(head, items, tail):
-            return head + ", ".join(map(flat, items)) + tail
-        case Union(head, members, tail):
-            return head + " | ".join(members) + tail
-        case Subscripted(head, members):
-            return head + " | ".join(members) + "]"
-        case Program(text):
-            return literal(text)
-    return piece
+    if isinstance(piece, str):
+        return piece
+    if isinstance(piece, Brackets):
+        return piece.head + ", ".join(map(flat, piece.items)) + piece.tail
+    if isinstance(piece, Program):
+        return literal(piece.text)
+    tail = piece.tail if isinstance(piece, Union) else "]"
+    return piece.head + " | ".join(piece.members) + tail
 
 
 def fits(text: str, depth: int) -> bool:
@@ -74,8 +73,10 @@ def lay_out(piece: Piece, depth: int) -> str:
 
 
 def _lines(piece: Piece, depth: int, comma: str) -> list[str]:
+    if isinstance(piece, str):
+        return [piece + comma]
     line = flat(piece) + comma
-    if isinstance(piece, str) or fits(line, depth) and not _is_column(piece):
+    if fits(line, depth) and not _is_column(piece):
         return [line]
     match piece:
         case Brackets():
@@ -99,9 +100,9 @@ def _bracket_lines(piece: Brackets, depth: int, comma: str) -> list[str] | None:
     if len(piece.items) < 2 and not _is_column(piece):
         return None
     inside = [", ".join(map(flat, piece.items))]
-    if piece.style != "packed" or _is_column(piece) or not fits(inside[0], depth + 1):
+    if piece.style != "packed" or not fits(inside[0], depth + 1) or _is_column(piece):
         inside = [line for item in piece.items for line in _lines(item, depth + 1, ",")]
-    return [piece.head, *(INDENT + line for line in inside), piece.tail + comma]
+    return [piece.head, *[INDENT + line for line in inside], piece.tail + comma]
 
 
 def _union_lines(piece: Union, depth: int, comma: str) -> list[str] | None:
@@ -135,7 +136,6 @@ INDENT = "    "
 
 _LINE_END = re.compile(r"\r\n|[\r\n]")
 _MARGIN = re.compile(r" *(?:[-*] +)?")
-_WORDS = re.compile(r"( *)([^ ]+)")
 
 
 def _escape(text: str) -> str:
@@ -161,6 +161,7 @@ def block(text: str) -> str:
     return '"""\\\n' + "\n".join(lines) + '"""'
 
 
+@lru_cache(maxsize=4096)  # An API says the same of many fields and parameters.
 def docstring(text: str, depth: int, footer: str | None = None) -> str:
     """A literal that reads as `text`, for a line that is indented `depth` times.
 
@@ -205,11 +206,12 @@ def _wrap(line: str, room: int, used: int) -> list[str]:
     hanging = " " * min(margin.end() if margin else 0, room // 2)
     if line.startswith(INDENT) and line.split()[0].endswith(":"):
         hanging += INDENT  # An entry of a section such as `Args:`.
-    pieces = [""]
-    for spaces, word in _WORDS.findall(line):
-        if pieces[-1] and used + len(pieces[-1] + spaces + word) > room:
-            pieces.append(hanging + word)
-            used = 0
-        else:
-            pieces[-1] += spaces + word
-    return pieces
+    pieces = []
+    while used + len(line) > room:
+        start = len(line) - len(line.lstrip(" "))
+        at = line.rfind(" ", start, max(room - used + 1, 0))
+        if at < 0 and (at := line.find(" ", start)) < 0:
+            break
+        pieces.append(line[:at].rstrip(" "))
+        line, used = hanging + line[at:].lstrip(" "), 0
+    return [*pieces, line]

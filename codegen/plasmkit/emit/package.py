@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import json
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -43,6 +44,8 @@ _RESOURCES_INIT = f'''\
 {HEADER}
 """The methods of the clients, in a module for each entity."""
 '''
+# Several times quicker than `repr`. No two kinds of tuple in one place have one shape.
+_spec_text = json.JSONEncoder(check_circular=False).encode
 
 
 class Description(NamedTuple):
@@ -100,7 +103,7 @@ def write_package(
 ) -> dict[str, File]:
     """With `carried`, the modules import a copy of plasmkit that the caller adds."""
     names, specs, calls, compiled = description
-    recipes = {path: _hash(repr(spec)) for path, spec in specs.items()}
+    recipes = {path: _hash(_spec_text(spec)) for path, spec in specs.items()}
     kept = {path: reuse(path, recipe) for path, recipe in recipes.items()}
     fresh = _render(
         {path: specs[path] for path in specs if kept[path] is None}, carried, use_black

@@ -1,21 +1,25 @@
-"""Writes the description of a module as Python source, through the Jinja templates."""
+"""Writes the description of a module as Python source."""
 
 from __future__ import annotations
 
-from functools import cache, partial
-from pathlib import Path
-
-import jinja2
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import pairwise
 
 from ..casing import snake
-from . import hints, specs
-from .hints import Hint, Subscript, Symbol
-from .layout import Brackets, Piece, Program, Union, lay_out, literal
+from . import hints
+from .hints import ABI, Hint, Subscript, Symbol
+from .layout import INDENT, Brackets, Piece, Program, Union, lay_out, literal
 from .model_modules import INIT
 from .source import MODELS, RUNTIME, Source, statements
 from .specs import (
+    Alias,
+    Brand,
+    Class,
     Client,
+    Dictionary,
     Method,
+    Mount,
     ProgramMethod,
     Programs,
     Resource,
@@ -30,6 +34,35 @@ _ASYNC = {
     for symbol in (hints.DOWNLOAD, hints.ROWS, hints.STREAM)
 }
 _INIT_DOC = "The id types, and all models and input types. Each loads when first used."
+_CLIENT_DOCS = {
+    "": "A client for the `{}` API. Close it, or use it in a `with` block.",
+    "Async": "An async client for the `{}` API. Use it in an `async with` block.",
+}
+_WEBHOOKS = '''\
+class {prefix}Webhooks({base}):
+    """Reads the requests that the API sends to you."""
+
+    def unwrap(
+        self, body: {text}, headers: {headers}, *, secret: {text}
+    ) -> _Event:
+        """Check a webhook's signature, and give its event.
+
+        `body` must be exactly what arrived. Raises `SignatureError` if the signature
+        is missing, wrong or stale.
+        """
+        reader = {reader}(self._package, self._session, body, headers)
+        event: _Event = reader.verified(secret)
+        return event
+
+    def unsafe_unwrap(self, body: {text}, headers: {headers}) -> _Event:
+        """Give a webhook's event without checking who sent it."""
+        reader = {reader}(self._package, self._session, body, headers)
+        event: _Event = reader.event()
+        return event
+
+'''
+
+Lines = Iterator[str]
 
 
 def render(
@@ -40,39 +73,41 @@ def render(
 ) -> str:
     """Without `use_black`, a line that our own layout cannot break is left too long."""
     source = partial(Source, runtime=runtime, use_black=use_black)
+    narrows = False
     match spec:
         case Types():
-            classes = [d for d in spec.definitions if isinstance(d, specs.Class)]
+            classes = [d for d in spec.definitions if isinstance(d, Class)]
             taken = [definition.name for definition in spec.definitions]
             if spec.module == INIT:
                 taken += [each.attributes[0].name for each in classes]
-                return _fill(
-                    "models", source([*taken, *spec.imports], {}), _INIT_DOC, spec
-                )
-            doc = _module_doc(spec.module, taken)
-            taken += [attribute.name for c in classes for attribute in c.attributes]
-            narrows = any(each.narrows for each in classes)
-            return _fill("types", source(taken, spec.imports), doc, spec, narrows)
+                py = source([*taken, *spec.imports], {})
+                doc, lines = _INIT_DOC, _models_init(py, spec)
+            else:
+                doc = _module_doc(spec.module, taken)
+                taken += [each.name for c in classes for each in c.attributes]
+                narrows = any(each.narrows for each in classes)
+                lines = _types(py := source(taken, spec.imports), spec)
         case Resource():
             taken = [spec.name, spec.async_name, *(m.name for m in spec.methods)]
             taken += [mount.attribute for mount in spec.mounts]
             # A parameter hides a name only from the method's body.
             if MODELS.name in (p for m in spec.methods for p in _variables(m)):
                 taken.append(MODELS.name)
-            return _fill("resource", source(taken), spec.module_doc, spec)
+            doc, lines = spec.module_doc, _resource(py := source(taken), spec)
         case Programs():
             taken = ["Programs", "AsyncPrograms"]
             taken += [name for m in spec.methods for name in (m.name, m.constant)]
             keywords = {each.name for m in spec.methods for each in m.keywords}
             taken += keywords & {MODELS.name, hints.DICT.name, hints.STR.name}
             doc = "The saved programs, and a method for each."
-            return _fill("programs", source(taken), doc, spec)
+            lines = _programs(py := source(taken), spec)
         case Webhooks():
             doc = "The methods that read webhooks."
-            return _fill("webhooks", source(["Webhooks", "AsyncWebhooks"]), doc, spec)
+            lines = _webhooks(py := source(["Webhooks", "AsyncWebhooks"]), spec)
         case Client():
             doc = "The clients. A resource is loaded when it is first used."
-            return _fill("client", source(["Client", "AsyncClient"]), doc, spec)
+            lines = _client(py := source(["Client", "AsyncClient"]), spec)
+    return py.finish(doc, "\n".join(lines), narrows=narrows)
 
 
 def _module_doc(module: str, names: list[str]) -> str:
@@ -83,37 +118,205 @@ def _module_doc(module: str, names: list[str]) -> str:
     return f"`{main}` and the types that go with it."
 
 
-def _fill(
-    template: str, source: Source, doc: str, spec: object, narrows: bool = False
-) -> str:
-    body = (
-        _environment().get_template(f"{template}.py.jinja").render(py=source, spec=spec)
-    )
-    return source.finish(doc, body, narrows=narrows)
+def _if_checking(py: Source) -> str:
+    return f"if {py.use('typing', 'TYPE_CHECKING')}:"
 
 
-@cache
-def _environment() -> jinja2.Environment:
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        auto_reload=False,
-    )
-    environment.filters |= {"literal": literal, "lay_out": lay_out}
-    environment.tests["a"] = lambda value, kind: type(value).__name__ == kind
-    environment.globals |= {
-        "ABI": hints.ABI,
-        "Brackets": Brackets,
-        "Union": Union,
-        "define": _define,
-        "body": _body,
-        "define_program": _define_program,
-        "program_body": _program_body,
-        "import_statements": _import_statements,
+def _checked_imports(py: Source, symbols: list[Symbol]) -> Lines:
+    """The block of imports that only a type checker reads."""
+    yield _if_checking(py)
+    for statement in statements({each: each.name for each in symbols}, 1):
+        yield INDENT + statement
+
+
+# Models
+
+
+def _models_init(py: Source, spec: Types) -> Lines:
+    if lazy := [Symbol(f".{spec.imports[n]}", n) for n in sorted(spec.imports)]:
+        yield from _checked_imports(py, lazy)
+        yield f"else:\n    __getattr__, __dir__ = {py.use(ABI, 'lazy')}("
+        yield "        __name__,\n        {"
+        for module, name in lazy:
+            yield f"            {literal(name)}: {literal(module)},"
+        yield "        },\n    )\n"
+    if classes := [d for d in spec.definitions if isinstance(d, Class | Brand)]:
+        yield _if_checking(py)
+        for type in classes:
+            yield f"\n    class {type.name}({py.term(type.base)}):"
+            yield f"        {py.doc(type.doc, 2)}"
+            if isinstance(type, Class):
+                tag = type.attributes[0]
+                yield f"\n        {tag.name}: {py.hint(tag.hint)}"
+            py.define(type.name)
+        yield "\nelse:"
+        for type in classes:
+            if isinstance(type, Class):
+                yield f"    {type.name} = {py.term(type.base)}"
+            else:
+                head = f"{type.name} = {py.use('typing', 'NewType')}("
+                items = [literal(type.name), py.term(type.plain)]
+                yield INDENT + lay_out(Brackets(head, items, ")"), 1)
+        yield ""
+    yield from (f"{py.alias(d)}\n" for d in spec.definitions if isinstance(d, Alias))
+    if names := sorted([*(each.name for each in spec.definitions), *spec.imports]):
+        yield from ("__all__ = [", *(f"    {literal(name)}," for name in names), "]")
+    else:
+        yield "__all__: list[str] = []"
+
+
+def _types(py: Source, spec: Types) -> Lines:
+    for above, type in pairwise([None, *spec.definitions]):
+        assert type is not None and not isinstance(type, Brand)
+        if above:
+            yield "\n" * (isinstance(type, Class) or isinstance(above, Class))
+        if isinstance(type, Class):
+            yield from _class(py, type)
+        elif isinstance(type, Dictionary):
+            yield f"{type.name} = {py.dictionary(type)}("
+            yield f"    {literal(type.name)},\n    {{"
+            yield from (f"        {py.entry(a, type.name)}," for a in type.attributes)
+            yield "    },\n)"
+        else:
+            yield py.alias(type)
+            if type.doc.strip():
+                yield py.doc(type.doc, 0)
+            if anchor := py.anchor(type):
+                yield anchor
+        py.define(type.name)
+    if statement := py.late_import():
+        yield "\n" * isinstance(spec.definitions[-1], Class)
+        yield statement
+
+
+def _class(py: Source, type: Class) -> Lines:
+    yield py.settled(f"class {type.name}({py.term(type.base)}):", 0, "pass")
+    if has_doc := bool(type.doc.strip()):
+        yield INDENT + py.doc(type.doc, 1)
+    elif not type.attributes and not type.extra:
+        yield "    pass"
+    gap = has_doc
+    for index, attribute in enumerate(type.attributes):
+        is_described = bool(attribute.doc.strip())
+        if gap or index and is_described:
+            yield ""
+        yield INDENT + py.attribute(attribute, type.name)
+        if gap := is_described:
+            yield INDENT + py.doc(attribute.doc, 1)
+    if type.extra:
+        if type.attributes or has_doc:
+            yield ""
+        yield f"    {_if_checking(py)}\n\n        @{py.use('builtins', 'property')}"
+        result = py.term(Subscript(hints.DICT, [[hints.STR], [*type.extra]]))
+        yield f"        def model_extra(self) -> {result}: ..."
+
+
+# Clients and resources
+
+
+def _preamble(py: Source, mounts: Sequence[Mount] = ()) -> Lines:
+    py.use("__future__", "annotations")
+    if mounts:
+        symbols = [Symbol(m.module, n) for m in mounts for n in (m.name, m.async_name)]
+        yield from _checked_imports(py, symbols)
+        yield "\n"
+
+
+def _mounted(py: Source, mount: Mount, is_async: bool) -> str:
+    name = mount.async_name if is_async else mount.name
+    return INDENT + py.settled(f"{mount.attribute}: {name}", 1)
+
+
+def _mount_table(mounts: Sequence[Mount], is_async: bool) -> str:
+    entries = []
+    for attribute, module, name, async_name in mounts:
+        place = [literal(module), literal(async_name if is_async else name)]
+        entries.append(Brackets(f"{literal(attribute)}: (", place, ")", "spread"))
+    return INDENT + lay_out(Brackets("_resources = {", entries, "}", "column"), 1)
+
+
+def _client(py: Source, spec: Client) -> Lines:
+    yield from _preamble(py, spec.mounts)
+    if spec.schemes:
+        head = f"_Scheme = {py.use('typing', 'Literal')}["
+        yield lay_out(Brackets(head, [*map(literal, spec.schemes)], "]"), 0) + "\n\n"
+    for prefix, doc in _CLIENT_DOCS.items():
+        base = py.use(ABI, f"{prefix}BaseClient") + "[_Scheme]" * bool(spec.schemes)
+        yield f"class {prefix}Client({base}):"
+        yield f"    {py.doc(doc.format(spec.catalog_id), 1)}\n"
+        for mount in spec.mounts:
+            waiver = "  # type: ignore[assignment, unused-ignore]"
+            hides = mount.attribute == "request"
+            yield _mounted(py, mount, bool(prefix)) + waiver * hides
+        if spec.mounts:
+            yield ""
+        yield f"    _package = {py.use('._catalog', 'PACKAGE')}"
+        yield _mount_table(spec.mounts, bool(prefix)) + "\n\n"
+
+
+def _resource(py: Source, spec: Resource) -> Lines:
+    yield from _preamble(py, spec.mounts)
+    for name, is_async in (spec.name, False), (spec.async_name, True):
+        yield f"class {name}({py.use(ABI, 'Async' * is_async + 'Resource')}):"
+        yield f"    {py.doc(spec.doc, 1)}\n"
+        if spec.mounts:
+            yield from (_mounted(py, mount, is_async) for mount in spec.mounts)
+            yield "\n" + _mount_table(spec.mounts, is_async)
+        if spec.entity:
+            yield f"    _entity = {literal(spec.entity)}"
+        for method in spec.methods:
+            yield ""
+            yield from _method(py, method, spec.entity, is_async)
+            if method.name == spec.get:
+                yield f"\n    get = {method.name}"
+        yield "\n"
+
+
+def _method(py: Source, method: Method, entity: str, is_async: bool) -> Lines:
+    for signature in method.overloads:
+        yield f"    @{py.use('typing', 'overload')}"
+        yield f"    {_define(py, method, signature, is_async, ' ...')}\n"
+    if method.deprecated:
+        message = literal(f"The API has deprecated {method.route or method.name}.")
+        decorator = f"@{py.use('typing_extensions', 'deprecated')}({message})"
+        both = py.settled(f"{decorator}\n    def f():", 1, "pass")
+        yield INDENT + both.rpartition("\n")[0]
+    yield f"    {_define(py, method, method.signature, is_async)}"
+    yield f"        {py.doc(method.doc, 2, method.route)}"
+    yield f"        {_body(py, method, entity, is_async)}"
+
+
+def _webhooks(py: Source, spec: Webhooks) -> Lines:
+    yield from _preamble(py)
+    names = {
+        "reader": py.use(ABI, "WebhookReader"),
+        "text": py.hint([hints.STR, hints.BYTES]),
+        "headers": py.use(ABI, "Headers"),
     }
-    return environment
+    yield _if_checking(py)
+    event = Union(f"_Event: {py.use('typing', 'TypeAlias')} = ", py.terms(spec.event))
+    yield f"    {py.settled(lay_out(event, 1), 1)}\n\n"
+    for prefix in "", "Async":
+        if own := spec.base:
+            module = "." + own.module.rpartition(".")[2]
+            base = py.use(module, own.async_name if prefix else own.name)
+        else:
+            base = py.use(ABI, f"{prefix}Resource")
+        yield _WEBHOOKS.format(prefix=prefix, base=base, **names)
+
+
+def _programs(py: Source, spec: Programs) -> Lines:
+    yield from _preamble(py)
+    yield from (f"{py.verbatim(m.constant, m.text)}\n" for m in spec.methods)
+    yield ""
+    for prefix in "", "Async":
+        yield f"class {prefix}Programs({py.use(ABI, f'{prefix}BasePrograms')}):"
+        yield '    """The catalog\'s saved programs. A call runs one to its end."""'
+        for method in spec.methods:
+            yield f"\n    {_define_program(py, method, bool(prefix))}"
+            yield f"        {py.doc(method.doc, 2)}"
+            yield f"        {_program_body(py, method, bool(prefix))}"
+        yield "\n"
 
 
 def _variables(method: Method) -> list[str]:
@@ -183,8 +386,3 @@ def _program_body(py: Source, method: ProgramMethod, is_async: bool) -> str:
     items += [f"{each.name}={each.name}" for each in method.keywords]
     call = f"{'await ' if is_async else ''}self._{method.cardinality}("
     return lay_out(Brackets(f"return {call}" if gives else call, items, ")"), 2)
-
-
-def _import_statements(symbols: list[tuple[str, str]]) -> list[str]:
-    """Statements for the block that only a type checker reads."""
-    return statements({Symbol(module, name): name for module, name in symbols}, 1)

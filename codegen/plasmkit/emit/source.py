@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import TypeGuard
 
 from ..version import VERSION
@@ -34,6 +35,7 @@ from .layout import (
     lay_out,
     literal,
 )
+from .long_lines import break_lines
 from .model_modules import INIT
 from .names import choices_aliases
 from .specs import Alias, Attribute, Dictionary, Parameter, looks_like_an_attribute
@@ -56,6 +58,7 @@ _AMBIGUOUS = {
     "E742": re.compile(r"class [lOI]\("),
     "E743": re.compile(r"def [lOI]\("),
 }
+_MAY_BE_AMBIGUOUS = re.compile(r"[lOI](?<=[ (].)[:(]").search
 
 
 class Source:
@@ -78,9 +81,11 @@ class Source:
         self._imported = imports
         self._format = _black if use_black else str
         self._aliases: dict[Choices, str] = {}
-        self._final: set[str] = set()
-        """Lines that black would leave as they are, however long."""
-        self._prose: set[str] = set()
+        self._final: list[str] = []
+        """Text that black would leave as it is, however long its lines."""
+        self._prose: list[str] = []
+        self._spelt: dict[Symbol | Exported, str] = {}
+        self._parameters: dict[int, tuple[Parameter, Piece]] = {}
         self._defined: set[str] = set()
         self._lazy_models: str | None = None
         self._waived: set[str] = set()
@@ -113,31 +118,25 @@ class Source:
 
     def use(self, module: str, name: str) -> str:
         """Import something, and give the name that it goes by."""
-        return self._imports.use(Symbol(module, name))
+        return self.term(Symbol(module, name))
 
     def doc(self, text: str, depth: int, footer: str | None = None) -> str:
-        result = self._keep(docstring(text, depth, footer), depth)
-        self._prose.update((INDENT * depth + result).split("\n"))
+        result = docstring(text, depth, footer)
+        self._prose.append(INDENT * depth + result)
         return result
 
     def verbatim(self, name: str, text: str) -> str:
         """A statement at the top level that binds `name` to `text`."""
-        result = self._keep(block(text), 0)
-        self._prose.update(result.split("\n"))
+        self._prose.append(result := block(text))
         return f"{name} = {result}"
-
-    def _keep(self, text: str, depth: int) -> str:
-        """Note that black has nothing to change in `text`, indented `depth` times."""
-        self._final.update((INDENT * depth + text).split("\n"))
-        return text
 
     def hint(self, hint: Hint) -> str:
         return " | ".join(self.terms(hint))
 
     def terms(self, hint: Hint) -> list[str]:
         """The members of a union, or one text for them all if any is not defined yet."""
-        if not any(map(self._looks_ahead, hint)):
-            return [self.term(term) for term in hint]
+        if self._imported is None or not any(map(self._looks_ahead, hint)):
+            return [*map(self.term, hint)]
         if all(term == NONE or self._looks_ahead(term) for term in hint):
             return [self._quoted(*hint)]
         texts = (
@@ -146,32 +145,48 @@ class Source:
         return [f"{self.use('typing', 'Union')}[{', '.join(texts)}]"]
 
     def term(self, term: Term) -> str:
-        match term:
-            case Symbol():
-                return self._imports.use(term)
-            case Exported(name) if self._imported is None:
-                return f"{self._imports.use(MODELS)}.{name}"
-            case Exported(name) if self._imported and name in self._imported:
-                module = self._imported[name]
-                return self.use("." if module == INIT else f".{module}", name)
-            case Exported(name):
-                return name
-            case Subscript(base, arguments):
-                return f"{self.term(base)}[{', '.join(map(self.hint, arguments))}]"
-        return self._aliases.get(term) or flat(self._literal("", term))
+        if isinstance(term, Subscript):
+            arguments = ", ".join(map(self.hint, term.arguments))
+            return f"{self.term(term.base)}[{arguments}]"
+        if isinstance(term, Choices):
+            return self._aliases.get(term) or flat(self._literal("", term))
+        return self._spelt.get(term) or self._spelt.setdefault(term, self._name(term))
+
+    def _name(self, term: Symbol | Exported) -> str:
+        if isinstance(term, Symbol):
+            return self._imports.use(term)
+        if self._imported is None:
+            return f"{self.term(MODELS)}.{term.name}"
+        if module := self._imported.get(term.name):
+            return self.use("." if module == INIT else f".{module}", term.name)
+        return term.name
 
     def parameter(self, parameter: Parameter, method: str) -> Piece:
+        # Overloads and the async class share parameters. The entry keeps the id in use.
+        if known := self._parameters.get(id(parameter)):
+            return known[1]
         name, hint, default = parameter
         tail = f" = {self.term(default)}" if default else ""
-        if not fits(f"{name}: {self.hint(hint)}{tail},", 2):
+        piece: Piece
+        piece = line = f"{name}: {self.hint(hint)}{tail}"
+        if not fits(f"{line},", 2):
             self._name_choices(hint, method, name)
-        return Union(f"{name}: ", self.terms(hint), tail)
+            piece = Union(f"{name}: ", self.terms(hint), tail)
+        if _LITERAL.name not in line:  # Choices may yet be given a name.
+            self._parameters[id(parameter)] = parameter, piece
+        return piece
 
     def attribute(self, attribute: Attribute, owner: str) -> str:
         """An annotated name in the body of the class `owner`."""
-        if not fits(flat(self._annotated(attribute)), 1):
-            self._name_choices(attribute.hint, owner, attribute.name)
-        return self.settled(lay_out(self._annotated(attribute), 1), 1)
+        name, hint, default, alias, _ = attribute
+        if alias is None:
+            line = f"{name}: {self.hint(hint)}{f' = {default}' if default else ''}"
+        else:
+            line = flat(self._annotated(attribute))
+        if not fits(line, 1):
+            self._name_choices(hint, owner, name)
+            line = lay_out(self._annotated(attribute), 1)
+        return self.settled(line, 1)
 
     def dictionary(self, dictionary: Dictionary) -> str:
         """The function that makes a `TypedDict` which cannot be written as a class."""
@@ -190,17 +205,20 @@ class Source:
         return self.settled(self._alias(alias), 0)
 
     def settled(self, statement: str, depth: int, body: str = "") -> str:
-        """Has black see to one statement if it must, which is quicker than a module.
+        """One statement as black would leave it, which is quicker than asking of a module.
 
         A statement that opens a block needs a `body` for black to parse it.
         """
-        lines = (INDENT * depth + statement).split("\n")
-        if _is_plain(line for line in lines if line not in self._final):
+        text = INDENT * depth + statement
+        if len(text) <= WIDTH and text.isascii() or not _doubtful_lines(text):
             return statement
-        context = "".join(f"class C:\n{INDENT * n}" for n in range(1, depth + 1))
-        body = body and f"\n{INDENT * (depth + 1)}{body}"
-        formatted = self._format(context + statement + body).rstrip("\n")
-        return self._keep(formatted.removeprefix(context).removesuffix(body), depth)
+        if (result := break_lines(statement, depth)) is None:
+            context = "".join(f"class C:\n{INDENT * n}" for n in range(1, depth + 1))
+            body = body and f"\n{INDENT * (depth + 1)}{body}"
+            formatted = self._format(context + statement + body).rstrip("\n")
+            result = formatted.removeprefix(context).removesuffix(body)
+        self._final.append(INDENT * depth + result)
+        return result
 
     def _alias(self, alias: Alias) -> str:
         name, hint = alias.name, alias.hint
@@ -229,11 +247,12 @@ class Source:
         gap = "\n\n\n" if body.startswith("class ") else "\n\n"
         text = (top + gap + body).rstrip("\n") + "\n"
 
-        lines = text.split("\n")
-        if not _is_plain(line for line in lines if line not in self._final):
+        found = set()
+        if _MAY_BE_AMBIGUOUS(text):
+            code = "\n".join(_without(text.split("\n"), self._prose))
+            found = {rule for rule, use in _AMBIGUOUS.items() if use.search(code)}
+        if _without(_doubtful_lines(text), self._final + self._prose):
             text = self._format(text)
-        joined = "\n".join(line for line in lines if line not in self._prose)
-        found = {rule for rule, use in _AMBIGUOUS.items() if use.search(joined)}
         rules = ", ".join(sorted(found | self._waived))
         waivers = [f"# ruff: noqa: {rules}"] if rules else []
         waivers += ["# pyright: reportIncompatibleVariableOverride=false"] * narrows
@@ -297,11 +316,19 @@ class Source:
                 self._aliases[term] = self._imports.namespace.take(*wishes)
 
 
-def _is_plain(lines: Iterable[str]) -> bool:
-    """Whether our own layout can be trusted with these lines."""
-    return all(
-        line.isascii() and (len(line) <= WIDTH or _UNBREAKABLE(line)) for line in lines
-    )
+def _doubtful_lines(text: str) -> list[str]:
+    """The lines with which our own layout cannot be trusted."""
+    return [
+        line
+        for line in text.split("\n")
+        if len(line) > WIDTH and not _UNBREAKABLE(line) or not line.isascii()
+    ]
+
+
+def _without(lines: list[str], texts: list[str]) -> list[str]:
+    """Those of the lines that are in none of the texts."""
+    known = set("\n".join(texts).split("\n")) if lines else ()
+    return [line for line in lines if line not in known]
 
 
 def _black(text: str) -> str:
@@ -373,6 +400,7 @@ def _section(module: str) -> int:
     return {RUNTIME: 3, "": 4}.get(root, 2)
 
 
+@lru_cache(maxsize=1024)
 def _symbol_order(symbol: Symbol) -> tuple[object, ...]:
     module, name = symbol.module.lstrip("."), symbol.name
     dots = len(symbol.module) - len(module)
@@ -380,12 +408,11 @@ def _symbol_order(symbol: Symbol) -> tuple[object, ...]:
     return -dots, _natural(module), kind, _natural(name.lower()), name
 
 
-def _natural(text: str) -> list[tuple[str, int, str]]:
+def _natural(text: str) -> str:
     """A sort key by character, except that numbers with no leading 0 go by value."""
-    key: list[tuple[str, int, str]] = []
-    for index, run in enumerate(_DIGITS.split(text)):
-        if index % 2:
-            key.append(("0", 0, run) if run[0] == "0" else ("1", len(run), run))
-        else:
-            key += [(character, 0, "") for character in run]
-    return key
+
+    def key(number: re.Match[str]) -> str:
+        run = number[0]
+        return f"0{run}\0" if run[0] == "0" else f"1{chr(len(run))}{run}"
+
+    return _DIGITS.sub(key, text)

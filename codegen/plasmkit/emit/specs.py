@@ -1,4 +1,4 @@
-"""Descriptions of generated code: plain data, from which a template writes a module."""
+"""Descriptions of generated code: plain data, from which `render` writes a module."""
 
 from __future__ import annotations
 
