@@ -208,7 +208,8 @@ def catalog_hash(catalog: Catalog, schemas: Schemas) -> str:
             content[name] = 1 if name == "ir_version" else value
     if inline or schemas.openapi:
         content["inline_schemas"], content["openapi"] = inline, schemas.openapi
-    return hashlib.sha256(dumps(content, ensure_ascii=True).encode()).hexdigest()
+    text = dumps(content, ensure_ascii=True, check_circular=False)
+    return hashlib.sha256(text.encode()).hexdigest()
 
 
 def _old_variant(variant: Any) -> Any:

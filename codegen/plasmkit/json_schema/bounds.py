@@ -90,8 +90,7 @@ class Bounds:
 
     def is_closed(self, case: Case) -> bool:
         """Whether an object allows no members but the declared and the patterned."""
-        declared = self._keys(case.parts)
-        return any(declared.covers(keys) for keys in self._allowed_keys(case))
+        return any(self._keys(case.parts).covers(k) for k in self._allowed_keys(case))
 
     def _of_kind(
         self, case: Case, kind: str, closed: bool, found: dict[str, Any]
@@ -175,8 +174,8 @@ class Bounds:
         return union
 
     def _limit_keys(self, case: Case, closed: bool, found: dict[str, Any]) -> None:
-        declared = self._keys(case.parts)
         for keys in self._allowed_keys(case):
+            declared = self._keys(case.parts)
             if self._index.openapi:
                 # Its authors close one part of an `allOf`, and mean the whole.
                 keys = Keys(

@@ -304,8 +304,12 @@ class Cases:
         is_part = schemas and any(
             node.get(key) and node[key] is not True for key in _PART_KEYWORDS
         )
-        whole = Case("", self._format(node), (), schemas, schemas if is_part else ())
-        cases = _product([whole], [Case(kind) for kind in kinds])
+        parts = schemas if is_part else ()
+        if written in CONTAINERS:  # The usual case, which no format changes.
+            cases = [Case(written, "", (), schemas, parts)]
+        else:
+            whole = Case("", self._format(node), (), schemas, parts)
+            cases = _product([whole], [Case(kind) for kind in kinds])
         if "const" not in node and "enum" not in node:
             return cases
         if "enum" in node:

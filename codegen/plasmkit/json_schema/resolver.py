@@ -228,10 +228,12 @@ class Resolver:
 
     def _written(self, site: Site, cases: list[Case]) -> ValueType:
         groups = self._unions.groups(site, cases)
-        is_whole = cases == self._cases.solid(site)
         is_deep = site in self._open or len(self._open) > _MAX_INLINE_DEPTH
-        is_typed = all(case.kind for case in cases)
-        if is_deep or (is_whole and is_typed and self._unions.needs_name(groups)):
+        if is_deep or (
+            self._unions.needs_name(groups)
+            and cases == self._cases.solid(site)
+            and all(case.kind for case in cases)
+        ):
             return self._alias(site)
         self._open.append(site)
         type = self._union(groups)
@@ -302,7 +304,7 @@ class Resolver:
         at_home = (c for c in self._cases.of(case.home) if c.parts == case.parts)
         own = next((c for c in at_home if c.home == case.home), case)
         type = self._define(Definition(case.home, case.parts), lambda: self._node(own))
-        if own != case:
+        if own is not case and own != case:
             type["constraints"] = self._bounds.of(case)
         return type
 
@@ -389,7 +391,7 @@ class Resolver:
             )
             if not closed and (site or conditional):
                 node["extra"] = extra
-            if bases := self._bases(case):
+            if len(case.parts) > 1 and (bases := self._bases(case)):
                 node["bases"] = bases
         if patterned := self._patterned(case):
             node["patterned"] = patterned

@@ -34,6 +34,8 @@ class Unions:
 
     def groups(self, site: Site, cases: list[Case]) -> list[Group]:
         """A list of choices, a container or a union that the site refers to stays one."""
+        if len(cases) == 1 and cases[0].home:
+            return [Group(None, [*cases])]
         aliases: dict[Case, Pointer] = {}
         allowed = set(cases)
         for pointer in self._cases.references(site):
@@ -53,6 +55,8 @@ class Unions:
 
     def needs_name(self, groups: list[Group]) -> bool:
         """Whether a union is too much to write out wherever it is used."""
+        if len(groups) < 2:
+            return False
         return sum(bool(g.alias) or g.cases[0].kind in CONTAINERS for g in groups) > 1
 
     def nested(self, groups: list[Group]) -> list[list[Group]]:
