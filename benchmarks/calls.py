@@ -59,8 +59,7 @@ def lines(work: Path) -> Iterator[Line]:
     page = _page(tracker, "ticket", PAGE, TICKETS)
     yield Line("A page of 100 rows, against the same", page, 1.1)
     yield from (Line(f"– {name}", sides["page"]) for name, sides in peers.items())
-    page = _page(tracker, "change", NESTED_PAGE, by_hand.CHANGES)
-    yield Line("A page of 100 rows with nested objects", page, 1.1)
+    yield from other_rows(tracker)
 
     def peak(rows: int) -> list[float]:
         command = [str(PYTHON), "-c", _STREAM, str(rows)]
@@ -124,24 +123,68 @@ def _async_get(tracker: Any) -> measure.Samples:
         return measure.interleave(ROUNDS, sides)
 
 
+def other_rows(tracker: Any) -> Iterator[Line]:
+    """Pages that are nested or need conversion, and rows that come by other ways."""
+    page = _page(tracker, "change", NESTED_PAGE, by_hand.CHANGES)
+    yield Line("A page of 100 rows with nested objects", page, 1.1)
+    misfit = [*PAGE[:50], PAGE[50] | {"comments": "7"}, *PAGE[51:]]
+    page = _page(tracker, "ticket", misfit, TICKETS)
+    yield Line("A page of 100 rows of which one needs conversion", page, 2.0)
+
+    ours, plain = _client(tracker, PAGE), by_hand.client(PAGE)
+    write = _compared(
+        lambda: ours.ticket.triage(state="open"),
+        lambda: plain.post("/triage", json={"state": "open"}),
+    )
+    yield Line("100 rows from a write", write, 1.3)
+    change = _client(tracker, NESTED_PAGE).change.query().first()
+    paging = {"page": 1, "per_page": 100}
+    relation = _compared(
+        lambda: ours.change.tickets(change).take(100),
+        lambda: plain.get(f"/changes/{change.id}/tickets", params=paging),
+    )
+    yield Line("100 rows from a relation", relation, 1.3)
+    program = _compared(
+        lambda: ours.run("Ticket{state=open}.limit(100)")[0],
+        lambda: plain.get("/tickets", params=page_query(1)),
+    )
+    yield Line("100 rows from a program", program, 1.3)
+
+
+def _client(tracker: Any, page: list[Any]) -> Any:
+    http = httpx2.Client(transport=transport(page))
+    return tracker.Client(token="t" * 9, http_client=http)
+
+
 def _page(
     tracker: Any, entity: str, page: list[Any], rows: TypeAdapter[Any]
 ) -> measure.Samples:
     plain, path = by_hand.client(page), f"/{entity}s"
-    ours = tracker.Client(
-        token="t" * 9, http_client=httpx2.Client(transport=transport(page))
+    resource = getattr(_client(tracker, page), entity)
+    return _compared(
+        lambda: resource.query(state="open").take(100),
+        lambda: plain.get(path, params=page_query(1)),
+        rows,
     )
 
-    def it(_: int) -> Any:
-        return getattr(ours, entity).query(state="open").take(100)
+
+def _compared(
+    ours: Callable[[], list[Any]],
+    send: Callable[[], httpx2.Response],
+    rows: TypeAdapter[Any] = TICKETS,
+) -> measure.Samples:
+    """Our rows, against a request by hand whose reply pydantic validates."""
 
     def against(_: int) -> Any:
-        return rows.validate_json(plain.get(path, params=page_query(1)).content)
+        return rows.validate_json(send().content)
 
-    assert [row.model_dump() for row in it(0)] == rows.dump_python(against(0))
-    return measure.interleave(
-        ROUNDS, {"it": per_call(60, it), "against": per_call(60, against)}
-    )
+    found = ours()
+    if isinstance(found[0], dict):  # A program's rows are JSON.
+        assert found == rows.dump_python(against(0), mode="json")
+    else:
+        assert [row.model_dump() for row in found] == rows.dump_python(against(0))
+    sides = {"it": per_call(60, lambda _: ours()), "against": per_call(60, against)}
+    return measure.interleave(ROUNDS, sides)
 
 
 def _compile() -> measure.Samples:

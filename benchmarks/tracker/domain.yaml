@@ -9,6 +9,7 @@ values:
   flag: {type: boolean}
   time: {type: date, value_format: rfc3339}
   state: {type: select, allowed_values: [open, closed]}
+  change: {type: entity_ref, target: Change}
   texts: {type: array, items: {value_ref: text}}
   labels:
     type: json
@@ -48,6 +49,11 @@ entities:
       labels: {value_ref: labels, required: true}
       reviewer: {value_ref: reviewer}
       created_at: {value_ref: time, required: true}
+    relations:
+      tickets:
+        target: Ticket
+        cardinality: many
+        materialize: {kind: query_scoped, capability: ticket_for_change, param: change}
 capabilities:
   change_query:
     kind: query
@@ -58,3 +64,12 @@ capabilities:
     kind: query
     entity: Ticket
     parameters: [{name: state, value_ref: state}]
+  ticket_for_change:
+    kind: query
+    entity: Ticket
+    parameters: [{name: change, value_ref: change, required: true, role: scope}]
+  ticket_triage:
+    kind: create
+    entity: Ticket
+    parameters: [{name: state, value_ref: state, required: true}]
+    output: {type: collection, entity_type: Ticket}
