@@ -170,6 +170,23 @@ def test_lists_agree(package, name, envelope):
     assert 10 < both.fast < 150
 
 
+@pytest.mark.parametrize("name", ENTITIES)
+def test_records_are_the_same_together_as_alone(package, name):
+    decoder = Script(package, "sync").client()._package.record_decoder(name)
+    chance, call = random.Random(name), ("list", {"hive": "8", "yard": "y"})
+
+    def outcome(decode):
+        try:
+            return repr([record.__reduce__() for record in decode()])
+        except plasmkit.DecodeError as error:
+            return repr(error)
+
+    for _ in range(300):
+        raws = [odd_row(chance), odd_row(chance), *chance.choice([[], [], [], [5]])]
+        alone = outcome(lambda raws=raws: [decoder.decode(raw, *call) for raw in raws])
+        assert outcome(lambda raws=raws: decoder.decode_all(raws, *call)) == alone
+
+
 def test_gets_agree(package):
     both, chance = Both(package), random.Random(1)
     for _ in range(150):

@@ -9,7 +9,9 @@ import pytest
 from pydantic import BaseModel
 
 import plasmkit
+from plasmkit.runtime.decode import decoder
 from plasmkit.runtime.decode.readers import ObjectReader
+from plasmkit.values.documents import loads
 from tests.support.decoding import took_fast_path
 from tests.support.scripted import Script
 from tests.wire.spell import cap, entity, http
@@ -90,6 +92,10 @@ CATALOG = {
     "capabilities": {
         f"{name}_get": cap("get", name.title(), http("GET {id}"))
         for name in NAMES.values()
+    }
+    | {
+        f"{name}_query": cap("query", name.title(), http("GET all"))
+        for name in NAMES.values()
     },
     "x-schemas": SCHEMAS,
 }
@@ -164,6 +170,72 @@ def test_changed_values_agree(agreed, kind):
             row[name] = changed(row[name], chance)
         fast += agreed(kind, json.dumps(row)[1:-1])
     assert fast > 5
+
+
+def changed_page(kind, size=120):
+    """The bytes of a list, with a mark that makes the client read it by way of records."""
+    chance, good = random.Random(kind), KINDS[kind][1]
+    rows = [{"id": n, "must": good, "may": changed(good, chance)} for n in range(size)]
+    for row in chance.sample(rows, size // 4):
+        row["must"] = changed(good, chance)
+    for row in chance.sample(rows, size // 8):
+        del row[chance.choice(["must", "may"])]
+    return codecs.BOM_UTF8 + json.dumps(rows).encode()
+
+
+@pytest.mark.parametrize("exact", [b"2.5", b"2.50000000000000000001"])
+@pytest.mark.parametrize("kind", KINDS)
+def test_records_give_the_same_models_together_as_alone(
+    package, kind, exact, monkeypatch
+):
+    content = changed_page(kind).replace(b"2.5", exact).replace(b"1e+300", b"1e+30")
+    api = Script(package, "sync").reply(content, content)
+    rows = getattr(api.client(), NAMES[kind]).query()
+    together = rows.all()
+    monkeypatch.setattr(decoder, "MIN_BATCH", 1000)
+    alone = rows.all()
+    assert state(together) == state(alone)
+    assert list(map(repr, together)) == list(map(repr, alone))
+    assert list(map(plasmkit.raw, together)) == loads(content)
+    api.close()
+
+
+@pytest.mark.parametrize("projection", ["", "[may, id, must]"])
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_program_gives_what_the_readers_would(package, kind, projection):
+    content = changed_page(kind).replace(b"2.5", b"2.50000000000000000001")
+    api, name = Script(package, "sync").reply(content), NAMES[kind].title()
+    client = api.client()
+    readers = client._package.json_decoder
+    fields = readers.catalog["entities"][name]["fields"]
+    expected = [
+        {
+            column: readers.convert(fields[column]["type"], row.get(column), keep=True)
+            for column in (["may", "id", "must"] if projection else fields)
+            if projection or column in row
+        }
+        for row in loads(content)
+    ]
+    assert state(client.run(name + projection)[0]) == state(expected)
+    api.close()
+
+
+def test_the_roots_of_a_program_share_no_values(package):
+    rows = [{"id": n, "must": [BEE]} for n in range(20)]
+    api = Script(package, "sync").reply(rows)
+    first, second = api.client().run(f"a = {NAMES['bees'].title()}\na, a[must]")
+    first[-1]["must"][0]["cell"]["at"].clear()
+    assert second[-1]["must"][0]["cell"]["at"] == [1, 2]
+    api.close()
+
+
+def test_records_that_fit_do_without_the_readers(package, monkeypatch):
+    rows = [{"id": n, "must": BEE} for n in range(decoder.MIN_BATCH)]
+    api = Script(package, "sync").reply(codecs.BOM_UTF8 + json.dumps(rows).encode())
+    monkeypatch.delattr(ObjectReader, "read")
+    found = getattr(api.client(), NAMES["bee"]).query().all()
+    assert [row.must.legs for row in found] == [6] * len(rows)
+    api.close()
 
 
 @pytest.mark.parametrize("kind", NESTED)

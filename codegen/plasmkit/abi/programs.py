@@ -181,8 +181,10 @@ class _RootReader:
         if builder is None:
             rows = rows_of(self._root, items)
         else:
-            build = builder.row if isinstance(builder, RowReader) else builder.build
-            rows = [build(self._record(item), context) for item in items]
+            build = (
+                builder.rows if isinstance(builder, RowReader) else builder.build_all
+            )
+            rows = build(list(map(self._record, items)), context)
         if cardinality == "many":
             return rows
         if rows or cardinality == "optional":

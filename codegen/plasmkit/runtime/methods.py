@@ -414,7 +414,7 @@ class Caller:
         shape = package.shape(declared["target"])
         builder = self._builder(shape)
         hop = Hop(session, package, self._entity, relation, given, fetch, builder)
-        record = parent.record(row)
+        record = parent.record(row, hop.fields_read())
 
         def source(*position: Any) -> Producer[Any]:
             try:
@@ -446,22 +446,26 @@ class Caller:
         return _ClientRows(shape, self._session.options)
 
 
-class _ClientRows:
+class _ClientRows(Builder[Any]):
     """Builds rows as one client wants them: with its secrets masked in their errors, and
     raising those at once if it is strict."""
-
-    __slots__ = ("_shape", "_options", "column")
 
     def __init__(self, shape: RowBuilder, options: Options) -> None:
         self._shape = shape
         self._options = options
-        self.column = shape.column
+
+    def column(self, rows: list[Any], field: str) -> list[Any]:
+        return self._shape.column(rows, field)
 
     def build(self, record: Record, reply: Reply | None = None) -> Any:
         options = self._options
         return self._shape.build(
             record, DecodeContext(reply, options.secrets, options.strict)
         )
+
+    def build_all(self, records: list[Record], reply: Reply | None = None) -> list[Any]:
+        context = DecodeContext(reply, self._options.secrets, self._options.strict)
+        return self._shape.build_all(records, context)
 
     def direct(
         self, operation: Operation, reply: Reply, variables: Mapping[str, Any]
@@ -506,7 +510,7 @@ class _Models:
         raws = [value] if row_type is type else value
         if is_row and isinstance(raws, list) and all(isinstance(r, dict) for r in raws):
             assert shape is not None
-            rows = [shape.build(record, context) for record in answer.records(raws)]
+            rows = shape.build_all(answer.records(raws), context)
             return rows[0] if row_type is type else rows
         return self.decode(operation.name, type, value, context)
 
@@ -522,14 +526,23 @@ class _Models:
         assert mapping is not None
         if shape is not None:
             is_usual = response_of(operation, declared) is mapping["response"]
-            is_one = (
-                declared["type"] is shape.type
-                and operation.capability["kind"] not in LISTS
-            )
-            if not (is_usual and is_one):
+            if not is_usual or operation.capability["kind"] in LISTS:
                 return None
+            result = operation.capability["result"]
+            if is_list := declared["type"] is not shape.type:
+                # A list's rows may also be bare, wrapped or under `results`; these may not.
+                opening = b"{" if declared["path"] else b"["
+                if (
+                    operation.reads
+                    or not (result and result["many"])
+                    or mapping["response"]["inner_key"]
+                    or not answer.reply.content.startswith(opening)
+                ):
+                    return None
             kept = operation.remembered(answer.variables, answer.request.redirected)
             direct = shape.direct(operation, kept, context)
+            if direct and is_list:
+                return direct[0]
             return direct[0][0] if direct and len(direct[0]) == 1 else None
         if declared["path"] or mapping["error"] or mapping["graphql"]:
             return None
@@ -575,7 +588,7 @@ class _Models:
         )
 
 
-class _ValueRows:
+class _ValueRows(Builder[Any]):
     """Builds the rows of a list whose elements are not models."""
 
     column, direct = RECORDS.column, RECORDS.direct

@@ -1,27 +1,21 @@
-"""Makes the models of an entity's rows, from a reply's bytes or from records, and back."""
+"""Makes the models of an entity's rows, and turns them back into records and keys."""
 
 from __future__ import annotations
 
-from collections import deque
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from functools import cached_property, partial
-from itertools import count, repeat, takewhile
+from functools import cached_property
 from operator import itemgetter
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
-
-from pydantic_core import ValidationError
-from pydantic_core import core_schema as core
+from typing import TYPE_CHECKING, Any
 
 from ..distribution import MODULE
-from ..errors import DecodeError, FieldError, PlasmError
+from ..errors import DecodeError, FieldError
 from ..ir import graph
-from ..ir.operations import LISTS
-from ..values.documents import MISSING, ValueMismatch, dig, loads, same
+from ..values.documents import MISSING, ValueMismatch
 from ..values.scalars import is_id
 from .arguments.checks import to_json
-from .calls.envelopes import find_row, find_rows
-from .decode.core_schemas import SchemaBuilder, exact_validator, first_of, reading
+from .calls.fast_rows import FastRowReader, HeldField, PageSource
+from .decode.decoder import BatchReader
 from .decode.model import (
     UNKNOWN_SUFFIX,
     Model,
@@ -32,19 +26,15 @@ from .decode.model import (
     source_record,
 )
 from .decode.readers import Attribute, DecodeContext, ObjectReader, Readers, ValueReader
-from .decode.records import ID_KEYS, Record, as_key_field, derive
+from .decode.records import Record
 from .decode.scalar_types import scalar_of
 from .http.messages import Reply, document
-from .pagination.pager import cursor_field_paths
 from .pagination.pages import ROW_ID
 
 if TYPE_CHECKING:
-    from ..ir.catalog import Entity, Field
-    from ..ir.mappings import HttpMapping, Steps
+    from ..ir.catalog import Field
     from ..ir.types import Member, ValueType
     from .calls.operation import Api, Operation
-
-_Validate: TypeAlias = Callable[[bytes, DecodeContext], Any]
 
 _NO_ROW = f"the write succeeded, but its reply holds no row; see {MODULE}.raw"
 
@@ -69,9 +59,23 @@ class RowReader(ObjectReader):
         return _rowless(self, body, context)
 
     def row(self, record: Record, context: DecodeContext) -> Model:
-        row = _with_record(self.read_whole(record.fields, context), record, context)
-        context.finish(row)
-        return row
+        return _finished(self.read_whole(record.fields, context), record, context)
+
+    def rows(self, records: list[Record], context: DecodeContext) -> list[Model]:
+        """As `row` for each, by pydantic-core where a record's fields fit."""
+        found = self._batch.read([record.fields for record in records], context)
+        return [
+            (
+                self.row(record, context)
+                if row is None
+                else _finished(row, record, context)
+            )
+            for record, row in zip(records, found, strict=True)
+        ]
+
+    @cached_property
+    def _batch(self) -> BatchReader:
+        return BatchReader(self._readers, self)
 
 
 def _rowless(reader: ObjectReader, body: Any, context: DecodeContext) -> Model:
@@ -81,6 +85,11 @@ def _rowless(reader: ObjectReader, body: Any, context: DecodeContext) -> Model:
 
 def _with_record(row: Model, record: Record, context: DecodeContext) -> Model:
     set_origin(row, (RecordSource(record, context.reply), None))
+    return row
+
+
+def _finished(row: Model, record: Record, context: DecodeContext) -> Model:
+    context.finish(_with_record(row, record, context))
     return row
 
 
@@ -97,13 +106,6 @@ def _as_member(field: Field) -> Member:
         "path": field["path"],
         "element_key": None,
     }
-
-
-class _HeldField(NamedTuple):
-    """A field of an entity, and the attribute in which one of its models holds it."""
-
-    field: Field
-    attribute: Attribute
 
 
 class RowBuilder:
@@ -138,8 +140,9 @@ class RowBuilder:
         self._readers: dict[str, ValueReader] | None = None if type else {}
         self.model = model
         self.name = model.__name__ if model else entity
-        self._layouts: dict[Any, dict[str, _HeldField]] = {}
-        self._direct: dict[Operation, _DirectReader] = {}
+        self._layouts: dict[Any, dict[str, HeldField]] = {}
+        self._direct: dict[Operation, FastRowReader] = {}
+        self._batches: dict[ValueReader, BatchReader] = {}
 
     def owns(self, value: object) -> bool:
         """Whether a value is a row of the entity, in any of its shapes."""
@@ -149,13 +152,13 @@ class RowBuilder:
         assert classes is not None
         return any(classes.name_of(base) in shapes for base in type(value).__mro__)
 
-    def columns(self, model: type[Model]) -> dict[str, _HeldField]:
+    def columns(self, model: type[Model]) -> dict[str, HeldField]:
         """The fields that a model has attributes for, by name."""
         if (columns := self._layouts.get(model)) is None:
             columns = self._layouts[model] = dict(self._columns(model))
         return columns
 
-    def _columns(self, model: type[Model]) -> Iterable[tuple[str, _HeldField]]:
+    def _columns(self, model: type[Model]) -> Iterable[tuple[str, HeldField]]:
         fields = self.entity["fields"]
         if (reader := self._plain or self.api.decoder.reader_of(model)) is None:
             return
@@ -165,7 +168,7 @@ class RowBuilder:
             key = name if self._plain else field["path"][0] if is_member else None
             if key is not None and key in reader.attributes:
                 held.add(name)
-                yield name, _HeldField(field, reader.attributes[key])
+                yield name, HeldField(field, reader.attributes[key])
         # A shape's model ends with the parts of the key that are not among its members.
         members = {attribute.name for attribute in reader.attributes.values()}
         added = [name for name in reader.blank if name not in members]
@@ -173,7 +176,7 @@ class RowBuilder:
         for name, field in zip(added, parts, strict=False):
             read = self.api.decoder.reader(field["type"], nullable=True)
             attribute = Attribute(name, _as_member(field), read, False, False)
-            yield field["name"], _HeldField(field, attribute)
+            yield field["name"], HeldField(field, attribute)
 
     def build(self, record: Record, context: DecodeContext) -> Any:
         if self._plain:
@@ -186,12 +189,33 @@ class RowBuilder:
         except ValueMismatch as error:
             label = record.capability or self.name
             raise DecodeError(f"{label}: a row cannot be read: {error}") from None
+        return self._keyed(row, record, context)
+
+    def build_all(self, records: list[Record], context: DecodeContext) -> list[Any]:
+        """As `build` for each, by pydantic-core where a record fits."""
+        if self._plain:
+            return self._plain.rows(records, context)
+        readers = {self._reader(record.capability) for record in records}
+        if len(readers) != 1 or not isinstance(reader := readers.pop(), ObjectReader):
+            return [self.build(record, context) for record in records]
+        if (batch := self._batches.get(reader)) is None:
+            batch = self._batches[reader] = BatchReader(self.api.decoder, reader)
+        found = batch.read([record.raw for record in records], context)
+        return [
+            (
+                self.build(each, context)
+                if row is None
+                else self._keyed(row, each, context)
+            )
+            for each, row in zip(records, found, strict=True)
+        ]
+
+    def _keyed(self, row: Model, record: Record, context: DecodeContext) -> Model:
         columns = self.columns(type(row))
         for name in self.entity["key"]:
             if name in columns and record.fields.get(name) is not None:
                 self._fill(row, columns[name], record.fields[name], context)
-        context.finish(_with_record(row, record, context))
-        return row
+        return _finished(row, record, context)
 
     def _reader(self, capability: str | None) -> ValueReader:
         if self._readers is None or capability is None:
@@ -211,7 +235,7 @@ class RowBuilder:
         return self._readers[capability]
 
     def _fill(
-        self, row: Model, column: _HeldField, part: Any, context: DecodeContext
+        self, row: Model, column: HeldField, part: Any, context: DecodeContext
     ) -> None:
         """Gives a shape a part of its key that came from the call or from deeper within."""
         name = column.attribute.name
@@ -245,7 +269,11 @@ class RowBuilder:
         None if the reply must go by way of records, which gives the same result.
         """
         if (reader := self._direct.get(operation)) is None:
-            reader = self._direct[operation] = _DirectReader(self, operation)
+            rows = self._plain or self._reader(operation.name)
+            model = rows.model if isinstance(rows, ObjectReader) else None
+            columns = self.columns(model) if model else {}
+            reader = FastRowReader(operation, self.entity, rows, columns, self.build)
+            self._direct[operation] = reader
         return reader.read(variables, context)
 
     def direct_if_sound(
@@ -274,9 +302,13 @@ class RowBuilder:
         record = source_record(row)  # A misfit stands for itself.
         return record.fields.get(field) if record else None
 
-    def record(self, row: Model) -> Record:
-        """A row as a record, with whatever its owner has changed in it since."""
-        return self._record(row, source_record(row), self.entity["fields"])
+    def record(self, row: Model, fields: Iterable[str] | None = None) -> Record:
+        """A row as a record, with whatever its owner has changed in it since.
+
+        To look for changes is slow, so `fields` may name the only ones that will be read.
+        """
+        names = self.entity["fields"] if fields is None else fields
+        return self._record(row, source_record(row), names)
 
     def key(self, row: Model) -> dict[str, Any]:
         """A row's key parts and id field, by catalog name."""
@@ -301,7 +333,7 @@ class RowBuilder:
     def origin(self, row: Model) -> tuple[str | None, Mapping[str, Any]]:
         """The capability that gave a row, if that is known, and the call's variables."""
         origin = origin_of(row)
-        if origin and isinstance(origin[0], _PageSource):
+        if origin and isinstance(origin[0], PageSource):
             return origin[0].operation.name, origin[0].variables
         record = source_record(row)
         return (record.capability, record.variables) if record else (None, {})
@@ -373,275 +405,9 @@ class RowBuilder:
 def _decodes_to(sent: Any, attribute: Attribute, value: Any) -> bool:
     if sent is MISSING or sent is None:
         return sent is value
+    if type(sent) in attribute.reader.unchanged:
+        return bool(sent == value)
     try:
         return bool(attribute.reader.read_whole(sent, DecodeContext()) == value)
     except ValueError:
         return False
-
-
-class _DirectReader:
-    """The fast path for the replies of one operation.
-
-    Its first schema is the quickest, and wants every row to fit. Once one has not, it becomes
-    tolerant: it leaves such a row as JSON, and that row alone goes by way of its record.
-    """
-
-    def __init__(self, builder: RowBuilder, operation: Operation) -> None:
-        assert operation.http is not None
-        self._builder = builder
-        self._operation = operation
-        self._mapping: HttpMapping = operation.http
-        result = operation.capability["result"]
-        self._many = operation.capability["kind"] in LISTS or bool(
-            result and result["many"] and not operation.reads
-        )
-        path = self._mapping["response"]["path"]
-        self._path: Steps = ["results"] if path is None and self._many else path or []
-        self._members = list(takewhile(lambda step: isinstance(step, str), self._path))
-        self._places = _envelope_places(self._mapping)
-        self._from_call: list[_HeldField] = []
-        self._is_plain = _is_plain(builder.entity, self._mapping, self._many)
-        self._tolerant = False
-        self._validators: dict[tuple[bytes, bool], _Validate | None] = {}
-
-    def _validate(self, content: bytes, context: DecodeContext) -> Any:
-        """None unless the fast path takes the body."""
-        key = opening, tolerant = content[:16].lstrip()[:1], self._tolerant
-        if key not in self._validators:
-            schema = self._schema(opening, tolerant) if self._is_plain else None
-            self._validators[key] = (
-                exact_validator(schema, self._places) if schema else None
-            )
-        if (validate := self._validators[key]) is None:
-            return None
-        try:
-            return validate(content, context)
-        except ValidationError:
-            self._tolerant = True
-        return None if tolerant else self._validate(content, context)
-
-    def read(
-        self, variables: Mapping[str, Any], context: DecodeContext
-    ) -> tuple[list[Any], Any] | None:
-        reply = context.reply
-        assert reply is not None
-        if (found := self._validate(reply.content, context)) is None:
-            return None
-        body = None
-        if type(found) is dict:
-            body, mapping = found, self._mapping
-            rule = mapping["error"]
-            failed = rule and same(dig(body, rule["path"]), rule["equals"])
-            if failed or (mapping["graphql"] and body.get("errors")):
-                return None
-            found = dig(body, self._members)
-        rows: list[Any] = found if self._many else [found]
-        page = _PageSource(self._operation, reply, variables, self._many)
-        if not (self._many or self._from_call or context.problems):
-            set_origin(found, (page, 0))  # A plain get, for which the rest is slow.
-            return rows, found if body is None else body
-        origins: Iterable[Any] = zip(repeat(page), count())
-        fitting = rows
-        if context.problems:  # Some may still be JSON.
-            places = [i for i, row in enumerate(rows) if type(row) is not dict]
-            fitting, origins = [rows[i] for i in places], zip(repeat(page), places)
-        if self._from_call and not self._fill_key(fitting, variables):
-            return None
-        deque(map(set_origin, fitting, origins), maxlen=0)
-        if context.problems:
-            if not self._read_misfits(rows, variables, context):
-                return None
-            context.problems = 1
-            context.finish(rows)
-        return rows, found if body is None else body
-
-    def _read_misfits(
-        self, rows: list[Any], variables: Mapping[str, Any], context: DecodeContext
-    ) -> bool:
-        operation, inner = self._operation, self._mapping["response"]["inner_key"]
-        lenient = DecodeContext(context.reply, context.secrets, written=context.written)
-        for index, raw in enumerate(rows):
-            if type(raw) is dict:
-                if inner and (raw := raw.get(inner)) is None:
-                    return False
-                try:
-                    record = operation.decoder.decode(raw, operation.name, variables)
-                    rows[index] = self._builder.build(record, lenient)
-                except PlasmError:
-                    return False
-        return True
-
-    def _fill_key(self, rows: list[Model], variables: Mapping[str, Any]) -> bool:
-        for field, attribute in self._from_call:
-            if lacking := [row for row in rows if vars(row)[attribute.name] is None]:
-                if not is_id(given := self._given(field, variables)):
-                    if "optional" in field:
-                        continue
-                    return False
-                try:
-                    given = as_key_field(given, field["type"])
-                    value = attribute.reader.read(given, DecodeContext())
-                except ValueError:
-                    return False
-                for row in lacking:
-                    vars(row)[attribute.name] = value
-                    row.model_fields_set.add(attribute.name)
-        return True
-
-    def _given(self, field: Field, variables: Mapping[str, Any]) -> Any:
-        if len(self._builder.entity["key"]) > 1:
-            return variables.get(field["name"])
-        return self._operation.requested(variables)
-
-    def _schema(self, opening: bytes, tolerant: bool) -> core.CoreSchema | None:
-        """The schema of a whole body that starts with this character."""
-        if (rows := self._row_schema(tolerant)) is None:
-            return None
-        places, path, members = self._places, self._path, self._members
-        if self._many:
-            row = first_of(rows, reading(_misfit_row)) if tolerant else rows
-            rows = core.list_schema(row, fail_fast=True)
-        if path and not members:
-            return None
-        if opening == b"[":
-            return rows if self._many else None
-        if opening != b"{":
-            return None
-        if not path:
-            return None if places or self._many else rows
-        if any(place[: len(members)] == members for place in places):
-            return None  # It is among the rows, whose JSON is not kept.
-
-        # The body as it is, but for models in place of the rows.
-        schema, alias = rows, path[len(members) - 1 :]
-        for name in reversed(members):
-            field = core.typed_dict_field(schema, validation_alias=alias or [name])
-            schema = core.typed_dict_schema({str(name): field}, extra_behavior="allow")
-            alias = []
-        return schema
-
-    def _row_schema(self, tolerant: bool) -> core.CoreSchema | None:
-        builder, entity = self._builder, self._builder.entity
-        reader, inner = builder.reader, self._mapping["response"]["inner_key"]
-        if not isinstance(reader, ObjectReader) or reader.model is None:
-            return None
-        columns = builder.columns(reader.model)
-        self._from_call = [c for c in columns.values() if _may_be_lent(entity, c.field)]
-        members = [member["type"] for member in reader.type["members"]]
-        schemas = SchemaBuilder(builder.api.decoder, members, tolerant)
-        if not isinstance(reader, RowReader):
-            parts = [columns[name] for name in entity["key"] if name in columns]
-            if inner or any(field["derive"] for field, _ in parts):
-                return None
-            self._from_call = [c for c in parts if "optional" in c.field]
-            keys = {a.name: schemas.field(a, _alias([f["path"]])) for f, a in parts}
-            return schemas.model(reader, keys, level=-1)
-        prefix, fields = [inner] if inner else [], {}
-        for field, attribute in columns.values():
-            places: list[Steps] = [[*prefix, *field["path"]]]
-            if _is_sure_id(entity, field):
-                attribute = attribute._replace(required=True, strict=True)
-                if tolerant and entity["id_path"] is None and not field["derive"]:
-                    places += [[*prefix, key] for key in (field["name"], *ID_KEYS)]
-            elif _may_be_lent(entity, field):
-                attribute = attribute._replace(required=False, strict=False)
-            schema = (
-                reading(partial(_derived, field, attribute))
-                if field["derive"]
-                else None
-            )
-            fields[attribute.name] = schemas.field(attribute, _alias(places), schema)
-        return core.model_schema(reader.model, core.model_fields_schema(fields))
-
-
-class _PageSource:
-    """The reply that some rows came from, parsed only if someone asks."""
-
-    def __init__(
-        self,
-        operation: Operation,
-        reply: Reply | None,
-        variables: Mapping[str, Any],
-        many: bool,
-    ) -> None:
-        self.operation = operation
-        self.reply = reply
-        self.variables = variables
-        self._many = many
-
-    @cached_property
-    def _raws(self) -> list[Any]:
-        operation = self.operation
-        assert operation.http is not None and self.reply is not None
-        place = operation.name, operation.http["response"], loads(self.reply.content)
-        return find_rows(*place, {})[0] if self._many else [find_row(*place)]
-
-    def record(self, index: int) -> Record:
-        return self.operation.record(self._raws[index], self.variables)
-
-
-def _misfit_row(value: Any, context: DecodeContext) -> Any:
-    if type(value) is not dict:
-        raise ValueError("not a row")
-    context.problems += 1
-    return value
-
-
-def _derived(
-    field: Field, attribute: Attribute, value: Any, context: DecodeContext
-) -> Any:
-    assert field["derive"] is not None
-    value = derive(field["derive"], value)
-    if value is MISSING or (value is None and (attribute.strict or field["always"])):
-        raise ValueError("absent")
-    return None if value is None else attribute.reader.read_whole(value, context)
-
-
-def _alias(places: Sequence[Sequence[str | int]]) -> Any:
-    return places[0][0] if len(places) == len(places[0]) == 1 else places
-
-
-def _envelope_places(mapping: HttpMapping) -> list[Steps]:
-    """Where paging and errors are read from, beside the rows."""
-    places: list[Steps] = [
-        [*path]
-        for paths in cursor_field_paths(mapping["paging"]).values()
-        for path in paths
-    ]
-    if mapping["graphql"]:
-        places.append(["errors"])
-    if mapping["error"]:
-        places.append([*mapping["error"]["path"]])
-    return places
-
-
-def _is_plain(entity: Entity, mapping: HttpMapping, many: bool) -> bool:
-    response = mapping["response"]
-    return (
-        not (response["preprocess"] or response["auxiliary"] or "body" in response)
-        and not (many and response["single"])
-        and response["inner_key"] != ""
-        and all(field["path"] for field in entity["fields"].values())
-        and (not entity["key"] or _has_plain_id(entity))
-    )
-
-
-def _has_plain_id(entity: Entity) -> bool:
-    id_field = entity["fields"][entity["id_field"]]
-    return (
-        not entity["id_from_request"]
-        and entity["id_path"] in (None, id_field["path"])
-        and not (entity["id_path"] and id_field["derive"])
-        and not (id_field["derive"] and id_field["type"]["type"] == "ref")
-        and id_field["type"]["type"] in ("string", "uuid", "select", "integer", "ref")
-    )
-
-
-def _may_be_lent(entity: Entity, field: Field) -> bool:
-    """Whether it is a part of the key that a row may take from the call."""
-    return field["name"] in entity["key"] and not _is_sure_id(entity, field)
-
-
-def _is_sure_id(entity: Entity, field: Field) -> bool:
-    """Whether it is an id field that every row has."""
-    return field["name"] == entity["id_field"] and "optional" not in field

@@ -243,7 +243,7 @@ class Listing(Generic[T]):
         if self._fetches(batch):
             rows = yield from gather([self._complete(batch, row) for row in rows])
         if rows and isinstance(rows[0], Record):
-            return [self._builder.build(record) for record in rows]
+            return self._builder.build_all(rows)
         return rows
 
     def _complete(self, batch: Batch[Any], row: Any) -> Flow[Record]:

@@ -213,6 +213,8 @@ class Api:
         self.catalog = catalog
         self._operations: dict[str, Operation] = {}
         self._decoders: dict[str, RecordDecoder] = {}
+        self.converters: dict[str, Any] = {}
+        """By entity, the `program.rows.Converters` that runs have made."""
 
     @cached_property
     def json_decoder(self) -> Decoder:

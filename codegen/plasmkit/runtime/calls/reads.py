@@ -329,8 +329,7 @@ def _read_page(
         body = checked_body(session, operation, reply)
         names = paging_names(mapping["paging"])
         raws, count = find_rows(name, response, body, variables, names)
-        decode = operation.decoder.decode
-        rows = [builder.build(decode(raw, name, kept), reply) for raw in raws]
+        rows = builder.build_all(operation.decoder.decode_all(raws, name, kept), reply)
 
     def first_id() -> list[Any]:
         entity = operation.decoder.entity

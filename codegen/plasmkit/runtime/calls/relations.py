@@ -82,6 +82,20 @@ class Hop:
         self._fetch = fetch
         self._builder = builder
 
+    def fields_read(self) -> list[str] | None:
+        """The only fields of a parent that `follow` reads, or None if it may read any."""
+        link, entity = self._relation["link"], self._entity
+        if link is None or link["kind"] != "call" or not self._fetch:
+            return None
+        capability = self._api.catalog["capabilities"][link["capability"]]
+        key, arguments = capability["key"], capability["arguments"]
+        if any(a["type"]["type"] == "ref" and a["type"]["parts"] for a in arguments):
+            return None
+        names = {*entity["key"], entity["id_field"], *link["bindings"].values()}
+        names.update(argument["name"] for argument in arguments)
+        names.update(part["name"] for part in (key["parts"] if key else ()))
+        return [name for name in entity["fields"] if name in names]
+
     def follow(
         self, parent: Record, start: Position | None = None, size: int | None = None
     ) -> Producer[Batch[Record]]:
@@ -169,9 +183,10 @@ class Hop:
                 bound[name] = known | parent.whole_key(self._entity, self._label)
         given = {**self._arguments, **bound}
         variables = operation.binder.adapt(given, known, parent.variables)
-        is_plain = (
-            not operation.replies
-            and operation.decoder.entity["name"] == self.target["name"]
+        # Only records can stand for a stream, a file or JSON that is no list of rows.
+        is_plain = operation.decoder.entity["name"] == self.target["name"] and all(
+            each["kind"] == "rows" or (each["kind"], each["status"]) == ("empty", "204")
+            for each in operation.replies
         )
         builder = self._builder if is_plain else RECORDS
         # By its bindings, the catalog vouches that the rows are in the parent's scope.

@@ -217,6 +217,61 @@ def reading(
     return core.with_info_plain_validator_function(call)
 
 
+_STRICT: dict[type, core.CoreSchema] = {
+    str: core.str_schema(strict=True),
+    int: core.int_schema(strict=True),
+    bool: core.bool_schema(strict=True),
+    # The strict schema of a float would also take an integer, and change an `ExactNumber`.
+    float: core.is_instance_schema(float),
+}
+
+
+def unconverted(
+    readers: Readers, type: ValueType, levels: int | None = None
+) -> core.CoreSchema:
+    """Takes only parsed JSON in which converting to a type would change nothing.
+
+    It does not ask whether the JSON fits, since a program gets a misfit as it was sent.
+    It gives back a scalar, or a copy of a list of scalars; objects may be reordered.
+    """
+    types = readers.types
+    if levels is None:
+        levels = _affordable_levels([type], types)
+    inner = partial(unconverted, readers, levels=levels - 1)
+    target = graph.resolve(type, types)
+    choices: list[core.CoreSchema] = []
+    if target["type"] in _ANYTHING:
+        return core.any_schema()
+    if scalar := scalar_of(target, readers.catalog):
+        choices = [_STRICT[kind] for kind in _STRICT if kind in scalar.unconverted()]
+        choices.sort(key=lambda schema: schema["type"] != "is-instance")
+    elif levels <= 0 or target.get("patterned"):
+        pass
+    elif target["type"] == "array":
+        choices = [core.list_schema(inner(target["items"]), strict=True)]
+    elif target["type"] == "map":
+        choices = [core.dict_schema(values_schema=inner(target["values"]))]
+    elif target["type"] == "object":
+        fields = {
+            member["name"]: core.typed_dict_field(inner(member["type"]), required=False)
+            for member in target["members"]
+        }
+        extra = inner(graph.further_types(target, "")[0])
+        choices = [
+            core.typed_dict_schema(fields, extra_behavior="allow", extras_schema=extra)
+        ]
+    elif target["type"] == "union":
+        # Only an object can be read as an object, and only a list as a list.
+        variants = [graph.resolve(v["type"], types) for v in target["variants"]]
+        if not any(v["type"] in ("union", "tuple", "map") for v in variants):
+            for kind in "object", "array":
+                found = [variant for variant in variants if variant["type"] == kind]
+                choices += map(inner, found) if len(found) == 1 else ()
+    if not choices:
+        return core.none_schema()
+    return core.nullable_schema(first_of(*choices) if choices[1:] else choices[0])
+
+
 # Exact numbers. pydantic's JSON parser rounds a long number to a float, which only an untyped
 # value can hide. So a body is searched for long numbers if such a value may hold a float.
 

@@ -2,23 +2,31 @@
 
 from __future__ import annotations
 
+import marshal
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from contextlib import suppress
+from functools import cache, cached_property
+from itertools import count
 from typing import TYPE_CHECKING, Any
 
-from pydantic_core import ValidationError
+from pydantic_core import SchemaValidator, ValidationError, to_json
+from pydantic_core import core_schema as core
 
 from ...ir import graph
 from ...values.documents import ValueMismatch, dig, loads
-from .core_schemas import SchemaBuilder, exact_validator
-from .model import Model, set_origin
-from .readers import TOO_DEEP, Classes, DecodeContext, Readers
+from .core_schemas import SchemaBuilder, exact_validator, unconverted
+from .model import Model, Row, set_origin
+from .readers import TOO_DEEP, Classes, DecodeContext, ObjectReader, Readers
 from .records import Record
+from .scalar_types import scalar_of
 
 if TYPE_CHECKING:
     from ...ir.catalog import Catalog
     from ...ir.types import ValueType
     from ..http.messages import Reply
+
+MIN_BATCH = 8
+"""For fewer values than this, the readers are done before a schema could be built."""
 
 
 class Decoder(Readers):
@@ -58,6 +66,24 @@ class Decoder(Readers):
             raise ValueMismatch(TOO_DEEP) from None
         return self.decode(type, value, context)
 
+    def tolerant_converter(self, type: ValueType) -> Callable[[Any], Any]:
+        """As `converter` with `keep`. An object that needs no conversion is only copied."""
+        convert = self.converter(type, keep=True)
+        if scalar_of(graph.resolve(type, self.types), self.catalog):
+            return convert
+        calls, validator = count(), cache(
+            lambda: SchemaValidator(unconverted(self, type))
+        )
+
+        def copy_or_convert(value: Any) -> Any:
+            is_due = value.__class__ in (dict, list) and next(calls) >= MIN_BATCH
+            if is_due and validator().isinstance_python(value):
+                with suppress(ValueError):  # marshal refuses an `ExactNumber`.
+                    return marshal.loads(marshal.dumps(value, 2))
+            return convert(value)
+
+        return copy_or_convert
+
     def _body(self, type: ValueType) -> _BodyDecoder:
         if (body := self._bodies.get(id(type))) is None:
             body = self._bodies[id(type)] = _BodyDecoder(self, type)
@@ -84,6 +110,47 @@ class _BodyDecoder:
             return None
         schema = SchemaBuilder(self._decoder, [self._type]).body(self._type)
         return exact_validator(schema) if schema else None
+
+
+class BatchReader:
+    """Makes the models of many parsed objects at once, by pydantic-core.
+
+    It writes them as JSON again, which is quick and lets one schema serve for both uses.
+    """
+
+    def __init__(self, readers: Readers, reader: ObjectReader) -> None:
+        self._readers = readers
+        self._reader = reader
+
+    def read(self, values: list[Any], context: DecodeContext) -> list[Model | None]:
+        """Each value's model, or None where it is for the reader to make that."""
+        if len(values) >= MIN_BATCH and self._validate:
+            # A strict context must raise for the first bad row, so it gets none from here.
+            own = DecodeContext(context.reply, context.secrets, written=context.written)
+            with suppress(ValueError):
+                marshal.dumps(
+                    values
+                )  # It refuses what `to_json` would round or change.
+                found: list[Model | None] = self._validate(to_json(values), own)
+                if not (own.problems and context.strict):
+                    return found
+        return [None] * len(values)
+
+    @cached_property
+    def _validate(self) -> Callable[[bytes, DecodeContext], Any] | None:
+        reader = self._reader
+        members = [member["type"] for member in reader.type["members"]]
+        schemas = SchemaBuilder(self._readers, members)
+        if reader.model and issubclass(reader.model, Row):
+            fields = {a.name: schemas.field(a, k) for k, a in reader.attributes.items()}
+            schema = core.model_schema(reader.model, core.model_fields_schema(fields))
+            row: core.CoreSchema | None = schema
+        else:
+            row = schemas.model(reader, {}, level=-1)
+        if row is None:
+            return None
+        row = core.with_default_schema(row, default=None, on_error="default")
+        return exact_validator(core.list_schema(row))
 
 
 class _JsonSource:

@@ -7,7 +7,14 @@ programs work on records; the decoder converts their values.
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from functools import cached_property
+from itertools import repeat
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any
+
+from pydantic_core import SchemaValidator, ValidationError
+from pydantic_core import core_schema as core
 
 from ...errors import ArgumentError, DecodeError
 from ...values.attachment import is_attachment
@@ -21,6 +28,8 @@ if TYPE_CHECKING:
 
 ID_KEYS = ("id", "_id", "uuid", "key", "objectID")
 """Where an id is looked for when the id field has none."""
+
+_NOTHING: Mapping[str, Any] = {}
 
 
 class Record:
@@ -45,8 +54,8 @@ class Record:
         self.fields = fields
         self.raw = raw
         self.capability = capability
-        self.variables = variables or {}
-        self.linked = linked or {}
+        self.variables = variables or _NOTHING
+        self.linked = linked or _NOTHING
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Record, tuple(getattr(self, name) for name in self.__slots__)
@@ -118,7 +127,6 @@ class RecordDecoder:
         """`requested` is the simple key that the call took. A missing key part is taken
         from the variables, or by an embedded row from `parent`, or else stays missing.
         """
-        entity = self.entity
         fields = {}
         for name, path, rule in self._fields:
             value = dig(raw, path)
@@ -126,7 +134,61 @@ class RecordDecoder:
                 value = derive(rule, value)
             if value is not MISSING:
                 fields[name] = value
+        return self._keyed(fields, raw, capability, variables, requested, parent)
 
+    def decode_all(
+        self, raws: list[Any], capability: str | None, variables: Mapping[str, Any]
+    ) -> list[Record]:
+        """As `decode` for each row, but pydantic-core picks the fields out."""
+        if (found := self._fields_of(raws)) is None:
+            return [self.decode(raw, capability, variables) for raw in raws]
+        entity, call = self.entity, (repeat(capability), repeat(variables))
+        if len(entity["key"]) == 1 and entity["id_path"] is None:
+            with suppress(KeyError):
+                ids = list(map(itemgetter(entity["id_field"]), found))
+                if {int, str}.issuperset(map(type, ids)):
+                    return list(map(Record, ids, found, raws, *call))
+        return list(map(self._keyed, found, raws, *call))
+
+    def _fields_of(self, raws: list[Any]) -> list[dict[str, Any]] | None:
+        if len(raws) < 2 or self._picker is None:
+            return None
+        try:
+            found: list[dict[str, Any]] = self._picker.validate_python(raws)
+        except ValidationError:  # Some row is no object.
+            return None
+        for name, _, rule in self._fields:
+            for fields in found if rule else ():
+                if rule and name in fields:
+                    fields[name] = derive(rule, fields[name])
+                    if fields[name] is MISSING:
+                        del fields[name]
+        return found
+
+    @cached_property
+    def _picker(self) -> SchemaValidator | None:
+        if not all(path for _, path, _ in self._fields):
+            return None
+        fields = {
+            name: core.typed_dict_field(
+                core.any_schema(),
+                required=False,
+                validation_alias=list[str | int](path),
+            )
+            for name, path, _ in self._fields
+        }
+        return SchemaValidator(core.list_schema(core.typed_dict_schema(fields)))
+
+    def _keyed(
+        self,
+        fields: dict[str, Any],
+        raw: Any,
+        capability: str | None,
+        variables: Mapping[str, Any],
+        requested: str | None = None,
+        parent: Mapping[str, Any] | None = None,
+    ) -> Record:
+        entity = self.entity
         if not entity["key"]:
             return Record(None, fields, raw, capability, variables)
 

@@ -28,6 +28,10 @@ class Scalar:
     unchanged: ClassVar[frozenset[type]] = frozenset()
     """The classes of the JSON values that `decode` and `convert` give as they are."""
 
+    def unconverted(self) -> frozenset[type]:
+        """The classes of the JSON values that `convert` gives as they are, or refuses."""
+        return self.unchanged
+
     def decode(self, value: Any) -> Any:
         """From JSON to what a model's attribute holds, without loss."""
         raise NotImplementedError
@@ -122,6 +126,9 @@ class _Number(Scalar):
 
     def convert(self, value: Any) -> Any:
         return scalars.to_exact_number(value)
+
+    def unconverted(self) -> frozenset[type]:
+        return frozenset({int, float})
 
     def encode(self, value: Any) -> Any:
         if (number := numbers.from_python(value)) is None:
@@ -295,6 +302,9 @@ class Date(Scalar):
         self.decode(value)
         return scalars.parse_number(text(value)) if self._is_unix else value
 
+    def unconverted(self) -> frozenset[type]:
+        return frozenset({int if self._is_unix else str})
+
     def encode(self, value: Any) -> Any:
         if self._verbatim and isinstance(value, str):
             if dates.is_exact(value, self._format):
@@ -366,6 +376,10 @@ class _Reference(Scalar):
         key = self.decode(value)
         # A program may read the members of an embedded target, or follow it.
         return value if isinstance(value, dict) else key
+
+    def unconverted(self) -> frozenset[type]:
+        is_plain = self._type["scalar"] in ("string", "uuid", "integer")
+        return self._id.unchanged if is_plain else frozenset()
 
     def core_schema(self) -> core.CoreSchema | None:
         return self._id.core_schema()

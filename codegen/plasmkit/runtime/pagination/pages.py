@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
 from ...errors import DecodeError
 from ..decode.records import Record
 from ..http.effects import Flow
 from ..http.messages import Reply
-
-if TYPE_CHECKING:
-    pass
 
 T = TypeVar("T")
 
@@ -23,6 +20,9 @@ class Builder(Protocol[T]):
     """Makes the caller's kind of row."""
 
     def build(self, record: Record, reply: Reply | None = None) -> T: ...
+
+    def build_all(self, records: list[Record], reply: Reply | None = None) -> list[T]:
+        return [self.build(record, reply) for record in records]
 
     def direct(
         self, operation: Any, reply: Reply, variables: Mapping[str, Any]
@@ -37,6 +37,11 @@ class Builder(Protocol[T]):
 class _Records:
     def build(self, record: Record, reply: Reply | None = None) -> Record:
         return record
+
+    def build_all(
+        self, records: list[Record], reply: Reply | None = None
+    ) -> list[Record]:
+        return records
 
     def direct(
         self, operation: Any, reply: Reply, variables: Mapping[str, Any]

@@ -98,7 +98,6 @@ class RunContext:
         self.rows: dict[int, list[Item]] = {}
         """The rows of each finished node that a value or a template uses."""
         self.data: dict[int, Any] = {}
-        self._converters: dict[tuple[str, str], Converters] = {}
         self.completed: list[str] = []
         self.ignored: dict[int, str] | None = None
         """If set, each list that feeds no write notes here why it would have been refused."""
@@ -119,9 +118,11 @@ class RunContext:
 
     def converters(self, catalog: str, entity: Entity) -> Converters:
         """How the columns of an entity's rows are converted."""
-        if (key := (catalog, entity["name"])) not in self._converters:
-            self._converters[key] = Converters(self.apis[catalog].json_decoder, entity)
-        return self._converters[key]
+        api, name = self.apis[catalog], entity["name"]
+        if name not in api.converters:
+            api.converters[name] = Converters(api.json_decoder, entity)
+        found: Converters = api.converters[name]
+        return found
 
     def arguments(
         self, index: int, node: Call | Hop, row: Item | None = None

@@ -125,9 +125,17 @@ def execute_checked(
 def rows_of(root: Root, items: list[Item]) -> list[dict[str, Any]]:
     if (columns := root["columns"]) is None:
         return [item.columns for item in items]
+    converters = items[0].converters if items[1:] else None
+    if any(item.converters is not converters for item in items):
+        converters = None
     if root["projected"]:
         paths = {name: column["path"] for name, column in columns.items()}
-        return [item.pick(paths) for item in items]
+        if converters is None or any(path != [name] for name, path in paths.items()):
+            return [item.pick(paths) for item in items]
+        blank = dict.fromkeys(columns)
+        return [blank | row for row in converters.table(items, tuple(columns))]
+    if converters is not None:
+        return converters.table(items, tuple(columns))
     return [{n: i.get(n) for n in columns if n in i.sent} for i in items]
 
 

@@ -5,8 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, date, datetime
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypeVar
+
+from pydantic_core import SchemaValidator
+from pydantic_core import core_schema as core
 
 from ...errors import ProgramError
 from ...ir.graph import allows_null, alternatives, resolve
@@ -15,6 +18,7 @@ from ...values import numbers, scalars
 from ...values.documents import dumps
 from ...values.scalars import is_id
 from ...values.text import text
+from ..decode.core_schemas import first_of, unconverted
 from ..decode.decoder import Decoder
 from ..decode.records import Record
 from ..decode.scalar_types import scalar_of
@@ -34,6 +38,10 @@ class Origin(NamedTuple):
     variables: Mapping[str, Any]
 
 
+_MAX_TABLES = 32
+"""How many choices of an entity's columns keep their validators."""
+
+
 class Converters(dict[str, "Read | None"]):
     """By field of an entity, the decoder's conversion, made when it is first needed.
 
@@ -43,11 +51,44 @@ class Converters(dict[str, "Read | None"]):
     def __init__(self, decoder: Decoder, entity: Entity) -> None:
         self._decoder = decoder
         self.entity = entity
+        self._tables: dict[tuple[str, ...], SchemaValidator] = {}
 
     def __missing__(self, name: str) -> Read | None:
         field = self.entity["fields"].get(name)
-        self[name] = field and self._decoder.converter(field["type"], keep=True)
+        self[name] = field and self._decoder.tolerant_converter(field["type"])
         return self[name]
+
+    def table(self, items: list[Item], names: tuple[str, ...]) -> list[dict[str, Any]]:
+        """The converted values of those of these columns that each row has."""
+        if (validator := self._tables.get(names)) is None:
+            if len(self._tables) >= _MAX_TABLES:
+                self._tables = {}
+            fields = {
+                name: core.typed_dict_field(self._schema(name), required=False)
+                for name in names
+            }
+            validator = SchemaValidator(
+                core.list_schema(core.typed_dict_schema(fields))
+            )
+            self._tables[names] = validator
+        rows: list[dict[str, Any]] = validator.validate_python([i.sent for i in items])
+        return rows
+
+    def _schema(self, name: str) -> core.CoreSchema:
+        if (field := self.entity["fields"].get(name)) is None:
+            return core.any_schema()
+        decoder, convert = self._decoder, partial(self._convert, name)
+        schema: core.CoreSchema = core.no_info_plain_validator_function(convert)
+        leaf = resolve(field["type"], decoder.types)
+        leaf = (
+            resolve(leaf["items"], decoder.types) if leaf["type"] == "array" else leaf
+        )
+        if scalar_of(leaf, decoder.catalog):
+            return first_of(unconverted(decoder, field["type"]), schema)
+        return core.nullable_schema(schema)
+
+    def _convert(self, name: str, value: Any) -> Any:
+        return convert(value) if (convert := self[name]) else value
 
 
 class Item:

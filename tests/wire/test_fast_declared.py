@@ -1,0 +1,91 @@
+"""Declared lists give the same rows by the fast paths as one record at a time."""
+
+import codecs
+import json
+import random
+
+import pytest
+
+import plasmkit
+from plasmkit.runtime.decode import decoder
+from tests.support.decoding import took_fast_path
+from tests.support.scripted import Script
+from tests.wire.spell import cap, http, relation
+from tests.wire.test_fast_values import BEE, SCHEMAS, TEXT, changed, state, thing
+
+WORKER = SCHEMAS["Bee"]["properties"] | {"id": {"type": "integer"}}
+WORKERS = {"type": "array", "items": {"$ref": "Worker"}}
+WRAPPED = {"schema": thing("data", data=WORKERS), "path": "data"}
+LINK = {"capability": "worker_query", "bindings": {"hive": "label"}}
+CATALOG = {
+    "x-dialect": "openapi",
+    "x-schemas": {
+        "Worker": thing("id name", **WORKER),
+        "Scout": thing("id", id={"type": "integer"}),
+        "Hive": thing("id", id=TEXT, label=TEXT),
+    },
+    "entities": {
+        "Worker": {"x-shapes": ["Scout", "Worker"]},
+        "Hive": {
+            "x-shapes": ["Hive"],
+            "relations": {
+                "workers": relation("Worker", "many", "query_scoped_bindings", **LINK)
+            },
+        },
+    },
+    "capabilities": {
+        "hive_get": cap("get", "Hive", http("GET {id}"), **{"x-returns": "Hive"}),
+        "worker_query": cap(
+            "query", "Worker", http("GET {hive}"), "hive^", **{"x-returns": WORKERS}
+        ),
+        "worker_hatch": cap(
+            "create", "Worker", http("POST all"), **{"x-returns": WORKERS}
+        ),
+        "worker_hire": cap(
+            "create", "Worker", http("POST more"), **{"x-replies": [WRAPPED]}
+        ),
+    },
+}
+
+
+@pytest.mark.parametrize("way", ["relation", "write", "wrapped"])
+def test_rows_agree(package, way, monkeypatch):
+    api, chance, fast = Script(package, "sync"), random.Random(way), 0
+    client = api.reply({"id": "h", "label": "l"}).client()
+    hive = client.hive.get("h")
+    read = {
+        "relation": lambda: client.hive.workers(hive).all(),
+        "write": client.worker.hatch,
+        "wrapped": client.worker.hire,
+    }[way]
+
+    def outcome(content, min_batch):
+        monkeypatch.setattr(decoder, "MIN_BATCH", min_batch)
+        api.reply(content)
+        try:
+            rows = read()
+        except plasmkit.PlasmError as error:
+            return repr(error), False
+        seen = state(rows), repr(rows), [r and plasmkit.raw(r) for r in rows]
+        return seen, bool(rows and rows[0]) and took_fast_path(rows[0])
+
+    for _ in range(150):
+        rows = [BEE | {"id": 1}, changed(BEE | {"id": 2}, chance)]
+        usual = {"data": rows} if way == "wrapped" else rows
+        body = chance.choice([usual] * 6 + [rows, {"data": rows}, {"results": rows}])
+        content = json.dumps(body).encode()
+        alone, _ = outcome(codecs.BOM_UTF8 + content, 1000)
+        assert outcome(codecs.BOM_UTF8 + content, 1)[0] == alone, body
+        direct, was_fast = outcome(content, 1000)
+        assert direct == alone, body
+        fast += was_fast
+    assert fast > 50
+    api.close()
+
+
+def test_a_relation_reads_a_field_that_was_changed(api, client):
+    api.reply({"id": "h", "label": "old"}, [])
+    hive = client.hive.get("h")
+    hive.label = "new"
+    assert client.hive.workers(hive).all() == []
+    assert api.requests[-1].url.path == "/v1/new"
