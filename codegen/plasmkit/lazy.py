@@ -21,3 +21,29 @@ def lazy(
         return value
 
     return load, lambda: sorted({*vars(sys.modules[package]), *homes})
+
+
+def lazy_table(
+    package: str, defined: list[str], table: str
+) -> tuple[Callable[[str], Any], Callable[[], list[str]]]:
+    """As `lazy`, for thousands of names, which are too slow to load as a dict.
+
+    `table` has a line `name module` for each name that is imported, and starts and ends
+    with a line break. Those and the names `defined` in the package are its `__all__`.
+    """
+
+    def names() -> list[str]:
+        return sorted([*defined, *table.split()[::2]])
+
+    def load(name: str) -> Any:
+        if name == "__all__":
+            value: Any = names()
+        elif name.isidentifier() and (at := table.find(f"\n{name} ")) >= 0:
+            home = table[at : table.index("\n", at + 1)].split()[1]
+            value = getattr(import_module(home, package), name)
+        else:
+            raise AttributeError(f"module {package!r} has no attribute {name!r}")
+        setattr(sys.modules[package], name, value)
+        return value
+
+    return load, lambda: sorted({*vars(sys.modules[package]), *names()})

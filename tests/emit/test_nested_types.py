@@ -10,9 +10,9 @@ import pytest
 from pydantic import TypeAdapter
 
 from plasmkit.emit.package import emit_package
-from tests.emit.support import Api
+from plasmkit.ir.bundle import Bundle
+from tests.emit.support import Api, assert_tidy
 from tests.emit.zoo import INT, SCHEMAS, TEXT, array, holder, ref, thing, zoo
-from tests.support.checkers import assert_tidy
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -252,3 +252,33 @@ def test_a_base_that_refers_to_its_subclasses_loads_in_any_order(first, tmp_path
     assert getattr(models, first).__name__ == first
     cat = models.Cat.model_validate({"foe": {"vet": {"cats": [{"lives": 9}]}}})
     assert (isinstance(cat.foe, models.Pet), cat.foe.vet.cats[0].lives) == (True, 9)
+
+
+def test_a_large_package_loads_only_the_types_that_it_uses(tmp_path):
+    wide = {f"S{n}": thing(**{f"m{n}": INT}) for n in range(300)}
+    package = holder(tmp_path, thing(**{k.lower(): ref(k) for k in wide}), **wide)
+    models, root = package.models, folder(package)
+    assert (root / "models/__init__.pyi").exists()
+    assert {"S7", "S299Dict", "ItemId"} <= set(models.__all__) <= set(dir(models))
+    assert not any(hasattr(models, name) for name in ("S", "s7_", "S7 .s7", ""))
+    item = Api({"id": 1, "data": {"s7": {"m7": 3}}}).client(package).item.get(1)
+    assert item.data.s7 == models.S7(m7=3)
+
+    read = []
+    types = Bundle(lambda p: read.append(p) or (root / p).read_bytes()).catalog["types"]
+    assert [member["name"] for member in types["S7"]["members"]] == ["m7"]
+    assert len(read) == 3 < len([*root.glob("_ir/_types*.json")])
+    assert "S300" not in types and wide.keys() <= dict(types).keys()
+    assert_tidy(root.parent)
+
+
+def test_a_package_is_read_whatever_its_line_endings(package):
+    def whole(ending):
+        root = folder(package)
+        bundle = Bundle(lambda p: (root / p).read_bytes().replace(b"\n", ending))
+        names = {bundle.class_name(name): name for name in bundle.catalog["types"]}
+        assert bundle.type_name("Pet") == names["Pet"]
+        assert bundle.type_name("Pe") is None
+        return [dict(bundle.catalog[k]) for k in ("types", "entities", "capabilities")]
+
+    assert whole(b"\r\n") == whole(b"\n")

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from os import PathLike
 from typing import TYPE_CHECKING, Protocol, Self, TypeAlias, TypeVar
 
-from ..lazy import lazy
+from ..lazy import lazy, lazy_table
 from ..runtime.decode.model import Model, Row
 from ..runtime.methods import Package
 from ..values.attachment import Attachment, BinaryFile
@@ -49,6 +49,7 @@ __all__ = [
     "Variant",
     "WebhookReader",
     "lazy",
+    "lazy_table",
 ]
 
 if TYPE_CHECKING:

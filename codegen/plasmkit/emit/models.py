@@ -98,7 +98,9 @@ class Models:
         elif len(shapes := entity.get("shapes", ())) > 1:
             models: Hint = [Exported(names.types[shape]) for shape in shapes]
             doc = f"A row of `{names.titles[name]}`, in any of its shapes."
-            yield module, Alias(names.row_types[name], models, doc)
+            # In a module of its own, so that using one shape does not load the others.
+            apart = names.module(names.titles[name], "shapes")
+            yield apart, Alias(names.row_types[name], models, doc)
         for each in entity["capabilities"]:
             arguments = self._catalog["capabilities"][each]["arguments"]
             for definition in self._inputs(arguments, Position((each,))):

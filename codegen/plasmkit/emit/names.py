@@ -31,7 +31,7 @@ FETCH = "fetch"
 CLIENT_RESERVED = frozenset(
     {"run", "programs", "close", "aclose", "with_options", "request"}
 )
-_MODELS_RESERVED = frozenset({"int", "lazy", "list", "str"})
+_MODELS_RESERVED = frozenset({"int", "lazy", "lazy_table", "list", "str"})
 # Fixed, not read from pydantic, so that an upgrade never renames a field.
 MODEL_RESERVED = frozenset(
     {

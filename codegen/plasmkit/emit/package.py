@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 
 Spec = Types | Resource | Programs | Webhooks | Client
 
+MAX_MODELS_WITHOUT_STUB = 500
+
 _INIT = f'''\
 {HEADER}
 """Typed clients for one API: start from `Client` or `AsyncClient`."""
@@ -103,6 +105,7 @@ def write_package(
 ) -> dict[str, File]:
     """With `carried`, the modules import a copy of plasmkit that the caller adds."""
     names, specs, calls, compiled = description
+    specs = _with_stub(specs)
     recipes = {path: _hash(_spec_text(spec)) for path, spec in specs.items()}
     kept = {path: reuse(path, recipe) for path, recipe in recipes.items()}
     fresh = _render(
@@ -127,6 +130,17 @@ def write_package(
         ready |= custom_files(custom, modules, carried=carried)
     files |= {path: File.of(text) for path, text in ready.items()}
     return dict(sorted(files.items()))
+
+
+def _with_stub(specs: dict[str, Spec]) -> dict[str, Spec]:
+    """Python loads even the imports that only type checkers follow, which for thousands
+    of models takes milliseconds. So those of a large package go in a stub file."""
+    init = specs[path := "models/__init__.py"]
+    assert isinstance(init, Types)
+    if len(init.imports) <= MAX_MODELS_WITHOUT_STUB:
+        return specs
+    code, stub = init._replace(part="code"), init._replace(part="stub")
+    return specs | {path: code, f"{path}i": stub}
 
 
 def describe_package(

@@ -133,36 +133,65 @@ def _checked_imports(py: Source, symbols: list[Symbol]) -> Lines:
 
 
 def _models_init(py: Source, spec: Types) -> Lines:
-    if lazy := [Symbol(f".{spec.imports[n]}", n) for n in sorted(spec.imports)]:
-        yield from _checked_imports(py, lazy)
-        yield f"else:\n    __getattr__, __dir__ = {py.use(ABI, 'lazy')}("
-        yield "        __name__,\n        {"
-        for module, name in lazy:
-            yield f"            {literal(name)}: {literal(module)},"
-        yield "        },\n    )\n"
-    if classes := [d for d in spec.definitions if isinstance(d, Class | Brand)]:
-        yield _if_checking(py)
-        for type in classes:
-            yield f"\n    class {type.name}({py.term(type.base)}):"
-            yield f"        {py.doc(type.doc, 2)}"
-            if isinstance(type, Class):
-                tag = type.attributes[0]
-                yield f"\n        {tag.name}: {py.hint(tag.hint)}"
-            py.define(type.name)
-        yield "\nelse:"
-        for type in classes:
-            if isinstance(type, Class):
-                yield f"    {type.name} = {py.term(type.base)}"
-            else:
-                head = f"{type.name} = {py.use('typing', 'NewType')}("
-                items = [literal(type.name), py.term(type.plain)]
-                yield INDENT + lay_out(Brackets(head, items, ")"), 1)
-        yield ""
+    lazy = [Symbol(f".{spec.imports[n]}", n) for n in sorted(spec.imports)]
+    classes = [d for d in spec.definitions if isinstance(d, Class | Brand)]
+    defined = [each.name for each in spec.definitions]
+    if spec.part == "code":
+        yield "# Type checkers and editors read `__init__.pyi` in place of this file."
+        yield f"__getattr__, __dir__ = {py.use(ABI, 'lazy_table')}(\n    __name__,"
+        yield INDENT + lay_out(Brackets("[", [*map(literal, defined)], "],"), 1)
+        yield from ('    """', *(f"{name} {module}" for module, name in lazy))
+        yield '""",\n)\n'
+        yield from _unchecked_classes(py, classes, 0)
+    else:
+        if lazy:
+            yield from _checked_imports(py, lazy)
+            yield from _lazy_imports(py, lazy) if spec.part == "whole" else [""]
+        if classes:
+            yield _if_checking(py) + "\n" * (spec.part == "whole")
+            yield from _checked_classes(py, classes)
+        if classes and spec.part == "whole":
+            yield "else:"
+            yield from _unchecked_classes(py, classes, 1)
     yield from (f"{py.alias(d)}\n" for d in spec.definitions if isinstance(d, Alias))
-    if names := sorted([*(each.name for each in spec.definitions), *spec.imports]):
+    if spec.part == "code":
+        return
+    if names := sorted([*defined, *spec.imports]):
         yield from ("__all__ = [", *(f"    {literal(name)}," for name in names), "]")
     else:
         yield "__all__: list[str] = []"
+
+
+def _lazy_imports(py: Source, symbols: list[Symbol]) -> Lines:
+    yield f"else:\n    __getattr__, __dir__ = {py.use(ABI, 'lazy')}("
+    yield "        __name__,\n        {"
+    for module, name in symbols:
+        yield f"            {literal(name)}: {literal(module)},"
+    yield "        },\n    )\n"
+
+
+def _checked_classes(py: Source, classes: list[Class | Brand]) -> Lines:
+    for type in classes:
+        yield f"    class {type.name}({py.term(type.base)}):"
+        yield f"        {py.doc(type.doc, 2)}"
+        if isinstance(type, Class):
+            tag = type.attributes[0]
+            yield f"\n        {tag.name}: {py.hint(tag.hint)}"
+        py.define(type.name)
+        yield ""
+
+
+def _unchecked_classes(py: Source, classes: list[Class | Brand], depth: int) -> Lines:
+    """What stands at run time for the classes that only type checkers see."""
+    for type in classes:
+        if isinstance(type, Class):
+            yield f"{INDENT * depth}{type.name} = {py.term(type.base)}"
+        else:
+            head = f"{type.name} = {py.use('typing', 'NewType')}("
+            items = [literal(type.name), py.term(type.plain)]
+            yield INDENT * depth + lay_out(Brackets(head, items, ")"), depth)
+        py.define(type.name)
+    yield from [""] * bool(classes)
 
 
 def _types(py: Source, spec: Types) -> Lines:

@@ -98,11 +98,13 @@ class Types(NamedTuple):
     """A module of `models`. `imports` gives the module of each type that it imports.
 
     The package's `__init__` has all the others there, and imports each when it is used.
+    `part` is `code` or `stub` where a `.pyi` file has what only type checkers need.
     """
 
     module: str
     definitions: list[Definition]
     imports: dict[str, str]
+    part: str = "whole"
 
 
 class Parameter(NamedTuple):

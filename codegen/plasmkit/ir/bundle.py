@@ -1,6 +1,7 @@
 """The IR and plans as a generated package carries them: one file for each entity.
 
-A program that uses one entity of a large catalog reads only the index and that file.
+A program that uses one entity of a large catalog reads only the index, that file and the
+files of the named types that it meets. Of those it parses only the lines that it needs.
 """
 
 from __future__ import annotations
@@ -8,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, TypeVar, cast
+from zlib import crc32
 
 from ..values.documents import dumps, loads
 
@@ -49,6 +51,8 @@ FOLDER = "_ir"
 _INDEX, _PROGRAMS = "_index", "_programs"
 _TYPES, _CLASSES, _WEBHOOKS = "_types", "_classes", "_webhooks"
 _SPLIT = ("entities", "capabilities", "types", "programs", "webhooks")
+_TYPES_PER_FILE = 32
+_MAX_TYPES_IN_ONE_FILE = 256
 
 
 def split(
@@ -65,18 +69,25 @@ def split(
     other mappings are by entity: the stem of its file (with no leading `_`), the name of its
     model if it has one, and its methods' calls by program text.
     """
-    capabilities = catalog["capabilities"]
+    capabilities, types = catalog["capabilities"], catalog["types"]
+    # A power of two, so that a new type seldom moves the others.
+    count = 1 << (len(types) // _TYPES_PER_FILE).bit_length()
+    count = count if len(types) > _MAX_TYPES_IN_ONE_FILE else 1
     files: dict[str, Mapping[str, object]] = {
         _INDEX: {
             "catalog": {k: v for k, v in catalog.items() if k not in _SPLIT},
             "entities": {e: [stems[e], models.get(e)] for e in catalog["entities"]},
             "capabilities": {c: capabilities[c]["entity"] for c in capabilities},
-            "has_types": bool(catalog["types"]),
+            "has_types": bool(types),
+            **({"type_files": count} if count > 1 else {}),
             "programs": list(catalog["programs"]),
         }
     }
-    if types := catalog["types"]:
-        files[_TYPES] = {"types": types}
+    if types:
+        groups: dict[str, dict[str, ValueType]] = {}
+        for name, type in types.items():
+            groups.setdefault(_types_stem(name, count), {})[name] = type
+        files |= {stem: {"types": group} for stem, group in groups.items()}
         files[_CLASSES] = {"classes": {name: classes.get(name) for name in types}}
     if "webhooks" in catalog:
         files[_WEBHOOKS] = catalog["webhooks"]
@@ -92,6 +103,11 @@ def split(
 
 
 _compact = partial(dumps, ensure_ascii=True)
+
+
+def _types_stem(name: str, count: int) -> str:
+    """Which of `count` files holds a named type."""
+    return f"{_TYPES}{crc32(_compact(name).encode()) % count}" if count > 1 else _TYPES
 
 
 def _lines(sections: Mapping[str, object]) -> str:
@@ -114,10 +130,11 @@ class Bundle:
         """`read` gives the content of the file at a path in the package."""
         self._read = read
         self._files: dict[str, Any] = {}
+        self._entity_files: dict[str, Any] = {}
         index = self._file(_INDEX)
         self._entities: dict[str, list[str]] = index["entities"]
         owners = index["capabilities"]
-        self._types = _Types(read, index["has_types"])
+        self._types = _Types(read, index.get("type_files", int(index["has_types"])))
         parts = {
             "types": self._types,
             "entities": _Lazy(self._entities, lambda e: self._of(e)["entity"]),
@@ -136,10 +153,10 @@ class Bundle:
 
     def class_name(self, type: str) -> str | None:
         """What `models` calls a named type. One that only constraints use has no name."""
-        return self._types.classes[type]
+        return cast("str | None", self._types.classes[type])
 
     def type_name(self, class_name: str) -> str | None:
-        return self._types.by_class.get(class_name)
+        return self._types.classes.key_of(class_name)
 
     def calls(self, entity: str) -> Mapping[str, Call]:
         """What each of an entity's methods calls, by the text of its program."""
@@ -156,7 +173,16 @@ class Bundle:
         return cast("Webhooks", self._file(_WEBHOOKS))
 
     def _of(self, entity: str) -> Any:
-        return self._file(self._entities[entity][0])
+        if entity not in self._entity_files:
+            content = self._read(f"{FOLDER}/{self._entities[entity][0]}.json")
+            own, capabilities, calls = map(_Section, content.split(b"\n}")[:3])
+            parts = {
+                "entity": own.whole(),
+                "capabilities": capabilities,
+                "calls": calls,
+            }
+            self._entity_files.setdefault(entity, parts)
+        return self._entity_files[entity]
 
     def _file(self, stem: str) -> Any:
         if stem not in self._files:
@@ -164,35 +190,76 @@ class Bundle:
         return self._files[stem]
 
 
+class _Section(Mapping[str, Any]):
+    """A section that `_lines` wrote. Each member's line is found and parsed when needed."""
+
+    def __init__(self, text: bytes) -> None:
+        """`text` goes from the section's heading to the end of its last member."""
+        self._text = text
+        self._parsed: dict[str, Any] = {}
+        self._keys: dict[str, str | None] = {}
+
+    def whole(self) -> Any:
+        return loads(b"{%b}" % self._text.partition(b":{")[2])
+
+    def key_of(self, value: str) -> str | None:
+        """The key of this identifier, in a section whose values are all identifiers."""
+        if value not in self._keys:
+            at = self._text.rfind(f":{_compact(value)}".encode())
+            self._keys[value] = None if at < 0 else self._member(at)[0]
+        return self._keys[value]
+
+    def _member(self, at: int) -> tuple[str, Any]:
+        start, end = self._text.rfind(b"\n", 0, at), self._text.find(b"\n", at)
+        line = self._text[start + 1 : None if end < 0 else end].rstrip(b",\r")
+        [(key, value)] = loads(b"{%b}" % line).items()
+        return key, value
+
+    def __getitem__(self, key: str) -> Any:
+        if key not in self._parsed:
+            if (at := self._text.find(f"\n{_compact(key)}:".encode())) < 0:
+                raise KeyError(key)
+            self._parsed.setdefault(key, self._member(at + 1)[1])
+        return self._parsed[key]
+
+    @cached_property
+    def _order(self) -> list[str]:
+        members = self.whole()  # Whoever iterates will ask for many.
+        for key, value in members.items():
+            self._parsed.setdefault(key, value)
+        return list(members)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._order)
+
+    def __len__(self) -> int:
+        return self._text.count(b"\n")
+
+
 class _Types(Mapping[str, "ValueType"]):
     """A catalog's named types. A large API has thousands, so each is parsed when needed."""
 
-    def __init__(self, read: Callable[[str], bytes], exist: bool) -> None:
+    def __init__(self, read: Callable[[str], bytes], files: int) -> None:
         self._read = read
-        self._exist = exist
+        self._count = files
+        self._files: dict[str, _Section] = {}
         self._parsed: dict[str, ValueType] = {}
 
     @cached_property
-    def classes(self) -> dict[str, str | None]:
-        if not self._exist:
-            return {}
-        return dict(loads(self._read(f"{FOLDER}/{_CLASSES}.json"))["classes"])
+    def classes(self) -> _Section:
+        return self._section(_CLASSES) if self._count else _Section(b"")
 
-    @cached_property
-    def by_class(self) -> dict[str | None, str]:
-        return {python: name for name, python in self.classes.items()}
-
-    @cached_property
-    def _lines(self) -> dict[str, bytes]:
-        lines = self._read(f"{FOLDER}/{_TYPES}.json").splitlines()
-        return dict(zip(self.classes, lines[1:-1], strict=True))
+    def _section(self, stem: str) -> _Section:
+        if stem not in self._files:
+            content = self._read(f"{FOLDER}/{stem}.json")
+            self._files.setdefault(stem, _Section(content[: content.rindex(b"\n}")]))
+        return self._files[stem]
 
     def __getitem__(self, name: str) -> ValueType:
         if name not in self._parsed:
             if name not in self.classes:
                 raise KeyError(name)
-            member = loads(b"{%b}" % self._lines[name].removesuffix(b","))
-            self._parsed.setdefault(name, member[name])
+            self._parsed[name] = self._section(_types_stem(name, self._count))[name]
         return self._parsed[name]
 
     def __iter__(self) -> Iterator[str]:
