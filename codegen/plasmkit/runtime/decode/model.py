@@ -10,13 +10,7 @@ from datetime import date, datetime
 from functools import partial
 from typing import TYPE_CHECKING, Any, Protocol, Self, TypeVar
 
-from pydantic import (
-    BaseModel,
-    ConfigDict,
-    field_validator,
-    model_serializer,
-    model_validator,
-)
+from pydantic import BaseModel, ConfigDict, field_validator, model_validator
 from pydantic_core import PydanticSerializationError
 from pydantic_core import core_schema as core
 
@@ -147,18 +141,12 @@ class Model(BaseModel):
 
         @classmethod
         def __get_pydantic_core_schema__(cls, source, handler):
-            return _bounded_schema(cls, partial(handler, source))
+            return _bounded_schema(cls, lambda: _dumping_whole(handler(source)))
 
         @classmethod
         def model_rebuild(cls, **options):
             # Forward references name generated models, never the caller's variables.
             return super().model_rebuild(**options | {"_parent_namespace_depth": 0})
-
-        # With no return type, pydantic keeps the model's own serialization schema.
-        @model_serializer(mode="wrap")
-        def _dump_whole(self, dump, info):
-            _raise_own(self, {"include": info.include, "exclude": info.exclude})
-            return dump(self)
 
         def model_dump(self, **options):
             return _dump(self, super().model_dump, options)
@@ -282,6 +270,27 @@ def _raise_own(model: Model, options: Mapping[str, Any]) -> None:
     for name, problem in _problems(model).items():
         if name not in exclude and (include is None or name in include):
             raise problem.error(type(model), name)
+
+
+def _dumping_whole(schema: Any) -> Any:
+    """Makes a model's schema raise for an unreadable attribute, rather than leave it out.
+
+    `model_serializer` would do the same, but takes 2 ms to import.
+    """
+    inner = schema
+    while inner["type"] != "model" and "schema" in inner:
+        inner = inner["schema"]
+    if inner["type"] == "model":  # Else it refers to one that has been through here.
+        inner.setdefault(
+            "serialization",
+            core.wrap_serializer_function_ser_schema(_dump_whole, info_arg=True),
+        )
+    return schema
+
+
+def _dump_whole(model: Model, dump: Callable[[Any], Any], info: Any) -> Any:
+    _raise_own(model, {"include": info.include, "exclude": info.exclude})
+    return dump(model)
 
 
 def _dump(model: Model, dump: Callable[..., Any], options: Mapping[str, Any]) -> Any:
