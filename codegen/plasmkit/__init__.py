@@ -30,12 +30,12 @@ if TYPE_CHECKING:
         Unauthorized,
         Unprocessable,
     )
+    from .runtime.arguments import OMIT, Omit
     from .runtime.calls.downloads import AsyncDownload, Download
     from .runtime.calls.streaming import AsyncStream, Event, Stream
     from .runtime.decode.model import problems, raw, reply
     from .runtime.decode.unions import Unknown
     from .runtime.http.messages import Reply
-    from .runtime.omit import OMIT, Omit
     from .runtime.rows import AsyncRows, Page, Rows
     from .values.attachment import Attachment
 
@@ -87,8 +87,8 @@ if not TYPE_CHECKING:
         | dict.fromkeys(("AsyncDownload", "Download"), ".runtime.calls.downloads")
         | dict.fromkeys(("AsyncStream", "Event", "Stream"), ".runtime.calls.streaming")
         | {
-            "OMIT": ".runtime.omit",
-            "Omit": ".runtime.omit",
+            "OMIT": ".runtime.arguments",
+            "Omit": ".runtime.arguments",
             "Reply": ".runtime.http.messages",
             "Page": ".runtime.rows",
             "Rows": ".runtime.rows",

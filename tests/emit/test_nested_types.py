@@ -11,8 +11,9 @@ from pydantic import TypeAdapter
 
 from plasmkit.emit.package import emit_package
 from plasmkit.ir.bundle import Bundle
-from tests.emit.support import Api, assert_tidy
+from tests.emit.support import Api
 from tests.emit.zoo import INT, SCHEMAS, TEXT, array, holder, ref, thing, zoo
+from tests.support.checkers import assert_tidy
 
 pytestmark = pytest.mark.filterwarnings("error")
 

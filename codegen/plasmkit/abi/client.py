@@ -18,6 +18,7 @@ import httpx2
 from typing_extensions import TypeVar
 
 from ..errors import ArgumentError
+from ..runtime.arguments import OMIT
 from ..runtime.calls.operation import Api
 from ..runtime.connection import ClientOptions, Connection, connect
 from ..runtime.http.effects import Flow
@@ -32,8 +33,8 @@ from ..runtime.http.options import (
 )
 from ..runtime.http.retry import HttpSession
 from ..runtime.http.sync_driver import SyncDriver
-from ..runtime.methods import Caller, Package
-from ..runtime.omit import OMIT
+from ..runtime.methods import Caller
+from ..runtime.package import Package
 from ..runtime.rows import AsyncRows, Rows
 
 if TYPE_CHECKING:

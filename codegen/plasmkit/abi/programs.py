@@ -20,7 +20,7 @@ from ..runtime.http.errors import after_write, mask
 from ..runtime.http.options import Options
 from ..runtime.http.retry import HttpSession
 from ..runtime.http.sync_driver import SyncDriver
-from ..runtime.methods import Package
+from ..runtime.package import Package
 from ..runtime.program.context import RunContext, masked
 from ..runtime.program.errors import HoleError
 from ..runtime.program.execute import dry_run, execute_checked, rows_of
@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     from ..ir.plan import Column, Plan, Root
     from ..ir.types import ValueType
     from ..runtime.http.async_driver import AsyncDriver
-    from ..runtime.methods import Package
+    from ..runtime.package import Package
 
 T = TypeVar("T")
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Protocol, Self, TypeAlias, TypeVar
 
 from ..lazy import lazy, lazy_table
 from ..runtime.decode.model import Model, Row
-from ..runtime.methods import Package
+from ..runtime.package import Package
 from ..values.attachment import Attachment, BinaryFile
 from .client import AsyncBaseClient, AsyncResource, BaseClient, Resource
 

@@ -12,6 +12,7 @@ from typing import Any, Generic, NamedTuple, TypedDict, TypeVar
 import httpx2
 
 from ..errors import ArgumentError, PlasmError
+from .arguments import OMIT
 from .arguments.checks import to_json
 from .calls.operation import Api
 from .http.auth import GivenSecrets, RefreshToken
@@ -23,7 +24,6 @@ from .http.options import Options, is_fake
 from .http.retry import HttpSession
 from .http.servers import with_environment
 from .http.sync_driver import SyncDriver
-from .omit import OMIT
 from .request.template import json_body, with_query
 
 H = TypeVar("H")  # The HTTP client.

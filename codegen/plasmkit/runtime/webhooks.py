@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
     from ..ir.catalog import HmacSignature, Webhooks
     from .http.retry import HttpSession
-    from .methods import Package
+    from .package import Package
 
 TOLERANCE = 300
 """The seconds by which a signed time may differ from ours, as in Standard Webhooks."""

@@ -24,7 +24,7 @@ from .rows import Override, RowWriter, embedding, read_field
 if TYPE_CHECKING:
     from ..ir.catalog import Entity, Field, Relation
     from ..ir.types import ValueType
-    from ..runtime.methods import Package
+    from ..runtime.package import Package
 
 
 def hint(name: object, names: Collection[str]) -> str:

@@ -18,7 +18,7 @@ from ...values.text import describe, excerpt
 from ..decode.model import UNKNOWN_SUFFIX, Model, Row
 from ..decode.readers import expected_kinds
 from ..decode.scalar_types import Date, Scalar, check_blob, mismatch, scalar_of
-from ..omit import OMIT
+from . import OMIT
 from .references import reduce_reference, reference_parts
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from ...ir.operations import path_text
 from ...values.text import describe
-from ..omit import OMIT
+from . import OMIT
 
 if TYPE_CHECKING:
     from ...ir.capabilities import Capability, PathRow

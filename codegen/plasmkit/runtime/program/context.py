@@ -14,6 +14,7 @@ from ...ir.plan_walk import is_blank, is_fixed
 from ...values import dates
 from ...values.dates import instant
 from ...values.documents import flat_text
+from ..arguments import OMIT
 from ..arguments.checks import compile_check
 from ..calls.operation import Api, Operation
 from ..connection import Connection
@@ -22,7 +23,6 @@ from ..http.effects import Exclusive, Flow, ForkSafeLock
 from ..http.errors import mask
 from ..http.messages import Reply, RequestSpec
 from ..http.retry import HttpSession
-from ..omit import OMIT
 from ..request.expressions import Variables
 from .errors import BudgetExceeded, HoleError, fault
 from .hole_values import bind_holes, catalogs_of, key_to_compare

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 
 from ...ir.plan_walk import holes_of, source_of, values_in
 from ...values import dates
+from ..arguments import OMIT
 from ..arguments.checks import compile_check
 from ..calls.operation import Api
-from ..omit import OMIT
 from .errors import fault, hole_error
 
 if TYPE_CHECKING:

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 from ...values import numbers, scalars
 from ...values.documents import fingerprint
+from ..arguments import OMIT
 from ..http.effects import WIDTH, Block, Flow
-from ..omit import OMIT
 from .errors import fault
 from .predicates import row_test
 from .rows import (
