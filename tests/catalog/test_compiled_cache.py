@@ -1,5 +1,7 @@
 """Compiling values that were never YAML, and the compiled catalog that an import leaves."""
 
+import gc
+import weakref
 from pathlib import Path
 
 import pytest
@@ -9,6 +11,7 @@ from plasmkit.builder.checking import check
 from plasmkit.catalog import cache
 from plasmkit.catalog.compiler import load, load_values
 from plasmkit.catalog.sources import find
+from plasmkit.json_schema import Resolver
 from plasmkit.values.documents import dumps
 
 FILES = {
@@ -96,3 +99,19 @@ def test_every_digit_is_stored(folder):
 def test_a_small_catalog_leaves_no_file(tmp_path):
     cache.store(tmp_path, FILES, compiled(tmp_path))
     assert sorted(path.name for path in tmp_path.iterdir()) == [*FILES]
+
+
+def test_a_compile_frees_its_resolver_without_the_collector(tmp_path, monkeypatch):
+    made, start = weakref.WeakSet(), Resolver.__init__
+
+    def noted(self, *args, **options):
+        made.add(self)
+        start(self, *args, **options)
+
+    monkeypatch.setattr(Resolver, "__init__", noted)
+    gc.disable()
+    try:
+        assert compiled(tmp_path)["types"]
+        assert not made
+    finally:
+        gc.enable()

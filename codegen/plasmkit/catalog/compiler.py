@@ -58,8 +58,10 @@ def load(source: Source) -> Compiled:
     with _without_collector():
         report = _report_for(source.id, str(source.path))
         programs = read_programs(source, report)
-        documents = validate(*assemble(source, report), report)
-        return _compile(source.id, *documents, programs, report)
+        catalog = _compile(
+            source.id, *validate(*assemble(source, report), report), programs, report
+        )
+        return Compiled(catalog and _plain(catalog), report.sorted())
 
 
 def load_values(id: str, domain: dict[str, Any], mappings: dict[str, Any]) -> Compiled:
@@ -69,10 +71,13 @@ def load_values(id: str, domain: dict[str, Any], mappings: dict[str, Any]) -> Co
     """
     with _without_collector():
         report = _report_for(id, "")
-        documents = validate(
-            unplaced(domain, report), unplaced(mappings, report), report
+        catalog = _compile(
+            id,
+            *validate(unplaced(domain, report), unplaced(mappings, report), report),
+            {},
+            report,
         )
-        return _compile(id, *documents, {}, report)
+        return Compiled(catalog and _plain(catalog), report.sorted())
 
 
 @contextmanager
@@ -102,9 +107,10 @@ def _compile(
     mappings: Map | None,
     programs: dict[str, SavedProgram],
     report: Report,
-) -> Compiled:
+) -> Catalog | None:
+    """Callers make it plain, once the documents and the resolver have been freed."""
     if domain is None:
-        return Compiled(None, report.sorted())
+        return None
     if mappings is None:
         mappings = Map(domain.at)
         mappings.dropped = domain.map("capabilities").keys()
@@ -112,13 +118,13 @@ def _compile(
     lowered = _lower(id, context, programs)
     context.schemas.report(report)
     if report.failed:
-        return Compiled(None, report.sorted())
+        return None
     lowered["hash"] = catalog_hash(lowered, context.schemas)
     if class_names := domain.map(
         "x-class-names"
     ):  # No stored session depends on these.
         lowered["class_names"] = dict(class_names)
-    return Compiled(_plain(context.schemas.complete(lowered)), report.sorted())
+    return context.schemas.complete(lowered)
 
 
 def _plain(value: Any) -> Any:

@@ -143,18 +143,19 @@ def map_types(catalog: Catalog, change: Callable[[Any], Any]) -> Catalog:
 
 
 def map_type(type: Any, change: Callable[[Any], Any]) -> Any:
-    def inner(holder: Any) -> Any:
-        holder = {**holder}
-        if "members" in holder:
-            holder["members"] = [inner(member) for member in holder["members"]]
-        if isinstance(holder.get("type"), dict):
-            holder["type"] = map_type(holder["type"], change)
-        return holder
-
     if type["type"] == "array":
         type = {**type, "items": map_type(type["items"], change)}
     elif type["type"] == "object":
-        type = inner(type)
+        type = _map_within(type, change)
     elif type["type"] == "union":
-        type = {**type, "variants": [inner(each) for each in type["variants"]]}
+        type = {**type, "variants": [_map_within(e, change) for e in type["variants"]]}
     return change(type)
+
+
+def _map_within(holder: Any, change: Callable[[Any], Any]) -> Any:
+    holder = {**holder}
+    if "members" in holder:
+        holder["members"] = [_map_within(each, change) for each in holder["members"]]
+    if isinstance(holder.get("type"), dict):
+        holder["type"] = map_type(holder["type"], change)
+    return holder

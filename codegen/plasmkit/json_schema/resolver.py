@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import weakref
 from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -63,7 +64,9 @@ class Resolver:
         self._cases = Cases(index)
         self._unions = Unions(index, self._cases)
         self._naming = Naming(index, self._cases, self._unions)
-        self._bounds = Bounds(index, self._cases, self._test)
+        # With no cycle, a resolver is freed even while the collector is off.
+        weak = weakref.proxy(self)
+        self._bounds = Bounds(index, self._cases, lambda at, kind: weak._test(at, kind))
         self._names: dict[Definition, str] = {}
         self._waiting: deque[Callable[[], None]] = deque()
         self._lowered: dict[Site, ValueType] = {}
