@@ -4,10 +4,11 @@ import ast
 import re
 import sys
 import tomllib
-from importlib.metadata import packages_distributions
 from pathlib import Path
 
 import pytest
+
+from tests.support.standalone import module_owners
 
 ROOT = Path(__file__).resolve().parent.parent
 SOURCES = sorted((ROOT / "codegen/plasmkit").rglob("*.py"))
@@ -39,7 +40,7 @@ def test_every_imported_library_is_declared(imports):
         elif not node.level:
             modules.add(node.module.partition(".")[0])
     modules -= {*sys.stdlib_module_names, "_typeshed"}
-    providers = packages_distributions()
+    providers = module_owners()
     assert "pydantic" in modules
     assert {
         m for m in modules if not declared & {*map(canonical, providers[m])}

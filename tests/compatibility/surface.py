@@ -6,6 +6,7 @@ not. A parameter, flag or argument is `OWNER(name)`, and is required unless `opt
 
 import argparse
 import ast
+import functools
 import importlib
 import inspect
 import tempfile
@@ -86,10 +87,15 @@ def _members(cls):
     """With the attributes that its methods set."""
     yield from vars(cls)
     yield from inspect.get_annotations(cls)
-    for node in ast.walk(ast.parse(textwrap.dedent(inspect.getsource(cls)))):
+    for node in _nodes(cls):
         match node:
             case ast.Attribute(ast.Name("self"), attribute, ast.Store()):
                 yield attribute
+
+
+@functools.cache
+def _nodes(cls):
+    return list(ast.walk(ast.parse(textwrap.dedent(inspect.getsource(cls)))))
 
 
 def _callable(name, function, skip):

@@ -1,5 +1,6 @@
 """Projects from `plasmkit build --package`, used as if only they were installed."""
 
+import functools
 import importlib.metadata
 import re
 import subprocess
@@ -85,22 +86,33 @@ def readme_example(folder):
     return code
 
 
+@functools.cache
+def _needs(distribution):
+    return list(map(Requirement, importlib.metadata.requires(distribution) or ()))
+
+
 def pulled_in(requirements):
     """The distributions that installing these brings."""
     found, waiting = set(), [Requirement(text) for text in requirements]
     while waiting:
         each = waiting.pop()
         found.add(canonicalize_name(each.name))
-        for need in map(Requirement, importlib.metadata.requires(each.name) or ()):
+        for need in _needs(each.name):
             extras = ({"extra": extra} for extra in ("", *each.extras))
             if not need.marker or any(map(need.marker.evaluate, extras)):
                 waiting.append(need)
     return found
 
 
+@functools.cache
+def module_owners():
+    """The distributions that install each top-level module."""
+    return importlib.metadata.packages_distributions()
+
+
 def modules_of(distributions):
     """The top-level modules of these distributions, and those of all the others."""
-    owners = importlib.metadata.packages_distributions()
+    owners = module_owners()
     theirs = {
         module
         for module, names in owners.items()
