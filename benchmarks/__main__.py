@@ -14,6 +14,7 @@ GROUPS = [
     "builds",
     "starts",
     "calls",
+    "sockets",
     "streams",
     "discovery",
     "tools",
@@ -27,9 +28,10 @@ GROUPS = [
 def main(groups: list[str]) -> None:
     if not set(groups) <= set(GROUPS):
         sys.exit(f"{__doc__} The groups are {GROUPS}.")
-    if set(groups) - {"calls", "agents", "plugs"} and not CORPUS.is_dir():
+    if set(groups) - {"calls", "sockets", "agents", "plugs"} and not CORPUS.is_dir():
         sys.exit(
-            f"{CORPUS} is missing: set PLASMKIT_TEST_DATA, or run `calls agents plugs`"
+            f"{CORPUS} is missing: set PLASMKIT_TEST_DATA,"
+            " or run `calls sockets agents plugs`"
         )
     if set(groups) - {"streams", "agents", "plugs"}:
         install_peers()

@@ -97,6 +97,7 @@ def test_a_client_does_everything_without_plasmkit(packages):
     folder = packages / "bookshop"
     needed = {each.partition(">")[0] for each in metadata(folder)["dependencies"]}
     assert needed == {
+        "h11",
         "httpcore2",
         "httpx2",
         "pydantic",

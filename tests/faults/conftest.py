@@ -11,6 +11,7 @@ from pathlib import Path
 import anyio
 import pytest
 
+from plasmkit.runtime.http import async_pool
 from plasmkit.tools import Toolbox
 from tests.faults.leaks import CLIENT_SECRET, CORE, TOKEN, Records
 from tests.faults.server import Server, reply
@@ -101,9 +102,22 @@ def nobody():
         yield f"http://127.0.0.1:{sock.getsockname()[1]}"
 
 
-@pytest.fixture(params=["sync", "async"])
-def mode(request):
+@pytest.fixture(params=["sync", "async", "async-httpx2"])
+def variant(request):
     return request.param
+
+
+@pytest.fixture
+def pool(variant, monkeypatch):
+    """Whose connection pool the client has. With a proxy, an async one has httpx2's."""
+    if variant == "async-httpx2":
+        monkeypatch.setattr(async_pool, "direct_transport", lambda limits: None)
+    return "ours" if variant == "async" else "httpx2"
+
+
+@pytest.fixture
+def mode(variant, pool):
+    return variant.partition("-")[0]
 
 
 @pytest.fixture

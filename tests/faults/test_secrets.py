@@ -46,7 +46,7 @@ def echoes(request):
 
 
 @pytest.mark.parametrize("scheme", ["bearer", "header", "query", "oauth"])
-def test_no_echo_is_shown(server, connect, records, scheme):
+def test_no_echo_is_shown(server, connect, records, scheme, pool):
     client = connect(scheme, headers={"X-Tenant": HEADER_SECRET}, max_retries=1)
     server.play(reply({"id": 1}))
     client.parcel.get(1)
@@ -56,7 +56,8 @@ def test_no_echo_is_shown(server, connect, records, scheme):
         with pytest.raises(PlasmError) as caught:
             client.parcel.get(1)
         assert CORE not in shown(caught.value)
-    assert records.loggers >= {"plasmkit", "httpx2", "httpcore2.http11"}
+    assert records.loggers >= {"plasmkit", "httpx2"}
+    assert ("httpcore2.http11" in records.loggers) == (pool == "httpx2")
 
 
 def test_an_echo_in_a_reply_that_does_not_decode_is_masked(server, connect):

@@ -153,6 +153,7 @@ class Feature(NamedTuple):
 
 # Each requirement is as plasmkit states it for itself.
 BASE = (
+    "h11>=0.16,<1",
     "httpcore2>=2.18,<2.19",
     "httpx2>=2.18,<2.19",
     "pydantic-core>=2.50,<3",

@@ -45,7 +45,7 @@ class AsyncDriver:
     def __init__(self, http_client: httpx2.AsyncClient | None = None) -> None:
         if not isinstance(http_client, httpx2.AsyncClient | None):
             raise ArgumentError("http_client: expected an httpx2.AsyncClient")
-        self._pool = Pool(httpx2.AsyncClient, http_client)
+        self._pool = Pool(httpx2.AsyncClient, http_client, _transport)
         self._keepers: dict[asyncio.AbstractEventLoop, AsyncGenerator[None, None]] = {}
         self._queues: dict[asyncio.AbstractEventLoop, asyncio.Semaphore] = {}
         self._unstarted: set[asyncio.Timeout] = set()
@@ -214,6 +214,12 @@ class AsyncDriver:
         if errors:
             raise errors[min(errors)]
         return results
+
+
+def _transport(limits: httpx2.Limits) -> httpx2.AsyncBaseTransport | None:
+    from .async_pool import direct_transport  # It loads h11 and httpcore2.
+
+    return direct_transport(limits)
 
 
 def _forget_closed(by_loop: dict[asyncio.AbstractEventLoop, Any]) -> None:

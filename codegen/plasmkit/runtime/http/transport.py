@@ -37,6 +37,9 @@ _CURRENT: ContextVar[Transfer | None] = ContextVar("plasmkit_transfer", default=
 
 _NO_AUTH = httpx2.Auth()
 
+SENDING = "pool.sending"
+"""The `trace` event of our async pool just before a request's first byte leaves."""
+
 _WRITE_CHUNK = 64 * 1024
 """A write looks at the clock again after this many bytes."""
 
@@ -120,7 +123,9 @@ class Transfer:
         if not self.started:
             self._start()
             self.sent = False
-        if event.endswith("send_request_headers.started"):
+        if event == SENDING:
+            self.sent = True
+        elif event.endswith("send_request_headers.started"):
             self.sent = self.sent or info["request"].method != b"CONNECT"
 
     def must_queue(self) -> bool:
@@ -291,14 +296,21 @@ _TLS_VARIABLES = ("SSL_CERT_FILE", "SSL_CERT_DIR", "SSLKEYLOGFILE")
 class Pool(Generic[H]):
     """Holds the caller's HTTP client, or else one of ours for each process and owner.
 
-    The owner is the event loop, since connections cannot move between loops.
+    The owner is the event loop, since connections cannot move between loops. `transport`
+    makes the transport of each of ours, or gives None for the library's own.
 
     `traced` is whether the client's transport is known to send `trace` events, the first
     of which shows that a request's wait for a connection is over.
     """
 
-    def __init__(self, kind: type[H], given: H | None) -> None:
+    def __init__(
+        self,
+        kind: type[H],
+        given: H | None,
+        transport: Callable[[httpx2.Limits], Any] = lambda limits: None,
+    ) -> None:
         self._kind: type[H] = kind
+        self._transport = transport
         self._given: H | None = given
         self._ours: dict[tuple[int, Hashable], H] = {}
         self._lock = ForkSafeLock()
@@ -338,7 +350,8 @@ class Pool(Generic[H]):
 
     def _make(self) -> H:
         try:
-            return self._kind(cookies=_NoCookies(), limits=_LIMITS)
+            transport = self._transport(_LIMITS)
+            return self._kind(cookies=_NoCookies(), limits=_LIMITS, transport=transport)
         except OSError as error:
             problem, names = f"certificate settings ({error})", _set(_TLS_VARIABLES)
         except ImportError:
