@@ -102,7 +102,9 @@ def nobody():
         yield f"http://127.0.0.1:{sock.getsockname()[1]}"
 
 
-@pytest.fixture(params=["sync", "async", "async-httpx2"])
+@pytest.fixture(
+    params=["sync", "async", pytest.param("async-httpx2", marks=pytest.mark.live)]
+)
 def variant(request):
     return request.param
 
