@@ -11,6 +11,7 @@ from plasmkit.builder.checking import check
 from plasmkit.catalog import cache
 from plasmkit.catalog.compiler import load, load_values
 from plasmkit.catalog.sources import find
+from plasmkit.cli import main
 from plasmkit.json_schema import Resolver
 from plasmkit.values.documents import dumps
 
@@ -42,10 +43,14 @@ def compiled(folder: Path, files=FILES):
     return catalog
 
 
+def store(folder: Path, catalog):
+    cache.store(folder, cache.contents(find([folder])[0]), catalog)
+
+
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
-    monkeypatch.setattr(cache, "MIN_CHARACTERS", 0)
-    cache.store(tmp_path, FILES, {**compiled(tmp_path), "version": 99})
+    monkeypatch.setattr(cache, "MIN_BYTES", 0)
+    store(tmp_path, {**compiled(tmp_path), "version": 99})
     return tmp_path
 
 
@@ -92,12 +97,12 @@ def test_another_name_or_installation_voids_it(folder, monkeypatch):
 def test_every_digit_is_stored(folder):
     digits = "1.00000000000000000001"
     files = {name: text.replace("1.5", digits) for name, text in FILES.items()}
-    cache.store(folder, files, compiled(folder, files))
+    store(folder, compiled(folder, files))
     assert digits in dumps(cache.stored(find([folder])[0]))
 
 
 def test_a_small_catalog_leaves_no_file(tmp_path):
-    cache.store(tmp_path, FILES, compiled(tmp_path))
+    store(tmp_path, compiled(tmp_path))
     assert sorted(path.name for path in tmp_path.iterdir()) == [*FILES]
 
 
@@ -115,3 +120,17 @@ def test_a_compile_frees_its_resolver_without_the_collector(tmp_path, monkeypatc
         assert not made
     finally:
         gc.enable()
+
+
+def test_an_import_stores_the_catalog_with_its_overlay(tmp_path, monkeypatch):
+    monkeypatch.setattr(cache, "MIN_BYTES", 0)
+    ping = {"get": {"operationId": "ping", "responses": {"204": {}}}}
+    document = {"openapi": "3.1.0", "paths": {"/ping": ping}}
+    (tmp_path / "api.json").write_text(dumps(document))
+    (out := tmp_path / "api").mkdir()
+    (out / "overlay.yaml").write_text("domain: {version: 7}")
+    options = ["--out", str(out), "--base-url", "http://127.0.0.1:9"]
+    assert main(["import", str(tmp_path / "api.json"), *options]) == 0
+    [source] = find([out])
+    assert cache.stored(source) == load(source).catalog
+    assert cache.stored(source)["version"] == 7

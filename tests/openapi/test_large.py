@@ -68,7 +68,7 @@ def test_only_a_large_import_tells_its_progress(tmp_path):
 
 
 def test_the_build_gets_what_the_files_compile_to(tmp_path, monkeypatch):
-    monkeypatch.setattr(cache, "MIN_CHARACTERS", 0)
+    monkeypatch.setattr(cache, "MIN_BYTES", 0)
     _import(tmp_path)
     [source] = sources.find([tmp_path / "orchard"])
     assert json.dumps(cache.stored(source)) == json.dumps(compiler.load(source).catalog)

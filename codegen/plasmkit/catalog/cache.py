@@ -13,7 +13,7 @@ import sys
 from collections.abc import Iterator, Mapping
 from hashlib import blake2b
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, cast
 
 from ..values.documents import dumps, loads
 from ..version import VERSION
@@ -24,42 +24,47 @@ if TYPE_CHECKING:
 
 PATH = "__pycache__/plasmkit-catalog.cache"
 """Where, in a catalog's folder, an import leaves what it compiled."""
-MIN_CHARACTERS = 200_000
+MIN_BYTES = 200_000
 """A smaller catalog compiles too quickly to be worth a file in its folder."""
 
 
-def store(folder: Path, files: Mapping[str, str], catalog: Catalog) -> None:
+def store(folder: Path, files: Mapping[str, bytes], catalog: Catalog) -> None:
     """Save what a folder with just these files compiles to, with no diagnostic."""
-    if sum(map(len, files.values())) < MIN_CHARACTERS:
+    if sum(map(len, files.values())) < MIN_BYTES:
         return
-    digests = {name: digest(text.encode()) for name, text in files.items()}
     try:
-        body = marshal.dumps(catalog)  # It takes a fraction of JSON's time.
+        # Quicker than JSON, and the texts that are shared stay so.
+        body = marshal.dumps(cast(Any, catalog))
     except ValueError:  # An `ExactNumber`
         body = marshal.dumps(dumps(catalog))
-    write_entry(folder / PATH, _key(catalog["id"], digests), body)
+    write_entry(folder / PATH, _key(catalog["id"], files), body)
 
 
 def stored(source: Source) -> Catalog | None:
     """What `store` saved, if the catalog's files are still the same."""
     if not os.path.isfile(path := source.path / PATH):
         return None
-    try:
-        digests = {
-            file.relative_to(source.path).as_posix(): digest(file.read_bytes())
-            for file in source.files
-        }
-    except OSError:
-        return None
-    if (body := read_entry(path, _key(source.id, digests))) is None:
+    if (body := read_entry(path, _key(source.id, contents(source)))) is None:
         return None
     value = marshal.loads(body)
     catalog: Catalog = loads(value) if isinstance(value, str) else value
     return catalog
 
 
-def _key(id: str, digests: Mapping[str, str]) -> str:
-    return digest(ascii([id, sorted(digests.items())]).encode())
+def contents(source: Source) -> dict[str, bytes]:
+    """The files that a compile reads, by path in the folder. Empty if one is unreadable."""
+    try:
+        return {
+            file.relative_to(source.path).as_posix(): file.read_bytes()
+            for file in source.files
+        }
+    except OSError:
+        return {}
+
+
+def _key(id: str, files: Mapping[str, bytes]) -> str:
+    digests = sorted((name, digest(data)) for name, data in files.items())
+    return digest(ascii([id, digests]).encode())
 
 
 def read_entry(path: Path, key: str) -> bytes | None:

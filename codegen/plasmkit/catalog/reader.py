@@ -35,7 +35,8 @@ _NUMBER = re.compile(
 _CORE = "tag:yaml.org,2002:"
 _TEXT_TAGS = {"!", _CORE + "str"}
 _TAGS = _TEXT_TAGS | {_CORE + n for n in ("null", "bool", "int", "float", "map", "seq")}
-_SCALAR, _MAP_END = yaml.ScalarEvent, yaml.MappingEndEvent
+_SCALAR: Any = yaml.ScalarEvent
+_ENDS = (yaml.SequenceEndEvent, yaml.MappingEndEvent)
 _CURLY = "“”„‘’‚"
 _QUOTE = "put it in quotes if it is text"
 
@@ -132,7 +133,10 @@ def _converted(value: Any, depth: int) -> Any:
         seq += [
             e if type(e) in _AS_THEY_ARE else _converted(e, depth + 1) for e in value
         ]
-        seq.places = [*map(_no_place, value)]
+        file = _NOWHERE[0]
+        seq.places = [
+            (file, 0, 1, e) if type(e) is str else _no_place(e) for e in value
+        ]
         return seq
     if isinstance(value, float) and not math.isfinite(value):
         raise _Refused("not-json", _NOWHERE, "JSON has only finite numbers")
@@ -327,7 +331,7 @@ class _Reader:
 
     def _seq(self, depth: int) -> tuple[Seq, int]:
         seq = Seq()
-        while type(event := self.next()) is not yaml.SequenceEndEvent:
+        while type(event := self.next()) not in _ENDS:
             value, at = self._value(event, depth)
             seq.append(value)
             seq.places.append(at)
@@ -337,7 +341,7 @@ class _Reader:
         node = Map(at)
         own: set[str] = set()
         following, file, places = self.next, self.file, node.places
-        while (kind := type(event := following())) is not _MAP_END:
+        while (kind := type(event := following())) not in _ENDS:
             # Most of a file is plain keys with text, which are worth taking in line.
             if (
                 kind is _SCALAR
