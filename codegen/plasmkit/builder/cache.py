@@ -18,17 +18,18 @@ from ..errors import CatalogError
 from ..ir.diagnostics import Diagnostic
 
 PATH = "__pycache__/plasmkit-build.cache"
-_VERSION = 1
+_VERSION = 2
 
 
 class Cache(NamedTuple):
-    """`digests` and `recipes` are by path in the package."""
+    """`digests` and `recipes` are by path in the package. `parts` is as `Parts` saves it."""
 
     tools: str | None
     inputs: str | None
     digests: dict[str, str]
     recipes: dict[str, str | None]
     warnings: list[Diagnostic]
+    parts: str = ""
 
     def intact(self, package: str, path: str) -> bytes | None:
         """A file's bytes, if they are still those that were generated."""
@@ -49,8 +50,10 @@ def read(package: str) -> Cache:
         header = body = b""
     if header != _header(body):
         return Cache(None, None, {}, {}, [])
-    tools, inputs, digests, recipes, warnings = json.loads(body)
-    return Cache(tools, inputs, digests, recipes, [Diagnostic(*w) for w in warnings])
+    tools, inputs, digests, recipes, warnings, parts = json.loads(body)
+    return Cache(
+        tools, inputs, digests, recipes, [Diagnostic(*w) for w in warnings], parts
+    )
 
 
 def write(package: str, cache: Cache) -> None:

@@ -15,7 +15,7 @@ import shutil
 import stat
 import sys
 from collections.abc import Iterable, Iterator, Mapping
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import CatalogError
@@ -41,7 +41,7 @@ def compare(package: str, files: Mapping[str, bytes]) -> Changes:
     if not os.path.isdir(package):
         raise _in_the_way(package)
     present = set(_entries(package))
-    same = {p for p in present & files.keys() if _holds(Path(package, p), files[p])}
+    same = {p for p in present & files.keys() if _holds(f"{package}/{p}", files[p])}
     generated = _generated(package, files, same)
     for mark, how in (cache.PROJECT_MARKER, "with"), (cache.PACKAGE_MARKER, "without"):
         if mark in generated and mark not in files:
@@ -88,12 +88,17 @@ def _entries(folder: str, prefix: str = "") -> Iterator[str]:
             yield path
 
 
-def _holds(path: Path, data: bytes) -> bool:
-    return path.is_file() and path.read_bytes() == data
+def _holds(path: str, data: bytes) -> bool:
+    if not os.path.isfile(path):
+        return False
+    with open(path, "rb", buffering=0) as file:
+        return file.readall() == data
 
 
 def _folders(paths: Iterable[str]) -> set[str]:
-    return {str(parent) for path in paths for parent in PurePosixPath(path).parents}
+    """The folders that hold these, at any depth."""
+    parents = {path.rstrip("/").rpartition("/")[0] for path in paths} - {""}
+    return parents | _folders(parents) if parents else parents
 
 
 def _in_the_way(path: str) -> CatalogError:
@@ -130,16 +135,16 @@ def recover(folder: Path) -> None:
 
 def _fill(stage: Path, package: Path, changes: Changes) -> None:
     stage.mkdir()
+    for folder in sorted(_folders([*changes.keep, *changes.write])):
+        (stage / folder).mkdir(exist_ok=True)
     for path in changes.keep:
-        (stage / path).parent.mkdir(parents=True, exist_ok=True)
         if path.endswith("/"):
             (stage / path).mkdir()
         else:
-            _carry(package / path, stage / path)
+            _carry(f"{package}/{path}", f"{stage}/{path}")
     for path, data in changes.write.items():
-        (stage / path).parent.mkdir(parents=True, exist_ok=True)
         # Exclusive, since where case is ignored this name may be a link to a user's file.
-        with open(stage / path, "xb") as file:
+        with open(f"{stage}/{path}", "xb") as file:
             file.write(data)
     for folder, _, _ in os.walk(stage, topdown=False):
         original = package / Path(folder).relative_to(stage)
@@ -147,7 +152,7 @@ def _fill(stage: Path, package: Path, changes: Changes) -> None:
             shutil.copymode(original, folder)
 
 
-def _carry(source: Path, target: Path) -> None:
+def _carry(source: str, target: str) -> None:
     """A hard link keeps the very same file, with its times and anyone's open handle."""
     try:
         os.link(source, target, follow_symlinks=False)

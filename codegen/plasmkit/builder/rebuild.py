@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import gc
 import os
 import signal
 import sys
@@ -13,9 +14,8 @@ from typing import NamedTuple, TypeVar
 
 from ..catalog.cache import digest, tools_digest
 from ..catalog.sources import Source
-from ..emit.metadata import read_metadata
 from ..emit.package import emit_package
-from ..emit.project import emit_project
+from ..emit.parts import Parts
 from ..errors import CatalogError
 from ..ir.diagnostics import Diagnostic
 from . import cache, install
@@ -75,6 +75,7 @@ def _install(package: str, generated: Generated) -> Changes:
         digests,
         generated.recipes,
         generated.diagnostics,
+        generated.parts,
     )
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
@@ -98,8 +99,22 @@ class Generated(NamedTuple):
     recipes: dict[str, str | None]
     inputs: str | None
     diagnostics: list[Diagnostic]
+    parts: str = ""
 
 
+@contextlib.contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A build makes millions of objects and next to no cycles, so collecting is wasted."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collecting:
+            gc.enable()
+
+
+@_collector_paused()
 def generate(source: Source, package: str, tools: str, standalone: bool) -> Generated:
     """Reuses what it can of the files at `package`, if they were made by `tools`."""
     inputs = cache.inputs_digest(source)
@@ -110,26 +125,34 @@ def generate(source: Source, package: str, tools: str, standalone: bool) -> Gene
     if compiled.catalog is None:
         return Generated({}, {}, inputs, diagnostics)
 
-    last = cache.read(package)
+    if (last := cache.read(package)).tools != tools:
+        last = last._replace(recipes={}, parts="")
 
     def reuse(path: str, recipe: str) -> str | None:
-        if last.tools != tools or last.recipes.get(path) != recipe:
+        if last.recipes.get(path) != recipe:
             return None
         data = last.intact(package, path)
         return None if data is None else data.decode()
 
     catalog, plans, custom = compiled.catalog, compiled.plans, source.custom
+    parts = None
     if standalone:
+        from ..emit.metadata import read_metadata
+        from ..emit.project import emit_project
+
         metadata = read_metadata([a for a in source.assets if a.parent == source.path])
         emitted = emit_project(catalog, reuse, plans, metadata=metadata, custom=custom)
     else:
-        emitted = emit_package(catalog, reuse, plans, custom=custom)
+        parts = Parts(catalog, last.parts, reuse)
+        emitted = emit_package(catalog, reuse, plans, custom=custom, parts=parts)
     if source.assets and cache.inputs_digest(source) != inputs:
         inputs = None
     files = {path: file.text.encode() for path, file in emitted.items()}
     files[cache.MANIFEST] = cache.encode_manifest(emitted)
     recipes: dict[str, str | None] = {p: file.recipe for p, file in emitted.items()}
-    return Generated(files, recipes, inputs, diagnostics)
+    return Generated(
+        files, recipes, inputs, diagnostics, parts.saved() if parts else ""
+    )
 
 
 T = TypeVar("T")

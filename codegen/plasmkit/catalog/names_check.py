@@ -54,7 +54,7 @@ def unapplied_names(source: Source) -> list[Diagnostic]:
 def _hashed(names: str) -> Iterator[tuple[int, str, str]]:
     """Each line's number, text and hash. Comments, quotes and spaces do not count."""
     for number, line in enumerate(re.split(r"\r\n?|\n", names), start=1):
-        code = _BEFORE_COMMENT.match(f" {line}")
-        if code and (text := _LAYOUT.sub("", code[0].strip())):
+        code = "#" in line and _BEFORE_COMMENT.match(f" {line}")
+        if text := _LAYOUT.sub("", (code[0] if code else line).strip()):
             digest = blake2b(text.encode(), digest_size=6).digest()
             yield number, line, b64encode(digest).decode()

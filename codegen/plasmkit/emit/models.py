@@ -8,14 +8,14 @@ from typing import Any
 from ..ir import graph
 from ..ir.capabilities import Argument
 from ..ir.catalog import Catalog, Entity, Field
-from ..ir.types import Member, ObjectType, ValueType, Variant
+from ..ir.types import Member, ObjectType, UnionType, ValueType, Variant
 from . import hints
 from . import names as naming
 from .annotations import Annotations, Position
 from .hints import NONE, Choices, Exported, Hint, Subscript, either
 from .layout import literal
 from .model_modules import INIT, postorder
-from .names import Names, element_type, input_variants, types_read, types_sent
+from .names import Names, element_type, input_variants
 from .specs import Alias, Attribute, Brand, Class, Definition, Dictionary, typed_dict
 
 _BRANDS = {"integer": (hints.INT_ID, hints.INT), "string": (hints.STR_ID, hints.STR)}
@@ -44,18 +44,14 @@ class Models:
         }
         self._replied: set[str] = set()
         self.annotations = Annotations(catalog, names, self._replied)
-        self._tags = _tags(catalog)
-        self._special = {name: self._special_members(name) for name in self._objects}
+        self._tags = _tags(catalog, names.uses.unions)
+        self._known_special: dict[str, dict[str, Hint]] = {}
         self._bases = {n: base for n in self._objects if (base := self._base(n))}
 
-        uses = {
-            name: [*_named([types[name]]), *filter(None, [self._bases.get(name)])]
-            for name in names.types
-        }
-        self._replied.update(
-            postorder([*_named(types_read(catalog)), *self._entities], uses)
-        )
-        self._sent = set(postorder(_named(types_sent(catalog)), uses))
+        uses = dict(names.uses.within)
+        uses |= {name: [*uses[name], base] for name, base in self._bases.items()}
+        self._replied.update(postorder([*names.uses.read, *self._entities], uses))
+        self._sent = set(postorder(names.uses.sent, uses))
         names.claim_input_types(self._sent)
         self._defined = {*names.types.values(), *names.input_types.values()}
         self._defined.update(names.inputs.values())
@@ -156,8 +152,8 @@ class Models:
         inherited = self._names.attributes_of(base) if base else {}
         narrowed = {
             member
-            for member in inherited.keys() & self._special[name].keys()
-            if base and member not in self._special[base]
+            for member in inherited.keys() & self._special(name).keys()
+            if base and member not in self._special(base)
         }
         members = type["members"]
         own = [
@@ -186,7 +182,7 @@ class Models:
     def _attribute(self, owner: str, member: Member) -> Attribute:
         name, closed = member["name"], self._is_only_sent(owner)
         python = self._names.attributes_of(owner)[name]
-        hint = self._special[owner].get(name) or self.annotations.read(
+        hint = self._special(owner).get(name) or self.annotations.read(
             graph.with_null(member["type"], False), closed=closed
         )
         required = graph.is_required(member, sent=closed)
@@ -214,8 +210,10 @@ class Models:
     def _is_only_sent(self, name: str) -> bool:
         return name in self._sent and name not in self._replied
 
-    def _special_members(self, name: str) -> dict[str, Hint]:
+    def _special(self, name: str) -> dict[str, Hint]:
         """The members whose annotation is narrower than their type: tags and ids."""
+        if name in self._known_special:
+            return self._known_special[name]
         members = {member["name"]: member for member in self._objects[name]["members"]}
         special = {m: self._tags[name, m] for m in members if (name, m) in self._tags}
         entity = self._entities.get(name)
@@ -224,7 +222,7 @@ class Models:
             if entity and member and self._is_branded(entity, field, member["type"]):
                 hint = self.annotations.field(entity, field)
                 special[member["name"]] = [term for term in hint if term != NONE]
-        return special
+        return self._known_special.setdefault(name, special)
 
     def _is_branded(self, entity: Entity, field: Field, member: ValueType) -> bool:
         """Whether a field holds ids, of the same JSON type as a shape's member has."""
@@ -272,7 +270,7 @@ class Models:
             all(members.get(m["name"]) == _untagged(m) for m in theirs["members"])
             and attributes(base).items() <= attributes(name).items()
             and all(
-                self._special[name].get(m) == h for m, h in self._special[base].items()
+                self._special(name).get(m) == h for m, h in self._special(base).items()
             )
             and _further(theirs) in (_further(own), (None, None))
             and (
@@ -360,17 +358,12 @@ def _further(type: ObjectType) -> tuple[object, object]:
     return None if extra == graph.ANY else extra, type.get("patterned")
 
 
-def _tags(catalog: Catalog) -> dict[tuple[str, str], Hint]:
+def _tags(catalog: Catalog, unions: list[UnionType]) -> dict[tuple[str, str], Hint]:
     """By object and member, the `Literal` of the tags by which unions pick the object."""
     types = catalog["types"]
     found: dict[tuple[str, str], list[str | int]] = {}
-    roots = [
-        *(types[name] for name in sorted(types)),
-        *types_read(catalog),
-        *types_sent(catalog),
-    ]
-    for union in (each for root in roots for each in graph.walk(root)):
-        for variant in union["variants"] if union["type"] == "union" else ():
+    for union in unions:
+        for variant in union["variants"]:
             tagged = "tag_field" in variant
             for each in graph.alternatives(variant["type"], types) if tagged else ():
                 while each["type"] == "named":
@@ -394,8 +387,3 @@ def _own_tags(type: ValueType, variant: Variant, catalog: Catalog) -> list[str |
             allowed = graph.choices_of(member["type"], catalog["types"])
             return [t for t in variant["tags"] if not allowed or t in allowed]
     return []
-
-
-def _named(types: Iterable[ValueType]) -> Iterator[str]:
-    for type in types:
-        yield from (t["target"] for t in graph.walk(type) if t["type"] == "named")

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from functools import cache
 from typing import TYPE_CHECKING
 
 from ..casing import snake
-from ..ir.graph import reachable
+from ..ir.graph import walk
 from .identifiers import Namespace, class_name, file_stem, identifier
+from .model_modules import postorder
 
 if TYPE_CHECKING:
     from collections.abc import (
@@ -21,7 +23,7 @@ if TYPE_CHECKING:
 
     from ..ir.capabilities import Argument, Capability, Key
     from ..ir.catalog import Catalog, Entity, Field, Relation
-    from ..ir.types import Member, Origin, ValueType, Variant
+    from ..ir.types import Member, Origin, UnionType, ValueType, Variant
     from .identifiers import Key as K
 
     Named = Entity | Field | Relation | Capability | Argument | Member
@@ -31,6 +33,7 @@ FETCH = "fetch"
 CLIENT_RESERVED = frozenset(
     {"run", "programs", "close", "aclose", "with_options", "request"}
 )
+_CAPITAL = re.compile("[A-Z]").search
 _MODELS_RESERVED = frozenset({"int", "lazy", "lazy_table", "list", "str"})
 # Fixed, not read from pydantic, so that an upgrade never renames a field.
 MODEL_RESERVED = frozenset(
@@ -102,7 +105,8 @@ class Names:
         self.id_types = self._fixed_of("id", keyed)
         keyed = {e: model for e, model in keyed.items() if e not in self.id_types}
         self.id_types |= claim(exported, keyed, lambda title: class_name(title, "Id"))
-        origins = _origins(catalog)
+        self.uses = Uses(catalog)
+        origins = _origins(catalog, self.uses)
         fixed = self._fixed_of("type", origins)
         origins = {key: origins[key] for key in origins if key not in fixed}
         schemas = {
@@ -120,6 +124,8 @@ class Names:
         self.types = self._claim_types(origins, schemas) | fixed
         self.input_types: dict[str, str] = {}
         self.unknown_types: dict[str, str] = {}
+        self.tags_met: list[tuple[str, str]] = []
+        """Each question to `unknown_type`, with its answer."""
 
         self.row_types = dict(self.models)
         for name in sorted(others):
@@ -172,7 +178,11 @@ class Names:
             free = title not in wanted and title not in self._exported
             if free and title[0].isupper() and title.isascii() and title.isalpha():
                 wishes[key] = class_name(title)
-        attributes = {a for key in origins for a in self.attributes_of(key).values()}
+        attributes = set[str]()
+        if not all(map(_CAPITAL, [*wishes.values(), *schemas.values()])):
+            attributes.update(
+                a for k in origins for a in self.attributes_of(k).values()
+            )
         kept = {}
         for key, origin in origins.items():
             if "schema" in origin:
@@ -206,6 +216,7 @@ class Names:
         if attribute not in self.unknown_types:
             name = self._exported.take(class_name("Unknown", attribute))
             self.unknown_types[attribute] = name
+        self.tags_met.append((tag, self.unknown_types[attribute]))
         return self.unknown_types[attribute]
 
     def attributes_of(self, name: str) -> dict[str, str]:
@@ -262,19 +273,38 @@ def types_sent(catalog: Catalog) -> Iterator[ValueType]:
             yield from filter(None, (part["type"], part.get("accepts")))
 
 
-def _origins(catalog: Catalog) -> dict[str, Origin]:
+class Uses:
+    """Which named types are written within each named type, in replies, and in arguments.
+
+    `unions` has every union that is written in any of those.
+    """
+
+    def __init__(self, catalog: Catalog) -> None:
+        self.unions: list[UnionType] = []
+        types = catalog["types"]
+        self.within = {name: self._named([types[name]]) for name in sorted(types)}
+        self.read = self._named(types_read(catalog))
+        self.sent = self._named(types_sent(catalog))
+
+    def _named(self, roots: Iterable[ValueType]) -> list[str]:
+        found = []
+        for root in roots:
+            for each in walk(root):
+                if each["type"] == "named":
+                    found.append(each["target"])
+                elif each["type"] == "union":
+                    self.unions.append(each)
+        return found
+
+
+def _origins(catalog: Catalog, uses: Uses) -> dict[str, Origin]:
     """The types that get a Python name: not a body that is spread over arguments, say."""
     types = catalog["types"]
     kept = {name for name in types if "schema" in types[name].get("origin", ())}
     kept.update(
         b for t in types.values() if t["type"] == "object" for b in t.get("bases", ())
     )
-    roots = [
-        *(types[name] for name in kept),
-        *types_read(catalog),
-        *types_sent(catalog),
-    ]
-    kept.update(reachable(roots, types))
+    kept.update(postorder([*kept, *uses.read, *uses.sent], uses.within))
     return {n: t["origin"] for n, t in types.items() if n in kept and "origin" in t}
 
 

@@ -2,24 +2,23 @@
 
 from __future__ import annotations
 
-import hashlib
-import json
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..distribution import CARRIED
 from ..ir import bundle
 from ..ir.catalog import Catalog
-from ..version import PACKAGE_STAMP, VERSION
+from ..version import PACKAGE_STAMP
 from .layout import literal
 from .model_modules import arrange
 from .models import Models
 from .names import Names
-from .resource_names import ResourceTree
+from .parts import File, Parts, Reuse, method_names, recipe_of
+from .resource_names import ResourceNames, ResourceTree
 from .resources import Resources, mount
 from .source import HEADER, RUNTIME, Source
-from .specs import Client, Mount, Programs, Resource, Types, Webhooks
+from .specs import Client, Definition, Mount, Programs, Resource, Types, Webhooks
 
 if TYPE_CHECKING:
     from ..ir.plan import Plan
@@ -46,8 +45,6 @@ _RESOURCES_INIT = f'''\
 {HEADER}
 """The methods of the clients, in a module for each entity."""
 '''
-# Several times quicker than `repr`. No two kinds of tuple in one place have one shape.
-_spec_text = json.JSONEncoder(check_circular=False).encode
 
 
 class Description(NamedTuple):
@@ -59,36 +56,27 @@ class Description(NamedTuple):
     compiled: Mapping[str, bundle.Compiled]
 
 
-class File(NamedTuple):
-    """`recipe` is a hash of everything in the catalog that `text` depends on."""
-
-    text: str
-    recipe: str
-
-    @classmethod
-    def of(cls, text: str) -> File:
-        """A file that costs too little to be worth reusing."""
-        return cls(text, _hash(text))
-
-
 def emit_package(
     catalog: Catalog,
-    reuse: Callable[[str, str], str | None] = lambda path, recipe: None,
+    reuse: Reuse = lambda path, recipe: None,
     plans: Mapping[str, Plan] | None = None,
     *,
     custom: Mapping[str, Path] | None = None,
     use_black: bool = True,
+    parts: Parts | None = None,
 ) -> dict[str, File]:
     """The package's files, by their POSIX path within it.
 
     Before a module is rendered, `reuse` is asked with its path and recipe. Text that it
     returns is taken as it is; if it returns some every time, no tool is even imported.
-    `custom` is as in a `Source`, and `use_black` as in `render`.
+    `custom` is as in a `Source`, and `use_black` as in `render`. With `parts`, what
+    is sure to be unchanged is not even described.
     """
     return write_package(
         catalog,
-        describe_package(catalog, plans),
+        describe_package(catalog, plans, parts),
         reuse,
+        parts=parts,
         custom=custom,
         use_black=use_black,
     )
@@ -97,56 +85,83 @@ def emit_package(
 def write_package(
     catalog: Catalog,
     description: Description,
-    reuse: Callable[[str, str], str | None],
+    reuse: Reuse,
     *,
     custom: Mapping[str, Path] | None = None,
     carried: bool = False,
+    parts: Parts | None = None,
     use_black: bool = True,
 ) -> dict[str, File]:
     """With `carried`, the modules import a copy of plasmkit that the caller adds."""
-    names, specs, calls, compiled = description
-    specs = _with_stub(specs)
-    recipes = {path: _hash(_spec_text(spec)) for path, spec in specs.items()}
+    specs = _with_stub(description.specs)
+    recipes = {path: recipe_of(spec) for path, spec in specs.items()}
     kept = {path: reuse(path, recipe) for path, recipe in recipes.items()}
     fresh = _render(
         {path: specs[path] for path in specs if kept[path] is None}, carried, use_black
     )
     files = {path: File(kept[path] or fresh[path], recipes[path]) for path in specs}
+    if parts:
+        files |= parts.kept
+        parts.recipes |= recipes
+    modules = {path: file.text for path, file in files.items()}
+    files |= _stored_files(catalog, description, parts)
 
     ready = {
         "__init__.py": _INIT,
         "_catalog.py": _catalog_module(catalog, _runtime("_catalog.py", carried)),
         "py.typed": "",
         "resources/__init__.py": _RESOURCES_INIT,
-        **bundle.split(
-            catalog, names.stems, names.models, names.types, calls, compiled
-        ),
     }
     if custom:
         from .custom import custom_files
 
         # A module that this changes gets a new recipe, and so is never reused.
-        modules = {path: file.text for path, file in files.items()}
         ready |= custom_files(custom, modules, carried=carried)
     files |= {path: File.of(text) for path, text in ready.items()}
     return dict(sorted(files.items()))
 
 
+def _stored_files(
+    catalog: Catalog, description: Description, parts: Parts | None
+) -> dict[str, File]:
+    """The files that hold the IR."""
+    names, _, calls, compiled = description
+    files: dict[str, File] = {}
+    tables = names.stems, names.models, names.types
+    for path, sections in bundle.sections(catalog, *tables, calls, compiled).items():
+        # The index has the catalog's hash, and a plan is not the catalog's alone.
+        if parts is None or sections.keys() & {"catalog", "compiled"}:
+            files[path] = File.of(bundle.as_text(sections))
+            continue
+        named = method_names(sections.get("capabilities", {}).values())
+        if parts.keep(key := parts.key(path, named, sections.get("calls"))):
+            files[path] = parts.kept[path]
+        else:
+            files[path] = File.of(bundle.as_text(sections))
+            parts.recipes[path] = files[path].recipe
+            parts.record(key, [path])
+    return files
+
+
 def _with_stub(specs: dict[str, Spec]) -> dict[str, Spec]:
     """Python loads even the imports that only type checkers follow, which for thousands
     of models takes milliseconds. So those of a large package go in a stub file."""
-    init = specs[path := "models/__init__.py"]
-    assert isinstance(init, Types)
-    if len(init.imports) <= MAX_MODELS_WITHOUT_STUB:
+    init = specs.get(path := "models/__init__.py")
+    if not isinstance(init, Types) or len(init.imports) <= MAX_MODELS_WITHOUT_STUB:
         return specs
     code, stub = init._replace(part="code"), init._replace(part="stub")
     return specs | {path: code, f"{path}i": stub}
 
 
 def describe_package(
-    catalog: Catalog, plans: Mapping[str, Plan] | None = None
+    catalog: Catalog,
+    plans: Mapping[str, Plan] | None = None,
+    parts: Parts | None = None,
 ) -> Description:
-    """A saved program that is not among `plans` is compiled, and may raise `ProgramError`."""
+    """A saved program that is not among `plans` is compiled, and may raise `ProgramError`.
+
+    The modules that `parts` keeps are left out.
+    """
     names = Names(catalog)
     models = Models(catalog, names)
     resources = Resources(catalog, names, models.annotations)
@@ -155,20 +170,62 @@ def describe_package(
         from .saved_programs import SavedPrograms
 
         saved = SavedPrograms(catalog, names, models.annotations, plans or {})
-    specs = _clients(catalog, names, resources, saved)
-    definitions = [*models.definitions(), *(saved.definitions if saved else ())]
-    for module in arrange([*definitions, *models.unknown_types()]):
-        specs[f"models/{module.module}.py"] = module
-    return Description(names, specs, resources.calls, saved.compiled if saved else {})
+    tree, specs = ResourceTree(catalog, names), dict[str, Spec]()
+    calls: dict[str, dict[str, bundle.Call]] = {}
+    if parts:  # An input type is named for its method, and later names must avoid it.
+        parts.depend_on([*names.inputs.items()])
+    for each in tree.resources.values():
+        key = parts.key(_outline(each)) if parts else ""
+        if parts and _keeps_resource(parts, key, names):
+            own = parts.notes(key)["calls"]
+        else:
+            path, start = f"resources/{each.stem}.py", len(names.tags_met)
+            specs[path], own = resources.describe(each)
+            if parts:
+                tags = dict(names.tags_met[start:])
+                parts.record(key, [path], {"calls": own, "tags": tags})
+        for entity, programs in own.items():
+            calls.setdefault(entity, {}).update(programs)
+    specs |= _clients(catalog, tree, resources, saved)
+
+    results = saved.definitions if saved else []
+    key = parts.key(results, names.unknown_types) if parts else ""
+    if not (parts and parts.keep(key)):
+        specs |= (modules := _models(models, results))
+        if parts:
+            parts.record(key, _with_stub(modules))
+    return Description(names, specs, calls, saved.compiled if saved else {})
+
+
+def _outline(resource: ResourceNames) -> object:
+    """All that a resource's description takes from the tree."""
+    mounts = [mount(each, ".") for each in resource.children]
+    relations = [*resource.relations.items()]
+    return vars(resource) | {"children": mounts, "relations": relations}
+
+
+def _keeps_resource(parts: Parts, key: str, names: Names) -> bool:
+    """Claims the names that describing it would, which must come out as they did."""
+    tags = (parts.notes(key) or {}).get("tags", {})
+    same = all(names.unknown_type(tag) == name for tag, name in tags.items())
+    return same and parts.keep(key)
+
+
+def _models(
+    models: Models, results: Sequence[tuple[str, Definition]]
+) -> dict[str, Spec]:
+    definitions = [*models.definitions(), *results]
+    modules = arrange([*definitions, *models.unknown_types()])
+    return {f"models/{each.module}.py": each for each in modules}
 
 
 def _clients(
-    catalog: Catalog, names: Names, resources: Resources, saved: SavedPrograms | None
+    catalog: Catalog,
+    tree: ResourceTree,
+    resources: Resources,
+    saved: SavedPrograms | None,
 ) -> dict[str, Spec]:
     specs: dict[str, Spec] = {}
-    tree = ResourceTree(catalog, names)
-    for each in tree.resources.values():
-        specs[f"resources/{each.stem}.py"] = resources.describe(each)
     mounts = [mount(each, ".resources.") for each in tree.top]
     if saved:
         specs["resources/_programs.py"] = saved.spec
@@ -213,8 +270,3 @@ def _catalog_module(catalog: Catalog, runtime: str) -> str:
     return source.finish(
         "Which catalog this package was built from, and by what.", body
     )
-
-
-def _hash(description: str) -> str:
-    text = f"{VERSION}\n{description}"
-    return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()

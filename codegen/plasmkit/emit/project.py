@@ -14,7 +14,8 @@ from .hints import Symbol
 from .identifiers import project_name
 from .layout import INDENT, literal
 from .metadata import Metadata, pyproject
-from .package import File, describe_package, write_package
+from .package import describe_package, write_package
+from .parts import File
 from .readme import readme
 from .source import HEADER, statements
 from .vendor import FEATURES, Needs, needs_of, vendored_files

@@ -53,7 +53,7 @@ _SUMMARIES = {
 
 
 class Resources:
-    """Describes resources. `calls` gathers what their methods call, by entity and program."""
+    """Describes resources. Each method's program is proved on the way."""
 
     def __init__(
         self, catalog: Catalog, names: Names, annotations: Annotations
@@ -61,10 +61,13 @@ class Resources:
         self._catalog = catalog
         self._names = names
         self._annotations = annotations
-        self.calls: dict[str, dict[str, Call]] = {}
+        self._calls: dict[str, dict[str, Call]] = {}
 
-    def describe(self, resource: ResourceNames) -> Resource:
-        entities, methods = self._catalog["entities"], []
+    def describe(
+        self, resource: ResourceNames
+    ) -> tuple[Resource, dict[str, dict[str, Call]]]:
+        """A resource, and what its methods call, by entity and program."""
+        entities, methods, self._calls = self._catalog["entities"], [], {}
         own = [self._catalog["capabilities"][name] for name in resource.capabilities]
         scopes = {e: self._scope(entities[e]) for e in {c["entity"] for c in own}}
         for each in own:
@@ -80,7 +83,7 @@ class Resources:
         else:
             about = f"The methods under `{'.'.join(resource.path)}`."
         counts = Counter(method.entity for method in methods)
-        return Resource(
+        spec = Resource(
             entity=max(counts, key=counts.__getitem__, default=""),
             name=resource.name,
             async_name=resource.async_name,
@@ -91,6 +94,7 @@ class Resources:
             path=resource.path,
             mounts=tuple(sorted(mount(each, ".") for each in resource.children)),
         )
+        return spec, self._calls
 
     def webhook_event(self) -> Hint:
         """What `unwrap` returns. A header can name an event that is new to the client."""
@@ -115,7 +119,7 @@ class Resources:
         program, _ = method_program(
             scope, self._catalog, capability["name"], names.parts, names.arguments
         )
-        self.calls.setdefault(capability["entity"], {})[program] = {
+        self._calls.setdefault(capability["entity"], {})[program] = {
             "capability": capability["name"],
             "holes": [*names.parts.values(), *names.arguments.values()],
         }

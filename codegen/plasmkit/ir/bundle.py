@@ -55,15 +55,15 @@ _TYPES_PER_FILE = 32
 _MAX_TYPES_IN_ONE_FILE = 256
 
 
-def split(
+def sections(
     catalog: Catalog,
     stems: Mapping[str, str],
     models: Mapping[str, str],
     classes: Mapping[str, str],
     calls: Mapping[str, Mapping[str, Call]],
     compiled: Mapping[str, Compiled],
-) -> dict[str, str]:
-    """The text of each file, by its path in the package.
+) -> dict[str, Mapping[str, Any]]:
+    """What each file holds, by its path in the package. `as_text` writes that.
 
     `compiled` is by saved program, and `classes` has the Python name of each named type. The
     other mappings are by entity: the stem of its file (with no leading `_`), the name of its
@@ -99,7 +99,7 @@ def split(
             "capabilities": {c: capabilities[c] for c in entity["capabilities"]},
             "calls": calls.get(name, {}),
         }
-    return {f"{FOLDER}/{stem}.json": _lines(data) for stem, data in files.items()}
+    return {f"{FOLDER}/{stem}.json": data for stem, data in files.items()}
 
 
 _compact = partial(dumps, ensure_ascii=True)
@@ -110,7 +110,7 @@ def _types_stem(name: str, count: int) -> str:
     return f"{_TYPES}{crc32(_compact(name).encode()) % count}" if count > 1 else _TYPES
 
 
-def _lines(sections: Mapping[str, object]) -> str:
+def as_text(content: Mapping[str, object]) -> str:
     """JSON with a line for each member of each section, so that diffs stay small."""
 
     def section(value: object) -> str:
@@ -119,12 +119,12 @@ def _lines(sections: Mapping[str, object]) -> str:
         members = (f"\n{_compact(k)}:{_compact(v)}" for k, v in value.items())
         return "{" + ",".join(members) + "\n}"
 
-    parts = (f"{_compact(name)}:{section(value)}" for name, value in sections.items())
+    parts = (f"{_compact(name)}:{section(value)}" for name, value in content.items())
     return "{" + ",\n".join(parts) + "}\n"
 
 
 class Bundle:
-    """Reads back what `split` wrote, each file when it is first needed."""
+    """Reads back what `as_text` wrote, each file when it is first needed."""
 
     def __init__(self, read: Callable[[str], bytes]) -> None:
         """`read` gives the content of the file at a path in the package."""
