@@ -86,7 +86,8 @@ def test_catalogs_need_distinct_ids(garden):
 def test_a_program_reads_only_the_files_of_what_it_names(garden, call, tmp_path):
     stems = {name: name for name in garden["entities"]}
     (tmp_path / bundle.FOLDER).mkdir()
-    for path, text in bundle.split(garden, stems, stems, {}, {}, {}).items():
+    for path, content in bundle.sections(garden, stems, stems, {}, {}, {}).items():
+        text = bundle.as_text(content)
         if path.endswith(("_index.json", "Plant.json", "Harvest.json")):
             (tmp_path / path).write_text(text)
     lazy = bundle.Bundle(lambda path: (tmp_path / path).read_bytes())
