@@ -250,7 +250,8 @@ def test_a_standalone_package_unwraps_beside_the_apis_own_resource(imported):
 
 
 def test_events_share_the_class_of_an_object_that_they_repeat(imported):
-    potter = obj("name", name=TEXT, kiln=obj(heat=INT)) | {"nullable": True}
+    potter = obj("name", name=TEXT, kiln=obj(heat=INT), age=INT, town=TEXT, mark=TEXT)
+    potter |= {"nullable": True}
 
     def events(*names, **others):
         bodies = dict.fromkeys(names, potter) | others

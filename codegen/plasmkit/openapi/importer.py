@@ -150,9 +150,11 @@ class _Import:
                 document, shapes, endpoints, base_url, catalog_id, names, owner.models
             )
             values = writer.write(webhooks)
-            files = dict(zip(FILES, map(yaml_text, values, (2, 1)), strict=True))
+            shapes.close()
             document.announce("checking that it builds")
             catalog, diagnostics = compiler.load_values(catalog_id, *values)
+            # Only now, so that the text does not add to the peak of memory.
+            files = dict(zip(FILES, map(yaml_text, values, (2, 1)), strict=True))
             is_large = (
                 max(len(t.encode()) for t in files.values()) > documents.MAX_FILE_BYTES
             )

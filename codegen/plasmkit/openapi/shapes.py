@@ -66,6 +66,10 @@ class Shapes:
             self._known[id(schema)] = schema, shape
         return self._known[id(schema)][1]
 
+    def close(self) -> None:
+        """Free the resolver's memory. The shapes so far stay, but `of` gives no new ones."""
+        del self._resolver
+
     def of_member(self, member: Member) -> Shape:
         if id(member) not in self._members:
             about, default = member["description"], member.get("default")

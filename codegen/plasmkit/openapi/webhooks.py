@@ -18,6 +18,8 @@ _EVENT_HEADER = re.compile(r"(?i)(.*-)?(event(-?(type|name|key))?|topic)")
 # W3C WebSub's header, and the form of it that names its algorithm.
 _HUB_HEADERS = {"x-hub-signature-256": "sha256", "x-hub-signature": "sha1"}
 
+# A smaller object costs little, and reads better under the name of its own event.
+_MIN_SHARED_MEMBERS = 5
 _OF_A_MEMBER = (
     "description",
     "nullable",
@@ -80,7 +82,7 @@ def read_webhooks(document: Document, schemas: Schemas) -> Node:
 
 
 def share_repeats(schemas: Mapping[str, Node], kept: Container[str]) -> None:
-    """Replace each inline object that repeats another with a `$ref` to that one.
+    """Replace each large inline object that repeats another with a `$ref` to that one.
 
     Events tend to spell out the same user or issue hundreds of times, and each copy would
     be a class. One that has a line in `names.yaml`, whose keys are `kept`, stays a class.
@@ -90,7 +92,7 @@ def share_repeats(schemas: Mapping[str, Node], kept: Container[str]) -> None:
     def visit(schema: Node, pointer: str, key: str, only_kept: bool) -> None:
         for steps, word, inner in _inner(schema):
             own_key = type_key(key, word)
-            if "properties" in inner:
+            if len(inner.get("properties", ())) >= _MIN_SHARED_MEMBERS:
                 if only_kept and own_key not in kept:
                     continue
                 home, at = first.setdefault(repr(inner), (inner, pointer + steps))
