@@ -151,8 +151,6 @@ class _Members:
         return found
 
     def value(self, schemas: list[Any], types: list[ValueType], at: str = "") -> _Found:
-        if all(each["type"] in _SCALARS for each in types):
-            return
         choices = (c for type in types for c in graph.alternatives(type, self._types))
         resolved = (graph.resolve(each, self._types) for each in choices)
         options = list({id(each): each for each in resolved}.values())
@@ -182,7 +180,8 @@ class _Members:
             m for p in parts for m in as_map(p.get("properties")).items()
         ):
             if name in members:
-                yield from self.value([schema], members[name], f"{at}{name}.")
+                if members[name][1:] or members[name][0]["type"] not in _SCALARS:
+                    yield from self.value([schema], members[name], f"{at}{name}.")
             elif not self._sent:
                 yield "reply member", at + name
             elif not any(

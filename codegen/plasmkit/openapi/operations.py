@@ -21,7 +21,7 @@ from .extensions import (
     stream_switch,
     with_streams,
 )
-from .schemas import UNIONS, Schemas, any_of, from_example
+from .schemas import NESTING, UNIONS, Schemas, any_of, from_example
 from .servers import Server, first_server
 from .words import plain, prose, unique
 
@@ -208,6 +208,9 @@ class Reader:
         self._document = document
         self._schemas, self._follow = schemas, document.follow
         self._place: tuple[str, ...] = ()
+        # What the document shares is read once, unless it holds a type that its place names.
+        self._shared_parameters: dict[int, tuple[Node, Parameter]] = {}
+        self._shared_contents: dict[int, tuple[Node, list[Content]]] = {}
 
     def read(self, written: Written) -> Operation:
         document, (method, path, node, item) = self._document, written
@@ -245,6 +248,8 @@ class Reader:
         )
 
     def _parameter(self, node: Node) -> Parameter:
+        if id(node) in self._shared_parameters:
+            return self._shared_parameters[id(node)][1]
         location = as_text(node.get("in")).lower()
         type, media = next(iter(as_map(node.get("content")).items()), ("", None))
         own = {k: node[k] for k in ("type", "format", "enum", "items") if k in node}
@@ -254,7 +259,7 @@ class Reader:
             del schema["format"]  # A parameter is text.
         styles = _STYLES.get(location, ("",))
         style = node["style"] if node.get("style") in styles else styles[0]
-        return Parameter(
+        parameter = Parameter(
             as_text(node.get("name")),
             location,
             schema,
@@ -266,6 +271,9 @@ class Reader:
             is_true(node.get("allowReserved")),
             is_true(node.get("deprecated")),
         )
+        if schema.keys().isdisjoint(NESTING):
+            self._shared_parameters[id(node)] = node, parameter
+        return parameter
 
     def _parameters(
         self, written: Written, nodes: list[Node]
@@ -341,13 +349,18 @@ class Reader:
 
         `source` is the reference by which the document shares it among operations.
         """
+        if source and id(node) in self._shared_contents:
+            return self._shared_contents[id(node)][1]
         found: dict[str, Content] = {}
         offered = as_map(node.get("content")).items()
         for written, media in sorted(offered, key=lambda pair: "*" in pair[0]):
             for type in written.split(",") if ";" not in written else [written]:
                 content = self._content(type.strip(), self._follow(media), source)
                 found.setdefault(content.media_type, content)
-        return sorted(found.values(), key=_rank)
+        contents = sorted(found.values(), key=_rank)
+        if source and all(each.schema.keys() == {"$ref"} for each in contents):
+            self._shared_contents[id(node)] = node, contents
+        return contents
 
     def _content(self, type: str, media: Node, source: str) -> Content:
         if not re.fullmatch(rf"{TOKEN.pattern}/{TOKEN.pattern}( *;[ -~]*)?", type):

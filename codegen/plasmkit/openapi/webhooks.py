@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 from urllib.parse import quote
 
@@ -81,7 +81,7 @@ def read_webhooks(document: Document, schemas: Schemas) -> Node:
     return node | {"events": types}
 
 
-def share_repeats(schemas: Mapping[str, Node], kept: Container[str]) -> None:
+def share_repeats(schemas: Mapping[str, Node], kept: Collection[str]) -> None:
     """Replace each large inline object that repeats another with a `$ref` to that one.
 
     Events tend to spell out the same user or issue hundreds of times, and each copy would
@@ -102,7 +102,8 @@ def share_repeats(schemas: Mapping[str, Node], kept: Container[str]) -> None:
                     inner |= {"$ref": at} | beside
             visit(inner, pointer + steps, own_key, only_kept)
 
-    for only_kept in True, False:  # A new event refers to the classes that exist.
+    # Kept ones go first, so that a new event refers to the classes that exist.
+    for only_kept in (True, False) if kept else (False,):
         for name, schema in schemas.items():
             visit(schema, f"#/x-schemas/{_step(name)}", SCHEMA + name, only_kept)
 

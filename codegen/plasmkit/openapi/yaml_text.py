@@ -39,27 +39,27 @@ def _map(value: dict[str, Any], margin: str, unfolded: int = 0) -> tuple[str, in
     `margin` is a line break and the indentation. A text of several lines starts with it.
     The first `unfolded` levels of maps take several lines, however short they are.
     """
-    length, nested = 0, {}
+    length, done = 0, {}
     for key, each in value.items():
         if isinstance(each, str):
             size = len(each)
         elif isinstance(each, dict):
-            nested[key], size = _map(each, margin + "  ", unfolded and unfolded - 1)
+            done[key], size = _map(each, margin + "  ", unfolded and unfolded - 1)
         elif isinstance(each, list):
-            nested[key], size = _list(each, margin)
+            done[key], size = _list(each, margin)
         else:
-            size = len(str(each))
-        length += len(str(key)) + size + 4
+            done[key], size = _literal(each)
+        length += len(key) + size + 4
     is_tall = unfolded or "method" in value or "x-route" in value
     if length <= _MAX_LINE and not (is_tall and value):
         pairs = [
-            f"{_bracketed(key)}: {nested.get(key) or _bracketed(each)}"
+            f"{_bracketed(key)}: {done.get(key) or _bracketed(each)}"
             for key, each in value.items()
         ]
         return f"{{{', '.join(pairs)}}}", length
     lines = []
     for key, each in value.items():
-        name, text = _bare(key), nested.get(key) or _bare(each)
+        name, text = _bare(key), done.get(key) or _bare(each)
         if len(name) > _MAX_KEY:
             name = f"? {name}{margin}"
         lines += margin, name, ":" if text[0] == "\n" else ": ", text
@@ -68,29 +68,34 @@ def _map(value: dict[str, Any], margin: str, unfolded: int = 0) -> tuple[str, in
 
 def _list(value: list[Any], margin: str) -> tuple[str, int]:
     """The same as `_map`. A list of scalars is one line, however long."""
-    length, nested, inner = 0, {}, margin + "  "
+    length, done, inner = 0, {}, margin + "  "
     for at, each in enumerate(value):
-        if isinstance(each, dict):
-            nested[at], size = _map(each, inner)
+        if isinstance(each, str):
+            size = len(each)
+        elif isinstance(each, dict):
+            done[at], size = _map(each, inner)
         elif isinstance(each, list):
-            nested[at], size = _list(each, inner)
+            done[at], size = _list(each, inner)
         else:
-            size = len(str(each))
+            done[at], size = _literal(each)
         length += size + 2
-    if length <= _MAX_LINE or not nested:
-        texts = [nested.get(at) or _bracketed(each) for at, each in enumerate(value)]
+    if length <= _MAX_LINE or not any(isinstance(e, (dict, list)) for e in value):
+        texts = [done.get(at) or _bracketed(each) for at, each in enumerate(value)]
         return f"[{', '.join(texts)}]", length
-    texts = [nested.get(at) or _bare(each) for at, each in enumerate(value)]
+    texts = [done.get(at) or _bare(each) for at, each in enumerate(value)]
     return "".join([f"{margin}- {text.removeprefix(inner)}" for text in texts]), length
 
 
-@lru_cache(maxsize=1 << 14, typed=True)
-def _bare(value: Any) -> str:
-    """A scalar outside brackets."""
-    if isinstance(value, ExactNumber):
-        return repr(value)
-    if not isinstance(value, str):
-        return str(_represent(value).value)
+@lru_cache(maxsize=1 << 10, typed=True)
+def _literal(value: float | None) -> tuple[str, int]:
+    """A number, a boolean or null."""
+    text = repr(value) if isinstance(value, ExactNumber) else _represent(value).value
+    return text, len(str(value))
+
+
+@lru_cache(maxsize=1 << 14)
+def _bare(value: str) -> str:
+    """A text outside brackets."""
     if not (value.isascii() and value.isprintable()) or _DOUBTFUL.fullmatch(value):
         node = yaml.ScalarNode(_TEXT, str(value), style='"')
         text = yaml.serialize(
@@ -108,9 +113,9 @@ def _quoted(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
 
 
-@lru_cache(maxsize=1 << 14, typed=True)
-def _bracketed(value: Any) -> str:
-    """A scalar within brackets or braces, where more characters are syntax."""
+@lru_cache(maxsize=1 << 14)
+def _bracketed(value: str) -> str:
+    """A text within brackets or braces, where more characters are syntax."""
     text = _bare(value)
     is_safe = text[0] in "'\"" or not _SYNTAX_IN_BRACKETS.search(text)
     return text if is_safe else _quoted(text)
