@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
+import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import lru_cache
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 from urllib.parse import quote
 
 from ..errors import CatalogError
@@ -21,9 +23,9 @@ from .extensions import (
     stream_switch,
     with_streams,
 )
-from .schemas import NESTING, UNIONS, Schemas, any_of, from_example
+from .schemas import KINDS, NESTING, UNIONS, Schemas, any_of
 from .servers import Server, first_server
-from .words import plain, prose, unique
+from .words import plain, prose, unique, words
 
 Format: TypeAlias = Literal[
     "json", "form", "multipart", "text", "file", "events", "lines", "sequence"
@@ -383,7 +385,7 @@ class Reader:
         if own.get("format") == "binary" and format in ("json", "text"):
             format = "file"
         if format == "json" and raw in (None, {}, {"type": "object"}):
-            raw = from_example(self._document, media) or raw
+            raw = _from_example(self._document, media) or raw
         if source and as_map(raw).keys() & {"properties", "allOf", *UNIONS}:
             schema = self._schemas.shared(as_map(raw), source.rpartition("/")[2])
         else:
@@ -415,6 +417,35 @@ class Reader:
         # A text among them is the closing sentinel, or says only that a stream is text.
         typed = [each for each in found if follow(each).get("type", "") != "string"]
         return any_of([self._schemas.read(each, self._place) for each in typed])
+
+
+def _from_example(document: Document, media: Node) -> Node | None:
+    """A schema for a body of which the document gives only an example.
+
+    It requires nothing and allows further members, and only an id is sure to be whole.
+    """
+    named = (document.follow(each) for each in as_map(media.get("examples")).values())
+    example = media.get("example", next(named, {}).get("value"))
+    if isinstance(example, str):
+        with contextlib.suppress(ValueError):
+            example = json.loads(example)
+    return _inferred([example]) if isinstance(example, dict | list) else None
+
+
+def _inferred(values: list[Any], name: str = "") -> Node:
+    values = [value for value in values if value is not None]
+    if values and all(isinstance(value, dict) for value in values):
+        names = dict.fromkeys(name for value in values for name in value)
+        members = {n: _inferred([v.get(n) for v in values], n) for n in names}
+        return {"type": "object", "properties": members, "additionalProperties": True}
+    if values and all(isinstance(value, list) for value in values):
+        return {"type": "array", "items": _inferred([e for v in values for e in v])}
+    types = {KINDS.get(type(value)) for value in values}
+    if types == {"integer", "number"}:
+        return {"type": "number"}
+    if types == {"integer"} and words(name)[-1:] != ("id",):
+        return {"type": ["integer", "number"]}
+    return {"type": types.pop()} if len(types) == 1 and None not in types else {}
 
 
 def _rank(content: Content) -> tuple[bool, ...]:

@@ -74,7 +74,7 @@ NESTING = {
 _SIGNED = re.compile("[-+][0-9]+")
 COMBINING = {"$ref", "allOf", *UNIONS}
 _NARROWER = "integer", "number"
-_KINDS = {str: "string", bool: "boolean", int: "integer", float: "number"}
+KINDS = {str: "string", bool: "boolean", int: "integer", float: "number"}
 
 
 class Schemas:
@@ -123,7 +123,7 @@ class Schemas:
         schema, depth = _keywords(raw), depth + 1
         if isinstance(raw.get("$ref"), str) and (name := self._name(raw["$ref"])):
             schema = {"$ref": name} | schema
-            if (own := schema.get("type")) in ("object", *_KINDS.values()):
+            if (own := schema.get("type")) in ("object", *KINDS.values()):
                 theirs = self._document.follow({"$ref": raw["$ref"]}).get("type", own)
                 if own not in as_list(theirs) and (own, theirs) != _NARROWER:
                     del schema["type"]  # No value could be both, so it is a slip.
@@ -353,35 +353,6 @@ def any_of(schemas: list[Node]) -> Node:
     """A schema for whatever one of these allows."""
     distinct = [each for at, each in enumerate(schemas) if each not in schemas[:at]]
     return {"anyOf": distinct} if len(distinct) > 1 else distinct[0] if distinct else {}
-
-
-def from_example(document: Document, media: Node) -> Node | None:
-    """A schema for a body of which the document gives only an example.
-
-    It requires nothing and allows further members, and only an id is sure to be whole.
-    """
-    named = (document.follow(each) for each in as_map(media.get("examples")).values())
-    example = media.get("example", next(named, {}).get("value"))
-    if isinstance(example, str):
-        with contextlib.suppress(ValueError):
-            example = json.loads(example)
-    return _inferred([example]) if isinstance(example, dict | list) else None
-
-
-def _inferred(values: list[Any], name: str = "") -> Node:
-    values = [value for value in values if value is not None]
-    if values and all(isinstance(value, dict) for value in values):
-        names = dict.fromkeys(name for value in values for name in value)
-        members = {n: _inferred([v.get(n) for v in values], n) for n in names}
-        return {"type": "object", "properties": members, "additionalProperties": True}
-    if values and all(isinstance(value, list) for value in values):
-        return {"type": "array", "items": _inferred([e for v in values for e in v])}
-    types = {_KINDS.get(type(value)) for value in values}
-    if types == {"integer", "number"}:
-        return {"type": "number"}
-    if types == {"integer"} and words(name)[-1:] != ("id",):
-        return {"type": ["integer", "number"]}
-    return {"type": types.pop()} if len(types) == 1 and None not in types else {}
 
 
 def _children(schema: Node) -> Iterator[Node]:

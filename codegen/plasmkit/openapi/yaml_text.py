@@ -22,7 +22,7 @@ _MAX_KEY = 128
 _DOUBTFUL = re.compile(r"[-+.]?[0-9][-+._:0-9A-Fa-fox]*|[yYnN]")
 _SYNTAX_AT_START = re.compile(r"""[ #,\[\]{}&*!|>'"%@`]|[-?](?: |$)|---|\.\.\.""")
 _SYNTAX_IN_BRACKETS = re.compile(r"[,?:\[\]{}]")
-_resolve = yaml.resolver.Resolver().resolve  # type: ignore[no-untyped-call]
+_resolve: Any = yaml.resolver.Resolver().resolve
 _represent = yaml.representer.SafeRepresenter().represent_data
 
 
@@ -57,7 +57,7 @@ def _map(value: dict[str, Any], margin: str, unfolded: int = 0) -> tuple[str, in
             for key, each in value.items()
         ]
         return f"{{{', '.join(pairs)}}}", length
-    lines = []
+    lines: list[str] = []
     for key, each in value.items():
         name, text = _bare(key), done.get(key) or _bare(each)
         if len(name) > _MAX_KEY:
