@@ -13,8 +13,9 @@ stubs: ## Build the typed clients in generated/ from catalogs/
 	$(BIN)/python -m plasmkit build
 
 # A file goes whole to one worker, so that its server or build is set up once.
+# On two cores, the third worker runs while another waits for a server or a timeout.
 test: setup ## Run the tests that need no server or network
-	PYTHONDONTWRITEBYTECODE= $(BIN)/python -m pytest -n 2 --dist loadfile --no-loadscope-reorder
+	PYTHONDONTWRITEBYTECODE= $(BIN)/python -m pytest -n 3 --dist loadfile --no-loadscope-reorder
 
 acceptance: setup ## Run Spector, and import and check seven large documents (needs the test data)
 	$(BIN)/python -m pytest -n 2 --dist loadfile -m acceptance
