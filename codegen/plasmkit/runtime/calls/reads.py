@@ -20,8 +20,7 @@ from ..decode.records import Record
 from ..http.effects import Flow, Producer, pull
 from ..http.errors import api_error
 from ..http.messages import Reply, RequestSpec, no_reply
-from ..http.retry import HttpSession
-from ..http.telemetry import log
+from ..http.retry import HttpSession, log
 from ..pagination.hints import reports_error
 from ..pagination.pager import PageFacts, paging_names, with_query_secrets
 from ..pagination.pages import RECORDS, Batch, Builder, Position, too_many_pages

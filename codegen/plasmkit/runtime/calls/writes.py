@@ -14,8 +14,7 @@ from ..http.effects import Flow
 from ..http.errors import after_write
 from ..http.messages import Reply, RequestSpec, media_type_of, no_reply
 from ..http.redirects import SEE_OTHER
-from ..http.retry import HttpSession
-from ..http.telemetry import log
+from ..http.retry import HttpSession, log
 from ..pagination.hints import holds_only_paging
 from ..pagination.history import exclude_created, is_watched
 from ..request.expressions import Variables

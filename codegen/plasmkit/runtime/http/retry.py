@@ -1,14 +1,20 @@
-"""Sends requests to one API with its credentials, retrying and following redirects."""
+"""Sends requests to one API with its credentials, retrying and following redirects.
+
+Each attempt gets a log line, and a span if the application uses OpenTelemetry.
+"""
 
 from __future__ import annotations
 
+import logging
 import os
 import random
+import sys
 import threading
 from collections.abc import Awaitable, Hashable
 from copy import copy
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
+from urllib.parse import urlsplit
 from weakref import WeakValueDictionary
 
 import httpx2
@@ -19,7 +25,8 @@ from ...errors import (
     PlasmError,
     TransportError,
 )
-from . import errors, redirects, telemetry
+from ...version import VERSION
+from . import errors, redirects
 from .credentials import Credentials
 from .effects import Flow, Send, Sleep, Wait
 from .messages import (
@@ -32,9 +39,12 @@ from .messages import (
     with_cookies,
 )
 from .options import CALLS_EXTENSION, PUBLIC_HEADERS, Options
+from .redaction import Secrets
 from .redirects import SEE_OTHER
 from .servers import BaseUrl
 from .transport import RequestMaker
+
+log = logging.getLogger("plasmkit")
 
 MAX_RETRY_AFTER = 60
 """A `Retry-After` above this many seconds is the caller's to handle."""
@@ -134,7 +144,7 @@ class HttpSession:
                 wait = self._wait_or_raise(request, outcome, retries)
 
             retries += 1
-            telemetry.retrying(request, outcome, retries, wait)
+            _log_retry(request, outcome, retries, wait)
             yield Sleep(wait)
 
     def _authorize(self, request: RequestSpec, home: BaseUrl) -> Flow[AuthMaterial]:
@@ -178,7 +188,7 @@ class HttpSession:
             first.keep_open,
         )
 
-        record = telemetry.begin(request, resends, secrets)
+        record = _record(request, resends, secrets)
         try:
             reply: Reply = yield send
         except BaseException as error:
@@ -280,6 +290,83 @@ def backoff(retries: int) -> float:
     ceiling = min(_FIRST_BACKOFF * 2.0 ** min(retries, 16), _MAX_BACKOFF)
     # The system's generator, so that a seeded program's numbers are left alone.
     return random.SystemRandom().uniform(ceiling / 2, ceiling)
+
+
+def _record(
+    request: RequestSpec, resends: int, secrets: Secrets
+) -> _AttemptRecord | None:
+    """The record of a request that is about to be sent, if anyone is watching."""
+    trace, tracer = sys.modules.get("opentelemetry.trace"), None
+    # Another thread may be halfway through importing it.
+    if trace and hasattr(trace, "get_tracer_provider"):
+        tracer = _tracer(trace, trace.get_tracer_provider())
+    if tracer is None and not log.isEnabledFor(logging.DEBUG):
+        return None
+    return _AttemptRecord(request, resends, secrets, trace, tracer)
+
+
+@lru_cache(maxsize=1)
+def _tracer(trace: Any, provider: Any) -> Any:
+    # Many libraries import the API. It counts only once the application has set it up.
+    if isinstance(provider, trace.ProxyTracerProvider | trace.NoOpTracerProvider):
+        return None
+    return provider.get_tracer("plasmkit", VERSION)
+
+
+def _log_retry(
+    request: RequestSpec, after: Reply | Exception, n: int, wait: float
+) -> None:
+    reason = after.status if isinstance(after, Reply) else after
+    log.info("%s: retry %d in %.2f s, after %s", request.label, n, wait, str(reason))
+
+
+class _AttemptRecord:
+    """Records one request. The URL is shown without its query."""
+
+    def __init__(
+        self,
+        request: RequestSpec,
+        resends: int,
+        secrets: Secrets,
+        trace: Any,
+        tracer: Any,
+    ) -> None:
+        url = secrets.scrub(request.url.partition("?")[0])
+        self._what = request.label, request.method, url
+        self._trace = trace
+        self._span = tracer and tracer.start_span(
+            request.label,
+            kind=trace.SpanKind.CLIENT,
+            attributes={
+                "plasmkit.capability": request.label,
+                "http.request.method": request.method,
+                "http.request.resend_count": resends,
+                "url.full": url,
+                **_server(url),
+            },
+        )
+
+    def end(self, outcome: int | BaseException) -> None:
+        """Close the record with the reply's status, or with what was raised."""
+        result = str(outcome) if isinstance(outcome, int) else type(outcome).__name__
+        log.debug("%s: %s %s -> %s", *self._what, result)
+        if self._span is None:
+            return
+        if isinstance(outcome, int):
+            self._span.set_attribute("http.response.status_code", outcome)
+        if not isinstance(outcome, int) or outcome >= 400:
+            self._span.set_attribute("error.type", result)
+            self._span.set_status(self._trace.StatusCode.ERROR)
+        self._span.end()
+
+
+def _server(url: str) -> dict[str, str | int]:
+    try:
+        parts = urlsplit(url)
+        port = parts.port or (443 if parts.scheme == "https" else 80)
+    except ValueError:  # Part of the host is masked.
+        return {}
+    return {"server.address": parts.hostname or "", "server.port": port}
 
 
 class WriteCounter:
