@@ -99,7 +99,7 @@ def test_reuse_gives_the_bytes_of_a_cold_build(project):
         lambda data: data[: len(data) // 2],
         lambda data: b"\xff\x00" + data,
         lambda data: data.replace(b"warning", b"warming"),
-        lambda data: b"2" + data[1:],
+        lambda data: b"0" + data[1:],
     ],
     ids=["empty", "torn", "binary", "still JSON", "another version"],
 )

@@ -56,6 +56,8 @@ class Inventor(random.Random):
 
     def hint(self):
         items = Subscript(hints.LIST, [self.some(self.term, 1, 2)])
+        if self.random() < 0.15:
+            return [*self.some(self.model, 1, 2), *[hints.NONE] * self.randint(0, 1)]
         if self.random() < 0.3:
             return [Subscript(hints.NOT_REQUIRED, [self.hint()])]
         return self.sample([items, *self.some(self.term, 4, 4)], self.randint(1, 4))

@@ -83,6 +83,8 @@ OMIT_TYPE = Symbol("plasmkit", "Omit")
 def either(hint: Hint, *others: Term) -> Hint:
     """The union of `hint` and `others`, with no member twice. `Any` stands alone."""
     terms = [*hint, *others]
+    if len(terms) == 2 and terms[0] != terms[1] and ANY not in terms:
+        return terms
     if ANY in terms:
         return [ANY]
     if len(terms) < 2:

@@ -56,7 +56,8 @@ def flat(piece: Piece) -> str:
     if isinstance(piece, str):
         return piece
     if isinstance(piece, Brackets):
-        return piece.head + ", ".join(map(flat, piece.items)) + piece.tail
+        items = [item if type(item) is str else flat(item) for item in piece.items]
+        return piece.head + ", ".join(items) + piece.tail
     if isinstance(piece, Program):
         return literal(piece.text)
     tail = piece.tail if isinstance(piece, Union) else "]"
@@ -80,7 +81,7 @@ def _lines(piece: Piece, depth: int, comma: str) -> list[str]:
         return [line]
     match piece:
         case Brackets():
-            return _bracket_lines(piece, depth, comma) or [line]
+            return _bracket_lines(piece, line, depth, comma) or [line]
         case Union():
             return _union_lines(piece, depth, comma) or [line]
         case Subscripted(head, members):
@@ -95,14 +96,21 @@ def _is_column(piece: Piece) -> bool:
     return piece.style == "column" or any(map(_is_column, piece.items))
 
 
-def _bracket_lines(piece: Brackets, depth: int, comma: str) -> list[str] | None:
+def _bracket_lines(
+    piece: Brackets, line: str, depth: int, comma: str
+) -> list[str] | None:
+    """`line` is the whole piece on one line, with the comma."""
     # After a lone item, a comma would make a tuple, or would not hold black back.
     if len(piece.items) < 2 and not _is_column(piece):
         return None
-    inside = [", ".join(map(flat, piece.items))]
+    inside = [line[len(piece.head) : len(line) - len(piece.tail + comma)]]
     if piece.style != "packed" or not fits(inside[0], depth + 1) or _is_column(piece):
-        inside = [line for item in piece.items for line in _lines(item, depth + 1, ",")]
-    return [piece.head, *[INDENT + line for line in inside], piece.tail + comma]
+        inside = []
+        for item in piece.items:
+            inside += (
+                [f"{item},"] if type(item) is str else _lines(item, depth + 1, ",")
+            )
+    return [piece.head, *[INDENT + each for each in inside], piece.tail + comma]
 
 
 def _union_lines(piece: Union, depth: int, comma: str) -> list[str] | None:
@@ -147,6 +155,8 @@ def _escape(text: str) -> str:
 
 
 def literal(text: str) -> str:
+    if '"' not in text and "\\" not in text and text.isprintable():
+        return f'"{text}"'
     quote = "'" if text.count('"') > text.count("'") else '"'
     return quote + _escape(text).replace(quote, f"\\{quote}") + quote
 
@@ -168,7 +178,10 @@ def docstring(text: str, depth: int, footer: str | None = None) -> str:
     Lines lose their trailing white space, and those that are too long are broken at spaces.
     A `footer` is the last line, and is never broken.
     """
-    margin = INDENT * depth
+    margin, bare = INDENT * depth, text.strip()
+    is_plain = bare.isprintable() and '"' not in bare and "\\" not in bare
+    if is_plain and not footer and fits(line := f'"""{bare}"""', depth):
+        return line
     if footer:
         text = f"{text.rstrip()}\n\n{footer}"
     lines = [line.rstrip() for line in _LINE_END.split(text.strip())]

@@ -91,7 +91,8 @@ def _whole_line(line: str, room: int) -> list[str]:
         return [line.removesuffix("None") + "(", f"{INDENT}None", ")"]
     if found := _ANNOTATED(line):
         return _annotation(found[1], found[2], "", room)
-    if (found := _ANNOTATED(line.removesuffix(" = None"))) and _split(line, " | ")[1:]:
+    found = _ANNOTATED(line.removesuffix(" = None"))
+    if found and (_ATOM(found[2]) or _split(found[2], " | ")[1:]):
         return _annotation(found[1], found[2], " = None", room)
     raise _Unfamiliar
 
@@ -128,10 +129,10 @@ def _annotation(head: str, hint: str, tail: str, room: int) -> list[str]:
             return [opening, *_body(arguments[:-1], room), f"]{tail}"]
         if not head.endswith("= "):
             raise _Unfamiliar
-    elif len(members) == 1 and len(hint) > inner:
-        if tail or not head.endswith(": "):
+    elif len(members) == 1 and len(hint) > inner and not head.endswith("= "):
+        if not head.endswith(": "):
             raise _Unfamiliar
-        return [head + hint]
+        return [head + hint + tail.replace("None", "(None)")]
     return [f"{head}(", *_body(hint, room), f"){tail}"]
 
 

@@ -140,7 +140,8 @@ def _models_init(py: Source, spec: Types) -> Lines:
         yield "# Type checkers and editors read `__init__.pyi` in place of this file."
         yield f"__getattr__, __dir__ = {py.use(ABI, 'lazy_table')}(\n    __name__,"
         yield INDENT + lay_out(Brackets("[", [*map(literal, defined)], "],"), 1)
-        yield from ('    """', *(f"{name} {module}" for module, name in lazy))
+        yield '    """'
+        yield py.prose("\n".join(f"{name} {module}" for module, name in lazy))
         yield '""",\n)\n'
         yield from _unchecked_classes(py, classes, 0)
     else:
@@ -253,7 +254,7 @@ def _preamble(py: Source, mounts: Sequence[Mount] = ()) -> Lines:
 
 def _mounted(py: Source, mount: Mount, is_async: bool) -> str:
     name = mount.async_name if is_async else mount.name
-    return INDENT + py.settled(f"{mount.attribute}: {name}", 1)
+    return INDENT + py.mount(mount.attribute, name)
 
 
 def _mount_table(mounts: Sequence[Mount], is_async: bool) -> str:

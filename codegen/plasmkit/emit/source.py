@@ -6,6 +6,7 @@ import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
+from itertools import filterfalse
 from typing import TypeGuard
 
 from ..version import VERSION
@@ -58,7 +59,6 @@ _AMBIGUOUS = {
     "E742": re.compile(r"class [lOI]\("),
     "E743": re.compile(r"def [lOI]\("),
 }
-_MAY_BE_AMBIGUOUS = re.compile(r"[lOI](?<=[ (].)[:(]").search
 
 
 class Source:
@@ -78,13 +78,14 @@ class Source:
         use_black: bool = True,
     ) -> None:
         self._imports = Imports(taken, runtime)
+        self._has_short_name = any(name in self._imports.namespace for name in "lOI")
         self._imported = imports
         self._format = _black if use_black else str
         self._aliases: dict[Choices, str] = {}
         self._final: list[str] = []
         """Text that black would leave as it is, however long its lines."""
         self._prose: list[str] = []
-        self._spelt: dict[Symbol | Exported, str] = {}
+        self._spelt: dict[Term, str] = {}
         self._parameters: dict[int, tuple[Parameter, Piece]] = {}
         self._defined: set[str] = set()
         self._lazy_models: str | None = None
@@ -127,10 +128,16 @@ class Source:
 
     def verbatim(self, name: str, text: str) -> str:
         """A statement at the top level that binds `name` to `text`."""
-        self._prose.append(result := block(text))
-        return f"{name} = {result}"
+        return f"{name} = {self.prose(block(text))}"
+
+    def prose(self, lines: str) -> str:
+        """Whole lines within a string, which black and linters leave alone."""
+        self._prose.append(lines)
+        return lines
 
     def hint(self, hint: Hint) -> str:
+        if len(hint) == 1 and not self._looks_ahead(hint[0]):
+            return self.term(hint[0])
         return " | ".join(self.terms(hint))
 
     def terms(self, hint: Hint) -> list[str]:
@@ -145,16 +152,19 @@ class Source:
         return [f"{self.use('typing', 'Union')}[{', '.join(texts)}]"]
 
     def term(self, term: Term) -> str:
-        if isinstance(term, Subscript):
+        if type(term) is Subscript:
             arguments = ", ".join(map(self.hint, term.arguments))
             return f"{self.term(term.base)}[{arguments}]"
-        if isinstance(term, Choices):
-            return self._aliases.get(term) or flat(self._literal("", term))
-        return self._spelt.get(term) or self._spelt.setdefault(term, self._name(term))
+        if (text := self._spelt.get(term)) is None:
+            text = self._spelt[term] = self._name(term)
+        return text
 
-    def _name(self, term: Symbol | Exported) -> str:
+    def _name(self, term: Term) -> str:
+        if isinstance(term, Choices):
+            return flat(self._literal("", term))
         if isinstance(term, Symbol):
             return self._imports.use(term)
+        assert isinstance(term, Exported)
         if self._imported is None:
             return f"{self.term(MODELS)}.{term.name}"
         if module := self._imported.get(term.name):
@@ -166,6 +176,7 @@ class Source:
         if known := self._parameters.get(id(parameter)):
             return known[1]
         name, hint, default = parameter
+        self._has_short_name |= len(name) == 1
         tail = f" = {self.term(default)}" if default else ""
         piece: Piece
         piece = line = f"{name}: {self.hint(hint)}{tail}"
@@ -193,6 +204,11 @@ class Source:
         if all(looks_like_an_attribute(key.name) for key in dictionary.attributes):
             self._waived.add("UP013")
         return self.term(TYPED_DICT)
+
+    def mount(self, attribute: str, type: str) -> str:
+        """The annotation of a resource, in the body of a class."""
+        self._has_short_name |= len(attribute) == 1
+        return self.settled(f"{attribute}: {type}", 1)
 
     def entry(self, attribute: Attribute, owner: str) -> str:
         """A key and its type, in the call that makes the `TypedDict` called `owner`."""
@@ -248,7 +264,7 @@ class Source:
         text = (top + gap + body).rstrip("\n") + "\n"
 
         found = set()
-        if _MAY_BE_AMBIGUOUS(text):
+        if self._has_short_name:
             code = "\n".join(_without(text.split("\n"), self._prose))
             found = {rule for rule, use in _AMBIGUOUS.items() if use.search(code)}
         if _without(_doubtful_lines(text), self._final + self._prose):
@@ -313,16 +329,15 @@ class Source:
                 and len(self.term(term)) > _MAX_INLINE_LITERAL
             ):
                 wishes = choices_aliases(owner, name)
-                self._aliases[term] = self._imports.namespace.take(*wishes)
+                name_taken = self._imports.namespace.take(*wishes)
+                self._aliases[term] = self._spelt[term] = name_taken
 
 
 def _doubtful_lines(text: str) -> list[str]:
     """The lines with which our own layout cannot be trusted."""
-    return [
-        line
-        for line in text.split("\n")
-        if len(line) > WIDTH and not _UNBREAKABLE(line) or not line.isascii()
-    ]
+    lines = text.split("\n")
+    found = [line for line in lines if len(line) > WIDTH and not _UNBREAKABLE(line)]
+    return found if text.isascii() else found + [*filterfalse(str.isascii, lines)]
 
 
 def _without(lines: list[str], texts: list[str]) -> list[str]:
