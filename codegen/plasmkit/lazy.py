@@ -1,11 +1,14 @@
-"""Modules whose names are imported when they are first used."""
+"""Keeps a program quick to start and to exit: lazy imports, and hooks that hold no module."""
 
 from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Mapping
+from functools import partial
 from importlib import import_module
+from types import FunctionType
 from typing import Any
+from weakref import ref
 
 
 def lazy(
@@ -47,3 +50,26 @@ def lazy_table(
         return value
 
     return load, lambda: sorted({*vars(sys.modules[package]), *names()})
+
+
+def without_globals(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A copy of a function that uses only its arguments and builtins.
+
+    Whatever outlives the modules at exit must not lead to our globals. That would keep
+    pydantic and httpx2 alive through two more collections, which take about 20 ms.
+    """
+    return FunctionType(function.__code__, {})
+
+
+def weak_hook(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Stands for a module's function in a registry that lasts as long as the process.
+
+    It gives True once the module is gone. See `without_globals` for why.
+    """
+    return partial(_call_if_alive, ref(function))
+
+
+@without_globals
+def _call_if_alive(function: ref[Callable[..., Any]], *arguments: Any) -> Any:
+    alive = function()
+    return alive(*arguments) if alive else True

@@ -2,6 +2,7 @@
 
 import inspect
 import pickle
+import subprocess
 import sys
 import typing
 from pathlib import Path
@@ -283,3 +284,23 @@ def test_a_package_is_read_whatever_its_line_endings(package):
         return [dict(bundle.catalog[k]) for k in ("types", "entities", "capabilities")]
 
     assert whole(b"\r\n") == whole(b"\n")
+
+
+def test_the_runtime_is_freed_at_once_on_exit(tmp_path):
+    """A module that Python has to wipe was kept alive, with all that it leads to."""
+    root = folder(holder(tmp_path, ref("S"), S=thing(**{"a-b": INT})))
+    script = f"""
+import httpx2, {root.name} as package
+row = {{"id": 1, "data": {{"a-b": 2, "more": 3}}}}
+transport = httpx2.MockTransport(lambda request: httpx2.Response(200, json=row))
+with package.Client(http_client=httpx2.Client(transport=transport)) as client:
+    assert client.item.get(1).data.a_b == 2
+"""
+    log = subprocess.run(
+        [sys.executable, "-v", "-c", script],
+        cwd=root.parent,
+        capture_output=True,
+        text=True,
+        check=True,
+    ).stderr
+    assert "wiping sys" in log and "wiping plasmkit" not in log

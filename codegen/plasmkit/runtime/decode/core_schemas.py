@@ -16,6 +16,7 @@ from pydantic_core import SchemaValidator, ValidationError
 from pydantic_core import core_schema as core
 
 from ...ir import graph
+from ...lazy import without_globals
 from ...values.documents import dig
 from ...values.numbers import ExactNumber, parse_float
 from .model import UNKNOWN_SUFFIX
@@ -174,6 +175,7 @@ class SchemaBuilder:
 class _ExtraKeys(dict[str, str]):
     """Undeclared members' keys in `model_extra`. Remembering one saves a call of Python code."""
 
+    @without_globals  # pydantic-core hides this object from the garbage collector.
     def __missing__(self, key: str) -> str:
         if len(self) < 512 and len(key) < 64:
             self[key] = key

@@ -12,6 +12,8 @@ from collections.abc import Awaitable, Callable, Generator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, TypeVar
 from weakref import WeakSet
 
+from ...lazy import weak_hook
+
 if TYPE_CHECKING:
     import asyncio
 
@@ -219,4 +221,4 @@ def _reset_all() -> None:
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_reset_all)
+    os.register_at_fork(after_in_child=weak_hook(_reset_all))

@@ -25,6 +25,7 @@ from ...errors import (
     PlasmError,
     TransportError,
 )
+from ...lazy import weak_hook
 from ...version import VERSION
 from . import errors, redirects
 from .credentials import Credentials
@@ -422,4 +423,4 @@ def _after_fork() -> None:
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_after_fork)
+    os.register_at_fork(after_in_child=weak_hook(_after_fork))

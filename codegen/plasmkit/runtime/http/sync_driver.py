@@ -41,8 +41,11 @@ class SyncDriver:
         if not isinstance(http_client, httpx2.Client | None):
             raise ArgumentError("http_client: expected an httpx2.Client")
         self._pool = Pool(httpx2.Client, http_client)
+        self._finalizer: weakref.finalize[Any, Any] | None = None
 
     def close(self) -> None:
+        if self._finalizer:
+            self._finalizer.detach()  # It would keep our modules alive, and slow the exit.
         if client := self._pool.close():
             client.close()
 
@@ -120,7 +123,8 @@ class SyncDriver:
     def send(self, send: Send) -> Reply:
         client, new = self._pool.client()
         if new:
-            weakref.finalize(self, _close, client, os.getpid()).atexit = False
+            self._finalizer = weakref.finalize(self, _close, client, os.getpid())
+            self._finalizer.atexit = False
         transfer = Transfer(send, self._pool, client, self._pool.traced)
         while True:
             try:

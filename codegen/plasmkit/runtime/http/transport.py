@@ -30,6 +30,7 @@ from typing import Any, Generic, Self, TypeVar
 import httpx2
 
 from ...errors import TransportError
+from ...lazy import weak_hook
 from .effects import ForkSafeLock, Send
 from .messages import Content, Headers, Reply
 
@@ -278,8 +279,8 @@ def _mask(record: logging.LogRecord) -> bool:
 @cache
 def _mask_library_logs() -> None:
     for part in "connection", "http11", "http2", "proxy", "socks":
-        logging.getLogger(f"httpcore2.{part}").addFilter(_mask)
-    logging.getLogger("httpx2").addFilter(_mask)
+        logging.getLogger(f"httpcore2.{part}").addFilter(weak_hook(_mask))
+    logging.getLogger("httpx2").addFilter(weak_hook(_mask))
 
 
 H = TypeVar("H", httpx2.Client, httpx2.AsyncClient)
