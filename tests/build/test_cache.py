@@ -42,6 +42,14 @@ def test_the_compiler_loads_only_when_an_input_or_tool_has_changed(project):
     assert not loaded_by_a_build(project)
 
 
+def test_a_build_with_nothing_to_do_loads_neither_values_nor_dataclasses(project):
+    project.catalog()
+    project.python("-c", BUILD)
+    loaded = set(project.python("-c", BUILD).out.split())
+    assert "plasmkit.builder.cache" in loaded
+    assert not loaded & {"plasmkit.values", "dataclasses", "plasmkit.builder.rebuild"}
+
+
 def test_an_unchanged_build_writes_nothing_and_repeats_its_warnings(project):
     edit(project.catalog(), "version: 1", "version: 1\ncolour: red")
     first = project.build()

@@ -68,11 +68,10 @@ def _inspect(package: str, generated: Generated) -> Changes:
 def _install(package: str, generated: Generated) -> Changes:
     # If the package is a link, it is the folder behind it that is replaced.
     target = Path(os.path.realpath(package))
-    digests = {path: digest(data) for path, data in generated.files.items()}
     record = cache.Cache(
         tools_digest(),
         generated.inputs,
-        digests,
+        generated.digests,
         generated.recipes,
         generated.diagnostics,
         generated.parts,
@@ -96,6 +95,7 @@ class Generated(NamedTuple):
     """`files` is empty if the catalog has errors."""
 
     files: dict[str, bytes]
+    digests: dict[str, str]
     recipes: dict[str, str | None]
     inputs: str | None
     diagnostics: list[Diagnostic]
@@ -123,16 +123,19 @@ def generate(source: Source, package: str, tools: str, standalone: bool) -> Gene
         inputs = None  # Saved while we read it: we cannot tell which version we have.
     diagnostics = list(compiled.diagnostics)
     if compiled.catalog is None:
-        return Generated({}, {}, inputs, diagnostics)
+        return Generated({}, {}, {}, inputs, diagnostics)
 
     if (last := cache.read(package)).tools != tools:
         last = last._replace(recipes={}, parts="")
 
+    reused: dict[str, tuple[str, bytes]] = {}
+
     def reuse(path: str, recipe: str) -> str | None:
         if last.recipes.get(path) != recipe:
             return None
-        data = last.intact(package, path)
-        return None if data is None else data.decode()
+        if (data := last.intact(package, path)) is None:
+            return None
+        return reused.setdefault(path, (data.decode(), data))[0]
 
     catalog, plans, custom = compiled.catalog, compiled.plans, source.custom
     parts = None
@@ -147,11 +150,13 @@ def generate(source: Source, package: str, tools: str, standalone: bool) -> Gene
         emitted = emit_package(catalog, reuse, plans, custom=custom, parts=parts)
     if source.assets and cache.inputs_digest(source) != inputs:
         inputs = None
-    files = {path: file.text.encode() for path, file in emitted.items()}
+    same = {p: data for p, (text, data) in reused.items() if emitted[p].text is text}
+    files = {p: same.get(p) or file.text.encode() for p, file in emitted.items()}
     files[cache.MANIFEST] = cache.encode_manifest(emitted)
+    digests = {p: last.digests[p] if p in same else digest(files[p]) for p in files}
     recipes: dict[str, str | None] = {p: file.recipe for p, file in emitted.items()}
     return Generated(
-        files, recipes, inputs, diagnostics, parts.saved() if parts else ""
+        files, digests, recipes, inputs, diagnostics, parts.saved() if parts else ""
     )
 
 

@@ -15,7 +15,6 @@ from hashlib import blake2b
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
-from ..values.documents import dumps, loads
 from ..version import VERSION
 from .sources import Source
 
@@ -36,6 +35,8 @@ def store(folder: Path, files: Mapping[str, bytes], catalog: Catalog) -> None:
         # Quicker than JSON, and the texts that are shared stay so.
         body = marshal.dumps(cast(Any, catalog))
     except ValueError:  # An `ExactNumber`
+        from ..values.documents import dumps  # A build with nothing to do loads little.
+
         body = marshal.dumps(dumps(catalog))
     write_entry(folder / PATH, _key(catalog["id"], files), body)
 
@@ -46,6 +47,8 @@ def stored(source: Source) -> Catalog | None:
         return None
     if (body := read_entry(path, _key(source.id, contents(source)))) is None:
         return None
+    from ..values.documents import loads
+
     value = marshal.loads(body)
     catalog: Catalog = loads(value) if isinstance(value, str) else value
     return catalog
