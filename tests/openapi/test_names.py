@@ -408,7 +408,7 @@ def test_the_overlay_goes_on_patching_the_same_entity(imported):
 def test_an_entity_keeps_its_name_when_it_gains_a_route(imported):
     old = {"GET /hives/{id}/workers": op(array(BEE))}
     edit(
-        imported(document(old, SCHEMAS)), "workers Bee: Bee\n", "workers Bee: Worker\n"
+        imported(document(old, SCHEMAS)), 'workers Bee: "~"\n', "workers Bee: Worker\n"
     )
     api = imported(document(old | {"GET /bees/{id}": op(BEE)}, SCHEMAS))
     bee = api.client({"id": 1}).bees.get(1)
@@ -433,7 +433,7 @@ def test_each_kind_of_class_is_renamed_by_its_line(imported):
     api = imported(source := document(operations, SCHEMAS))
     edit(api, "type Bee > wing: ~Wing", "type Bee > wing: Flap")
     edit(api, "(int id): ~Id", "(int id): ~Number")
-    edit(api, "entity /bees/{} Bee: Bee", "entity /bees/{} Bee: Worker")
+    edit(api, 'entity /bees/{} Bee: "~"', "entity /bees/{} Bee: Worker")
     edit(api, ": ~BodyWith\n", ": Paint\n")
     api = imported(source)
     bee = api.client({"id": 1, "wing": {}}).bees.get(1)

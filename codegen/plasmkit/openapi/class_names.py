@@ -14,7 +14,7 @@ from ..emit import names as emitted
 from ..emit.identifiers import class_name
 from ..ir.graph import json_kinds, reachable
 from .model import Endpoint, Entity
-from .names_file import ENTITY, INPUT, Names, type_key
+from .names_file import ENTITY, INPUT, Names, entity_schema, type_key
 from .routes import Route, collections_of
 from .words import unique
 
@@ -35,7 +35,7 @@ def keep_entity_names(
     """
     lines = [key for key in names.kept if key.startswith(ENTITY)]
     found: dict[Entity, str] = {}
-    for at, marks in (_whole, _own_key), (_schema, _schemas), (_route, _routes):
+    for at, marks in (_whole, _own_key), (entity_schema, _schemas), (_route, _routes):
         free = {at(key): key for key in reversed(lines) if key not in found.values()}
         for entity in sorted(entities, key=lambda e: (not e.sources, not e.item)):
             keys = (free.pop(each) for each in marks(entity) if each in free)
@@ -84,10 +84,6 @@ def _whole(key: str) -> str:
 
 def _route(key: str) -> str:
     return key.split(" ")[1]
-
-
-def _schema(key: str) -> str:
-    return "".join(key.split(" ", 2)[2:])
 
 
 def keep_class_names(
@@ -175,7 +171,7 @@ def _aliases(
     by_schema = {s: e.result for e in endpoints if e.result for s in _schemas(e.result)}
     found = {}
     for line in (key for key in names.kept if key.startswith(ENTITY)):
-        heir = by_schema.get(_schema(line)) or by_route.get(_route(line))
+        heir = by_schema.get(entity_schema(line)) or by_route.get(_route(line))
         targets = {step: scalar for scalar, step in _IDS.items()}
         targets[_ROWS] = built.row_types.get(heir.name, "") if heir else ""
         for step, target in targets.items() if _route(line) in routes else ():

@@ -168,7 +168,7 @@ class _Import:
         if fixed := keep_class_names(catalog, endpoints, writer.lines, names):
             catalog["class_names"] = fixed
             files[FILES[0]] += "\n" + yaml_text({"x-class-names": fixed}, 2)
-        names_text = self._names.extended(names.added)
+        names_text = self._names.extended(names.new_lines())
         files[FILES[1]] += applied_comment(names_text)
         files = {name: sealed(text) for name, text in files.items()}
         blind = (

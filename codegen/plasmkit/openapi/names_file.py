@@ -34,7 +34,7 @@ STEP, INPUT = " > ", "(input)"
 
 _MODELS = SCHEMA, REPLY, TYPE
 _OWNER = "~"
-"""In the name of a type, it stands for the name of what the type belongs to."""
+"""It stands for the name of what a type belongs to, or of an entity's schema."""
 
 _MAX_SIMPLE_KEY = 1000  # YAML wants a `?` before a key of over 1024 bytes.
 _HEADING = (
@@ -64,6 +64,11 @@ def _as_owner(key: str) -> str:
     if key.startswith((SCHEMA, ENTITY)):
         return key.removeprefix(SCHEMA)
     return without_variables(key)
+
+
+def entity_schema(key: str) -> str:
+    """The schema in an entity's key, which has its route first. Empty if it has none."""
+    return "".join(key.split(" ", 2)[2:])
 
 
 def _fault(key: str, name: object) -> str | None:
@@ -102,6 +107,9 @@ class NamesFile:
         taken = Names({})
         for key, name in sorted(node.items(), key=lambda e: e[0].startswith(TYPE)):
             at = node.value_at(key)
+            if key.startswith(ENTITY) and name == _OWNER:
+                schema = entity_schema(key)
+                name = plain(str(node.get(SCHEMA + schema, schema)))
             file, start, *_ = node.key_at(key)
             self._places[key] = f"{file.name}:{file.locate(start)[0]}:1"
             if fault := _fault(key, name):
@@ -152,7 +160,7 @@ class NamesFile:
 
 
 class Names:
-    """Hands out names. `given` has all as they are written, and `added` the new lines."""
+    """Hands out names. `given` has all as they are written, and `added` the new ones."""
 
     def __init__(self, kept: Mapping[str, str]) -> None:
         self.kept = kept
@@ -163,6 +171,18 @@ class Names:
         self._resources: dict[Name, str] = {}
         for key in sorted(kept, key=lambda key: key.startswith(TYPE)):
             self.add(key, kept[key])
+
+    def new_lines(self) -> dict[str, str]:
+        """An entity that has its schema's name follows that line, so a rename is one edit."""
+        return {
+            key: (
+                _OWNER
+                if key.startswith(ENTITY)
+                and name == self.given.get(SCHEMA + entity_schema(key))
+                else name
+            )
+            for key, name in self.added.items()
+        }
 
     def spelt(self, key: str) -> str:
         """The name on a line, as a class would have it. Empty if there is no such line."""

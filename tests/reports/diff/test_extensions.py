@@ -163,7 +163,11 @@ def test_a_built_package_has_its_webhooks_and_custom_code(api):
                 "models.PotsCreateBodySoilDict": "models.PotsMakeBodySoilDict",
             },
         ),
-        ("schema Pot: Pot", "schema Pot: Tub", {"models.Pot": "models.Tub"}),
+        (
+            "schema Pot: Pot",
+            "schema Pot: Tub",
+            {"models.Pot": "models.Tub", "models.PotId": "models.TubId"},
+        ),
         (
             ": Lid",
             ": Cap",
@@ -176,8 +180,11 @@ def test_a_line_of_names_yaml_is_a_rename(api, old, new, renamed):
     if "Tub" in new:
         (api.folder / "custom/more.py").write_text(CUSTOM.replace("Pot", "Tub"))
     assert api.project.run("import", "api.yaml", "--out", "orchard").status == 0
+    # The entity follows its schema's name, and its methods' descriptions say that name.
+    described = ["create", "list"] if "Tub" in new else []
     assert changes(api) == [
-        f"breaking {was}: was renamed to `{now}`" for was, now in renamed.items()
+        *(f"breaking {was}: was renamed to `{now}`" for was, now in renamed.items()),
+        *(f"safe client.pots.{each}: its description changed" for each in described),
     ]
 
 
