@@ -1,6 +1,7 @@
 import gc
 import os
 import ssl
+import warnings
 from pathlib import Path
 
 import pytest
@@ -76,6 +77,14 @@ def _one_trusted_certificate(request, tmp_path_factory):
             file.write_text(ssl.DER_cert_to_PEM_cert(*first))
             patch.setenv("SSL_CERT_FILE", str(file))
         yield
+
+
+@pytest.fixture(autouse=True, scope="module")
+def _no_earlier_garbage(request):
+    """Where warnings are errors, a file that another module left open would be one."""
+    if request.node.get_closest_marker("filterwarnings"):
+        with warnings.catch_warnings(action="ignore", category=ResourceWarning):
+            gc.collect()
 
 
 @pytest.fixture(scope="session")
