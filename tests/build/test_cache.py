@@ -42,12 +42,12 @@ def test_the_compiler_loads_only_when_an_input_or_tool_has_changed(project):
     assert not loaded_by_a_build(project)
 
 
-def test_a_build_with_nothing_to_do_loads_neither_values_nor_dataclasses(project):
+def test_a_build_with_nothing_to_do_loads_neither_json_nor_dataclasses(project):
     project.catalog()
     project.python("-c", BUILD)
     loaded = set(project.python("-c", BUILD).out.split())
     assert "plasmkit.builder.cache" in loaded
-    assert not loaded & {"plasmkit.values", "dataclasses", "plasmkit.builder.rebuild"}
+    assert not loaded & {"json", "dataclasses", "plasmkit.builder.rebuild"}
 
 
 def test_an_unchanged_build_writes_nothing_and_repeats_its_warnings(project):
@@ -109,7 +109,7 @@ def test_reuse_gives_the_bytes_of_a_cold_build(project):
         lambda data: data.replace(b"warning", b"warming"),
         lambda data: b"0" + data[1:],
     ],
-    ids=["empty", "torn", "binary", "still JSON", "another version"],
+    ids=["empty", "torn", "binary", "still readable", "another version"],
 )
 def test_a_damaged_cache_counts_as_absent(project, damage):
     edit(project.catalog(), "version: 1", "version: 1\ncolour: red")

@@ -7,7 +7,7 @@ cache is not, and losing it costs only time.
 from __future__ import annotations
 
 import contextlib
-import json
+import marshal
 import os
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -18,7 +18,7 @@ from ..errors import CatalogError
 from ..ir.diagnostics import Diagnostic
 
 PATH = "__pycache__/plasmkit-build.cache"
-_VERSION = 2
+_VERSION = 3
 
 
 class Cache(NamedTuple):
@@ -50,7 +50,7 @@ def read(package: str) -> Cache:
         header = body = b""
     if header != _header(body):
         return Cache(None, None, {}, {}, [])
-    tools, inputs, digests, recipes, warnings, parts = json.loads(body)
+    tools, inputs, digests, recipes, warnings, parts = marshal.loads(body)
     return Cache(
         tools, inputs, digests, recipes, [Diagnostic(*w) for w in warnings], parts
     )
@@ -58,7 +58,9 @@ def read(package: str) -> Cache:
 
 def write(package: str, cache: Cache) -> None:
     """Saves the cache if it can. A torn write fails the checksum, so it needs no care."""
-    body = json.dumps(cache).encode()
+    import json  # Reading does without it, which a build with nothing to do notices.
+
+    body = marshal.dumps(json.loads(json.dumps(cache)), 2)
     path = os.path.join(package, PATH)
     with contextlib.suppress(OSError):
         os.makedirs(os.path.dirname(path), exist_ok=True)
@@ -98,12 +100,16 @@ def has_manifest(package: str) -> bool:
 
 
 def encode_manifest(paths: Iterable[str]) -> bytes:
+    import json
+
     content = {"manifest_version": _MANIFEST_VERSION, "files": sorted(paths)}
     return json.dumps(content, indent=2).encode() + b"\n"
 
 
 def read_manifest(package: str) -> set[str] | None:
     """The paths listed, or None if the manifest is damaged, as by a merge conflict."""
+    import json
+
     with open(os.path.join(package, MANIFEST), "rb") as file:
         try:
             content = json.load(file)
