@@ -62,7 +62,7 @@ def plan_of(
     symbols, entities = assign_all(scope.catalogs, scope.entity_symbols.values())
     if written.isdisjoint(symbol.name for symbol in symbols):
         raise plain
-    taught = scope_for(symbols, scope.catalogs, entities)
+    taught = scope_for(symbols, scope.catalogs, entities, symbols=True)
     try:
         return compile_for_run(text, taught, names, nulls)
     except ProgramError as error:

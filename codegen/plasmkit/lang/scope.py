@@ -22,12 +22,14 @@ class Symbols(NamedTuple):
 
     An entity is (catalog id, entity), a method (catalog id, capability), a name the
     catalog's name of a field or argument, and a relation (catalog id, entity, relation).
+    All are accepted. Plans and errors write `m#`, `p#` and `r#` only if they were `taught`.
     """
 
     entities: Mapping[str, EntityId] = MappingProxyType({})
     methods: Mapping[str, tuple[str, str]] = MappingProxyType({})
     names: Mapping[str, str] = MappingProxyType({})
     relations: Mapping[str, tuple[str, str, str]] = MappingProxyType({})
+    taught: bool = False
 
 
 class Scope:

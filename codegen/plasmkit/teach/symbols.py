@@ -192,8 +192,13 @@ def scope_for(
     known: Sequence[Symbol],
     catalogs: Mapping[str, Catalog],
     exposed: Collection[EntityId],
+    *,
+    symbols: bool = False,
 ) -> Scope:
-    """The scope of a session. It holds no retired symbol, and no other catalog."""
+    """The scope of a session. It holds no retired symbol, and no other catalog.
+
+    `symbols` says that its table is written in symbols rather than names.
+    """
     used = _used(catalogs, exposed)
     taught = _needed(used, exposed)
     entities, methods, names, relations = {}, {}, {}, {}
@@ -209,7 +214,8 @@ def scope_for(
             names[name] = parts[-1]
         elif letter == "r":
             relations[name] = (id, parts[0], parts[1])
-    return Scope(used.values(), Symbols(entities, methods, names, relations), exposed)
+    meanings = Symbols(entities, methods, names, relations, taught=symbols)
+    return Scope(used.values(), meanings, exposed)
 
 
 def live(

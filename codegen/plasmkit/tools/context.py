@@ -68,7 +68,9 @@ class Teacher:
         folder: Path,
         name: str,
         read_only: bool,
+        symbols: bool,
     ) -> None:
+        self._symbols = symbols
         self._library, self._sessions, self._plans = library, sessions, plans
         self._folder, self._name, self._read_only = folder, name, read_only
 
@@ -127,7 +129,8 @@ class Teacher:
         ]
 
     def scope(self, session: ToolSession) -> Scope:
-        return scope_for(session.symbols, self._library, self.exposed(session))
+        exposed = self.exposed(session)
+        return scope_for(session.symbols, self._library, exposed, symbols=self._symbols)
 
     def recap(self, session: ToolSession) -> str:
         """Such as `e1=Book, e2=Loan`."""

@@ -52,6 +52,7 @@ class Service:
         *,
         read_only: bool,
         auto_seed: bool,
+        symbols: bool,
         archive: Callable[[], Archive | None] = lambda: None,
     ) -> None:
         self._archive = archive
@@ -61,7 +62,7 @@ class Service:
         self._sessions, self._runs = Sessions(database, name), Runs(database, name)
         plans = Plans(database)
         self._teacher = Teacher(
-            library, self._sessions, plans, places.folder, name, read_only
+            library, self._sessions, plans, places.folder, name, read_only, symbols
         )
         self._context = ContextTools(
             library,

@@ -31,7 +31,8 @@ class Toolbox:
     `CatalogError`. `state` is a directory, and `database` a PostgreSQL URL to use in place
     of SQLite there. Toolboxes with the same database and `name` share their sessions.
     `options` holds, by catalog id, the options that its generated client would take. With
-    `confirm_writes`, a plan that writes runs only through its `approval`.
+    `confirm_writes`, a plan that writes runs only through its `approval`. With `symbols`,
+    tables, plans and errors write `m#`, `p#` and `r#` in place of names.
     """
 
     def __init__(
@@ -44,6 +45,7 @@ class Toolbox:
         read_only: bool = False,
         confirm_writes: bool = False,
         auto_seed: bool | None = None,
+        symbols: bool = False,
         options: Mapping[str, Mapping[str, Any]] | None = None,
     ) -> None:
         require("mcp", "sqlalchemy", "alembic", "platformdirs")
@@ -55,6 +57,7 @@ class Toolbox:
         self._library = CatalogCache(map(Path, catalogs), self._places.folder / "cache")
         self._name, self._read_only, self._auto_seed = name, read_only, auto_seed
         self._confirm_writes, self._options = confirm_writes, options or {}
+        self._symbols = symbols
         self._secrets = KnownSecrets()
         self._lock = threading.Lock()
         self._started: Service | None = None
@@ -175,6 +178,7 @@ class Toolbox:
                     self._known_secrets(),
                     read_only=self._read_only,
                     auto_seed=self._auto_seed,
+                    symbols=self._symbols,
                     archive=lambda: self._archives,
                 )
             return self._started

@@ -41,6 +41,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--database", metavar="URL", help="a PostgreSQL database")
     add("--read-only", action="store_true", help="neither teach nor run writes")
     add("--confirm-writes", action="store_true", help="ask the person before writing")
+    add("--symbols", action="store_true", help="teach m#, p# and r# in place of names")
     add_base_url(parser)
 
 
@@ -58,6 +59,7 @@ def run(args: argparse.Namespace) -> int:
         database=args.database,
         read_only=args.read_only,
         confirm_writes=args.confirm_writes,
+        symbols=args.symbols,
         options=_options(args.base_url, args.catalogs),
     ) as toolbox:
         from ...tools.mcp_server import make_server
