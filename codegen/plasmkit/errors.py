@@ -33,6 +33,12 @@ class ProgramError(PlasmError):
     that is known. `completed` describes the writes that finished before the failure.
     """
 
+    corrected: str | None = None
+    """The whole program with its mistakes mended. It compiles, and has not been run."""
+
+    corrected_note: str = ""
+    """The line that introduces `corrected`: what else changed, and what is left to do."""
+
     def __init__(
         self,
         code: str,
@@ -56,6 +62,8 @@ class ProgramError(PlasmError):
             text += f" {self.correction}"
         if self.completed:
             text += f" Writes that completed: {'; '.join(self.completed)}."
+        if self.corrected:
+            text += f"\n{self.corrected_note}\n{self.corrected}"
         return text
 
 

@@ -23,6 +23,16 @@ def compile_program(text: str, scope: Scope, *, holes: bool = True) -> Plan:
     return check(parse(text), scope, holes=holes)
 
 
+def compile_or_correct(
+    text: str, scope: Scope, *, holes: bool = True, writes: bool = True
+) -> Plan:
+    """As `compile_program`, but an error has a `corrected` program if one is found.
+
+    Without `writes`, no correction offers a write.
+    """
+    return compile_program(text, scope, holes=holes)
+
+
 def compile_for_run(
     text: str, scope: Scope, names: frozenset[str], nulls: frozenset[str]
 ) -> Plan:

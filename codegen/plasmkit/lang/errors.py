@@ -1,8 +1,9 @@
-"""Builds `ProgramError`s, and formats the names and suggestions in their messages."""
+"""Builds `ProgramError`s, with their messages and the edits that might mend them."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from enum import IntEnum
 from typing import NamedTuple
 
 from ..errors import ProgramError
@@ -23,10 +24,69 @@ class Span(NamedTuple):
         return Span(self.start, other.end, self.line, self.column)
 
 
+class Risk(IntEnum):
+    """How far a fix may be from what the author meant. Lower ones are tried first.
+
+    `SAME` respells it. `GUESS` picks a likely meaning. `HOLE` leaves a value to the
+    author. `DROP` leaves something out. No `GUESS` or `DROP` may come before a write.
+    """
+
+    SAME = 0
+    GUESS = 1
+    HOLE = 2
+    DROP = 5
+
+
+class Edit(NamedTuple):
+    start: int
+    end: int
+    text: str
+
+
+class Fix(NamedTuple):
+    """Edits that do not overlap. It is shown only if the result compiles."""
+
+    edits: tuple[Edit, ...]
+    risk: Risk = Risk.SAME
+
+
+def replace(span: Span, text: str, risk: Risk = Risk.SAME) -> Fix:
+    return Fix((Edit(span.start, span.end, text),), risk)
+
+
+class Advice(str):
+    """A correction's sentence, with texts that could stand in place of the error's span."""
+
+    texts: tuple[tuple[str, Risk], ...] = ()
+
+
+def advice(sentence: str, *texts: str, risk: Risk = Risk.SAME) -> Advice:
+    made = Advice(sentence)
+    made.texts = tuple((text, risk) for text in texts)
+    return made
+
+
+class CompileError(ProgramError):
+    """A `ProgramError` with what `repair` needs: its whole span, and candidate fixes."""
+
+    span: Span
+    fixes: tuple[Fix, ...]
+
+
 def fault(
-    code: str, span: Span, message: str, correction: str | None = None
+    code: str,
+    span: Span,
+    message: str,
+    correction: str | None = None,
+    fixes: Iterable[Fix] = (),
 ) -> ProgramError:
-    return ProgramError(code, message, span.line, span.column, correction)
+    """`fixes` may be wrong, since each is compiled before it is shown."""
+    sentence = str(correction) if correction else None
+    error = CompileError(code, message, span.line, span.column, sentence)
+    texts = correction.texts if isinstance(correction, Advice) else ()
+    error.span = span
+    error.fixes = (*fixes, *(replace(span, text, risk) for text, risk in texts))
+    return error
 
 
 def shown(text: str) -> str:
@@ -54,9 +114,35 @@ def nearest(text: str, names: Iterable[str]) -> str | None:
 
 def suggestion(
     text: str, names: Iterable[str], spell: Callable[[str], str] = str
-) -> str | None:
+) -> Advice | None:
     """Offer the name nearest to `text` or else all of them, as `spell` writes them."""
     choices = list(dict.fromkeys(names))
-    if (near := nearest(text, choices)) is not None:
-        return f"Did you mean {shown(spell(near))}?"
-    return f"Use one of {listed(map(spell, choices))}." if choices else None
+    slips = _slips(text, choices)
+    near = slips[0] if slips else nearest(text, choices)
+    if near is not None:
+        risk = Risk.SAME if len(slips) == 1 else Risk.GUESS
+        return advice(f"Did you mean {shown(spell(near))}?", spell(near), risk=risk)
+    return advice(f"Use one of {listed(map(spell, choices))}.") if choices else None
+
+
+def _slips(text: str, names: list[str]) -> list[str]:
+    """The names that differ only in case and punctuation, or else by one typing error."""
+    plain = _letters(text)
+    same = [name for name in names if plain and _letters(name) == plain]
+    return same or [name for name in names if _is_typo(plain, _letters(name))]
+
+
+def _letters(text: str) -> str:
+    return "".join(c for c in text[:_MAX_QUOTE_LENGTH].casefold() if c not in "_- ")
+
+
+def _is_typo(one: str, other: str) -> bool:
+    """One letter added, lost or swapped. Not the first: `lock` is no slip for `block`."""
+    short, long = sorted((one, other), key=len)
+    if len(long) < 4 or len(long) - len(short) > 1 or short[0] != long[0]:
+        return False
+    at = next((i for i, c in enumerate(short) if c != long[i]), len(short))
+    if len(short) < len(long):
+        return long[at].isalpha() and short[at:] == long[at + 1 :]
+    pair = long[at : at + 2]
+    return pair.isalpha() and short[at:] == pair[::-1] + long[at + 2 :]

@@ -121,20 +121,23 @@ class Names:
         )
 
     def write(self, name: str) -> str:
-        return _symbol_for(name, self.scope.symbols.names) or write_name(name)
+        return self._symbol(name, self.scope.symbols.names) or write_name(name)
 
     def write_entity(self, entity: EntityId) -> str:
         return _symbol_for(entity, self.scope.symbols.entities) or entity[1]
 
     def write_method(self, surface: Surface, capability: Capability) -> str:
         method = (surface.id[0], capability["name"])
-        known = _symbol_for(method, self.scope.symbols.methods)
+        known = self._symbol(method, self.scope.symbols.methods)
         return known or write_method(surface.method_name(capability))
 
     def write_link(self, surface: Surface, relation: str) -> str:
-        known = _symbol_for((*surface.id, relation), self.scope.symbols.relations)
+        known = self._symbol((*surface.id, relation), self.scope.symbols.relations)
         is_field = relation in surface.entity["fields"]
         return known or (self.write(relation) if is_field else write_name(relation))
+
+    def _symbol(self, meaning: T, table: Mapping[str, T]) -> str | None:
+        return _symbol_for(meaning, table) if self.scope.symbols.taught else None
 
     def write_pairs(self, names: Iterable[str]) -> str:
         return ", ".join(f"{self.write(name)}=..." for name in names)
