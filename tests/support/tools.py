@@ -30,11 +30,14 @@ class Talk:
     def call(self, name, **arguments):
         return self.tools.call(name, arguments, tenant=self.tenant)
 
+    def plasm(self, program, **more):
+        return self.call("plasm", logical_session_ref=self.ref, program=program, **more)
+
     def dry_run(self, program):
-        return self.call("plasm", logical_session_ref=self.ref, program=program)
+        return self.plasm(program, dry_run=True)
 
     def plan(self, program):
-        result = self.dry_run(program)
+        result = self.plasm(program)
         assert not result.is_error, result.text
         return result.facts["plan_commit_ref"]
 

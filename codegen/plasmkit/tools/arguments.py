@@ -78,9 +78,10 @@ class ContextArguments(_Arguments):
     clarify_choice: int | _Name | None = None
 
 
-class DryRunArguments(_Arguments):
+class ProgramArguments(_Arguments):
     logical_session_ref: _Name
     program: str
+    dry_run: bool = False
     reasoning: _Text | None = None
 
 

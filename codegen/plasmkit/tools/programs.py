@@ -17,7 +17,7 @@ from ..ir.operations import READS
 from ..lang.compiler import compile_program
 from ..lang.scope import Scope
 from ..values.text import excerpt
-from .arguments import DryRunArguments, RunArguments
+from .arguments import ProgramArguments, RunArguments
 from .at_most_once import await_outcome, run_once
 from .catalog_cache import CatalogCache
 from .connections import ApiConnections
@@ -98,7 +98,7 @@ class SessionPages:
 
 PLAN_SECONDS = 600
 ARCHIVE_VERSION = 1
-_AGAIN = "Call `plasm` for a new dry run."
+_AGAIN = "Call `plasm` for a new plan."
 _READ_ONLY = "These tools are read-only, and this program writes."
 
 
@@ -125,9 +125,10 @@ class ProgramTools:
         self._library, self._teacher, self._apis = library, teacher, apis
         self._plans, self._runs, self._read_only = plans, runs, read_only
 
-    def dry_run(
-        self, session: ToolSession, call: DryRunArguments, copies: list[ArchiveRecord]
+    def submit(
+        self, session: ToolSession, call: ProgramArguments, copies: list[ArchiveRecord]
     ) -> ToolResult:
+        """Stores a program's plan, and runs it at once if it only reads."""
         scope, now = self._teacher.scope(session), time.time()
         try:
             compiled = compile_program(call.program, scope, holes=False)
@@ -159,6 +160,12 @@ class ProgramTools:
         plan_id = f"pl{secrets.token_hex(32)}"
         about = self._about(session, plan.ref, hashes, plan, call.reasoning)
         copies.append(ArchiveRecord("plans", plan_id, {"plan_id": plan_id, **about}))
+        if not (plan.writes or call.dry_run):
+            outcome = self._execute(session, plan, _NoWrites())
+            told = self._record(
+                copies, session, call.reasoning, plan.ref, hashes, plan, outcome
+            )
+            return _result(told, plan)
         text = f"{found.text}\n\nTo run it, call `plasm_run` with run_ref `{plan.ref}`."
         return ToolResult(text, facts={"plan_commit_ref": plan.ref})
 
@@ -178,21 +185,16 @@ class ProgramTools:
             except LookupError as error:
                 raise ToolError(f"`{handle}`: {error} {_AGAIN}") from None
             outcome = run_page(handle, self._apis, pages)
-            return _result(
-                self._record(copies, session, call, handle, hashes, None, outcome)
+            told = self._record(
+                copies, session, call.reasoning, handle, hashes, None, outcome
             )
+            return _result(told)
 
         plan = self._plan(session, call.run_ref)
         record = partial(
-            self._record, copies, session, call, plan.ref, plan.hashes, plan
+            self._record, copies, session, call.reasoning, plan.ref, plan.hashes, plan
         )
-
-        def run(journal: Journal) -> Outcome:
-            # Relative dates are those that the dry run showed.
-            now = _moment(plan.created_at)
-            compiled = migrate_plan(plan.compiled, self._library)
-            return run_plan(compiled, self._apis, now, journal, pages)
-
+        run = partial(self._execute, session, plan)
         if not plan.writes:
             return _result(record(run(_NoWrites())), plan)
         own = run_once(self._plans, plan, claimable, run, record)
@@ -212,6 +214,13 @@ class ProgramTools:
         text = f"The person declined `{plan.ref}`. Nothing was sent."
         outcome = {"ok": False, "text": text}
         self._plans.move(plan, UNCLAIMED, status="ended", outcome=outcome)
+
+    def _execute(
+        self, session: ToolSession, plan: StoredPlan, journal: Journal
+    ) -> Outcome:
+        now = _moment(plan.created_at)  # Relative dates are those that the plan showed.
+        compiled = migrate_plan(plan.compiled, self._library)
+        return run_plan(compiled, self._apis, now, journal, self._pages(session))
 
     def _plan(self, session: ToolSession, ref: str) -> StoredPlan:
         """A plan that may be run, or whose outcome may be told."""
@@ -240,15 +249,15 @@ class ProgramTools:
         self,
         copies: list[ArchiveRecord],
         session: ToolSession,
-        call: RunArguments,
+        reasoning: str | None,
         ref: str,
         hashes: dict[str, str],
         plan: StoredPlan | None,
         outcome: Outcome,
     ) -> dict[str, Any]:
-        run_id = f"pr{secrets.token_hex(32)}"
+        run_id = f"pr{secrets.token_hex(8)}"
         record = {
-            **self._about(session, ref, hashes, plan, call.reasoning),
+            **self._about(session, ref, hashes, plan, reasoning),
             "run_id": run_id,
             "ok": outcome.ok,
             "message": outcome.message,
@@ -257,7 +266,8 @@ class ProgramTools:
         self._runs.add(session, record)
         copies.append(ArchiveRecord("runs", run_id, record))
         # The id comes first, since the last line is where a page handle goes.
-        text = f"run `{run_id}`\n\n{outcome.text}"
+        of_plan = f" of `{ref}`" if plan else ""
+        text = f"run `{run_id}`{of_plan}\n\n{outcome.text}"
         told = {"ok": outcome.ok, "text": text, "run_id": run_id}
         return {**told, "facts": outcome.facts} if outcome.facts else told
 

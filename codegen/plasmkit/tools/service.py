@@ -12,7 +12,7 @@ from ..values.text import excerpt
 from .arguments import (
     ContextArguments,
     DiscoverArguments,
-    DryRunArguments,
+    ProgramArguments,
     RunArguments,
     parse,
 )
@@ -116,9 +116,9 @@ class Service:
                 asked = parse(ContextArguments, arguments)
                 return self._context.context(asked, tenant, caller.seen)
             case "plasm":
-                dry = parse(DryRunArguments, arguments)
-                tool = partial(programs.dry_run, call=dry, copies=copies)
-                return self._in_session(tenant, dry.logical_session_ref, tool)
+                given = parse(ProgramArguments, arguments)
+                tool = partial(programs.submit, call=given, copies=copies)
+                return self._in_session(tenant, given.logical_session_ref, tool)
             case "plasm_run":
                 run = parse(RunArguments, arguments)
                 tool = partial(

@@ -24,7 +24,7 @@ _STOPS: dict[Outcome | None, str] = {
 _KINDS = {
     "discover_capabilities": "search",
     "plasm_context": "read",
-    "plasm": "think",
+    "plasm": "read",
     "plasm_run": "execute",
 }
 _OPTIONS = [

@@ -6,7 +6,7 @@ import asyncio
 import copy
 import logging
 from collections import OrderedDict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextvars import ContextVar
 
 from .. import events
@@ -27,13 +27,14 @@ class Hooks:
         self._hooks, self._context = hooks, context
 
     async def __call__(self, log: events.LogMessage) -> None:
-        if _in_hook.get() or (event := _event(log)) is None:
+        if _in_hook.get():
             return
         token = _in_hook.set(True)
         try:
-            for hook in self._hooks:
-                if event.name in hook.on:
-                    await self._call(hook, copy.deepcopy(event))
+            for event in _events(log):
+                for hook in self._hooks:
+                    if event.name in hook.on:
+                        await self._call(hook, copy.deepcopy(event))
         finally:
             _in_hook.reset(token)
 
@@ -48,29 +49,22 @@ class Hooks:
             )
 
 
-def _event(log: events.LogMessage) -> HookEvent | None:
+def _events(log: events.LogMessage) -> Iterator[HookEvent]:
     match log:
         case events.TurnStart():
-            return HookEvent("agent:start", {"prompt": log.content})
+            yield HookEvent("agent:start", {"prompt": log.content})
         case events.StepFinish():
-            return HookEvent("agent:step", {"toolsUsed": list(log.tools)})
-        case events.ToolResult(tool="plasm", facts={"plan_commit_ref": ref}):
-            data = {
-                "planCommitRef": ref,
-                "program": log.arguments.get("program"),
-                "logicalSessionRef": log.facts.get("logical_session_ref"),
-            }
-            return HookEvent("plan:commit", data)
-        case events.ToolResult(tool="plasm_run", facts={"run_id": id}) if _is_new(id):
-            page = log.arguments.get("run_ref")
-            data = {
-                "planCommitRef": log.facts.get("plan_commit_ref", page),
-                "runId": id,
-                "ok": log.kind == "tool-result",
-                "logicalSessionRef": log.facts.get("logical_session_ref"),
-            }
-            return HookEvent("run:complete", data)
-    return None
+            yield HookEvent("agent:step", {"toolsUsed": list(log.tools)})
+        case events.ToolResult(tool="plasm" | "plasm_run"):
+            ref = log.facts.get("plan_commit_ref", log.arguments.get("run_ref"))
+            session = log.facts.get("logical_session_ref")
+            about = {"planCommitRef": ref, "logicalSessionRef": session}
+            if log.tool == "plasm" and "plan_commit_ref" in log.facts:
+                program = log.arguments.get("program")
+                yield HookEvent("plan:commit", about | {"program": program})
+            if (id := log.facts.get("run_id")) and _is_new(id):
+                ok = log.kind == "tool-result"
+                yield HookEvent("run:complete", about | {"runId": id, "ok": ok})
 
 
 def _is_new(run_id: str) -> bool:

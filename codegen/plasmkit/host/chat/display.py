@@ -118,7 +118,8 @@ class Renderer:
 
     def _call(self, tool: str, arguments: Mapping[str, Any]) -> None:
         if tool == "plasm" and isinstance(program := arguments.get("program"), str):
-            self._screen.brief("* plasm (dry run)", "cyan")
+            dry = " (dry run)" if arguments.get("dry_run") else ""
+            self._screen.brief(f"* plasm{dry}", "cyan")
             self._screen.block(program.strip(), "    ", "cyan")
             return
         shown = (
@@ -130,14 +131,15 @@ class Renderer:
 
     def _result(self, tool: str, text: str, ok: bool) -> None:
         lines = [x for x in text.split("\n") if x.strip() and not x.startswith("```")]
+        is_plan = tool == "plasm" and not text.startswith("run `")
         if tool == "plasm_context" and ok:
             most = 0  # The teaching table is for the model.
         else:
-            most = _PLAN_LINES if tool == "plasm" else _RESULT_LINES
+            most = _PLAN_LINES if is_plan else _RESULT_LINES
         for line in _aligned(lines[:most]):
             if not ok:
                 self._screen.line(f"  ! {line[:500]}", "red")
-            elif tool == "plasm":
+            elif is_plan:
                 self._screen.line(f"  | {line}", "dim")
             else:
                 self._screen.brief(f"  | {line}", "dim")

@@ -125,7 +125,7 @@ def _agent(toolbox: str) -> str:
 
 
 _MAX_COLUMNS = 100
-_RUN = re.compile(r"run `(pr[0-9a-f]{64})`")
+_RUN = re.compile(r"run `(pr[0-9a-f]{16,64})`")
 _SESSION = re.compile(r"\bl_[\w-]{22}", re.ASCII)
 _PLAN = re.compile(r"pc\d{1,9}")
 _TITLES = {
@@ -270,7 +270,7 @@ def _used(given: Any) -> list[tuple[str, list[str]]]:
 
 
 def _made(tool: str, text: str) -> list[tuple[str, list[str]]]:
-    if tool == "plasm_run" and (run := _RUN.match(text)):
+    if tool in ("plasm", "plasm_run") and (run := _RUN.match(text)):
         return [("run", ["runs", run[1]])]
     if tool == "plasm_context" and (session := _SESSION.search(text)):
         return [("session", ["sessions", session[0]])]

@@ -307,7 +307,7 @@ class RequestTracker:
         self._lock = threading.Lock()
         self._entries: dict[Hashable, _CachedRead] = {}
         self._size = 0
-        self._sent = 0
+        self.sent = 0
         self._repeats_left = MAX_REPEATED_READS
         self.stopped = False
         """Set after a failure, so that reads which overlap it go no further."""
@@ -315,11 +315,11 @@ class RequestTracker:
     def count(self) -> None:
         with self._lock:
             self.reserve(1)
-            self._sent += 1
+            self.sent += 1
 
     def reserve(self, requests: int) -> None:
         """Fail now if this many more would pass the budget."""
-        if self._sent + requests > self._max_requests:
+        if self.sent + requests > self._max_requests:
             limit = self._max_requests
             raise BudgetExceeded(f"The program needs more than {limit} requests.")
 

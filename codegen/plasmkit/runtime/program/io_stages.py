@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from ...errors import PlasmError
@@ -312,7 +312,7 @@ class Write(Stage["plan.Call"]):
     def end(self) -> Flow[None]:
         run, node = self.run, self.node
         operation, session = operation_of(run, node), run.writers[node["catalog"]]
-        calls = self._calls()
+        calls = [call for _, call in write_calls(run, self.index, node, self._rows)]
         run.traffic.reserve(len(calls))
         for variables in calls:
             first_request(session, operation, variables)
@@ -333,28 +333,31 @@ class Write(Stage["plan.Call"]):
             run.completed.append(self._describe(call, records))
             yield from self.emit(self.items(records, entity_of(run, node)))
 
-    def _calls(self) -> list[Variables]:
-        """The variables of each call, less those for a row that came before.
-
-        A row came before if the same list gave it, or if another did and the call is the
-        same: a key may be unique only under its parent.
-        """
-        calls = []
-        seen: set[Hashable] = set()
-        for row in self._rows:
-            variables = bind(self.run, self.index, self.node, row)
-            marks = _marks(row, variables) if row and len(self._rows) > 1 else set()
-            if seen.isdisjoint(marks):
-                calls.append(variables)
-            seen |= marks
-        return calls
-
     def _describe(self, call: WriteCall, records: list[Record]) -> str:
         key = call.operation.binder.key_in(call.variables).values()
         given = ", ".join(map(excerpt, key))
         done = f"{call.operation.name}({given}) on line {self.node['at'][0]}"
         ids = [excerpt(r.id) for r in records[:5] if r.id is not None]
         return f"{done}, which gave {', '.join(ids)}" if ids and not key else done
+
+
+def write_calls(
+    run: RunContext, index: int, node: plan.Call, rows: Sequence[Item | None]
+) -> list[tuple[Item | None, Variables]]:
+    """Each row with the variables of its call, less the rows that came before.
+
+    A row came before if the same list gave it, or if another did and the call is the
+    same: a key may be unique only under its parent.
+    """
+    calls = []
+    seen: set[Hashable] = set()
+    for row in rows:
+        variables = bind(run, index, node, row)
+        marks = _marks(row, variables) if row and len(rows) > 1 else set()
+        if seen.isdisjoint(marks):
+            calls.append((row, variables))
+        seen |= marks
+    return calls
 
 
 def _marks(row: Item, call: Variables) -> set[Hashable]:

@@ -150,7 +150,8 @@ def _move(
     return db.execute(plans.update().where(*wanted).values(columns)).rowcount == 1
 
 
-_ID = re.compile(r"pr[0-9a-f]{64}")
+_ID = re.compile(r"pr[0-9a-f]{16,64}")
+"""Earlier releases made ids of 64 digits."""
 
 
 class Runs:
