@@ -2,6 +2,7 @@
 
 import json
 import random
+from itertools import product
 
 import pytest
 import yaml
@@ -14,6 +15,13 @@ from tests.openapi.documents import INT, TEXT, Project, array, document, obj, op
 
 PIECES = [*"-?:,[]{}#&*!|>'\"%@`~=. \n\t\\aNé\x85\u2028\ufeff😀", "<<", "---", "..."]
 PIECES += ["null", "Yes", "off", "1", "0x1F", "1e3", "2020-01-02", ".inf", "long " * 30]
+PIECES += [*"\0\r\x1b\x7f\xa0\u2029\uffff", ": ", " #", "no"]
+NUMBER_PARTS = [
+    ["", "-", "+"],
+    ["", "0", "12", "1_0", "0x", "0o", "0b", "1:"],
+    ["", ".", ".5", "1", ".inf", ".NaN"],
+    ["", "e3", "E-3", "e+3"],
+]
 
 
 def _value(rng, depth):
@@ -22,7 +30,7 @@ def _value(rng, depth):
 
     count, kind = rng.randrange(5), rng.randrange(4 if depth else 2)
     if kind < 2:
-        return text() if kind else rng.choice([None, True, 1, 1.0, -7, 1e-9, 1e22])
+        return text() if kind else rng.choice([None, True, 1, 1.0, -7, 0.0, -0.0, 1e22])
     if kind == 2:
         return [_value(rng, depth - 1) for _ in range(count)]
     return {text(): _value(rng, depth - 1) for _ in range(count)}
@@ -32,6 +40,8 @@ def _value(rng, depth):
 def test_any_json_is_read_back_from_its_yaml(spaced):
     rng = random.Random(spaced)
     values = {f"key{number}": _value(rng, 4) for number in range(600)}
+    values["small"] = 1e-9
+    values["like numbers"] = list(map("".join, product(*NUMBER_PARTS)))
     values["k" * 2000] = {"é" * 2000: [{"a": "b" * 200}]}
     text, report = yaml_text(values, spaced), Report()
     assert json.dumps(reader.parse("", text.encode(), report)) == json.dumps(values)
@@ -72,6 +82,13 @@ def test_the_build_gets_what_the_files_compile_to(tmp_path, monkeypatch):
     _import(tmp_path)
     [source] = sources.find([tmp_path / "orchard"])
     assert json.dumps(cache.stored(source)) == json.dumps(compiler.load(source).catalog)
+
+
+def test_git_is_told_to_ignore_the_compiled_catalog(tmp_path, monkeypatch):
+    monkeypatch.setattr(cache, "MIN_BYTES", 0)
+    _import(tmp_path)
+    ignore = (tmp_path / "orchard" / cache.PATH).with_name(".gitignore")
+    assert ignore.read_text() == "*\n"
 
 
 def test_the_import_before_is_read_alike_whether_or_not_it_was_edited(tmp_path):

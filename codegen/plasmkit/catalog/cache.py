@@ -39,6 +39,10 @@ def store(folder: Path, files: Mapping[str, bytes], catalog: Catalog) -> None:
 
         body = marshal.dumps(dumps(catalog))
     write_entry(folder / PATH, _key(catalog["id"], files), body)
+    # A catalog's folder is committed, often in a repository that has no other Python.
+    ignore = (folder / PATH).with_name(".gitignore")
+    with contextlib.suppress(OSError), ignore.open("x", encoding="utf-8") as file:
+        file.write("*\n")
 
 
 def stored(source: Source) -> Catalog | None:

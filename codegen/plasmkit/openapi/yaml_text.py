@@ -19,7 +19,7 @@ _MAX_LINE = 96
 _MAX_KEY = 128
 """A longer key is written after `? `, since parsers limit how far they look for a colon."""
 # PyYAML's resolver knows what YAML 1.1 would misread. These are what other readers would.
-_DOUBTFUL = re.compile(r"[-+.]?[0-9][-+._:0-9A-Fa-fox]*|[yYnN]")
+_DOUBTFUL = re.compile(r"[-+]?\.?[0-9][-+._:0-9A-Fa-fox]*|[yYnN]")
 _SYNTAX_AT_START = re.compile(r"""[ #,\[\]{}&*!|>'"%@`]|[-?](?: |$)|---|\.\.\.""")
 _SYNTAX_IN_BRACKETS = re.compile(r"[,?:\[\]{}]")
 _resolve: Any = yaml.resolver.Resolver().resolve
@@ -86,9 +86,11 @@ def _list(value: list[Any], margin: str) -> tuple[str, int]:
     return "".join([f"{margin}- {text.removeprefix(inner)}" for text in texts]), length
 
 
-@lru_cache(maxsize=1 << 10, typed=True)
 def _literal(value: float | None) -> tuple[str, int]:
-    """A number, a boolean or null."""
+    """A number, a boolean or null. Not cached, since `0.0` and `-0.0` are one key."""
+    if value is None or isinstance(value, int):
+        text = "null" if value is None else str(value).lower()
+        return text, len(text)
     text = repr(value) if isinstance(value, ExactNumber) else _represent(value).value
     return text, len(str(value))
 
