@@ -9,6 +9,7 @@ from itertools import count
 from pathlib import Path
 
 import anyio
+import httpx2
 import pytest
 
 from plasmkit.runtime.http import async_pool
@@ -111,9 +112,9 @@ def variant(request):
 
 @pytest.fixture
 def pool(variant, monkeypatch):
-    """Whose connection pool the client has. With a proxy, an async one has httpx2's."""
+    """Whose connection pool the client has. Through a proxy, an async one has httpx2's."""
     if variant == "async-httpx2":
-        monkeypatch.setattr(async_pool, "direct_transport", lambda limits: None)
+        monkeypatch.setattr(async_pool, "pooled_client", httpx2.AsyncClient)
     return "ours" if variant == "async" else "httpx2"
 
 

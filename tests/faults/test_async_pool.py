@@ -24,6 +24,7 @@ from tests.faults.server import (
     redirect,
     reply,
     reset,
+    stall,
 )
 
 OK = reply({"id": 1})
@@ -182,8 +183,23 @@ def test_a_body_that_nobody_reads_holds_the_server_back(studio_package, server):
     assert asyncio.run(main()) == sum(sent) < 2**25
 
 
-@pytest.mark.live
-def test_tls_carries_large_bodies_and_checks_the_name(connect, monkeypatch, tmp_path):
+def test_a_host_in_no_proxy_has_this_pool(server, stranger, connect, monkeypatch):
+    monkeypatch.setenv("HTTP_PROXY", stranger.url)
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    real, ports = async_pool._connect, []
+    monkeypatch.setattr(
+        async_pool, "_connect", lambda h, port: ports.append(port) or real(h, port)
+    )
+    server.play(OK)
+    stranger.play(reply({"id": 2}))
+    assert connect().parcel.get(1).id == 1
+    assert connect(base_url=f"http://localhost:{server.port}").parcel.get(1).id == 2
+    assert ports == [server.port]
+
+
+@pytest.fixture
+def tls(monkeypatch, tmp_path):
+    """A server's context, whose certificate for `localhost` the client trusts."""
     cert, key = tmp_path / "cert.pem", tmp_path / "key.pem"
     command = (
         "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1"
@@ -193,6 +209,47 @@ def test_tls_carries_large_bodies_and_checks_the_name(connect, monkeypatch, tmp_
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     tls.load_cert_chain(cert, key)
     monkeypatch.setenv("SSL_CERT_FILE", str(cert))
+    return tls
+
+
+@pytest.mark.live
+def test_a_hang_up_during_a_tls_upload_logs_nothing(connect, tls, caplog):
+    with Server(tls) as server:
+        server.on_connect = lambda sock: not sock.recv(1)
+        client = connect(base_url=f"https://localhost:{server.port}")
+        with pytest.raises(TransportError) as caught:
+            client.parcel.create(label="x" * 20_000_000)
+        assert caught.value.maybe_sent and server.accepted == 1
+    assert [each for each in caplog.records if each.name == "asyncio"] == []
+
+
+@pytest.mark.live
+@pytest.mark.parametrize("end", [hang_up, ssl.SSLSocket.unwrap])
+def test_a_paused_tls_download_keeps_its_end(studio_package, tls, monkeypatch, end):
+    monkeypatch.setattr(async_pool, "_BUFFER_BYTES", 1000)
+    data = bytes(range(256)) * 2000
+
+    async def main(url):
+        async with studio_package.AsyncClient(base_url=url, token="t") as client:
+            return await (await client.desk.backup()).read()
+
+    with Server(tls) as server:
+        start = head(200, {"Content-Type": "application/octet-stream"})
+        server.play(raw(start + data, lambda sock: end(sock) and False))
+        assert asyncio.run(main(f"https://localhost:{server.port}")) == data
+
+
+@pytest.mark.parametrize("answer", [hang_up, raw(STRAY, stall), stall])
+def test_a_failed_handshake_sends_nothing(server, connect, answer):
+    server.on_connect = answer
+    url = f"https://127.0.0.1:{server.port}"
+    with pytest.raises(TransportError) as caught:
+        connect(base_url=url, max_retries=0, timeout=0.1).parcel.create(label="a")
+    assert not caught.value.maybe_sent
+
+
+@pytest.mark.live
+def test_tls_carries_large_bodies_and_checks_the_name(connect, tls):
     label = "x" * 5_000_000
     row = b'{"id": 1, "label": "%b"}' % label.encode()
     with Server(tls) as server:

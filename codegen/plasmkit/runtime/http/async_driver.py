@@ -45,7 +45,7 @@ class AsyncDriver:
     def __init__(self, http_client: httpx2.AsyncClient | None = None) -> None:
         if not isinstance(http_client, httpx2.AsyncClient | None):
             raise ArgumentError("http_client: expected an httpx2.AsyncClient")
-        self._pool = Pool(httpx2.AsyncClient, http_client, _transport)
+        self._pool = Pool(_pooled_client, http_client)
         self._keepers: dict[asyncio.AbstractEventLoop, AsyncGenerator[None, None]] = {}
         self._queues: dict[asyncio.AbstractEventLoop, asyncio.Semaphore] = {}
         self._unstarted: set[asyncio.Timeout] = set()
@@ -216,10 +216,10 @@ class AsyncDriver:
         return results
 
 
-def _transport(limits: httpx2.Limits) -> httpx2.AsyncBaseTransport | None:
-    from .async_pool import direct_transport  # It loads h11 and httpcore2.
+def _pooled_client(**settings: Any) -> httpx2.AsyncClient:
+    from .async_pool import pooled_client  # It loads h11 and httpcore2.
 
-    return direct_transport(limits)
+    return pooled_client(**settings)
 
 
 def _forget_closed(by_loop: dict[asyncio.AbstractEventLoop, Any]) -> None:

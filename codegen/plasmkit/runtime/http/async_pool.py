@@ -4,6 +4,9 @@ With many requests in flight, httpx2's pool and its layers over the socket cost 
 times as much as all the rest of a call. This takes their place and nothing else's: h11
 still writes and parses the messages, and httpx2 still sets up TLS and decompresses.
 
+TLS runs on the `ssl` module's memory buffers, as it does in httpx2. An event loop's own
+TLS may drop the end of a reply if the server hangs up while reading is paused.
+
 It never sends a request twice. It limits only the wait for a connection and each silence
 in a reply's body, since the driver's watchdog cancels a request that takes too long.
 """
@@ -38,16 +41,23 @@ _MAX_HEAD_BYTES = 100 * 1024
 _BUFFER_BYTES = 256 * 1024
 """Reading pauses when more than this is unread, and a write is at most this long."""
 
+_RECORD_BYTES = 16 * 1024
+"""The most that one read from TLS gives."""
+
 _NEXT_ADDRESS_DELAY = 0.25
 """Seconds until a host's next address is tried as well, as RFC 8305 recommends."""
 
-_HANDSHAKE_TIMEOUT = 86400.0
-"""asyncio must have one, and its default would cut a longer `timeout` short."""
 
-
-def direct_transport(limits: httpx2.Limits) -> AsyncPool | None:
-    """Our pool, or None if the environment names a proxy, which httpx2's own handles."""
-    return None if getproxies().keys() & {"http", "https", "all"} else AsyncPool(limits)
+def pooled_client(limits: httpx2.Limits, **settings: Any) -> httpx2.AsyncClient:
+    """An HTTP client that uses our pool for whatever does not go through a proxy."""
+    pool = AsyncPool(limits)
+    if not getproxies().keys() & {"http", "https", "all"}:
+        return httpx2.AsyncClient(transport=pool, **settings)
+    # Given a transport, httpx2 ignores the environment's proxies, and its reading of
+    # NO_PROXY is not public. The library is pinned for this, and a test checks it.
+    client = httpx2.AsyncClient(limits=limits, **settings)
+    client._transport = pool
+    return client
 
 
 class AsyncPool(httpx2.AsyncHTTPTransport):
@@ -194,6 +204,8 @@ class _Connection(asyncio.Protocol):
         self._loop = asyncio.get_running_loop()
         self._http = h11.Connection(h11.CLIENT, _MAX_HEAD_BYTES)
         self._transport: Any = None
+        self._tls: ssl.SSLObject | None = None
+        self._incoming, self._outgoing = ssl.MemoryBIO(), ssl.MemoryBIO()
         self._waiter: asyncio.Future[None] | None = None
         self._unread = 0
         self._is_idle = self._is_full = self._has_ended = False
@@ -201,21 +213,39 @@ class _Connection(asyncio.Protocol):
 
     async def open(self, tls: ssl.SSLContext) -> None:
         scheme, raw_host, port = self.origin
-        host, secure = raw_host.decode("ascii"), scheme == "https"
+        host = raw_host.decode("ascii")
         try:
+            if scheme == "https":
+                self._tls = tls.wrap_bio(self._incoming, self._outgoing, False, host)
             sock = await _connect(host, _PORTS[scheme] if port is None else port)
-            await self._loop.create_connection(
-                lambda: self,
-                sock=sock,
-                ssl=tls if secure else None,
-                server_hostname=host if secure else None,
-                ssl_handshake_timeout=_HANDSHAKE_TIMEOUT if secure else None,
-            )
+            await self._loop.create_connection(lambda: self, sock=sock)
+            if self._tls is not None:
+                await self._shake_hands(self._tls)
         except (OSError, ValueError, OverflowError) as error:
             raise httpx2.ConnectError(str(error) or type(error).__name__) from error
         if self._failure is not None:  # A mere hang-up may have followed a reply.
             raise httpx2.ConnectError(self._failure)
         self.is_new = False
+
+    async def _shake_hands(self, tls: ssl.SSLObject) -> None:
+        while True:
+            try:
+                tls.do_handshake()
+                break
+            except ssl.SSLWantReadError:
+                if self._has_ended:
+                    raise OSError(self._failure or "the server hung up") from None
+            finally:
+                self._flush()
+            await self.changed()
+        self.is_new = False
+        self.data_received(b"")  # More may have come with the handshake's end.
+
+    def _flush(self) -> None:
+        """Send what TLS has encrypted."""
+        data = self._outgoing.read()
+        if data and not (self._has_ended or self._transport.is_closing()):
+            self._transport.write(data)
 
     def close(self) -> None:
         transport, self._transport = self._transport, None
@@ -276,19 +306,43 @@ class _Connection(asyncio.Protocol):
                 finally:
                     if isinstance(chunks, AsyncGenerator):
                         await chunks.aclose()
-            await self._write(data + encode(h11.EndOfMessage()))
+            await self._write(data + encode(h11.EndOfMessage()), is_last=True)
         except h11.LocalProtocolError as error:
             raise httpx2.LocalProtocolError(str(error)) from None
 
-    async def _write(self, data: bytes) -> bool:
+    async def _write(self, data: bytes, *, is_last: bool = False) -> bool:
         """Whether all of it was written."""
-        for at in range(0, len(data), _BUFFER_BYTES):
+        at = 0
+        while at < len(data):
             if self._has_ended or self._transport.is_closing():
                 return False
-            self._transport.write(data[at : at + _BUFFER_BYTES])
+            piece = data[at : at + _BUFFER_BYTES]
+            if self._tls is None:
+                self._transport.write(piece)
+                at += len(piece)
+            else:
+                at += await self._encrypt(self._tls, memoryview(piece))
+            if not is_last or at < len(data):
+                # Let the loop read an early reply, before a failed write would lose it.
+                self._loop.call_soon(self._wake)
+                await self.changed()
             while self._is_full and not self._has_ended:
                 await self.changed()
         return True
+
+    async def _encrypt(self, tls: ssl.SSLObject, piece: memoryview) -> int:
+        """Write it by way of TLS. Gives how many bytes were taken."""
+        at = 0
+        while at < len(piece) and not self._has_ended:
+            try:
+                at += tls.write(piece[at:])
+            except ssl.SSLWantReadError:  # The server is renegotiating.
+                self._flush()
+                await self.changed()
+            except ssl.SSLError as error:
+                self._end(str(error))
+        self._flush()
+        return at
 
     async def receive_head(self) -> h11.Response | h11.InformationalResponse:
         while True:
@@ -331,6 +385,15 @@ class _Connection(asyncio.Protocol):
         if self._waiter is not None and not self._waiter.done():
             self._waiter.set_result(None)
 
+    def _receive(self, data: bytes) -> None:
+        if self._is_idle or self._has_ended:
+            return self.close()  # Or it would pass for the next request's reply.
+        if data:
+            self._http.receive_data(data)
+        self._unread += len(data)
+        if self._unread > _BUFFER_BYTES:
+            self._transport.pause_reading()
+
     def _resume_reading(self) -> None:
         unread, self._unread = self._unread, 0
         if unread > _BUFFER_BYTES:
@@ -344,14 +407,23 @@ class _Connection(asyncio.Protocol):
             self.close()
 
     def data_received(self, data: bytes) -> None:
-        if self._is_idle or self._has_ended:
-            return self.close()  # Or it would pass for the next request's reply.
-        if data:
-            self._http.receive_data(data)
-        self._unread += len(data)
-        if self._unread > _BUFFER_BYTES:
-            self._transport.pause_reading()
         self._wake()
+        if self._tls is None:
+            return self._receive(data)
+        self._incoming.write(data)
+        if self.is_new:
+            return
+        try:
+            while data := self._tls.read(_RECORD_BYTES):
+                self._receive(data)
+        except ssl.SSLWantReadError:
+            return self._flush()
+        except ssl.SSLZeroReturnError:
+            pass
+        except ssl.SSLError as error:
+            self._end(str(error))
+        self._end(None)
+        self.close()
 
     def eof_received(self) -> None:
         self._end(None)
@@ -386,9 +458,10 @@ async def _connect(host: str, port: int) -> socket.socket:
     try:
         while untried or attempts:
             if untried:
-                family, _, protocol, _, (ip, _, *scope) = untried.pop(0)
+                family, _, _, _, (ip, _, *scope) = untried.pop(0)
                 try:
-                    sock = socket.socket(family, stream, protocol)
+                    # Windows gives no protocol, and asyncio needs it to set TCP_NODELAY.
+                    sock = socket.socket(family, stream, socket.IPPROTO_TCP)
                 except OSError as error:  # This machine lacks the address family.
                     failure = error
                     continue

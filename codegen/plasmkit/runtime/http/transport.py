@@ -297,21 +297,15 @@ _TLS_VARIABLES = ("SSL_CERT_FILE", "SSL_CERT_DIR", "SSLKEYLOGFILE")
 class Pool(Generic[H]):
     """Holds the caller's HTTP client, or else one of ours for each process and owner.
 
-    The owner is the event loop, since connections cannot move between loops. `transport`
-    makes the transport of each of ours, or gives None for the library's own.
+    The owner is the event loop, since connections cannot move between loops. `factory`
+    makes each of ours from its settings.
 
     `traced` is whether the client's transport is known to send `trace` events, the first
     of which shows that a request's wait for a connection is over.
     """
 
-    def __init__(
-        self,
-        kind: type[H],
-        given: H | None,
-        transport: Callable[[httpx2.Limits], Any] = lambda limits: None,
-    ) -> None:
-        self._kind: type[H] = kind
-        self._transport = transport
+    def __init__(self, factory: Callable[..., H], given: H | None) -> None:
+        self._factory: Callable[..., H] = factory
         self._given: H | None = given
         self._ours: dict[tuple[int, Hashable], H] = {}
         self._lock = ForkSafeLock()
@@ -351,8 +345,7 @@ class Pool(Generic[H]):
 
     def _make(self) -> H:
         try:
-            transport = self._transport(_LIMITS)
-            return self._kind(cookies=_NoCookies(), limits=_LIMITS, transport=transport)
+            return self._factory(cookies=_NoCookies(), limits=_LIMITS)
         except OSError as error:
             problem, names = f"certificate settings ({error})", _set(_TLS_VARIABLES)
         except ImportError:
