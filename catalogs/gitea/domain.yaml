@@ -39,9 +39,9 @@ values:
     string_semantics: short
     description: A branch, a tag or a commit's hash.
   base64:
-    type: string
+    type: base64
     string_semantics: document
-    description: The file's bytes, in base64.
+    description: The file's text (base64 in Python).
   color:
     type: string
     string_semantics: short
@@ -444,7 +444,7 @@ entities:
       type: {value_ref: content_type, required: true}
       sha: {value_ref: text, required: true, description: The hash of this version. Updates and deletes ask for it.}
       size: {value_ref: integer, required: true, description: In bytes.}
-      content: {value_ref: base64, description: "The file's bytes, in base64. Lists leave it out."}
+      content: {value_ref: base64, description: "The file's text (base64 in Python). Lists leave it out."}
       download_url: {value_ref: text}
       html_url: {value_ref: web_page}
     relations:

@@ -309,6 +309,8 @@ class _Builder:
     def _plain(self, type: ValueType, name: str, n: int, depth: int) -> Iterator[Any]:
         """Values of the type's kind, the most natural first."""
         rules = type.get("constraints", {})
+        if type["type"] == "string" and "encoding" in type:
+            type = {"type": "bytes", "encoding": type["encoding"]}
         match type["type"]:
             case "null":
                 yield None

@@ -5,4 +5,4 @@ from plasmkit.abi.v1 import Package
 
 PACKAGE = Package(__name__, __file__, "0.1.0+a9358cc9")
 ENTRY_ID = "gitea"
-CATALOG_HASH = "dd5501a49edd00dcba53ace669e749c6844f9c34595e70f2369c4b8e8a9077dc"
+CATALOG_HASH = "3e3becdb9f6f838ccc72743a25381115b2e9c15c0e48359c3b64e3163a205e1b"

@@ -178,6 +178,8 @@ def catalog_hash(catalog: Catalog, schemas: Schemas) -> str:
     values = {name: resolver.normalized(root) for name, root in schemas.values.items()}
 
     def fixed_form(type: Any) -> Any:
+        if type["type"] == "string":  # A plan says itself whether it heeds `encoding`.
+            return {key: value for key, value in type.items() if key != "encoding"}
         if type["type"] == "json":
             return {"type": "json", "schema": values.get(type.get("name")), **type}
         if type["type"] == "union":

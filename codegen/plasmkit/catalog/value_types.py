@@ -130,6 +130,9 @@ def named_type(context: Context, name: str, node: Map) -> ValueType:
         )
         if semantics == "blob":
             return {"type": "blob"}
+        if name == "base64" or name == "base64url":
+            encoding = cast(Any, name)
+            return {"type": "string", "semantics": semantics, "encoding": encoding}
         return {"type": "string", "semantics": semantics}
     if base == "date":
         format = node.get("value_format", name if name in _DATE_FORMATS else "rfc3339")

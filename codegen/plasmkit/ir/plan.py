@@ -22,6 +22,12 @@ class _Node(TypedDict):
     label: str | None
 
 
+class _Sending(_Node):
+    """With `as_text`, what the API keeps in base64 is text in its arguments and rows."""
+
+    as_text: NotRequired[bool]
+
+
 class _Step(_Node):
     source: int
 
@@ -41,7 +47,7 @@ class Agreement(TypedDict):
     at: Position
 
 
-class Call(_Node):
+class Call(_Sending):
     """Call a capability: once, or once for each row of `source`, in order.
 
     `key` is by part, and empty if the capability takes none. With `match`, a read keeps
@@ -64,7 +70,7 @@ class Call(_Node):
     agreements: NotRequired[list[Agreement]]
 
 
-class Hop(_Step):
+class Hop(_Step, _Sending):
     """Follow a relation of each row. `arguments` go to the read that resolves it.
 
     `feeds_write` and `all_of` are as for a call.
@@ -79,7 +85,7 @@ class Hop(_Step):
     all_of: NotRequired[list[str]]
 
 
-class Complete(_Step):
+class Complete(_Step, _Sending):
     """Lay over each row what the capability `get` returns for it.
 
     With `unless`, a row that already has that field is left as it is.
@@ -91,7 +97,7 @@ class Complete(_Step):
     unless: NotRequired[str]
 
 
-class Lookup(_Step):
+class Lookup(_Step, _Sending):
     """Add `column` to each row: `field` of the row that to-one `relations` lead to.
 
     That row is first completed by the capability `get`, if there is one. If the way ends

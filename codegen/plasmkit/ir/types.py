@@ -120,9 +120,13 @@ class PlainType(_Type):
 
 
 class StringType(_Type):
-    """`format`, such as `email`, is not checked. It guides samples and documentation."""
+    """`format`, such as `email`, is not checked. It guides samples and documentation.
+
+    One with an `encoding` stays encoded in a client. The tools decode it, as they do bytes.
+    """
 
     type: Literal["string"]
+    encoding: NotRequired[Literal["base64", "base64url"]]
     semantics: Literal["short", "markdown", "document", "html", "json_text"]
     format: NotRequired[str]
 

@@ -11,6 +11,7 @@ from ..builder.cache import inputs_digest
 from ..catalog.cache import digest, read_entry, write_entry
 from ..catalog.sources import Source, find
 from ..errors import CatalogError
+from ..runtime.program.base64_text import text_view
 from ..values.documents import dumps, loads
 
 if TYPE_CHECKING:
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 
 
 class CatalogCache(Mapping[str, "Catalog"]):
-    """Catalogs by id, as their files were when it was made.
+    """Catalogs by id, as their files were when it was made, with bytes as text.
 
     Raises `CatalogError` with every error in any of them.
     """
@@ -42,11 +43,13 @@ class CatalogCache(Mapping[str, "Catalog"]):
     def hold(self, catalogs: Mapping[str, Catalog]) -> None:
         """Adds catalogs that are compiled already."""
         self._texts |= dict.fromkeys(catalogs, b"")
-        self._parsed |= catalogs
+        self._parsed |= {id: text_view(each) for id, each in catalogs.items()}
 
     def __getitem__(self, id: str) -> Catalog:
         if id not in self._parsed:
-            self._parsed.setdefault(id, loads(self._texts[id]))
+            catalog = loads(text := self._texts[id])
+            has_base64 = b'"base64' in text
+            self._parsed.setdefault(id, text_view(catalog) if has_base64 else catalog)
         return self._parsed[id]
 
     def __contains__(self, id: object) -> bool:

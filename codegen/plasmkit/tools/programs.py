@@ -16,6 +16,7 @@ from ..errors import PlasmError, ProgramError
 from ..ir.operations import READS
 from ..lang.compiler import compile_program
 from ..lang.scope import Scope
+from ..runtime.program.base64_text import mark_as_text
 from ..values.text import excerpt
 from .arguments import ProgramArguments, RunArguments
 from .at_most_once import await_outcome, run_once
@@ -131,7 +132,7 @@ class ProgramTools:
         """Stores a program's plan, and runs it at once if it only reads."""
         scope, now = self._teacher.scope(session), time.time()
         try:
-            compiled = compile_program(call.program, scope, holes=False)
+            compiled = mark_as_text(compile_program(call.program, scope, holes=False))
             found = report_dry_run(
                 compiled, scope, self._apis, _moment(now), self._pages(session)
             )

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from ..ir.json_types import inlined, innermost
 from ..runtime.http.effects import Flow
+from ..runtime.program.base64_text import is_binary
 from ..runtime.program.context import RunContext
 from ..runtime.program.cursor import ListCursor
 from ..runtime.program.errors import fault
@@ -276,6 +277,9 @@ def _text(value: Any, hidden: bool) -> str:
         return ""
     if hidden:
         return WITHHELD
+    if isinstance(value, str) and is_binary(value):
+        size = len(value.encode(errors="replace"))
+        return f"({size} bytes, not UTF-8 text) {value[:40]}{'…' * (len(value) > 40)}"
     if isinstance(value, str):
         return value
     return dumps(value)

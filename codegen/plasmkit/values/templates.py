@@ -148,6 +148,7 @@ def evaluate(source: str, names: str | None, print_null: bool) -> str:
         if names is None:
             Environment().add_template("template", source)
             return ""
+        names, originals = _without_raw_bytes(names, source)
         output = _environment(print_null).render_str(source, None, **json.loads(names))
     except TemplateError as error:
         raise ValueError(_explain(error, source)) from None
@@ -158,7 +159,20 @@ def evaluate(source: str, names: str | None, print_null: bool) -> str:
         raise ValueError(str(error)) from None
     if len(output) > MAX_OUTPUT:
         raise ValueError(f"the output is longer than {MAX_OUTPUT} characters")
-    return output
+    return output.translate(originals) if originals else output
+
+
+def _without_raw_bytes(names: str, source: str) -> tuple[str, dict[int, int]]:
+    """The JSON with a private-use character for each byte that is not UTF-8 (a lone
+    surrogate), and the way back. The engine would replace such bytes for good."""
+    if "\\udc" not in names:
+        return names, {}
+    names = json.dumps(json.loads(names), ensure_ascii=False)
+    used = set(map(ord, names + source))
+    free = (code for code in range(0xF0000, 0x110000) if code not in used)
+    raw = [code for code in range(0xDC80, 0xDD00) if code in used]
+    stand_ins = dict(zip(raw, free, strict=False))
+    return names.translate(stand_ins), {new: old for old, new in stand_ins.items()}
 
 
 def has(kind: str, name: str) -> bool:

@@ -35,7 +35,7 @@ class Content(Row):
     """In bytes."""
 
     content: str | None = None
-    """The file's bytes, in base64. Lists leave it out."""
+    """The file's text (base64 in Python). Lists leave it out."""
 
     download_url: str | None = None
 

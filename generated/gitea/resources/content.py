@@ -111,7 +111,7 @@ class ContentResource(Resource):
             repo: The repository's name, without its owner.
             ref: The branch to commit to.
             path: Where to put it, as in "docs/index.md".
-            content: The file's bytes, in base64.
+            content: The file's text (base64 in Python).
             message: The commit message. Left out, Gitea writes one.
 
         POST /repos/{owner}/{repo}/contents/{path}
@@ -173,7 +173,7 @@ class ContentResource(Resource):
             repo: The repository's name, without its owner.
             ref: A branch, a tag or a commit's hash.
             path: From the top of the repository, as in "docs/index.md".
-            content: The file's bytes, in base64.
+            content: The file's text (base64 in Python).
             sha: The file's `sha` when it was read. If it has changed since, the write
                 is refused.
             message: The commit message. Left out, Gitea writes one.
@@ -359,7 +359,7 @@ class AsyncContentResource(AsyncResource):
             repo: The repository's name, without its owner.
             ref: The branch to commit to.
             path: Where to put it, as in "docs/index.md".
-            content: The file's bytes, in base64.
+            content: The file's text (base64 in Python).
             message: The commit message. Left out, Gitea writes one.
 
         POST /repos/{owner}/{repo}/contents/{path}
@@ -421,7 +421,7 @@ class AsyncContentResource(AsyncResource):
             repo: The repository's name, without its owner.
             ref: A branch, a tag or a commit's hash.
             path: From the top of the repository, as in "docs/index.md".
-            content: The file's bytes, in base64.
+            content: The file's text (base64 in Python).
             sha: The file's `sha` when it was read. If it has changed since, the write
                 is refused.
             message: The commit message. Left out, Gitea writes one.

@@ -23,6 +23,7 @@ from ..http.retry import HttpSession
 from ..pagination.pages import RECORDS, Batch, Position
 from ..request.binding import is_spread
 from ..request.expressions import Variables
+from .base64_text import encode_arguments
 from .context import RunContext, WriteCall
 from .errors import fault
 from .predicates import row_test
@@ -68,6 +69,7 @@ def bind(
                 raise fault(
                     "type_mismatch", call["at"], f"`{name}`: {error}."
                 ) from None
+    arguments = encode_arguments(call, arguments, operation.api.catalog)
     variables = operation.binder.bind(run.values(index, call["key"], row), arguments)
     stream = operation.switched(variables)
     if stream and stream is not switched_stream(call, operation.capability):
@@ -203,7 +205,7 @@ class Hop(_Reading["plan.Hop"]):
     def prepare(self) -> None:
         node, run = self.node, self.run
         api, session = run.apis[node["catalog"]], run.readers[node["catalog"]]
-        arguments = run.arguments(self.index, node)
+        arguments = encode_arguments(node, run.arguments(self.index, node), api.catalog)
         self._hop = relations.Hop(
             session, api, node["entity"], node["relation"], arguments
         )
@@ -246,7 +248,9 @@ class Complete(_PerRow["plan.Complete"]):
         catalog, get = self.node["catalog"], self.node["get"]
         api, session = self.run.apis[catalog], self.run.readers[catalog]
         record = yield from relations.hydrate(session, api, get, _record(item))
-        whole = Item(item.sent | record.fields, record, item.converters)
+        assert item.entity is not None
+        [fetched] = self.items([record], item.entity)
+        whole = Item(item.sent | fetched.sent, record, item.converters)
         if error := refusal(self._checks, [whole]):
             raise error
         return whole

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, date, datetime
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypeVar
 
 from pydantic_core import SchemaValidator
@@ -22,6 +22,7 @@ from ..decode.core_schemas import first_of, unconverted
 from ..decode.decoder import Decoder
 from ..decode.records import Record
 from ..decode.scalar_types import scalar_of
+from .base64_text import row_decoder
 from .errors import fault
 
 if TYPE_CHECKING:
@@ -57,6 +58,11 @@ class Converters(dict[str, "Read | None"]):
         field = self.entity["fields"].get(name)
         self[name] = field and self._decoder.tolerant_converter(field["type"])
         return self[name]
+
+    @cached_property
+    def decode_base64(self) -> Read | None:
+        """Gives a row's fields with their base64 as text. None if they have none."""
+        return row_decoder(self.entity, self._decoder.catalog)
 
     def table(self, items: list[Item], names: tuple[str, ...]) -> list[dict[str, Any]]:
         """The converted values of those of these columns that each row has."""

@@ -79,7 +79,10 @@ class Stage(Sink, Generic[N]):
         return Column(operand, self.catalog, self.node["at"])
 
     def items(self, records: Iterable[Record], entity: Entity) -> list[Item]:
-        return items_of(records, self.run.converters(self.catalog["id"], entity))
+        converters = self.run.converters(self.catalog["id"], entity)
+        if self.node.get("as_text") and (decode := converters.decode_base64):
+            return [Item(decode(r.fields), r, converters) for r in records]
+        return items_of(records, converters)
 
     def prepare(self) -> None:
         """Called before any rows come, once the values that it needs are known."""
