@@ -183,18 +183,13 @@ def test_a_body_that_nobody_reads_holds_the_server_back(studio_package, server):
     assert asyncio.run(main()) == sum(sent) < 2**25
 
 
-def test_a_host_in_no_proxy_has_this_pool(server, stranger, connect, monkeypatch):
+def test_the_environments_proxy_rules_hold(server, stranger, connect, monkeypatch):
     monkeypatch.setenv("HTTP_PROXY", stranger.url)
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
-    real, ports = async_pool._connect, []
-    monkeypatch.setattr(
-        async_pool, "_connect", lambda h, port: ports.append(port) or real(h, port)
-    )
     server.play(OK)
     stranger.play(reply({"id": 2}))
     assert connect().parcel.get(1).id == 1
     assert connect(base_url=f"http://localhost:{server.port}").parcel.get(1).id == 2
-    assert ports == [server.port]
 
 
 @pytest.fixture

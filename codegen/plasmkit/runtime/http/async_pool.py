@@ -49,15 +49,14 @@ _NEXT_ADDRESS_DELAY = 0.25
 
 
 def pooled_client(limits: httpx2.Limits, **settings: Any) -> httpx2.AsyncClient:
-    """An HTTP client that uses our pool for whatever does not go through a proxy."""
-    pool = AsyncPool(limits)
-    if not getproxies().keys() & {"http", "https", "all"}:
-        return httpx2.AsyncClient(transport=pool, **settings)
-    # Given a transport, httpx2 ignores the environment's proxies, and its reading of
-    # NO_PROXY is not public. The library is pinned for this, and a test checks it.
-    client = httpx2.AsyncClient(limits=limits, **settings)
-    client._transport = pool
-    return client
+    """An HTTP client with our pool, or with httpx2's if the environment names a proxy.
+
+    Given a transport, httpx2 ignores the environment's proxies, and its reading of
+    `NO_PROXY` is not public.
+    """
+    if getproxies().keys() & {"http", "https", "all"}:
+        return httpx2.AsyncClient(limits=limits, **settings)
+    return httpx2.AsyncClient(transport=AsyncPool(limits), **settings)
 
 
 class AsyncPool(httpx2.AsyncHTTPTransport):
