@@ -325,7 +325,7 @@ class Cell(TypedDict):
     """A column of the only row of `node`, or if that is null of the source's current row.
 
     `path` is the column and then keys into its JSON; an absent value is null. An empty
-    path gives an object of `columns`.
+    path gives an object of `columns`. `not_null` is as for a formula.
     """
 
     kind: Literal["cell"]
@@ -333,6 +333,7 @@ class Cell(TypedDict):
     path: list[str]
     columns: list[str]
     at: Position
+    not_null: NotRequired[list[list[str]]]
 
 
 class Identity(TypedDict):
@@ -350,6 +351,28 @@ class DataValue(TypedDict):
 
     kind: Literal["data"]
     node: int
+    not_null: NotRequired[list[list[str]]]
+
+
+class Formula(TypedDict):
+    """Exact arithmetic. It is null if an operand is null, or a divisor is zero.
+
+    `dates` has the formats of the operands that are dates. With one, `right` is seconds,
+    and a bare date stays one if they are whole `days`. With two, the result is in days.
+    A decimal result has `as_text`, which says how it is written.
+
+    `not_null` has the paths within a write's value at which null stops the run.
+    """
+
+    kind: Literal["formula"]
+    operator: Literal["+", "-", "*", "/"]
+    left: Value
+    right: Value
+    at: Position
+    dates: NotRequired[list[DateFormat]]
+    days: NotRequired[bool]
+    as_text: NotRequired[bool]
+    not_null: NotRequired[list[list[str]]]
 
 
 class Converted(TypedDict):
@@ -411,6 +434,7 @@ Value: TypeAlias = (
     | Cell
     | Identity
     | DataValue
+    | Formula
     | Converted
     | TextValue
     | ListValue

@@ -38,6 +38,8 @@ def _nested(value: Value) -> Iterator[Value]:
     match value["kind"]:
         case "converted" | "wrapped":
             inner = [value["value"]]
+        case "formula":
+            inner = [value["left"], value["right"]]
         case "text":
             inner = value["pieces"]
         case "list":

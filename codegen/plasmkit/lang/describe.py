@@ -14,7 +14,7 @@ from .check.types import RELATIVE_DATES
 from .scope import Scope
 
 if TYPE_CHECKING:
-    from ..ir.plan import Aggregate, Call, Node, Operand, Plan, Test, Value
+    from ..ir.plan import Aggregate, Call, Formula, Node, Operand, Plan, Test, Value
 
 _MAX_LABEL_LENGTH = 24
 _MAX_VALUE_LENGTH = 40
@@ -235,6 +235,8 @@ class _Writer:
                 return self.node(value["node"]) + part
             case "data":
                 return self.node(value["node"])
+            case "formula":
+                return self.formula(value)
             case "converted" | "wrapped":
                 return self.value(value["value"])
             case "text":
@@ -244,6 +246,16 @@ class _Writer:
             case "object":
                 base = f"{self.value(value['base'])}, " if value["base"] else ""
                 return f"{{{base}{self.pairs(value['members'])}}}"
+
+    def formula(self, formula: Formula) -> str:
+        left, right = (
+            f"({self.value(side)})" if side["kind"] == "formula" else self.value(side)
+            for side in (formula["left"], formula["right"])
+        )
+        if len(formula.get("dates", ())) == 1:  # The right side is in seconds.
+            is_days = formula["days"] and formula["right"]["kind"] == "constant"
+            right = f"{int(right) // 86_400}d" if is_days else f"{right}s"
+        return f"{left} {formula['operator']} {right}"
 
     def piece(self, piece: Value) -> str:
         text = self.value(piece)

@@ -32,3 +32,6 @@ MAX_EXPANSION = 16_777_216
 
 Data may use earlier data twice, so without this a few lines could fill the memory.
 """
+
+MAX_OPERATORS = 100
+"""In one formula."""

@@ -11,6 +11,7 @@ from ..errors import Span, fault, shown
 from ..limits import MAX_CHAIN, MAX_EXPANSION, MAX_NESTING, MAX_NODES
 from ..scope import Scope
 from ..syntax import nodes as n
+from .arithmetic import refuse_null_results
 from .names import Names
 from .rows import (
     Cardinality,
@@ -162,6 +163,8 @@ def add_call(draft: PlanDraft, call: Call, source: Rows | None, span: Span) -> R
         draft.before_write(span)
     call["source"] = None if source is None else source.node
     node = draft.add(call, span)
+    if not reads:
+        refuse_null_results(draft.nodes, call)
     if result is None:
         return Rows(node, "none", catalog, named={})
     cardinality: Cardinality = "one" if reads else "optional"

@@ -10,7 +10,8 @@ from ...values.numbers import ExactNumber
 from ..errors import Span, fault, shown
 from ..limits import MAX_COLUMNS
 from ..syntax import nodes as n
-from .draft import PlanDraft
+from .arithmetic import FormulaChecker
+from .draft import Holes, PlanDraft
 from .names import resolve_column
 from .rows import (
     Column,
@@ -40,6 +41,7 @@ from .types import (
 
 if TYPE_CHECKING:
     from ...ir.plan import Value
+    from ...ir.types import ValueType
 
 
 def resolve_literal(draft: PlanDraft, expr: n.Expr) -> n.Expr:
@@ -60,9 +62,23 @@ def row_key(draft: PlanDraft, expr: n.Expr) -> n.RowKey | None:
 
 
 def resolve_reference(
-    draft: PlanDraft, expr: n.Reference | n.Interpolation, catalog: str
+    draft: PlanDraft,
+    expr: n.Computed,
+    catalog: str,
+    wanted: ValueType | None = None,
+    holes: Holes | None = None,
 ) -> RuntimeValue:
-    """The value, with a type that makes sense in `catalog`."""
+    """The value, with a type that makes sense in `catalog`.
+
+    A formula's holes are typed to suit a place that is `wanted`, and noted in `holes`.
+    """
+    if isinstance(expr, n.Formula):
+        return FormulaChecker(
+            lambda operand: _lower(draft, operand, catalog),
+            (holes or draft.holes).use,
+            draft.names.types(catalog),
+            wanted,
+        ).check(expr)
     if isinstance(expr, n.Interpolation):
         return _text(draft, expr, catalog)
     rows = draft.labels[expr.root.text]
@@ -219,9 +235,9 @@ def _add(
 
 
 def _lower(draft: PlanDraft, expr: n.Expr, catalog: str) -> RuntimeValue:
+    if isinstance(expr, n.Computed):
+        return resolve_reference(draft, expr, catalog)
     match expr:
-        case n.Reference() | n.Interpolation():
-            return resolve_reference(draft, expr, catalog)
         case n.Hole():
             return RuntimeValue(
                 draft.holes.use(expr, JSON, Slot(expr.name)), None, False

@@ -365,7 +365,7 @@ def _value(
 ) -> Value:
     if type is None or is_open(type):
         return typer.json(expr, slot)
-    if type["type"] == "integer" and isinstance(expr, n.Reference):
+    if type["type"] == "integer" and isinstance(expr, n.Reference | n.Formula):
         return typer.value(expr, NUMBER, slot)
     if type["type"] == "date":
         return _date(typer, expr, type, slot)
@@ -381,7 +381,7 @@ def _date(typer: ValueChecker, expr: n.Expr, type: DateType, slot: Slot) -> Valu
         return typer.value(expr, _DAY, slot)
     if isinstance(literal, n.Hole):
         return _against(typer.value(expr, _DAY, slot), type)
-    if isinstance(literal, n.Reference | n.Interpolation):
+    if isinstance(literal, n.Computed):
         return _against(typer.value(expr, type, slot), type)
     if type["format"].startswith("unix") and isinstance(literal, n.Number):
         # A whole number is in the column's own unit.

@@ -13,6 +13,7 @@ from ..errors import Span, fault, listed, shown
 from ..surface import Surface
 from ..syntax import nodes as n
 from ..syntax.values import unquoted
+from .arithmetic import as_written
 from .draft import Holes, PlanDraft
 from .names import reference_to, require_key
 from .references import resolve_literal, resolve_reference, row_key
@@ -66,14 +67,17 @@ class ValueChecker:
 
     def value(self, expr: n.Expr, type: ValueType, slot: Slot) -> Value:
         type = inlined(type, self.types)
+        expr = as_written(expr, type, slot)
         if (literal := resolve_literal(self.draft, expr)) is not expr:
             assert isinstance(literal, n.Scalar)
             self.draft.copy(SizeEstimate(len(literal.text)), expr.span)
+        if isinstance(literal, n.Formula) and literal.word and type["type"] == "array":
+            literal = n.List((literal,), literal.span)
+        if isinstance(literal, n.Computed | n.RowKey):
+            return self._found(literal, type, slot)
         match literal:
             case n.Hole():
                 return self.holes.use(literal, type, slot)
-            case n.Reference() | n.Interpolation() | n.RowKey():
-                return self._found(literal, type, slot)
             case n.Keyword("null"):
                 return constant(None)
         if type["type"] == "array" and not is_document(type):
@@ -110,13 +114,15 @@ class ValueChecker:
                 return _lower_entity_key(typer, expr, type, slot._replace(spread=True))
             case n.Hole():
                 return self.holes.use(expr, JSON, slot)
-            case n.Reference() | n.Interpolation():
-                return resolve_reference(self.draft, expr, self.catalog).value
+        if isinstance(expr, n.Computed):
+            return resolve_reference(
+                self.draft, expr, self.catalog, None, self.holes
+            ).value
         return self.value(expr, {"type": "scalar"}, slot)
 
     def _found(
         self,
-        expr: n.Reference | n.Interpolation | n.RowKey,
+        expr: n.Computed | n.RowKey,
         type: ValueType,
         slot: Slot,
     ) -> Value:
@@ -136,9 +142,13 @@ class ValueChecker:
             found = RuntimeValue(_identity_value(key), None, True)
         else:
             assert not isinstance(expr, n.RowKey), "a whole key goes to a reference"
-            found = resolve_reference(self.draft, expr, self.catalog)
+            found = resolve_reference(
+                self.draft, expr, self.catalog, element, self.holes
+            )
             self._require_fit(expr, found, type, slot)
         slot = slot._replace(nullable=slot.nullable and not slot.selects)
+        if isinstance(expr, n.Formula) and type["type"] == "date":
+            type = {**type, "verbatim": False}  # This text is ours, not a row's.
         return converted(found.value, found.type, type, slot, expr.span)
 
     def _require_fit(

@@ -142,6 +142,10 @@ class Lexer:
         self.current = word
         return self.take()
 
+    def rewind(self, token: Token) -> None:
+        """Goes back to an earlier token, at which the same brackets were open."""
+        self.current = token
+
     def since(self, start: Span) -> Span:
         """From `start` to the end of the last token taken."""
         return start.to(self.last)

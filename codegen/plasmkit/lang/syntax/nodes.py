@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -70,6 +71,22 @@ class Interpolation(NamedTuple):
     span: Span
 
 
+DURATION = re.compile(r"(-?[0-9]{1,12})(w|d|h|min|s)")
+"""The words that are lengths of time in a formula."""
+
+Sign: TypeAlias = Literal["+", "-", "*", "/"]
+
+
+class Formula(NamedTuple):
+    """Arithmetic. `word` is the same text, if it could also be read as one word."""
+
+    operator: Sign
+    left: Expr
+    right: Expr
+    span: Span
+    word: Word | None = None
+
+
 class Pair(NamedTuple):
     name: Name
     value: Expr
@@ -128,9 +145,9 @@ class Members(NamedTuple):
 
 Scalar: TypeAlias = Text | Number | Keyword | Word
 Compound: TypeAlias = EntityKey | Constructor | Object | List
-Expr: TypeAlias = (
-    Scalar | Hole | Reference | Interpolation | Compound | RowKey | Members
-)
+Computed: TypeAlias = Reference | Interpolation | Formula
+"""The values that are known only when the program runs."""
+Expr: TypeAlias = Scalar | Hole | Computed | Compound | RowKey | Members
 
 
 def is_null(expr: Expr) -> bool:

@@ -14,7 +14,7 @@ from ..errors import Span, fault, shown
 from ..spelling import KEYWORDS, RESERVED, TRANSFORMS, is_symbol
 from . import nodes as n
 from .lexer import METHOD, WORD, Source
-from .values import ValueRules
+from .values import SIGNS, ValueRules
 
 T = TypeVar("T")
 
@@ -279,7 +279,7 @@ class _Parser(_StepRules):
 
     def root(self) -> n.Node:
         node = self.node()
-        if isinstance(node, n.Data):
+        if isinstance(node, n.Data) and not isinstance(node.value, n.Formula):
             raise fault(
                 "program_shape",
                 node.span,
@@ -346,9 +346,15 @@ class _Parser(_StepRules):
                 "There is no `return`.",
                 "The last line lists the results by itself.",
             )
-        if self.tokens.at("name") and self.tokens.current.text not in KEYWORDS:
-            return self.chain()
-        if not self.tokens.at("name", "string", "heredoc", "hole", *"{[-0123456789"):
+        first = self.tokens.current
+        is_name = first.kind == "name" and first.text not in KEYWORDS
+        if is_name and not self.at_formula():
+            chain = self.chain()
+            is_operand = first.text in self.labels or first.span == chain.span
+            if not (is_operand and self.tokens.at(*SIGNS)):
+                return chain
+            self.tokens.rewind(first)
+        if not self.tokens.at("name", "string", "heredoc", "hole", *"({[-0123456789"):
             raise self.tokens.expected("an entity, a label or data")
         value = self.data()
         return n.Data(value, value.span)

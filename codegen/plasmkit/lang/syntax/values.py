@@ -8,7 +8,7 @@ from typing import TypeVar, cast
 
 from ...errors import ProgramError
 from ..errors import fault, nearest, shown, suggestion
-from ..limits import MAX_NUMBER_LENGTH
+from ..limits import MAX_NUMBER_LENGTH, MAX_OPERATORS
 from ..spelling import KEYWORDS, is_ident, is_symbol
 from . import nodes as n
 from .lexer import IDENT, NUMBER, SEARCH_WORD, STRING, WORD, Lexer, Source, Token
@@ -21,12 +21,28 @@ is_number = re.compile(NUMBER).fullmatch
 _CLOSING = {"(": ")", "[": "]", "{": "}"}
 _OPERATORS = ("=", "!=", "<", "<=", ">", ">=", "~")
 
+SIGNS = ("+", "-", "*", "/")
+_DATE = (
+    r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[Tt][0-9:.]+(?:[Zz]|[-+][0-9]{2}:?[0-9]{2})?)?"
+    r"|now|today|tomorrow|yesterday|this-year|(?:last|next)-(?:week|month|year)"
+)
+_OPERAND = re.compile(
+    rf"(?:{_DATE}|{n.DURATION.pattern}|{NUMBER}|(?P<label>{IDENT})(?:\.{IDENT})*)"
+    r"(?![A-Za-z0-9_.@:])"
+)
+_NEXT = re.compile(r"[ \t]*[-+*/]")
+_CODE = re.compile(rf"\w+(?:-(?:[0-9]+|{IDENT}))+|[0-9]+(?:/[0-9]+){{2,}}")
+"""Such as `555-1234`, `row-1` or `1/3/2026`, which are seldom meant as arithmetic."""
+
 
 def unquoted(word: n.Word, labels: Iterable[str]) -> ProgramError:
     """The error for a word in a place that takes none."""
     message = f"{shown(word.text)} is neither a label nor quoted text."
     correction = "Put quotes around text."
-    if near := nearest(word.text.partition(".")[0], sorted(labels)):
+    first, labels = word.text.partition("-")[0], sorted(labels)
+    if _CODE.fullmatch(word.text) and (first.isdigit() or first in labels):
+        correction = "Put quotes around text, or spaces around an operator."
+    elif near := nearest(word.text.partition(".")[0], labels):
         correction = f"Did you mean the label {shown(near)}? {correction}"
     return fault("unquoted_text", word.span, message, correction)
 
@@ -38,6 +54,8 @@ class ValueRules:
         self.tokens = Lexer(source)
         self.labels: set[str] = set()
         self.last_uses: dict[str, int] = {}
+        self._operators = 0
+        self._formulas = 0
 
     def bracketed(self, opening: str, item: Callable[[], T]) -> tuple[T, ...]:
         self.tokens.expect(opening)
@@ -130,7 +148,92 @@ class ValueRules:
         )
 
     def value(self) -> n.Expr:
-        """value = atom | entity identity | ctor | "{" args "}" | "[" values "]" """
+        """value = a formula of plain values"""
+        return self.formula(self.plain_value)
+
+    def formula(self, plain: Callable[[], n.Expr], inner: bool = False) -> n.Expr:
+        """formula = term { ( "+" | "-" ) term };  term = factor { ( "*" | "/" ) factor }"""
+        start, word = self.tokens.current.span, self.tokens.widen(WORD)
+        if not self._formulas:
+            self._operators = 0
+        operands, signs = [self._factor(plain, inner)], list[n.Sign]()
+        while True:
+            sign = self.tokens.current.kind
+            binds = sign in ("*", "/")
+            while signs and not (binds and signs[-1] in ("+", "-")):
+                right, left = operands.pop(), operands.pop()
+                span = left.span.to(right.span)
+                operands.append(n.Formula(signs.pop(), left, right, span))
+            if sign not in SIGNS:
+                break
+            signs.append(self._sign())
+            operands.append(self._factor(plain, True))
+        [found] = operands
+        if not isinstance(found, n.Formula):
+            return found
+        span = self.tokens.since(start)
+        if word and word.span == span and not re.search(r"\.[A-Za-z_]", word.text):
+            found = found._replace(word=n.Word(word.text, span))
+        return found._replace(span=span)
+
+    def _sign(self) -> n.Sign:
+        self._operators += 1
+        if self._operators > MAX_OPERATORS:
+            message = f"This formula has more than {MAX_OPERATORS} operators."
+            span = self.tokens.current.span
+            raise fault("program_shape", span, message, "Bind a part to a label.")
+        return cast("n.Sign", self.tokens.take().kind)
+
+    def _factor(self, plain: Callable[[], n.Expr], inner: bool) -> n.Expr:
+        """factor = "(" formula ")" | "-" factor | operand | plain
+
+        It is `inner` if it follows an operator or a bracket, and so can be no text.
+        """
+        tokens, start = self.tokens, self.tokens.current.span
+        if tokens.accept("("):
+            self._formulas += 1
+            found = self.formula(plain, True)
+            self._formulas -= 1
+            tokens.expect(")")
+            return found
+        if self._at_negation():
+            self._sign()
+            found = self._factor(plain, True)
+            return n.Formula("*", n.Number("-1", start), found, tokens.since(start))
+        if self.at_formula(inner):
+            return self.atom(_OPERAND)
+        return plain()
+
+    def _at_negation(self) -> bool:
+        if not self.tokens.at("-"):
+            return False
+        following = self.tokens.peek()
+        return following.kind in ("(", "hole") or following.text in self.labels
+
+    def at_formula(self, inner: bool = False) -> bool:
+        """Whether the word here is operands and operators, as `today-30d` is.
+
+        Any other word stays whole, so `last-month` and `acme/api` mean what they say.
+        """
+        if (word := self.tokens.widen(WORD)) is None:
+            return False
+        text, (position, end, *_) = self.tokens.source.text, word.span
+        following = _NEXT.match(text, end)
+        is_name = _CODE.fullmatch(word.text) and not re.match(_DATE, word.text)
+        if is_name and not (inner or following):
+            return False
+        while found := _OPERAND.match(text, position, end):
+            if found["label"] and found["label"] not in self.labels:
+                return False
+            if found.end() == end:
+                return position > word.span.start
+            position = found.end() + 1
+            if position == end:
+                return text[end : end + 1] not in ",)]}\n"
+        return False
+
+    def plain_value(self) -> n.Expr:
+        """plain = atom | entity identity | ctor | "{" args "}" | "[" values "]" """
         start = self.tokens.current.span
         if self.tokens.accept("{"):
             return n.Object(self.args("}"), self.tokens.since(start))
@@ -147,11 +250,18 @@ class ValueRules:
         if self.tokens.at("{", "[") or (
             self.tokens.at("name") and self.tokens.peek().kind == "("
         ):
-            return self.value()
+            return self.plain_value()
         return self.atom(SEARCH_WORD)
 
     def data(self) -> n.Expr:
-        """data = atom | "{" key ":" data { "," key ":" data } "}" | "[" data... "]" """
+        """data = a formula of plain data"""
+        value = self.formula(self.plain_data)
+        if isinstance(value, n.Word):
+            raise unquoted(value, self.labels)
+        return value
+
+    def plain_data(self) -> n.Expr:
+        """plain = atom | "{" key ":" data { "," key ":" data } "}" | "[" data... "]" """
 
         def member() -> n.Pair:
             key = self.name()
@@ -163,10 +273,7 @@ class ValueRules:
             return n.Object(self.bracketed("{", member), self.tokens.since(start))
         if self.tokens.at("["):
             return n.List(self.bracketed("[", self.data), self.tokens.since(start))
-        value = self.atom(WORD)
-        if isinstance(value, n.Word):
-            raise unquoted(value, self.labels)
-        return value
+        return self.atom(WORD)
 
     def at_constructor(self) -> bool:
         token = self.tokens.current
@@ -190,7 +297,7 @@ class ValueRules:
             raise self.tokens.expected("a value")
         root, *rest = word.text.removesuffix(".").split(".")
         if (root == "_" or root in self.labels) and all(map(is_ident, rest)):
-            return self.reference()
+            return self.reference(words is SEARCH_WORD)
         self.tokens.take_word(word)
         if is_number(word.text):
             return self.number(word)
@@ -221,21 +328,23 @@ class ValueRules:
             return n.Text("".join(plain), token.span)
         return n.Interpolation(tuple(filter(None, pieces)), token.span)
 
-    def reference(self) -> n.Reference:
+    def reference(self, searching: bool) -> n.Reference:
         """ref = ( label | "_" ) { "." name }"""
         root = self.ident()
         self.require_label(root)
         path = []
-        while self.tokens.at(".") and not self._at_call():
+        while self.tokens.at(".") and not self._at_call(searching):
             self.tokens.take()
             path.append(self.name())
         return n.Reference(root, tuple(path), self.tokens.since(root.span))
 
-    def _at_call(self) -> bool:
+    def _at_call(self, searching: bool) -> bool:
         """Whether this dot starts a step, as the second does in `E~a.b.limit(1)`."""
         name = self.tokens.peek()
         following = self.tokens.after(name).kind
-        return following in ("(", "-") or (following, name.text) == ("{", "filter")
+        if following == "-":  # It is a method's hyphen, or else a minus.
+            return searching
+        return following == "(" or (following, name.text) == ("{", "filter")
 
     def require_label(self, name: n.Name) -> None:
         if name.text in self.labels:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from difflib import get_close_matches
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from ...errors import PlasmError
 from ...ir.plan_walk import holes_of, is_blank, is_fixed, source_of, values_in
@@ -150,7 +150,25 @@ class RunContext:
 
     def value(self, index: int, value: Value, row: Item | None = None) -> Any:
         """A value of the node `index`, or `OMIT` for an unset hole. `row` is `_`."""
+        found = self._value(index, value, row)
+        if "not_null" in value:
+            paths = cast("list[list[str]]", value.get("not_null"))
+            if any(_is_null_at(found, path) for path in paths):
+                raise fault(
+                    "type_mismatch",
+                    self.plan["nodes"][index]["at"],
+                    f"Arithmetic gave null{f' for {row.name()}' if row else ''}, from a"
+                    " null operand or a division by zero, so this write was not sent.",
+                    "Leave such rows out first, as in `.filter{field!=null}`.",
+                )
+        return found
+
+    def _value(self, index: int, value: Value, row: Item | None) -> Any:
         match value["kind"]:
+            case "formula":
+                from .arithmetic import evaluate
+
+                return evaluate(value, lambda side: self._value(index, side, row))
             case "constant":
                 return value["value"]
             case "hole":
@@ -234,6 +252,14 @@ def _cell(item: Item, cell: Cell) -> Any:
             raise fault("type_mismatch", cell["at"], message)
         value = value.get(key) if isinstance(value, dict) else None
     return value
+
+
+def _is_null_at(value: Any, path: list[str]) -> bool:
+    if isinstance(value, list):
+        return any(_is_null_at(element, path) for element in value)
+    if path and isinstance(value, dict):
+        return path[0] in value and _is_null_at(value[path[0]], path[1:])
+    return value is None and not path
 
 
 def _compared(found: Any, value: Converted, api: Api) -> Any:
