@@ -69,6 +69,12 @@ def needs_of(node: Node) -> set[int]:
     return needed
 
 
+def inputs_of(node: Node) -> set[int]:
+    """The nodes whose rows this one uses, as its source or in a value."""
+    source = source_of(node)
+    return needs_of(node) | (set() if source is None else {source})
+
+
 def feeders(nodes: Sequence[Node], writes: Container[int]) -> set[int]:
     """The nodes whose rows reach one of the `writes`, as its source or in a value."""
     found: set[int | None] = set()

@@ -61,7 +61,7 @@ def run_once(
     record: Recorder,
 ) -> dict[str, Any] | None:
     """Runs the plan if its status is `claimable`, and gives its outcome; otherwise None."""
-    if not plans.move(plan, claimable, status="running"):
+    if not plans.move(plan, claimable, status="running", targets=None):
         return None
 
     def end(outcome: Outcome) -> dict[str, Any]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import threading
 from collections.abc import Iterable, Mapping
+from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from ..errors import ArgumentError, CredentialsError
@@ -21,11 +22,17 @@ from .redaction import KnownSecrets
 
 if TYPE_CHECKING:
     from ..ir.catalog import Catalog
+    from ..runtime.program.context import RequestTracker
 
 T = TypeVar("T")
 
 MOCK_VARIABLE = "PLASM_AGENT_MOCK_HTTP"
 _NOWHERE = "http://fake.invalid"
+
+WATCHED_TRAFFIC: ContextVar[list[RequestTracker] | None] = ContextVar(
+    "watched_traffic", default=None
+)
+"""Set it to a list, and each run adds its tracker there, for reports of progress."""
 
 
 def is_mocked() -> bool:
@@ -96,7 +103,10 @@ class ApiConnections:
         """The catalogs whose requests no longer go to these places."""
         return [id for id, place in self.places(places).items() if place != places[id]]
 
-    def run(self, flow: Flow[T]) -> T:
+    def run(self, flow: Flow[T], traffic: RequestTracker) -> T:
+        """`traffic` counts the flow's requests."""
+        if (watched := WATCHED_TRAFFIC.get()) is not None:
+            watched.append(traffic)
         return SyncDriver().run(flow)
 
     def close(self) -> None:

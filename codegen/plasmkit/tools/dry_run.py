@@ -5,85 +5,178 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping
 from datetime import datetime
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..errors import PlasmError
 from ..ir.operations import path_text
-from ..ir.plan_walk import needs_of, source_of
+from ..ir.plan_walk import inputs_of, needs_of, source_of
 from ..lang.describe import describe, describe_inputs, node_number, outline_step
 from ..lang.scope import Scope
 from ..runtime.http.messages import RequestSpec
 from ..runtime.program.context import RunContext
-from ..runtime.program.errors import placed
+from ..runtime.program.errors import message_without_options, placed
 from ..runtime.program.execute import dry_run
-from ..runtime.program.io_stages import bind, first_request, operation_of
+from ..runtime.program.io_stages import first_request, operation_of, write_calls
 from ..runtime.program.rows import Item
 from ..terminal import plural
+from ..values.documents import dumps
+from .analysis import PlanAnalysis, catalogs_in, page_warnings, pages_in
 from .connections import ApiConnections
-from .execution import PlanAnalysis, catalogs_in, pages_in
 from .redaction import MAX_CHARACTERS, Mask, bounded_line, cut, fence, one_line
 from .results import Pages
+from .targets import Targets
 
 if TYPE_CHECKING:
     from ..ir.plan import Call, Plan
 
-_READING = ("call", "hop", "complete", "lookup")
-_WHOLE = ("sort", "aggregate", "dedupe")
 _MAX_WARNINGS = 12
 _MAX_LINE_LENGTH = 400
+_MAX_TARGET_LINES = 30
+SAMPLE_SIZE = 5
+_TITLES = ("title", "name", "summary", "subject", "label", "login", "path")
 
 
-class DryRunReport(NamedTuple):
-    """`text` is the fenced plan for a model. `review` says the same to a person, in the
-    catalog's own names and with the requests that are known."""
+class PlanReport(NamedTuple):
+    """`text` is the fenced plan for a model. `review` says the same to a person, with the
+    requests that are known. Both have the lines of `targets`."""
 
     text: str
     review: str
-    writes: bool
+    targets: list[str]
 
 
-def report_dry_run(
-    plan: Plan, scope: Scope, apis: ApiConnections, now: datetime, pages: Pages
-) -> DryRunReport:
-    """Raises what a run would raise before its first request, bar a missing secret."""
-    pages_in(plan, pages)
-    connections = apis.connections(catalogs_in(plan))
-    run, mask = RunContext(plan, connections, {}, None, now), Mask(connections.values())
-    dry_run(run)
-    shapes = PlanAnalysis(plan, apis.catalogs)
-    requests = {index: _requests(run, index) for index in sorted(shapes.writes)}
+class PlanReview:
+    """Making one raises what a run would before its first request, bar a missing secret."""
 
-    warnings = [f"warn: {text}" for text in dict.fromkeys(_warnings(plan, shapes))]
-    if more := len(warnings[_MAX_WARNINGS:]):
-        warnings[_MAX_WARNINGS:] = [f"warn: and {more} more"]
-    nodes, writes = plan["nodes"], len(shapes.writes)
-    reads = sum(node["op"] in _READING for node in nodes) - writes
-    roots = ", ".join(_name(plan, root["node"]) for root in plan["roots"])
-    verdict = "review" if warnings else "ok"
-    first = f"plan {verdict} · {len(nodes)}n {reads}r {writes}w → {roots}"
+    def __init__(
+        self,
+        plan: Plan,
+        scope: Scope,
+        apis: ApiConnections,
+        now: datetime,
+        pages: Pages,
+    ) -> None:
+        self._plan, self._scope = plan, scope
+        connections = apis.connections(catalogs_in(plan, pages_in(plan, pages)))
+        self.mask = Mask(connections.values())
+        self._run = RunContext(plan, connections, {}, None, now)
+        self._calls = dry_run(self._run)
+        self._shapes = PlanAnalysis(plan, apis.catalogs)
+        self.writes = bool(self._shapes.writes)
+        for index in self._shapes.writes:
+            _requests(self._run, index)
 
-    def safe(lines: list[str]) -> list[str]:
-        return [bounded_line(mask.text(line), _MAX_LINE_LENGTH) for line in lines]
+    def report(self, targets: Targets | None = None) -> PlanReport:
+        """Raises `ProgramError` if a write cannot be made for one of the `targets`."""
+        plan, run, shapes = self._plan, self._run, self._shapes
+        if targets:
+            run.rows |= targets.rows
+            run.data |= targets.data
+        requests = {index: _requests(run, index) for index in sorted(shapes.writes)}
 
-    head = safe([first, *warnings, ""])
-    room = MAX_CHARACTERS - len(fence("text", head))
-    body = _within(safe(describe(plan, scope)), shapes.writes, room)
-    text = fence("text", head + body)
-    return DryRunReport(text, _review(run, requests, warnings, mask), bool(writes))
+        found = [*self._missing_secrets(), *page_warnings(plan)]
+        warnings = [f"warn: {text}" for text in dict.fromkeys(found)]
+        if more := len(warnings[_MAX_WARNINGS:]):
+            warnings[_MAX_WARNINGS:] = [f"warn: and {more} more"]
+        warnings += targets.notes if targets else ()
+        chosen, is_bulk = self._targets(requests)
+        nodes, writes = plan["nodes"], len(shapes.writes)
+        reads = sum(map(shapes.sends, range(len(nodes)))) - writes
+        roots = ", ".join(_name(plan, root["node"]) for root in plan["roots"])
+        verdict = "review" if warnings or is_bulk else "ok"
+        first = f"plan {verdict} · {len(nodes)}n {reads}r {writes}w → {roots}"
+
+        def safe(lines: list[str]) -> list[str]:
+            return [bounded_line(self.mask.text(x), _MAX_LINE_LENGTH) for x in lines]
+
+        chosen = safe(chosen)
+        head = safe([first, *warnings]) + _first_lines(chosen) + [""]
+        room = MAX_CHARACTERS - len(fence("text", head))
+        body = _within(safe(describe(plan, self._scope)), shapes.writes, room)
+        review = _review(run, requests, [*warnings, *chosen], self.mask)
+        return PlanReport(fence("text", head + body), review, chosen)
+
+    def _targets(
+        self, requests: Mapping[int, list[RequestSpec]]
+    ) -> tuple[list[str], bool]:
+        """Lines that say which rows each write is for, and whether that may be several."""
+        run, nodes, late = self._run, self._plan["nodes"], self._shapes.late
+        lines, is_bulk = [], False
+        for index in requests:
+            node = nodes[index]
+            assert node["op"] == "call"
+            source = chooser = node["source"]
+            if source is None:  # Then only its key can come from a row.
+                keyed: Call = {**node, "arguments": {}, "agreements": []}
+                chooser = max(needs_of(keyed) - run.data.keys(), default=None)
+            if chooser is None:
+                continue
+            title = f"targets of {node_number(nodes, index)} ({node['capability']})"
+            if chooser in late:
+                line = nodes[late[chooser]]["at"][0]
+                lines.append(
+                    f"{title}: not known, as they depend on the write on line {line}."
+                    " They are chosen as the plan runs."
+                )
+                is_bulk |= source in self._shapes.many
+            elif chooser not in run.rows:
+                lines.append(f"{title}: not read, as this is a dry run")
+                is_bulk |= source in self._shapes.many
+            else:
+                rows = run.rows[chooser]
+                if source is not None and inputs_of(node) <= run.rows.keys():
+                    calls = write_calls(run, index, node, rows)
+                    rows = [row for row, _ in calls if row is not None]
+                lines.append(f"{title}: {plural(len(rows), 'row')}")
+                lines += (f"  {self._sample(row)}" for row in rows[:SAMPLE_SIZE])
+                if more := len(rows[SAMPLE_SIZE:]):
+                    lines.append(f"  and {more} more")
+                is_bulk |= len(rows) > 1
+        return lines, is_bulk
+
+    def _sample(self, row: Item) -> str:
+        """A row's key and title, or the columns of a row that is not an API's."""
+        shown: Any = row.sent
+        if row.entity:
+            key = row.entity["key"]
+            texts = {k: v for k, v in shown.items() if isinstance(v, str) and v}
+            names = (n for n in (*_TITLES, *texts) if n in texts and n not in key)
+            shown = texts.get(next(names, ""))
+        text = "" if shown is None else cut(dumps(self.mask.value(shown)), 80)
+        return f"{row.name() if row.origin() else ''} {text}".strip()
+
+    def _missing_secrets(self) -> Iterator[str]:
+        for index, node in enumerate(self._plan["nodes"]):
+            if node["op"] == "call" and (call := operation_of(self._run, node)).http:
+                session = self._run.readers[node["catalog"]]
+                written = [session.options.headers]
+                if (planned := self._calls[index].request) is not None:
+                    written.append(planned.headers)
+                if error := session.credentials.lacking(call.endpoint, written):
+                    reason = message_without_options(placed(error, node["at"]))
+                    yield f"{node['catalog']}: {reason}"
+
+
+def _first_lines(targets: list[str]) -> list[str]:
+    """Where there are many lines of targets, the samples go first."""
+    if sum(map(len, targets)) > MAX_CHARACTERS // 3:
+        targets = [line for line in targets if not line.startswith(" ")]
+    if more := len(targets[_MAX_TARGET_LINES:]):
+        return [*targets[:_MAX_TARGET_LINES], f"({more} more lines of targets)"]
+    return targets
 
 
 def _requests(run: RunContext, index: int) -> list[RequestSpec]:
-    """The requests of a write, if they depend on no reply."""
+    """The requests of a write, if all the rows that it uses are in hand."""
     node = run.plan["nodes"][index]
     assert node["op"] == "call"
-    source = node["source"]
-    if not (needs_of(node) | {source}) - {None} <= run.data.keys():
+    if not inputs_of(node) <= run.rows.keys():
         return []
-    rows: list[Item | None] = [None] if source is None else [*run.rows[source]]
+    rows = [None] if node["source"] is None else run.rows[node["source"]]
     channel, operation = run.writers[node["catalog"]], operation_of(run, node)
     try:
-        calls = [bind(run, index, node, row) for row in rows]
-        built = [first_request(channel, operation, variables) for variables in calls]
+        calls = write_calls(run, index, node, rows)
+        built = [first_request(channel, operation, variables) for _, variables in calls]
     except PlasmError as error:
         raise placed(error, node["at"]) from None
     return [request for request in built if request is not None]
@@ -92,35 +185,6 @@ def _requests(run: RunContext, index: int) -> list[RequestSpec]:
 def _name(plan: Plan, index: int) -> str:
     number = node_number(plan["nodes"], index)
     return (plan["nodes"][index]["label"] or number)[:24]
-
-
-def _warnings(plan: Plan, shapes: PlanAnalysis) -> Iterator[str]:
-    for index, node in enumerate(plan["nodes"]):
-        source = source_of(node)
-        for used in sorted(
-            needs_of(node) | ({source} if source is not None else set())
-        ):
-            name = _name(plan, used)
-            if plan["nodes"][used]["op"] == "page":
-                yield f"only one page of {name} is used"
-            if used == source and node["op"] in ("call", "hop"):
-                if used in shapes.many:
-                    verb = "write" if index in shapes.writes else "read"
-                    yield f"one {verb} per row of {name}"
-            elif used in shapes.unbounded and node["op"] in (
-                *_WHOLE,
-                "template",
-                "data",
-            ):
-                yield f"{_name(plan, index)} reads all of {name}"
-    for root in plan["roots"]:
-        index, name = root["node"], _name(plan, root["node"])
-        if index not in shapes.many or shapes.write_behind(root) is not None:
-            continue
-        if index in shapes.unbounded:
-            yield f"{name} has no limit"
-        if root["entity"] and not root["projected"]:
-            yield f"{name} has no projection"
 
 
 def _within(lines: list[str], writes: set[int], room: int) -> list[str]:

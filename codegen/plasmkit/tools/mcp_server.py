@@ -6,12 +6,14 @@ so a model cannot forge it.
 
 from __future__ import annotations
 
+import asyncio
 import hashlib
+import itertools
 import json
 import socket
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import anyio
 from anyio.to_thread import run_sync
@@ -24,11 +26,16 @@ from mcp.server.transport_security import TransportSecuritySettings
 from mcp.types.version import is_version_at_least
 
 from ..errors import PlasmError
+from ..terminal import plural
 from ..values.documents import dumps
 from ..version import VERSION
+from .connections import WATCHED_TRAFFIC
 from .definitions import Approval, ToolDefinition, ToolResult
 from .http_guard import LOCAL_TENANT, App, Guard, Message, Receive, Send, tenant_of
 from .toolbox import Toolbox
+
+if TYPE_CHECKING:
+    from ..runtime.program.context import RequestTracker
 
 Context: TypeAlias = ServerRequestContext[Any, Any]
 
@@ -40,6 +47,35 @@ def _tenant(context: Context) -> str:
 def _sendable(text: str) -> str:
     """An API's JSON can hold half a surrogate pair, which would stop the SDK's writer."""
     return text.encode(errors="backslashreplace").decode()
+
+
+PROGRESS_SECONDS = 1.0
+
+
+async def _with_progress(
+    context: Context, call: Callable[[], ToolResult]
+) -> ToolResult:
+    """Makes a call in a thread, and tells a client that asked how it is getting on."""
+    traffic: list[RequestTracker] = []
+
+    def watched() -> ToolResult:
+        WATCHED_TRAFFIC.set(traffic)  # The thread has its own copy of the context.
+        return call()
+
+    async def report() -> None:
+        # Progress must rise with each report, also while one slow request is waited for.
+        for tick in itertools.count(1):
+            await anyio.sleep(PROGRESS_SECONDS)
+            sent = plural(sum(each.sent for each in traffic), "request")
+            await context.session.report_progress(tick, None, f"{sent} sent")
+
+    reporter = asyncio.create_task(report())
+    try:
+        return await run_sync(watched)
+    finally:
+        reporter.cancel()
+        # A report that could not be sent must not cost the caller the result.
+        await asyncio.gather(reporter, return_exceptions=True)
 
 
 _RUNS = "plasm://runs/"
@@ -60,7 +96,7 @@ def make_server(toolbox: Toolbox, *, confirm_writes: bool = False) -> Server[Any
             approval = await run_sync(partial(toolbox.approval, *given, tenant=who))
             if approval is not None:
                 return await confirm(approval, context, call)
-        return await run_sync(partial(toolbox.call, *given, tenant=who))
+        return await _with_progress(context, partial(toolbox.call, *given, tenant=who))
 
     async def list_tools(context: Context, _: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=[*map(_tool, toolbox.definitions)])
@@ -127,7 +163,7 @@ async def _list_templates(
     template = types.ResourceTemplate(
         name="run",
         uri_template=_RUNS + "{run_id}",
-        description="The record of a plasm_run, with every value whole.",
+        description="The record of a run, with every value whole.",
         mime_type=_JSON,
     )
     return types.ListResourceTemplatesResult(resource_templates=[template])
@@ -174,7 +210,7 @@ async def confirm(
 
     match answer:
         case types.ElicitResult(action="accept"):
-            return await run_sync(approval.approve)
+            return await _with_progress(context, approval.approve)
         case types.ElicitResult(action="decline"):
             return await run_sync(approval.decline)
     return ToolResult(_UNANSWERED, is_error=True)

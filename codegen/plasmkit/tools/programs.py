@@ -3,20 +3,16 @@
 from __future__ import annotations
 
 import logging
-import re
 import secrets
 import time
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from functools import partial
-from typing import Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from ..catalog.migration import migrate_plan, migrate_types
 from ..errors import PlasmError, ProgramError
-from ..ir.operations import READS
-from ..lang.compiler import compile_program
-from ..lang.scope import Scope
-from ..runtime.program.base64_text import mark_as_text
+from ..lang.compiler import compile_or_correct
 from ..values.text import excerpt
 from .arguments import ProgramArguments, RunArguments
 from .at_most_once import await_outcome, run_once
@@ -24,14 +20,18 @@ from .catalog_cache import CatalogCache
 from .connections import ApiConnections
 from .context import Teacher
 from .definitions import ToolError, ToolResult
-from .dry_run import report_dry_run
-from .execution import run_page, run_plan
+from .dry_run import PlanReview
+from .execution import failure, run_page, run_plan
 from .ledger import Journal
 from .redaction import Mask
 from .results import STATE_VERSION, Outcome
 from .store.database import StateError
 from .store.plans import UNCLAIMED, Plans, Runs, Status, StoredPlan
 from .store.sessions import ToolSession, read_numbered, session_ref
+from .targets import TargetReader
+
+if TYPE_CHECKING:
+    from ..ir.plan import Plan
 
 
 class Archive(Protocol):
@@ -129,45 +129,75 @@ class ProgramTools:
     def submit(
         self, session: ToolSession, call: ProgramArguments, copies: list[ArchiveRecord]
     ) -> ToolResult:
-        """Stores a program's plan, and runs it at once if it only reads."""
-        scope, now = self._teacher.scope(session), time.time()
+        """Runs a program that only reads. For one that writes, shows its targets."""
+        scope = self._teacher.scope(session)
         try:
-            compiled = mark_as_text(compile_program(call.program, scope, holes=False))
-            found = report_dry_run(
-                compiled, scope, self._apis, _moment(now), self._pages(session)
+            compiled = compile_or_correct(
+                call.program, scope, holes=False, writes=not self._read_only
             )
+        except ProgramError as error:
+            raise ToolError(f"needs_fix\n{error}") from None
+        return self._store(session, call, compiled, copies)
+
+    def _store(
+        self,
+        session: ToolSession,
+        call: ProgramArguments,
+        compiled: Plan,
+        copies: list[ArchiveRecord],
+    ) -> ToolResult:
+        now, pages = time.time(), self._pages(session)
+        scope, apis = self._teacher.scope(session), self._apis
+        try:
+            review = PlanReview(compiled, scope, apis, _moment(now), pages)
         except StateError:
             raise
         except PlasmError as error:
-            if isinstance(error, ProgramError) and self._read_only:
-                _hide_writes(error, scope)
             place = "" if isinstance(error, ProgramError) else "error: "
             raise ToolError(f"needs_fix\n{place}{str(error)[:4000]}") from None
-        if found.writes and self._read_only:
+        if review.writes and self._read_only:
             raise ToolError(f"needs_fix\n{_READ_ONLY}")
+        targets, unread = None, False
+        try:
+            if review.writes:
+                reader = TargetReader(compiled, apis, _moment(now), pages)
+                unread = call.dry_run and reader.sends
+                targets = None if unread else reader.read()
+            found = review.report(targets)
+        except StateError:
+            raise
+        except PlasmError as error:
+            failed = failure(error, review.mask)
+            text = f"{failed.text}\n\nNo plan was made, and no write was sent."
+            return ToolResult(text, True, failed.facts or {})
         used = {node.get("catalog") for node in compiled["nodes"]}
         hashes = {id: hash for id, hash in session.hashes.items() if id in used}
         plan = self._plans.add(
             session.key,
-            program=Mask(self._apis.opened(hashes)).text(call.program),
+            program=Mask(apis.opened(hashes)).text(call.program),
             reasoning=call.reasoning,
             compiled=compiled,
             hashes=hashes,
-            places=self._apis.places(hashes),
-            writes=found.writes,
+            places=apis.places(hashes),
+            writes=review.writes,
             review=found.review,
             created_at=now,
+            targets="unread" if unread else targets and targets.pins,
         )
         plan_id = f"pl{secrets.token_hex(32)}"
         about = self._about(session, plan.ref, hashes, plan, call.reasoning)
-        copies.append(ArchiveRecord("plans", plan_id, {"plan_id": plan_id, **about}))
+        record = {"plan_id": plan_id, **about}
+        if found.targets:
+            record["targets"] = found.targets
+        copies.append(ArchiveRecord("plans", plan_id, record))
         if not (plan.writes or call.dry_run):
             outcome = self._execute(session, plan, _NoWrites())
             told = self._record(
                 copies, session, call.reasoning, plan.ref, hashes, plan, outcome
             )
             return _result(told, plan)
-        text = f"{found.text}\n\nTo run it, call `plasm_run` with run_ref `{plan.ref}`."
+        step = "read its targets" if unread else "run it"
+        text = f"{found.text}\n\nTo {step}, call `plasm_run` with run_ref `{plan.ref}`."
         return ToolResult(text, facts={"plan_commit_ref": plan.ref})
 
     def run(
@@ -192,6 +222,16 @@ class ProgramTools:
             return _result(told)
 
         plan = self._plan(session, call.run_ref)
+        if plan.targets == "unread":
+            # Nobody has seen its rows. The new ref keeps a repeated call from writing.
+            again = ProgramArguments(
+                logical_session_ref=call.logical_session_ref,
+                program=plan.program,
+                reasoning=call.reasoning or plan.reasoning,
+            )
+            shown = self._store(session, again, plan.compiled, copies)
+            text = f"Nothing was written: the dry run `{plan.ref}` showed no targets."
+            return ToolResult(f"{text}\n\n{shown.text}", True, shown.facts)
         record = partial(
             self._record, copies, session, call.reasoning, plan.ref, plan.hashes, plan
         )
@@ -208,20 +248,23 @@ class ProgramTools:
     def hold(self, session: ToolSession, call: RunArguments) -> StoredPlan | None:
         """The plan that this call would start, if it writes. It then does not expire."""
         plan = self._plan(session, call.run_ref)
-        held = plan.writes and self._plans.move(plan, UNCLAIMED, status="waiting")
+        starts = plan.writes and plan.targets != "unread"
+        held = starts and self._plans.move(plan, UNCLAIMED, status="waiting")
         return plan if held else None
 
     def decline(self, plan: StoredPlan) -> None:
         text = f"The person declined `{plan.ref}`. Nothing was sent."
         outcome = {"ok": False, "text": text}
-        self._plans.move(plan, UNCLAIMED, status="ended", outcome=outcome)
+        self._plans.move(plan, UNCLAIMED, status="ended", outcome=outcome, targets=None)
 
     def _execute(
         self, session: ToolSession, plan: StoredPlan, journal: Journal
     ) -> Outcome:
         now = _moment(plan.created_at)  # Relative dates are those that the plan showed.
         compiled = migrate_plan(plan.compiled, self._library)
-        return run_plan(compiled, self._apis, now, journal, self._pages(session))
+        assert plan.targets != "unread"
+        pages = self._pages(session)
+        return run_plan(compiled, self._apis, now, journal, pages, plan.targets)
 
     def _plan(self, session: ToolSession, ref: str) -> StoredPlan:
         """A plan that may be run, or whose outcome may be told."""
@@ -304,14 +347,6 @@ def _result(outcome: dict[str, Any], plan: StoredPlan | None = None) -> ToolResu
     known = {name: fact for name, fact in facts.items() if isinstance(fact, str)}
     known |= outcome.get("facts", {})
     return ToolResult(outcome["text"], not outcome["ok"], known)
-
-
-def _hide_writes(error: ProgramError, scope: Scope) -> None:
-    """Drops a correction that offers a method which was not taught."""
-    for symbol in re.findall(r"\bm\d+\b", error.correction or ""):
-        method = scope.symbols.methods.get(symbol)
-        if method and scope.capability(*method)["kind"] not in READS:
-            error.correction = None
 
 
 def _moment(seconds: float) -> datetime:

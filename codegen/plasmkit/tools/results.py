@@ -136,6 +136,14 @@ class RootResult:
         return result
 
 
+def case_note(run: RunContext) -> list[str]:
+    """A note, if `~` has judged any row otherwise than `~*` would."""
+    if not (count := run.case_misses.total()):
+        return []
+    rows = plural(count, "row")
+    return [f"note: `~` missed {rows} only by case. Use `~*` to match any case."]
+
+
 def withheld(root: Root, catalogs: Mapping[str, Catalog]) -> list[str]:
     """The fields that are too bulky to show unless a program asks for them by name."""
     if root["projected"] or not root["entity"]:

@@ -83,4 +83,4 @@ async def planned(client, program, *entities, api="bookshop"):
 
 
 def run_uri(text):
-    return "plasm://runs/" + re.search(r"pr[0-9a-f]{64}", text)[0]
+    return "plasm://runs/" + re.search(r"pr[0-9a-f]{16}", text)[0]

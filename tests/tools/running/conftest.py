@@ -9,7 +9,7 @@ import pytest
 from plasmkit.lang.compiler import compile_program
 from plasmkit.lang.scope import Scope
 from plasmkit.tools.connections import ApiConnections
-from plasmkit.tools.dry_run import report_dry_run
+from plasmkit.tools.dry_run import PlanReview
 from plasmkit.tools.execution import run_page, run_plan
 from tests.support.generate import compile_catalog
 
@@ -29,9 +29,8 @@ class Mill:
         self.options = {"token": "sesame-123", "http_client": http, "max_retries": 0}
 
     def dry(self, program):
-        return report_dry_run(
-            self._plan(program), Scope([self.catalog]), self._apis(), NOW, self
-        )
+        plan, scope = self._plan(program), Scope([self.catalog])
+        return PlanReview(plan, scope, self._apis(), NOW, self).report()
 
     def run(self, program):
         return run_plan(self._plan(program), self._apis(), NOW, self, self)

@@ -43,7 +43,7 @@ def test_each_run_of_a_read_has_its_own_record(start):
     ids = {talk.run(plan).facts["run_id"] for _ in range(2)}
     assert len(ids) == 2
     for id in ids:
-        assert re.fullmatch("pr[0-9a-f]{64}", id)
+        assert re.fullmatch("pr[0-9a-f]{16}", id)
         record = talk.tools.archived(id)
         assert record["program"] == "e1(1)" and record["comp_json"]["plan_version"] == 2
         assert record["results"][0]["rows"][0]["id"] == 1

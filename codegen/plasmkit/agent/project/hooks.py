@@ -59,7 +59,9 @@ def _events(log: events.LogMessage) -> Iterator[HookEvent]:
             ref = log.facts.get("plan_commit_ref", log.arguments.get("run_ref"))
             session = log.facts.get("logical_session_ref")
             about = {"planCommitRef": ref, "logicalSessionRef": session}
-            if log.tool == "plasm" and "plan_commit_ref" in log.facts:
+            # Running a dry run's plan may make a new one, which shows its targets.
+            named = any(str(a).endswith(str(ref)) for a in log.arguments.values())
+            if "plan_commit_ref" in log.facts and (log.tool == "plasm" or not named):
                 program = log.arguments.get("program")
                 yield HookEvent("plan:commit", about | {"program": program})
             if (id := log.facts.get("run_id")) and _is_new(id):

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from ...errors import ArgumentError
+from ...errors import ArgumentError, CredentialsError
 from ...values.text import excerpt
 from .auth import (
     BEARER,
@@ -24,7 +24,7 @@ from .redaction import Secrets
 
 if TYPE_CHECKING:
     from ...ir.catalog import Auth, Catalog
-    from .messages import Security
+    from .messages import Endpoint, Headers, Security
 
 
 def schemes_of(catalog: Catalog) -> Mapping[str, Auth]:
@@ -120,6 +120,20 @@ class Credentials:
             raise lacking[0].missing()
         # Where there are schemes, their variables are read again for the next request.
         return _together([], self._is_open and is_fixed, withheld)
+
+    def lacking(
+        self, endpoint: Endpoint, written: Sequence[Headers]
+    ) -> CredentialsError | None:
+        """What `authorize` would raise for want of a secret. No token is fetched."""
+        absent = [
+            [
+                scheme
+                for scheme in map(self._schemes.__getitem__, offer)
+                if not (scheme.is_set() or any(map(scheme.is_in, written)))
+            ]
+            for offer in endpoint.security or self._default
+        ]
+        return absent[0][0].missing() if all(absent) else None
 
     def refused(self, material: AuthMaterial) -> bool:
         """Note that the API answered 401. True if `authorize` is worth another try."""

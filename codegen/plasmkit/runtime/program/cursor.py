@@ -36,7 +36,7 @@ class ListCursor:
         `writes` is any text that changes whenever the caller writes, in any process.
         """
         self._nodes = saved["nodes"]
-        self._parent = saved["parent"] and _load(saved["parent"])
+        self._parent = saved["parent"] and load_record(saved["parent"])
         self._position = Position(*saved["position"] or [{}])
         self._writes = writes
         self._history = History(
@@ -47,7 +47,7 @@ class ListCursor:
         self._ended: bool = saved["ended"]
         self._used: int = saved["used"]
         """How many of the rows that the parent embeds have been taken."""
-        self._waiting = [_load(record) for record in saved["waiting"]]
+        self._waiting = [load_record(record) for record in saved["waiting"]]
         self._complete: Callable[[Record], Flow[Record]] | None = None
         self._stream: Producer[Batch[Record]] | None = None
 
@@ -78,7 +78,11 @@ class ListCursor:
         """
         nodes = [_fixed(run, i, run.plan["nodes"][i], parent) for i in chain]
         record = parent.record if parent and nodes[0]["op"] == "hop" else None
-        saved = {"nodes": nodes, "parent": record and _dump(record), "waiting": []}
+        saved = {
+            "nodes": nodes,
+            "parent": record and dump_record(record),
+            "waiting": [],
+        }
         return cls(run, {**saved, "position": None, "ended": False, "used": 0}, writes)
 
     def take(self, wanted: int) -> Flow[list[Item]]:
@@ -120,13 +124,13 @@ class ListCursor:
         again = self._complete is not None
         return {
             "nodes": nodes,
-            "parent": self._parent and _dump(self._parent, mask),
+            "parent": self._parent and dump_record(self._parent, mask),
             "position": self._position.as_json(),
             "history": self._history.save() if self._history.begun else None,
             "writes": self._writes,
             "ended": self._ended and not again,
             "used": self._used,
-            "waiting": [] if again else [_dump(r, mask) for r in self._waiting],
+            "waiting": [] if again else [dump_record(r, mask) for r in self._waiting],
         }
 
     def _goes_on(self) -> bool:
@@ -189,7 +193,9 @@ def _fixed(run: RunContext, index: int, node: Node, row: Item | None) -> dict[st
     return fixed
 
 
-def _dump(record: Record, mask: Callable[[Any], Any] = lambda it: it) -> dict[str, Any]:
+def dump_record(
+    record: Record, mask: Callable[[Any], Any] = lambda it: it
+) -> dict[str, Any]:
     variables = record.variables.items()
     return {
         "id": mask(record.id),
@@ -198,11 +204,13 @@ def _dump(record: Record, mask: Callable[[Any], Any] = lambda it: it) -> dict[st
         "capability": record.capability,
         "variables": mask(dict(variables)),
         "joined": {k: mask(v.parts) for k, v in variables if isinstance(v, JoinedKey)},
-        "linked": {k: [_dump(r, mask) for r in v] for k, v in record.linked.items()},
+        "linked": {
+            k: [dump_record(r, mask) for r in v] for k, v in record.linked.items()
+        },
     }
 
 
-def _load(saved: Mapping[str, Any]) -> Record:
+def load_record(saved: Mapping[str, Any]) -> Record:
     joined = {name: join_key(parts) for name, parts in saved["joined"].items()}
     return Record(
         saved["id"],
@@ -210,5 +218,5 @@ def _load(saved: Mapping[str, Any]) -> Record:
         saved["raw"],
         saved["capability"],
         saved["variables"] | joined,
-        {name: list(map(_load, rows)) for name, rows in saved["linked"].items()},
+        {name: list(map(load_record, rows)) for name, rows in saved["linked"].items()},
     )

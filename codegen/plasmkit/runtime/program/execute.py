@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Collection, Container, Mapping
+from collections.abc import Collection, Container, Mapping
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -139,7 +139,7 @@ def rows_of(root: Root, items: list[Item]) -> list[dict[str, Any]]:
     return [{n: i.get(n) for n in columns if n in i.sent} for i in items]
 
 
-STAGES: dict[str, Callable[[RunContext, int, Any], Stage[Any]]] = {
+STAGES: dict[str, type[Stage[Any]]] = {
     "call": io_stages.Read,
     "write": io_stages.Write,
     "hop": io_stages.Hop,
@@ -157,15 +157,36 @@ STAGES: dict[str, Callable[[RunContext, int, Any], Stage[Any]]] = {
 }
 
 
-class Dataflow:
-    """A plan's stages, connected. After `run`, `results` holds each root's rows."""
+class _Given(Stage[Any]):
+    """Gives rows that were read earlier."""
 
-    def __init__(self, run: RunContext, writes: set[int]) -> None:
-        self._run, self._writes = run, writes
+    rows: list[Item]
+
+    def end(self) -> Flow[None]:
+        return self.emit(self.rows)
+
+
+class Dataflow:
+    """A plan's stages, connected. After `run`, `results` holds each root's rows.
+
+    A root keeps at `most` so many. The nodes in `feeding` are held to the checks of those
+    that feed a write. A node in `given`, which must use no other, gives those rows.
+    """
+
+    def __init__(
+        self,
+        run: RunContext,
+        writes: set[int],
+        *,
+        feeding: Collection[int] = (),
+        given: Mapping[int, list[Item]] | None = None,
+        most: float = math.inf,
+    ) -> None:
+        self._run, self._writes, self._given = run, writes, given or {}
         self._waves: dict[int, list[Stage[Any]]] = defaultdict(list)
         self._heads: dict[Stage[Any], Spool] = {}
         nodes, waves = run.plan["nodes"], waves_of(run.plan, writes)
-        self._feeders = feeders(nodes, writes)
+        self._feeders = feeders(nodes, writes).union(feeding)
         again = rereads(run.plan, writes, waves)
         stages = [self._stage(index, wave) for index, wave in enumerate(waves)]
         kept: dict[int, float] = defaultdict(float)
@@ -181,13 +202,13 @@ class Dataflow:
                     stages[source].sinks.append(self._heads[stage])
             # One row too many is enough to refuse a template.
             is_template = node["op"] == "template"
-            most = transforms.MAX_TEMPLATE_ROWS + 1 if is_template else math.inf
+            enough = transforms.MAX_TEMPLATE_ROWS + 1 if is_template else math.inf
             for needed in needs_of(node):
-                kept[needed] = max(kept[needed], most)
-        for index, most in kept.items():
-            stages[index].sinks.append(buffer := Buffer(most))
+                kept[needed] = max(kept[needed], enough)
+        for index, enough in kept.items():
+            stages[index].sinks.append(buffer := Buffer(enough))
             run.rows[index] = buffer.items
-        self.results = [Buffer() for _ in run.plan["roots"]]
+        self.results = [Buffer(most) for _ in run.plan["roots"]]
         for root, buffer in zip(run.plan["roots"], self.results, strict=True):
             stages[root["node"]].sinks.append(buffer)
         for stage in stages:
@@ -204,7 +225,13 @@ class Dataflow:
     def _stage(self, index: int, wave: int) -> Stage[Any]:
         node = self._run.plan["nodes"][index]
         kind = "write" if index in self._writes else node["op"]
-        self._waves[wave].append(stage := STAGES[kind](self._run, index, node))
+        stage: Stage[Any]
+        if index in self._given:
+            stage = _Given(self._run, index, node)
+            stage.rows = self._given[index]
+        else:
+            stage = STAGES[kind](self._run, index, node)
+        self._waves[wave].append(stage)
         stage.feeds_write = index in self._feeders
         return stage
 

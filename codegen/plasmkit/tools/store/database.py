@@ -49,7 +49,7 @@ class DatabaseSchema(NamedTuple):
     table: str
 
 
-TOOLS = DatabaseSchema(Path(__file__).with_name("migrations"), "1", "plasm_version")
+TOOLS = DatabaseSchema(Path(__file__).with_name("migrations"), "2", "plasm_version")
 
 
 class StateError(PlasmError):
@@ -279,6 +279,7 @@ plans = Table(
     column("pulse", Integer),
     column("outcome", Json),
     column("created_at", Double),
+    column("targets", Json, server_default="null"),
     UniqueConstraint("session", "number"),
     sqlite_autoincrement=True,
 )

@@ -19,7 +19,11 @@ UNCLAIMED: tuple[Status, ...] = ("ready", "waiting")
 
 
 class StoredPlan(NamedTuple):
-    """`outcome` is set once the status is `ended`, as only a plan that writes can be."""
+    """`outcome` is set once the status is `ended`, as only a plan that writes can be.
+
+    `targets` has the pinned rows until the plan is claimed or can no longer be, and is
+    `unread` if a dry run could not read them.
+    """
 
     key: int
     session: int
@@ -35,6 +39,7 @@ class StoredPlan(NamedTuple):
     pulse: int
     outcome: dict[str, Any] | None
     created_at: float
+    targets: dict[str, Any] | Literal["unread"] | None
 
     @property
     def ref(self) -> str:
@@ -70,7 +75,7 @@ class Plans:
             found = db.execute(sa.select(plans.c.key, plans.c.hashes).where(*unclaimed))
             keys = [key for key, hashes in found if hashes.keys() & catalogs]
             chosen = plans.update().where(plans.c.key.in_(keys), *unclaimed)
-            db.execute(chosen.values(status="stale"))
+            db.execute(chosen.values(status="stale", targets=None))
 
     def beat(self, plan: StoredPlan) -> None:
         self.move(plan, ("running",), pulse=plans.c.pulse + 1)

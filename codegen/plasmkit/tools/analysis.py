@@ -1,0 +1,199 @@
+"""Classifies a plan's nodes, and rewrites those whose rows are in hand already."""
+
+from __future__ import annotations
+
+from collections.abc import Container, Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from ..ir.operations import READS
+from ..ir.plan_walk import inputs_of, result_of, source_of
+from ..runtime.program.cursor import STATELESS_STEPS
+from ..runtime.program.execute import STAGES
+from .results import Pages, RootResult
+
+if TYPE_CHECKING:
+    from ..ir.capabilities import Capability
+    from ..ir.catalog import Catalog
+    from ..ir.plan import Call, Column, Node, Operand, Plan, Root
+
+
+def pages_in(plan: Plan, pages: Pages) -> dict[int, RootResult]:
+    """What each `page(...)` continues, by its node."""
+    found = {}
+    for index, node in enumerate(plan["nodes"]):
+        if node["op"] == "page":
+            result = RootResult.load(pages, node["handle"], node["at"])
+            found[index] = replace(result, size=node["limit"] or result.size)
+    return found
+
+
+def page_warnings(plan: Plan) -> list[str]:
+    """A step after `page(...)` sees only that page, which is easy to overlook."""
+    used = {index for node in plan["nodes"] for index in inputs_of(node)}
+    return [
+        f"only one page of {node['handle']} is used"
+        for index, node in enumerate(plan["nodes"])
+        if node["op"] == "page" and index in used
+    ]
+
+
+def catalogs_in(plan: Plan, pages: Mapping[int, RootResult]) -> list[str]:
+    """Those that the plan calls, or that the pages from `pages_in` continue."""
+    named = [node.get("catalog") for node in plan["nodes"]]
+    named += (id for page in pages.values() for id in page.catalogs)
+    return list(dict.fromkeys(id for id in named if isinstance(id, str)))
+
+
+class PlanAnalysis:
+    """Classifies a plan's nodes before it runs.
+
+    `writes` write, `lists` read many rows for one input, and `many` may give several
+    rows. `late` has the nodes whose rows cannot be known before a write, each with that
+    write.
+    """
+
+    def __init__(self, plan: Plan, catalogs: Mapping[str, Catalog]) -> None:
+        self._plan, self._catalogs = plan, catalogs
+        self.writes: set[int] = set()
+        self.lists: set[int] = set()
+        self.many: set[int] = set()
+        self.late: dict[int, int] = {}
+        for index, node in enumerate(plan["nodes"]):
+            self._add(index, node)
+
+    def capability(self, call: Call) -> Capability:
+        return self._catalogs[call["catalog"]]["capabilities"][call["capability"]]
+
+    def sends(self, index: int) -> bool:
+        op = self._plan["nodes"][index]["op"]
+        return op == "page" or STAGES[op].sends
+
+    def chain(self, root: Root) -> list[int] | None:
+        """The nodes from a list to this root, if they can be read a little at a time."""
+        nodes, chain = self._plan["nodes"], [root["node"]]
+        while nodes[chain[0]]["op"] in STATELESS_STEPS:
+            source = source_of(nodes[chain[0]])
+            assert source is not None
+            chain.insert(0, source)
+        one_list = (
+            chain[0] in self.lists and source_of(nodes[chain[0]]) not in self.many
+        )
+        # What is read before a write must not be continued after it.
+        return chain if one_list and chain[0] > max(self.writes, default=-1) else None
+
+    def unused(self, spare: set[int], cut: Container[int]) -> set[int]:
+        """Those of the `spare` nodes that no other node uses, unless it is in `cut`."""
+        spare = set(spare)
+        for index, node in reversed(list(enumerate(self._plan["nodes"]))):
+            if index not in spare and index not in cut:
+                spare -= inputs_of(node)
+        return spare
+
+    def write_behind(self, root: Root) -> int | None:
+        """The write whose own rows these are."""
+        index: int | None = root["node"]
+        while index is not None and self._plan["nodes"][index]["op"] in STATELESS_STEPS:
+            index = source_of(self._plan["nodes"][index])
+        return index if index in self.writes else None
+
+    def _add(self, index: int, node: Node) -> None:
+        source = source_of(node)
+        many = source in self.many
+        match node["op"]:
+            case "call":
+                capability = self.capability(node)
+                result = result_of(node, capability)
+                several = bool(result and result["many"])
+                many |= several
+                if capability["kind"] not in READS:
+                    self.writes.add(index)
+                elif several:
+                    self.lists.add(index)
+            case "hop":
+                entity = self._catalogs[node["catalog"]]["entities"][node["entity"]]
+                if entity["relations"][node["relation"]]["cardinality"] == "many":
+                    self.lists.add(index)
+            case "limit":
+                count = node["count"]
+                many &= not (count["kind"] == "constant" and count["value"] <= 1)
+            case "singleton":
+                many = False
+            case "aggregate" if not node["keys"]:
+                many = False
+            case "data" if source is None:
+                value = node["value"]
+                if value["kind"] == "constant":
+                    many = isinstance(value["value"], list)
+                else:
+                    many = value["kind"] not in ("object", "text")
+            case "page":
+                many = True
+        if many or index in self.lists:
+            self.many.add(index)
+        awaited = [self.late[used] for used in inputs_of(node) if used in self.late]
+        # A read sees the effect of each write above it. Pages are read before them all.
+        if self.sends(index) and node["op"] != "page":
+            awaited += self.writes
+        if awaited:
+            self.late[index] = max(awaited)
+
+
+_SAME_COLUMNS = ("filter", "limit", "sort", "dedupe", "singleton")
+
+
+def with_page(nodes: list[Node], index: int, page: RootResult) -> list[Node]:
+    """The nodes with the page's rows at `index`.
+
+    The checker knew no columns of the page, so the steps after it get their types here.
+    """
+    root, changed = page.views[0], [*nodes]
+    data: Any = data_node(nodes[index], page.rows[: page.size])
+    catalog = {"catalog": root["entity"][0]} if root["entity"] else {}
+    if root["entity"]:
+        data["entity"] = root["entity"]
+    changed[index] = data | catalog
+    if not catalog and len(page.catalogs) == 1:
+        catalog = {"catalog": next(iter(page.catalogs))}
+    columns, holders = root["columns"] or {}, {index}
+    for later, node in enumerate(nodes):
+        if catalog and source_of(node) in holders:
+            if node["op"] in _SAME_COLUMNS:
+                holders.add(later)
+            if node["op"] in (*_SAME_COLUMNS, "aggregate"):
+                changed[later] = _typed(node, columns) | catalog
+    return changed
+
+
+def data_node(node: Node, rows: list[dict[str, Any]]) -> Node:
+    """A node that gives these rows in place of its own."""
+    return {
+        "op": "data",
+        "at": node["at"],
+        "label": node["label"],
+        "source": None,
+        "value": {"kind": "constant", "value": rows},
+    }
+
+
+def _typed(node: Any, columns: Mapping[str, Column]) -> Any:
+    def typed(operand: Operand | None) -> Operand | None:
+        if operand is None or (name := ".".join(operand["path"])) not in columns:
+            return operand
+        return {"path": [name], "type": columns[name]["type"]}
+
+    def within(holder: Any) -> Any:
+        return holder | {"operand": typed(holder["operand"])}
+
+    match node["op"]:
+        case "filter":
+            return node | {"tests": list(map(within, node["tests"]))}
+        case "sort":
+            return node | {"key": typed(node["key"])}
+        case "dedupe":
+            return node | {"keys": list(map(typed, node["keys"]))}
+        case "aggregate":
+            keys = {name: typed(key) for name, key in node["keys"].items()}
+            outputs = {name: within(each) for name, each in node["outputs"].items()}
+            return node | {"keys": keys, "outputs": outputs}
+    return node
