@@ -37,7 +37,9 @@ class Talk:
         return self.plasm(program, dry_run=True)
 
     def plan(self, program):
-        result = self.plasm(program)
+        """The ref of a plan that has not run, with its targets read."""
+        if "read its targets" in (result := self.dry_run(program)).text:
+            result = self.plasm(program)
         assert not result.is_error, result.text
         return result.facts["plan_commit_ref"]
 

@@ -128,7 +128,7 @@ def test_the_schemas_offer_what_the_tools_take(auto_seed):
     shapes = (
         arguments.DiscoverArguments,
         arguments.ContextArguments,
-        arguments.DryRunArguments,
+        arguments.ProgramArguments,
         arguments.RunArguments,
     )
     hidden = set() if auto_seed else {"routing_ref", "clarify_choice"}

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 from ..catalog.migration import migrate_plan, migrate_types
 from ..errors import PlasmError, ProgramError
 from ..lang.compiler import compile_or_correct
+from ..runtime.program.base64_text import mark_as_text
 from ..values.text import excerpt
 from .arguments import ProgramArguments, RunArguments
 from .at_most_once import await_outcome, run_once
@@ -137,7 +138,7 @@ class ProgramTools:
             )
         except ProgramError as error:
             raise ToolError(f"needs_fix\n{error}") from None
-        return self._store(session, call, compiled, copies)
+        return self._store(session, call, mark_as_text(compiled), copies)
 
     def _store(
         self,

@@ -138,7 +138,7 @@ class RootResult:
 
 def case_note(run: RunContext) -> list[str]:
     """A note, if `~` has judged any row otherwise than `~*` would."""
-    if not (count := run.case_misses.total()):
+    if not (count := sum(getattr(run, "case_misses", {}).values())):
         return []
     rows = plural(count, "row")
     return [f"note: `~` missed {rows} only by case. Use `~*` to match any case."]

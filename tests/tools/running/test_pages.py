@@ -87,7 +87,7 @@ def test_a_program_can_continue_a_handle(mill):
     tables = mill.follow(mill.run("more = page(pg1)\nmore[name]"))
     assert tables[-1][0] + tables[-1][-1] == ["name", "s63"]
     program = "more = page(pg1, limit=3)\nmore => Sack(_.id).delete()"
-    assert "only one page of more" in mill.dry(program).text
+    assert "only one page of pg1" in mill.dry(program).text
     assert "3 calls succeeded" in mill.run(program).text
 
 

@@ -20,7 +20,7 @@ def test_a_dry_run_describes_and_sends_nothing(mill):
     assert found.text.splitlines()[:4] == [
         "```text",
         "plan review · 3n 1r 1w → done",
-        "warn: one write per row of few",
+        "targets of 03 (sack_delete): not read, as this is a dry run",
         "",
     ]
     assert "DELETE http://127.0.0.1:9/v1/sacks/{id} (once for each row" in found.review
