@@ -9,7 +9,7 @@ from ..errors import ProgramError
 from ..ir.capabilities import Argument, Capability
 from ..ir.catalog import Catalog
 from ..ir.plan import Call, HoleValue, Node, Plan, Value
-from ..ir.plan_walk import holes_of, values_in
+from ..ir.plan_walk import holes_of, tests_in, values_in
 from ..ir.types import Member, ValueType
 from ..lang.compiler import compile_program
 from ..lang.scope import Scope
@@ -38,7 +38,7 @@ class Planner:
         """The language lets null in anywhere. A method refuses it for a required argument,
         and here also where it would match no row."""
         if node["op"] == "filter":
-            for test in node["tests"]:
+            for test in tests_in(node["tests"]):
                 if test["value"]["kind"] == "hole":
                     test["value"]["nullable"] &= test["operator"] in ("=", "!=")
         elif node["op"] != "data":
@@ -159,7 +159,7 @@ def _references(catalog: Catalog, node: Node) -> Iterator[tuple[int, ValueType]]
     """The values that stand for a simple reference. In `Author($id)`, the hole does."""
     places = [(value, input["type"]) for value, input in inputs_of(catalog, node)]
     if node["op"] == "filter":
-        tests = node["tests"]
+        tests = tests_in(node["tests"])
         places += [(t["value"], type) for t in tests if (type := t["operand"]["type"])]
     for value, type in places:
         if (inner := element_type(type))["type"] == "ref" and not inner["parts"]:

@@ -56,6 +56,9 @@ class Call(_Sending):
     A list that `feeds_write` may have no argument that is null or empty, since a request
     would leave that out and select more rows. `all_of` names the list arguments of which a
     row must have every member, and not just one.
+
+    `repeat` has a list of values for each of some further arguments. The list is read once
+    for each combination, and a row that comes again is dropped. Null leaves one out.
     """
 
     op: Literal["call"]
@@ -67,13 +70,14 @@ class Call(_Sending):
     match: NotRequired[Match]
     feeds_write: NotRequired[bool]
     all_of: NotRequired[list[str]]
+    repeat: NotRequired[dict[str, Value]]
     agreements: NotRequired[list[Agreement]]
 
 
 class Hop(_Step, _Sending):
     """Follow a relation of each row. `arguments` go to the read that resolves it.
 
-    `feeds_write` and `all_of` are as for a call.
+    `feeds_write`, `all_of` and `repeat` are as for a call.
     """
 
     op: Literal["hop"]
@@ -83,6 +87,7 @@ class Hop(_Step, _Sending):
     arguments: dict[str, Value]
     feeds_write: NotRequired[bool]
     all_of: NotRequired[list[str]]
+    repeat: NotRequired[dict[str, Value]]
 
 
 class Complete(_Step, _Sending):
@@ -101,7 +106,7 @@ class Lookup(_Step, _Sending):
     """Add `column` to each row: `field` of the row that to-one `relations` lead to.
 
     That row is first completed by the capability `get`, if there is one. If the way ends
-    early, the column is null.
+    early, the column is null. If a relation leads to `many` rows, the column is a list.
     """
 
     op: Literal["lookup"]
@@ -111,13 +116,19 @@ class Lookup(_Step, _Sending):
     get: str | None
     field: str
     column: str
+    many: NotRequired[bool]
 
 
 class Operand(TypedDict):
-    """A column, then keys into its JSON. `type` is null if only its values can tell."""
+    """A column, then keys into its JSON. `type` is null if only its values can tell.
+
+    With `lists`, the path goes through a list after each of those numbers of names. It
+    then has a value for each element, and `type` is that of one value.
+    """
 
     path: list[str]
     type: ValueType | None
+    lists: NotRequired[list[int]]
 
 
 class Test(TypedDict):
@@ -125,17 +136,30 @@ class Test(TypedDict):
     date such as `2026-03-01` means that whole day.
 
     With `if_null`, the test applies only when the hole of that name is null.
+
+    For `in`, `value` is a list, unless the list is the row's own column `among`.
     """
 
     operand: Operand
-    operator: Literal["=", "!=", "<", "<=", ">", ">=", "~"]
+    operator: Literal["=", "!=", "<", "<=", ">", ">=", "~", "~*", "in"]
     value: Value
     if_null: NotRequired[str]
+    among: NotRequired[Operand]
+
+
+class Logic(TypedDict):
+    """Tests joined by `or` or `and`, or one test under `not`."""
+
+    operator: Literal["or", "and", "not"]
+    tests: list[Condition]
+
+
+Condition: TypeAlias = Test | Logic
 
 
 class Filter(_Step):
     op: Literal["filter"]
-    tests: list[Test]
+    tests: list[Condition]
 
 
 class Limit(_Step):
@@ -336,6 +360,16 @@ class Cell(TypedDict):
     not_null: NotRequired[list[list[str]]]
 
 
+class ColumnValue(TypedDict):
+    """A flat list of the values of `operand`, less nulls, in all the rows of `node`, or if
+    that is null in the source's current row."""
+
+    kind: Literal["column"]
+    node: int | None
+    operand: Operand
+    at: Position
+
+
 class Identity(TypedDict):
     """The key of the row that `node` means, as for `Cell`: the field `part`, or if that is
     null an object of every key field and the id field."""
@@ -432,6 +466,7 @@ Value: TypeAlias = (
     | HoleValue
     | RelativeDate
     | Cell
+    | ColumnValue
     | Identity
     | DataValue
     | Formula

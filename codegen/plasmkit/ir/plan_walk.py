@@ -2,13 +2,36 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from .capabilities import Capability, DeclaredReply, Result
     from .catalog import Catalog
-    from .plan import Call, HoleValue, Node, Plan, Value
+    from .plan import Call, Condition, HoleValue, Node, Plan, Test, Value
+
+
+def tests_in(conditions: Iterable[Condition]) -> Iterator[Test]:
+    """Every test, also under `or`, `and` and `not`."""
+    for condition in conditions:
+        if "tests" in condition:
+            yield from tests_in(condition["tests"])
+        else:
+            yield condition
+
+
+def map_tests(
+    change: Callable[[Test], Test], conditions: Iterable[Condition]
+) -> list[Condition]:
+    """The same conditions, with each test changed."""
+    return [
+        (
+            {"operator": each["operator"], "tests": map_tests(change, each["tests"])}
+            if "tests" in each
+            else change(each)
+        )
+        for each in conditions
+    ]
 
 
 def values_in(node: Node) -> Iterator[Value]:
@@ -22,13 +45,15 @@ def values_in(node: Node) -> Iterator[Value]:
         case "hop":
             outer = list(node["arguments"].values())
         case "filter":
-            outer = [test["value"] for test in node["tests"]]
+            outer = [test["value"] for test in tests_in(node["tests"])]
         case "limit":
             outer = [node["count"]]
         case "data":
             outer = [node["value"]]
         case _:
             outer = []
+    if node["op"] == "call" or node["op"] == "hop":
+        outer += node.get("repeat", {}).values()
     for value in outer:
         yield from _nested(value)
 
@@ -64,7 +89,7 @@ def needs_of(node: Node) -> set[int]:
     needed = set()
     for value in values_in(node):
         match value["kind"]:
-            case "cell" | "identity" | "data" if value["node"] is not None:
+            case "cell" | "column" | "identity" | "data" if value["node"] is not None:
                 needed.add(value["node"])
     return needed
 
@@ -95,7 +120,9 @@ def holes_of(plan: Plan) -> dict[str, list[HoleValue]]:
 
 def is_fixed(value: Value) -> bool:
     """Whether the value is known when a run starts."""
-    return all(v["kind"] not in ("cell", "identity", "data") for v in _nested(value))
+    return all(
+        v["kind"] not in ("cell", "column", "identity", "data") for v in _nested(value)
+    )
 
 
 def is_blank(value: object) -> bool:

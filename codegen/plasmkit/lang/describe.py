@@ -7,14 +7,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from ..ir.operations import READS
-from ..ir.plan_walk import needs_of, source_of
+from ..ir.plan_walk import needs_of, source_of, tests_in
 from ..values.documents import dumps
 from .check.names import Names
 from .check.types import RELATIVE_DATES
 from .scope import Scope
 
 if TYPE_CHECKING:
-    from ..ir.plan import Aggregate, Call, Formula, Node, Operand, Plan, Test, Value
+    from ..ir.plan import Aggregate, Call, Formula, Node, Operand, Plan, Value
 
 _MAX_LABEL_LENGTH = 24
 _MAX_VALUE_LENGTH = 40
@@ -59,6 +59,7 @@ def describe_inputs(plan: Plan, scope: Scope, index: int) -> list[str]:
             return [writer.test(test, gap=" ") for test in node["tests"]]
         case "call" | "hop":
             values = (node["key"] if node["op"] == "call" else {}) | node["arguments"]
+            values |= {f"{k}, in turn,": v for k, v in node.get("repeat", {}).items()}
             return [f"{name} = {writer.value(value)}" for name, value in values.items()]
     return []
 
@@ -79,7 +80,9 @@ def summarize(node: Node) -> tuple[str, str]:
         case "complete":
             return node["get"], node["catalog"]
         case "filter":
-            paths = (".".join(test["operand"]["path"]) for test in node["tests"])
+            paths = (
+                ".".join(test["operand"]["path"]) for test in tests_in(node["tests"])
+            )
             return "filter", ", ".join(paths)
         case "template":
             return "template", ", ".join(node["inputs"])
@@ -129,7 +132,7 @@ class _Writer:
             case "hop":
                 surface = self.scope.surface((node["catalog"], node["entity"]))
                 link = self.names.write_link(surface, node["relation"])
-                given = self.pairs(node["arguments"])
+                given = self.arguments(node)
                 return f"hop .{link}{given and f'{{{given}}}'}"
             case "complete":
                 get = self.scope.capability(node["catalog"], node["get"])
@@ -171,7 +174,7 @@ class _Writer:
             text += f"({self.value(*key.values())})"
         elif key:
             text += f"({self.pairs(key)})"
-        given = self.pairs(node["arguments"])
+        given = self.arguments(node)
         if given or capability["name"] != surface.entity["default_get"]:
             text += f".{self.names.write_method(surface, capability)}({given})"
         return (
@@ -187,8 +190,19 @@ class _Writer:
             parts.append(f"{self.names.write(name)}={output['function']}{column}")
         return f"{'group_by' if node['keys'] else 'aggregate'} {', '.join(parts)}"
 
-    def test(self, test: Test, gap: str = "") -> str:
+    def arguments(self, node: Call | Hop) -> str:
+        repeat = node.get("repeat", {}).items()
+        each = (f"{self.names.write(k)}=each of {self.value(v)}" for k, v in repeat)
+        return ", ".join(filter(None, [self.pairs(node["arguments"]), *each]))
+
+    def test(self, test: Condition, gap: str = "") -> str:
+        if "tests" in test:
+            parts = [self.test(part, gap) for part in test["tests"]]
+            joined = f" {test['operator']} ".join(parts)
+            return f"not {joined}" if test["operator"] == "not" else f"({joined})"
         operand, value = self.operand(test["operand"]), self.value(test["value"])
+        if test["operator"] == "in":
+            gap, value = " ", self.operand(test["among"]) if "among" in test else value
         text = gap.join([operand, test["operator"], value])
         return f"{text} if ${test['if_null']} is null" if "if_null" in test else text
 
@@ -226,6 +240,8 @@ class _Writer:
                 return ".".join(
                     filter(None, [self.node(value["node"]), self.path(value["path"])])
                 )
+            case "column":
+                return f"{self.node(value['node'])}.{self.operand(value['operand'])}"
             case "identity":
                 part = (
                     ""

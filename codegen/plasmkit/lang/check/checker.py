@@ -140,6 +140,9 @@ def _root(draft: PlanDraft, node: n.Node, unprojected: bool) -> Root:
         name: {"path": list(column.path), "type": column.type, "always": column.always}
         for name, column in (known or {}).items()
     }
+    for name, column in (rows.named or {}).items():
+        if column.lists:
+            columns[name]["lists"] = list(column.lists)
     return {
         "node": rows.node,
         "label": label,

@@ -26,7 +26,7 @@ from .rows import (
 from .types import is_any_json
 
 if TYPE_CHECKING:
-    from ...ir.plan import Call, HoleValue, Hop, Node, Value
+    from ...ir.plan import Call, HoleValue, Hop, Lookup, Node, Value
     from ...ir.types import Json, ValueType
 
 
@@ -125,7 +125,7 @@ class PlanDraft:
 
     def _lookup(self, rows: Rows, column: Column, span: Span) -> Node:
         assert rows.surface and column.lookup
-        return {
+        node: Lookup = {
             "op": "lookup",
             "at": at(span),
             "label": None,
@@ -137,6 +137,9 @@ class PlanDraft:
             "field": column.lookup.field,
             "column": column.path[0],
         }
+        if column.lookup.many:
+            node["many"] = True
+        return node
 
     def copy(self, bulk: SizeEstimate, span: Span) -> None:
         """Count a value that a reference copies."""

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, TypeVar
 
 from ...errors import ProgramError
+from ...ir.graph import with_null
 from ...ir.json_types import innermost, kinds_of, part_type
 from ..errors import Span, fault, listed, nearest, shown, suggestion
 from ..limits import MAX_PATH
@@ -324,28 +325,22 @@ def _obtainable(rows: Rows, column: Column) -> frozenset[str]:
 
 
 def _has_parts(type: ValueType | None) -> bool:
-    """Whether a path may go on into a column. A list of objects gets its own error."""
+    """Whether a path may go on into a column."""
     return type is None or is_open(innermost(type))
 
 
 def _inside(column: Column, keys: list[str], path: n.Path, types: Types) -> Column:
     """The column that `keys`, which `path` spells, lead to within a column of JSON."""
     for key, name in zip(keys, path, strict=True):
+        column = column.elements(types)
         outer = column.declared or column.type
-        allowed = kinds_of(outer, types) or ["object"]
-        if "object" not in allowed or not is_open(outer):
-            is_list = "array" in allowed
-            raise fault(
-                "not_navigable",
-                name.span,
-                f"{shown(column.path[-1])} is {'a list' if is_list else 'a plain value'}, "
-                f"which has no member {shown(key)}.",
-                (
-                    f"Test it with `~{{{name.text}=value}}`, or end the path there."
-                    if is_list
-                    else "End the path there."
-                ),
+        allowed = kinds_of(outer, types) or {"object"}
+        if allowed.isdisjoint(("object", "array")) or not is_open(outer):
+            message = (
+                f"{shown(column.path[-1])} holds plain values, "
+                f"which have no member {shown(key)}."
             )
+            raise fault("not_navigable", name.span, message, "End the path there.")
         column = column._replace(
             path=(*column.path, key),
             type=None,
@@ -361,9 +356,10 @@ def _through(
 ) -> Column:
     """The field at the end of the links that `relation` starts."""
     followed: list[str] = []
+    many = False
     while True:
         at = len(followed)
-        _require_one(names, surface, relation, path[at])
+        many |= relation["cardinality"] == "many"
         provided = relation_fields(surface, relation)
         surface = relation_target(names, surface, relation, path[at].span)
         followed.append(relation["name"])
@@ -383,23 +379,14 @@ def _through(
             raise names.unknown("unknown_field", rest[0], surface.name, "field", fields)
     known = name in provided or name in surface.identity
     lookup = Lookup(
-        tuple(followed), None if known else surface.get_providing(name), name
+        tuple(followed), None if known else surface.get_providing(name), name, many
     )
     type = surface.field_type(name) if rest else reference_to(surface)
     column = Column((".".join(wires[: at + 2]),), type, False, lookup=lookup)
+    if many:
+        each: ValueType = {"type": "array", "items": with_null(type)}
+        column = column._replace(type=each, always=True, declared=type, lists=(1,))
     return _inside(column, wires[at + 2 :], path[at + 2 :], surface.catalog["types"])
-
-
-def _require_one(
-    names: Names, surface: Surface, relation: Relation, name: n.Name
-) -> None:
-    if relation["cardinality"] == "many":
-        raise fault(
-            "cardinality",
-            name.span,
-            f"{shown(relation['name'])} leads to many rows, and a column has one value.",
-            f"Follow it with `.{names.write_link(surface, relation['name'])}` instead.",
-        )
 
 
 def _no_way(names: Names, column: Column, name: n.Name, derived: bool) -> ProgramError:

@@ -5,23 +5,25 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
+from ...errors import ProgramError
 from ...ir.json_types import inlined, is_document
 from ...ir.operations import READS, text_argument
 from ..errors import Span, fault, listed, shown
 from ..surface import Surface
 from ..syntax import nodes as n
 from .calls import CallBuilder, Receiver, Target, argument_value
+from .conditions import apply_filters, filter_null_holes, keep_unset_tests, lower_test
+from .coverage import coverage, listed_values
 from .draft import PlanDraft, add_call
 from .names import Names, find_relation, relation_fields, relation_target
 from .references import resolve_literal
-from .rows import Column, Rows, at, entity_rows, product
-from .transforms import apply_filters, filter_null_holes, keep_unset_tests, lower_test
+from .rows import Column, Rows, at, constant, entity_rows, product
 from .values import ValueChecker, split_key
 
 if TYPE_CHECKING:
     from ...ir.capabilities import Argument, Capability
     from ...ir.catalog import Link, Relation
-    from ...ir.plan import Call, Hop
+    from ...ir.plan import Call, Hop, Value
     from ...ir.types import ValueType
 
 _MAX_FORMS = 8
@@ -31,7 +33,7 @@ def lone_key(draft: PlanDraft, surface: Surface, where: n.Where) -> dict[str, n.
     """The key, if the predicates are one equality that means the default get."""
     equal = _equalities(draft, surface, where.predicates)
     if len(where.predicates) == 1 and surface.is_get(equal):
-        value = where.predicates[0].value
+        [value] = (p.value for p in where.predicates if isinstance(p, n.Predicate))
         return split_key(draft, surface, value) or {equal.pop(): value}
     return {}
 
@@ -68,9 +70,19 @@ def read_list(
     predicates = selector.predicates if selector else ()
     equal = _equalities(draft, surface, predicates)
     search = isinstance(selector, n.Search)
-    capability = _choose(draft.names, surface, equal, search, span)
+    try:
+        capability = _choose(draft.names, surface, equal, search, span)
+    except ProgramError:
+        # `in` can give what a query requires, with a request for each value.
+        if not (several := listed_values(draft, predicates).keys() - equal):
+            raise
+        capability = _choose(draft.names, surface, equal | several, search, span)
     declared = {argument["name"]: argument for argument in capability["arguments"]}
-    idle = [p for p in predicates if _is_idle(draft, surface, declared, p)]
+    idle = [
+        p
+        for p in predicates
+        if isinstance(p, n.Predicate) and _is_idle(draft, surface, declared, p)
+    ]
     predicates = tuple(p for p in predicates if p not in idle)
     given, tests = _split_predicates(
         draft, surface, declared, capability["name"], predicates
@@ -85,16 +97,33 @@ def read_list(
             )
         given = {name: n.Pair(n.Name(name, True, span), selector.text), **given}
         words = [name]
+    unsent = {name: a for name, a in declared.items() if name not in given}
+    repeat, tests = coverage(draft, surface, unsent, tests)
+    if repeat:
+        rest = [a for a in capability["arguments"] if a["name"] not in repeat]
+        capability = {**capability, "arguments": rest}
     receiver, target = Receiver(surface, {}, span), Target(capability, {})
     builder = CallBuilder(ValueChecker(draft, surface.id[0]), receiver, target, span)
     call = builder.build(given, words)
     _require_all(call, given)
+    _repeat(call, repeat)
     rows = add_call(draft, call, source, span)
     if source is not None and tests and tests[0] is predicates[0]:
-        column, test = lower_test(draft, rows, tests.pop(0))
+        tie = tests.pop(0)
+        assert isinstance(tie, n.Predicate)
+        column, test = lower_test(draft, rows, tie)
         call["match"] = {"test": test, "get": rows.get_for(column)}
     rows = keep_unset_tests(draft, filter_null_holes(draft, rows, sent), idle)
     return apply_filters(draft, rows, tests)
+
+
+def _repeat(node: Call | Hop, repeat: Mapping[str, Value]) -> None:
+    """Note the arguments that take several values. One with a single value is plain."""
+    for name, values in repeat.items():
+        if values["kind"] == "constant" and len(values["value"]) == 1:
+            node["arguments"][name] = constant(values["value"][0])
+        else:
+            node.setdefault("repeat", {})[name] = values
 
 
 def _require_all(node: Call | Hop, given: Mapping[str, n.Pair]) -> None:
@@ -128,10 +157,11 @@ def _is_idle(
 
 
 def _equalities(
-    draft: PlanDraft, surface: Surface, predicates: Sequence[n.Predicate]
+    draft: PlanDraft, surface: Surface, predicates: Sequence[n.Condition]
 ) -> set[str]:
     """The names given with `=` that a request could carry. None may be repeated."""
-    equal = [p for p in predicates if p.operator == "=" and len(p.path) == 1]
+    plain = [p for p in predicates if isinstance(p, n.Predicate)]
+    equal = [p for p in plain if p.operator == "=" and len(p.path) == 1]
     pairs = draft.names.pairs(n.Pair(p.path[0], p.value) for p in equal)
     return {
         name
@@ -176,14 +206,17 @@ def _split_predicates(
     surface: Surface,
     declared: Mapping[str, Argument],
     owner: str,
-    predicates: Sequence[n.Predicate],
-) -> tuple[dict[str, n.Pair], list[n.Predicate]]:
+    predicates: Sequence[n.Condition],
+) -> tuple[dict[str, n.Pair], list[n.Condition]]:
     """The predicates that go into the request of `owner`, as arguments, and the rest."""
     names = draft.names
     fields = surface.entity["fields"]
     sent: dict[str, list[n.Predicate]] = {}
-    tests = []
+    tests: list[n.Condition] = []
     for predicate in predicates:
+        if not isinstance(predicate, n.Predicate):
+            tests.append(predicate)
+            continue
         first, name = predicate.path[0], names.wire(predicate.path[0])
         if len(predicate.path) > 1 or _tests_null(
             draft, surface, name, predicate.value
@@ -237,6 +270,8 @@ def follow_relation(
     predicates = step.where.predicates if step.where else ()
     _equalities(draft, target, predicates)
     given, tests = _split_predicates(draft, target, declared, name, predicates)
+    unsent = {name: a for name, a in declared.items() if name not in given}
+    repeat, tests = coverage(draft, target, unsent, tests)
     typer = ValueChecker(draft, rows.catalog)
     arguments = {
         k: argument_value(typer, declared[k], pair.value, selects=True)
@@ -254,6 +289,7 @@ def follow_relation(
         "arguments": arguments,
     }
     _require_all(hop, given)
+    _repeat(hop, repeat)
     node = draft.add(hop, span)
     many = relation["cardinality"] == "many"
     cardinality = product(rows.cardinality, "many" if many else "optional")

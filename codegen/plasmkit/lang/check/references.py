@@ -150,8 +150,16 @@ def _settled(draft: PlanDraft, expr: n.Reference, columns: list[Column]) -> int 
 
 
 def _cell(draft: PlanDraft, expr: n.Reference, column: Column) -> RuntimeValue:
+    if column.lists:
+        values = column_value(_settled(draft, expr, [column]), column, expr.span)
+        type: ValueType = {"type": "array", "items": column.element().type or JSON}
+        return RuntimeValue(values, type, True, bulk=column.bulk)
     value = _at(_settled(draft, expr, [column]), list(column.path), [], expr.span)
     return RuntimeValue(value, column.type, column.always, bulk=column.bulk)
+
+
+def column_value(node: int | None, column: Column, span: Span) -> Value:
+    return {"kind": "column", "node": node, "operand": column.operand, "at": at(span)}
 
 
 def _whole(draft: PlanDraft, expr: n.Reference) -> RuntimeValue:

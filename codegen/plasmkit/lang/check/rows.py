@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
+from ...ir.json_types import is_document, kinds_of, part_type
 from ..errors import Span
+from ..limits import MAX_PATH
 from ..surface import Surface
 
 if TYPE_CHECKING:
     from ...ir.plan import Operand, Position, Value
-    from ...ir.types import DateFormat, Json, ValueType
+    from ...ir.types import DateFormat, Json, Types, ValueType
 
 Cardinality: TypeAlias = Literal["none", "one", "optional", "many"]
 
@@ -34,6 +36,7 @@ class Lookup(NamedTuple):
     relations: tuple[str, ...]
     get: str | None
     field: str
+    many: bool = False
 
 
 class Column(NamedTuple):
@@ -41,6 +44,7 @@ class Column(NamedTuple):
 
     `span` is where the program names it, and `symbols` how, if that is by symbol. A
     column inside JSON has no `type`, but is compared as the type that a schema `declared`.
+    If the path goes through `lists`, as a plan's operand says, that is one element's type.
     """
 
     path: tuple[str, ...]
@@ -51,10 +55,37 @@ class Column(NamedTuple):
     symbols: str | None = None
     bulk: SizeEstimate = SizeEstimate()
     declared: ValueType | None = None
+    lists: tuple[int, ...] = ()
 
     @property
     def operand(self) -> Operand:
-        return {"path": list(self.path), "type": self.declared or self.type}
+        operand: Operand = {"path": list(self.path), "type": self.declared or self.type}
+        if self.lists:
+            operand["lists"] = list(self.lists)
+        return operand
+
+    def elements(self, types: Types) -> Column:
+        """The elements of this column if it is declared a list, or else the column."""
+        type, lists = self.declared or self.type, self.lists
+        # A type may be a list of itself.
+        while kinds_of(type, types) == {"array"} and len(lists) < MAX_PATH:
+            assert type
+            if type["type"] == "array" and not is_document(type):
+                type = type["items"]
+            else:
+                type = part_type(type, None, types)
+            lists += (len(self.path),)
+        if lists == self.lists:
+            return self
+        return self._replace(type=None, declared=type, lists=lists, always=False)
+
+    def element(self) -> Column:
+        """One of the values of a path through a list, as a column of its own."""
+        if not self.lists:
+            return self
+        if self.declared and is_document(self.declared):
+            return self._replace(type=None, lists=(), always=False)
+        return self._replace(type=self.declared, declared=None, lists=(), always=False)
 
 
 class RuntimeValue(NamedTuple):

@@ -162,7 +162,7 @@ def elements(expr: Expr) -> tuple[Expr, ...]:
 # Selectors
 
 
-Operator: TypeAlias = Literal["=", "!=", "<", "<=", ">", ">=", "~"]
+Operator: TypeAlias = Literal["=", "!=", "<", "<=", ">", ">=", "~", "~*"]
 
 
 class Predicate(NamedTuple):
@@ -172,14 +172,40 @@ class Predicate(NamedTuple):
     span: Span
 
 
+class OwnList(NamedTuple):
+    """A list in the row that is being tested."""
+
+    path: Path
+    span: Span
+
+
+class Membership(NamedTuple):
+    """`path in among`. `not in` is a `not` around it."""
+
+    path: Path
+    among: Expr | OwnList
+    span: Span
+
+
+class Logic(NamedTuple):
+    """Tests joined by `or` or `and`, or one test under `not`."""
+
+    word: Literal["or", "and", "not"]
+    tests: tuple[Condition, ...]
+    span: Span
+
+
+Condition: TypeAlias = Predicate | Membership | Logic
+
+
 class Where(NamedTuple):
-    predicates: tuple[Predicate, ...]
+    predicates: tuple[Condition, ...]
     span: Span
 
 
 class Search(NamedTuple):
     text: Expr
-    predicates: tuple[Predicate, ...]
+    predicates: tuple[Condition, ...]
     span: Span
 
 
@@ -237,7 +263,7 @@ class Sort(NamedTuple):
 
 
 class Filter(NamedTuple):
-    predicates: tuple[Predicate, ...]
+    predicates: tuple[Condition, ...]
     span: Span
 
 
@@ -259,9 +285,12 @@ class Aggregate(NamedTuple):
 
 
 class GroupBy(NamedTuple):
+    """`each` has those of the keys that are written `each(key)`."""
+
     keys: tuple[Path, ...]
     specs: tuple[Spec, ...]
     span: Span
+    each: tuple[Path, ...] = ()
 
 
 class Dedupe(NamedTuple):

@@ -1,7 +1,7 @@
 """Parses programs, statements, chains and their steps.
 
 Each grammar rule is a method whose docstring is the production. The rules for values are
-in `values.py`.
+in `values.py`, and those for tests in `conditions.py`.
 """
 
 from __future__ import annotations
@@ -13,8 +13,9 @@ from ...errors import ProgramError
 from ..errors import Span, fault, shown
 from ..spelling import KEYWORDS, RESERVED, TRANSFORMS, is_symbol
 from . import nodes as n
+from .conditions import ConditionRules, all_of
 from .lexer import METHOD, WORD, Source
-from .values import SIGNS, ValueRules
+from .values import SIGNS
 
 T = TypeVar("T")
 
@@ -33,7 +34,7 @@ _FORMS = {
 }
 
 
-class _StepRules(ValueRules):
+class _StepRules(ConditionRules):
     _transform = ""
 
     def step(self) -> n.Step | None:
@@ -102,11 +103,12 @@ class _StepRules(ValueRules):
             case "sort":
                 return n.Sort(self.key(), self.direction(), since(start))
             case "filter":
-                return n.Filter(self.some("a test", self.predicate), since(start))
+                tests = all_of(self.some("a test", self.condition))
+                return n.Filter(tests, since(start))
             case "aggregate":
                 return n.Aggregate(self.some("an output", self.spec), since(start))
             case "group_by":
-                return n.GroupBy(*self.grouping(), since(start))
+                return self.grouping(start)
             case _:
                 return n.Dedupe(self.items(")", self.key), since(start))
 
@@ -123,13 +125,21 @@ class _StepRules(ValueRules):
         self.finish()
         return descending
 
-    def grouping(self) -> tuple[tuple[n.Path, ...], tuple[n.Spec, ...]]:
-        """path { "," path } { "," spec } ")" """
+    def grouping(self, start: Span) -> n.GroupBy:
+        """key { "," key } { "," spec } ")";  key = path | "each(" path ")" """
+        each: list[n.Path] = []
         keys: list[n.Path] = []
         specs: list[n.Spec] = []
 
         def item() -> None:
-            if specs or (keys and self.at_spec()):
+            called = self.tokens.at("name") and self.tokens.peek().kind == "("
+            if called and not specs and self.tokens.current.text == "each":
+                self.tokens.take()
+                self.tokens.take()
+                keys.append(self.key())
+                each.append(keys[-1])
+                self.finish()
+            elif specs or (keys and self.at_spec()):
                 specs.append(self.spec())
             elif self.at_pair():
                 raise self.misuse("a column to group by")
@@ -137,7 +147,8 @@ class _StepRules(ValueRules):
                 keys.append(self.key())
 
         self.some("a column", item)
-        return tuple(keys), tuple(specs)
+        span = self.tokens.since(start)
+        return n.GroupBy(tuple(keys), tuple(specs), span, tuple(each))
 
     def at_spec(self) -> bool:
         if not self.tokens.at("name"):

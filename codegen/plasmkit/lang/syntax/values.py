@@ -1,4 +1,4 @@
-"""Parses names, values and predicates, including string escapes and `${...}`."""
+"""Parses names and values, including string escapes and `${...}`."""
 
 from __future__ import annotations
 
@@ -19,7 +19,6 @@ T = TypeVar("T")
 is_number = re.compile(NUMBER).fullmatch
 
 _CLOSING = {"(": ")", "[": "]", "{": "}"}
-_OPERATORS = ("=", "!=", "<", "<=", ">", ">=", "~")
 
 SIGNS = ("+", "-", "*", "/")
 _DATE = (
@@ -121,31 +120,6 @@ class ValueRules:
         key = self.value()
         self.close("A key is one value, or its parts as `name=value`.")
         return n.Identity(key, (), self.tokens.since(start))
-
-    def where(self) -> n.Where | None:
-        """[ "{" [ pred { "," pred } ] "}" ]"""
-        if not self.tokens.at("{"):
-            return None
-        start = self.tokens.current.span
-        return n.Where(self.bracketed("{", self.predicate), self.tokens.since(start))
-
-    def predicate(self) -> n.Predicate:
-        """pred = path operator value"""
-        path = self.path()
-        operator = self.tokens.take() if self.tokens.at(*_OPERATORS) else None
-        if self.tokens.at(",", "}", ")"):
-            raise fault(
-                "placeholder",
-                path[0].span,
-                f"The test of {shown(path[-1].text)} has no value.",
-                "Give it one, or leave it out.",
-            )
-        if operator is None:
-            raise self.tokens.expected(f"one of `{' '.join(_OPERATORS)}`")
-        value = self.value()
-        return n.Predicate(
-            path, cast("n.Operator", operator.text), value, path[0].span.to(value.span)
-        )
 
     def value(self) -> n.Expr:
         """value = a formula of plain values"""

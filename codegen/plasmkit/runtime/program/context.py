@@ -27,13 +27,14 @@ from ..http.retry import HttpSession
 from ..request.expressions import Variables
 from .errors import BudgetExceeded, HoleError, fault, hole_error
 from .predicates import is_day
-from .rows import Converters, Item
+from .rows import Column, Converters, Item
 
 if TYPE_CHECKING:
     from ...ir.catalog import Catalog, Entity
     from ...ir.plan import (
         Call,
         Cell,
+        ColumnValue,
         Converted,
         HoleValue,
         Hop,
@@ -101,6 +102,8 @@ class RunContext:
         """The rows of each finished node that a value or a template uses."""
         self.data: dict[int, Any] = {}
         self.completed: list[str] = []
+        self.case_misses: dict[str, int] = {}
+        """By column, how many rows a `~` on it missed only by the case of letters."""
         self.ignored: dict[int, str] | None = None
         """If set, each list that feeds no write notes here why it would have been refused."""
         self._catalogs = catalogs_of(plan, next(iter(connections)))
@@ -182,6 +185,8 @@ class RunContext:
                 if value["path"]:
                     return _cell(item, value)
                 return {c: item.get(c) for c in value["columns"] or item.sent}
+            case "column":
+                return self._column(index, value, row)
             case "identity":
                 item = self._row(value, row)
                 assert item.record and item.entity
@@ -210,6 +215,13 @@ class RunContext:
                 if not isinstance(found, list):
                     return found
                 return [{value["key"]: element} for element in found]
+
+    def _column(self, index: int, value: ColumnValue, row: Item | None) -> list[Any]:
+        node = value["node"]
+        catalog = self.apis[self._catalogs[index if node is None else node]].catalog
+        column = Column(value["operand"], catalog, value["at"])
+        items = self.rows[node] if node is not None else [row] if row else []
+        return [member for item in items for member in column.members(item)]
 
     def _row(self, value: Cell | Identity, row: Item | None) -> Item:
         if value["node"] is None:
@@ -483,6 +495,9 @@ def key_to_compare(value: Any, type: RefType, api: Api) -> dict[str, Any]:
 def _checked(use: HoleValue, value: Any, api: Api) -> Any:
     try:
         if value is not None and "against" in use:
+            if use["type"]["type"] == "array":
+                each = value if isinstance(value, list | tuple) else [value]
+                return [_hole_to_compare(v, use["against"], api) for v in each]
             return _hole_to_compare(value, use["against"], api)
         if value is not None:
             return compile_check(use["type"], api, spread=use["spread"])(value)

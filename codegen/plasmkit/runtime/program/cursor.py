@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, Self
 
 from ...errors import PlasmError
+from ...ir.plan_walk import map_tests
 from ..arguments.references import JoinedKey, join_key
 from ..decode.records import Record
 from ..http.effects import WIDTH, Flow, Producer, gather, pull
@@ -187,7 +188,7 @@ def _fixed(run: RunContext, index: int, node: Node, row: Item | None) -> dict[st
         case "hop":
             fixed["arguments"] = _constants(run.arguments(index, node))
         case "filter":
-            fixed["tests"] = [test(given) for given in node["tests"]]
+            fixed["tests"] = map_tests(test, node["tests"])
         case "limit":
             fixed["count"] = _constant(run.value(index, node["count"]))
     return fixed

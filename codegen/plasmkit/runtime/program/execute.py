@@ -67,7 +67,7 @@ def dry_run(run: RunContext) -> dict[int, PlannedCall]:
                 Filter(run, index, node).prepare()
             elif node["op"] == "call":
                 operation, request = operation_of(run, node), None
-                if known:
+                if known and "repeat" not in node:
                     session = run.readers[node["catalog"]]
                     request = first_request(session, operation, bind(run, index, node))
                 steps[index] = PlannedCall(not operation.reads, request)
@@ -130,6 +130,9 @@ def rows_of(root: Root, items: list[Item]) -> list[dict[str, Any]]:
         converters = None
     if root["projected"]:
         paths = {name: column["path"] for name, column in columns.items()}
+        if lists := [name for name, column in columns.items() if "lists" in column]:
+            rows = [item.pick(paths) for item in items]
+            return [row | {k: [] for k in lists if row[k] is None} for row in rows]
         if converters is None or any(path != [name] for name, path in paths.items()):
             return [item.pick(paths) for item in items]
         blank = dict.fromkeys(columns)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from itertools import product
 from typing import TYPE_CHECKING, Any
 
 from ...errors import PlasmError
@@ -27,7 +28,7 @@ from .base64_text import encode_arguments
 from .context import RunContext, WriteCall
 from .errors import fault
 from .predicates import row_test
-from .recheck import Recheck, rechecks, refusal, retested
+from .recheck import Recheck, read_by, rechecks, refusal, retested
 from .rows import Item
 from .stage import N, Stage
 
@@ -53,11 +54,15 @@ def entity_of(run: RunContext, node: plan.Call | plan.Hop) -> Entity:
 
 
 def bind(
-    run: RunContext, index: int, call: plan.Call, row: Item | None = None
+    run: RunContext,
+    index: int,
+    call: plan.Call,
+    row: Item | None = None,
+    further: Mapping[str, Any] | None = None,
 ) -> Variables:
     """The variables of a call, for one row of its source if it has one."""
     operation = operation_of(run, call)
-    arguments = run.arguments(index, call, row)
+    arguments = {**run.arguments(index, call, row), **(further or {})}
     for argument in operation.capability["arguments"]:
         name, type = argument["name"], argument["type"]
         if type["type"] == "ref" and isinstance(arguments.get(name), dict):
@@ -125,6 +130,36 @@ class _Reading(Stage[N]):
             for item, stream, batch in zip(chunk, streams, firsts, strict=True):
                 yield from self.drain(stream, batch, entity, item)
 
+    def repeated(
+        self,
+        node: plan.Call | plan.Hop,
+        row: Item | None,
+        open: Callable[[Mapping[str, Any]], Producer[Batch[Record]]],
+    ) -> Producer[Batch[Record]]:
+        """The list for each combination of the node's `repeat`, with no row twice."""
+        entity, seen = entity_of(self.run, node), set[Hashable]()
+        capability = read_by(node, self.catalog)
+        declared = capability["arguments"] if capability else []
+        scopes = [a["name"] for a in declared if a["role"] == "scope"]
+        choices = {
+            name: {fingerprint(v): v for v in values or ()}.values()
+            for name, values in self.run.values(self.index, node["repeat"], row).items()
+        }
+        for values in product(*choices.values()):
+            given = zip(choices, values, strict=True)
+            further = {name: value for name, value in given if value is not None}
+            stream = open(further)
+            # A key may be unique only under its parent.
+            parent = fingerprint([further.get(name) for name in scopes])
+            fresh: set[Hashable] = set()
+            while batch := (yield from pull(stream)):
+                marks = [(parent, _row_mark(record, entity)) for record in batch.rows]
+                fresh.update(marks)
+                found = zip(batch.rows, marks, strict=True)
+                rows = [record for record, mark in found if mark not in seen]
+                yield Batch(rows, batch.reply, None, batch.complete)
+            seen |= fresh
+
     def _first(self, stream: Producer[Batch[Record]]) -> Flow[Batch[Record] | None]:
         batch = yield from pull(stream)
         if batch and batch.complete and len(batch.rows) == 1:
@@ -179,8 +214,13 @@ class Read(_Reading["plan.Call"]):
         self, row: Item | None, start: Position | None = None
     ) -> Producer[Batch[Record]]:
         session = self.run.readers[self.node["catalog"]]
-        variables = bind(self.run, self.index, self.node, row)
-        stream = reads.batches(session, self._operation, variables, RECORDS, start)
+
+        def read(further: Mapping[str, Any]) -> Producer[Batch[Record]]:
+            variables = bind(self.run, self.index, self.node, row, further)
+            return reads.batches(session, self._operation, variables, RECORDS, start)
+
+        repeats = "repeat" in self.node
+        stream = self.repeated(self.node, row, read) if repeats else read({})
         return self._matching(stream, row) if "match" in self.node else stream
 
     def _matching(
@@ -217,7 +257,12 @@ class Hop(_Reading["plan.Hop"]):
         self, row: Item | None, start: Position | None = None
     ) -> Producer[Batch[Record]]:
         assert row is not None
-        return self._hop.follow(_record(row), start)
+        parent = _record(row)
+        if "repeat" in self.node:
+            return self.repeated(
+                self.node, None, lambda a: self._with(a).follow(parent)
+            )
+        return self._hop.follow(parent, start)
 
 
 class _PerRow(Stage[N]):
@@ -274,24 +319,33 @@ class Lookup(_PerRow["plan.Lookup"]):
             entity = self._hops[-1].target["name"]
 
     def each(self, item: Item) -> Flow[Item]:
-        value = yield from self._find(_record(item))
+        found = yield from self._find(_record(item))
+        value = found if "many" in self.node else next(iter(found), None)
         columns = item.sent | {self.node["column"]: value}
         return Item(columns, item.record, item.converters)
 
-    def _find(self, record: Record) -> Flow[Any]:
-        node, api, session = self.node, self._api, self._session
-        for hop in self._hops:
-            batch = yield from pull(hop.follow(record))
-            if not batch or not batch.rows:
-                return None
-            record = batch.rows[0]
-            if hop is self._hops[-1] and node["field"] in record.fields:
-                return self._field(record)  # The parent embeds it.
-            if batch.complete:
-                record = yield from batch.complete(record)
-        if node["get"] is not None:
-            record = yield from relations.hydrate(session, api, node["get"], record)
-        return self._field(record)
+    def _find(self, record: Record, depth: int = 0) -> Flow[list[Any]]:
+        """The field of each row that the hops from `depth` onwards lead to."""
+        found: list[Any] = []
+        stream, many = self._hops[depth].follow(record), "many" in self.node
+        while batch := (yield from pull(stream)):
+            for row in batch.rows if many else batch.rows[:1]:
+                found += yield from self._onward(row, batch, depth + 1)
+            if not many:
+                break
+        return found
+
+    def _onward(self, row: Record, batch: Batch[Record], depth: int) -> Flow[list[Any]]:
+        is_last = depth == len(self._hops)
+        if is_last and self.node["field"] in row.fields:
+            return [self._field(row)]  # The parent embeds it.
+        if batch.complete:
+            row = yield from batch.complete(row)
+        if not is_last:
+            return (yield from self._find(row, depth))
+        if (get := self.node["get"]) is not None:
+            row = yield from relations.hydrate(self._session, self._api, get, row)
+        return [self._field(row)]
 
     def _field(self, record: Record) -> Any:
         [item] = self.items([record], self._hops[-1].target)
@@ -377,6 +431,12 @@ def _marks(row: Item, call: Variables) -> set[Hashable]:
         (identity, "list", fingerprint(dict(origin.variables))),
         (identity, "call", fingerprint(call)),
     }
+
+
+def _row_mark(record: Record, entity: Entity) -> Hashable:
+    """What tells a row from those of another request: its key, or else all of it."""
+    key = list(record.key(entity).values())
+    return fingerprint(key if key and all(map(is_id, key)) else record.raw)
 
 
 def _record(item: Item) -> Record:

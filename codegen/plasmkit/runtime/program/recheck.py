@@ -27,7 +27,7 @@ from .rows import Column, Item, as_number
 if TYPE_CHECKING:
     from ...ir.capabilities import Argument, Capability
     from ...ir.catalog import Catalog, Entity, Field
-    from ...ir.plan import Call, Hop, Plan, Test, Value
+    from ...ir.plan import Call, Condition, Hop, Plan, Value
     from ...ir.types import ValueType
 
 _CONTROLS = {
@@ -50,7 +50,7 @@ def rechecks(
     node: Call | Hop, arguments: Mapping[str, Any], catalog: Catalog, entity: Entity
 ) -> list[Recheck]:
     """A check for each argument of a list that tests a field of `entity`, its rows."""
-    if (capability := _read_by(node, catalog)) is None:
+    if (capability := read_by(node, catalog)) is None:
         return []
     return [
         Recheck(node, argument, field, value, catalog)
@@ -64,7 +64,9 @@ def rechecks(
 def retested(plan: Plan, index: int, name: str, value: Value) -> bool:
     """Whether a list's rows go only to filters that repeat the test of its argument."""
 
-    def repeats(test: Test) -> bool:
+    def repeats(test: Condition) -> bool:
+        if "tests" in test:
+            return False
         given = test["value"]
         if given["kind"] == "hole" and value["kind"] == "hole":
             is_same = given["name"] == value["name"]
@@ -95,7 +97,7 @@ def refusal(checks: Sequence[Recheck], items: Sequence[Item]) -> ProgramError | 
     return None
 
 
-def _read_by(node: Call | Hop, catalog: Catalog) -> Capability | None:
+def read_by(node: Call | Hop, catalog: Catalog) -> Capability | None:
     """The list that a node's arguments go to, if there is one."""
     if node["op"] == "call":
         name = node["capability"]

@@ -191,8 +191,8 @@ class Column:
 
     def __init__(self, operand: Operand, catalog: Catalog, at: Sequence[int]) -> None:
         self.name = ".".join(operand["path"])
-        self._path = operand["path"]
         self._first, *self._keys = operand["path"]
+        self._lists = operand.get("lists", [])
         self._read = reader(operand["type"], catalog)
         self._at = at
 
@@ -207,13 +207,55 @@ class Column:
             value = value.get(key)
         return value
 
-    def shown(self, item: Item) -> Any:
-        """The value as a result holds it."""
-        return item.at(self._path)
+    def each(self, item: Item, *, shown: bool = False) -> list[Any]:
+        """The value as it was sent, or through a list one for each element.
+
+        With `shown`, they are as a result holds them. A null list has no elements.
+        """
+        found = [item.get(self._first) if shown else item.sent.get(self._first)]
+        if not (self._keys or self._lists):
+            return found
+        for depth, key in enumerate((*self._keys, None), 1):
+            if depth in self._lists:
+                found = [value for value in found if value is not None]
+            for _ in range(self._lists.count(depth)):
+                found = [e for value in found for e in self._elements(item, value)]
+            if key is not None:
+                found = [self._member(item, value, key) for value in flattened(found)]
+        return found
+
+    def _elements(self, item: Item, value: Any) -> list[Any]:
+        if value is not None and not isinstance(value, list):
+            raise self.misfit(item, f"expected a list, and found {noun(value)}")
+        return value or []
+
+    def _member(self, item: Item, value: Any, key: str) -> Any:
+        if value is not None and not isinstance(value, dict):
+            raise self.misfit(item, f"{noun(value)} has no member `{key}`")
+        return None if value is None else value.get(key)
+
+    def pairs(self, item: Item) -> list[tuple[Any, Any]]:
+        """Each value, both to compare and as a result holds it."""
+        if not (self._keys or self._lists):
+            return [(self.value(item), item.get(self._first))]
+        values = [self.read(item, sent) for sent in self.each(item)]
+        return list(zip(values, self.each(item, shown=True), strict=True))
+
+    def members(self, item: Item) -> list[Any]:
+        """The values as one flat list of JSON without nulls, such as `in` looks in."""
+        found = []
+        for value, shown in self.pairs(item):
+            found.append(value.isoformat() if isinstance(value, date) else shown)
+        return [value for value in flattened(found) if value is not None]
 
     def value(self, item: Item) -> Any:
         """The value to compare, or null. Raises `ProgramError` if it does not convert."""
-        value = self.sent(item)
+        if self._lists:
+            return [self.read(item, sent) for sent in self.each(item)]
+        return self.read(item, self.sent(item))
+
+    def read(self, item: Item, value: Any) -> Any:
+        """One of the row's values, converted from the form in which it was sent."""
         try:
             return None if value is None else self._read(value)
         except ValueError as error:
@@ -225,6 +267,13 @@ class Column:
         """The error does not quote the value, which may be a secret."""
         message = f"`{self.name}` of {item.name()} cannot be used: {reason}."
         return fault("type_mismatch", self._at, message)
+
+
+def flattened(values: list[Any]) -> list[Any]:
+    """The values, with each list replaced by its elements, at any depth."""
+    while any(isinstance(value, list) for value in values):
+        values = [e for v in values for e in (v if isinstance(v, list) else [v])]
+    return values
 
 
 def noun(value: Any) -> str:

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import decimal
 import math
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable
 from functools import partial
+from itertools import product
 from typing import TYPE_CHECKING, Any
 
 from ...values import numbers, scalars
 from ...values.documents import fingerprint
-from ..arguments import OMIT
 from ..http.effects import WIDTH, Block, Flow
 from .errors import fault
-from .predicates import row_test
+from .predicates import RowTest, all_pass
 from .rows import (
     Column,
     Item,
@@ -43,23 +43,25 @@ class _Dropping:
 
 
 class Filter(_Dropping, Stage["plan.Filter"]):
-    _tests: Sequence[Callable[[Item], bool]] = ()
+    _passes: RowTest | None = None
 
     def prepare(self) -> None:
-        self._tests = [
-            row_test(test, value, self.catalog, self.node["at"])
+        run = self.run
+        tests = [
+            test
             for test in self.node["tests"]
-            if "if_null" not in test or test["if_null"] in self.run.nulls
-            if (value := self.run.value(self.index, test["value"])) is not OMIT
+            if "if_null" not in test or test.get("if_null") in run.nulls
         ]
+        value_of = partial(run.value, self.index)
+        self._passes = all_pass(
+            tests, value_of, self.catalog, self.node["at"], run.case_misses
+        )
 
     def want(self) -> float:
-        return super().want() if self._tests else self.demand()
+        return super().want() if self._passes else self.demand()
 
     def take(self, items: list[Item]) -> Flow[None]:
-        for passes in self._tests:
-            items = list(filter(passes, items))
-        yield from self.emit(items)
+        return self.emit(list(filter(self._passes, items)) if self._passes else items)
 
 
 class Dedupe(_Dropping, Stage["plan.Dedupe"]):
@@ -199,13 +201,18 @@ class Aggregate(Stage["plan.Aggregate"]):
 
     def take(self, items: list[Item]) -> Flow[None]:
         for item in items:
-            values = [key.value(item) for key in self._keys]
-            mark = fingerprint(values)
-            if (group := self._groups.get(mark)) is None:
-                shown = [key.shown(item) for key in self._keys]
-                group = self._groups[mark] = _Group(values, shown, self._outputs)
-            for tally in group.tallies:
-                tally.add(item)
+            # Through a list, a row counts once in the group of each of its elements.
+            seen = set()
+            for key in product(*(column.pairs(item) for column in self._keys)):
+                values = [value for value, _ in key]
+                if (mark := fingerprint(values)) in seen:
+                    continue
+                seen.add(mark)
+                if (group := self._groups.get(mark)) is None:
+                    shown = [shown for _, shown in key]
+                    group = self._groups[mark] = _Group(values, shown, self._outputs)
+                for tally in group.tallies:
+                    tally.add(item)
         yield from ()
 
     def end(self) -> Flow[None]:
@@ -254,8 +261,11 @@ class _Sum:
         self._all_fit_floats = True
 
     def add(self, item: Item) -> None:
-        if (value := self._column.value(item)) is None:
-            return
+        for sent in self._column.each(item):
+            if sent is not None:
+                self._add(self._column.read(item, sent), item)
+
+    def _add(self, value: Any, item: Item) -> None:
         if (number := as_number(value)) is None:
             reason = f"`{self._function}` needs a number, not {noun(value)}"
             raise self._column.misfit(item, reason)
@@ -296,20 +306,21 @@ class _Extreme:
         self._best: dict[bool, tuple[Any, Any]] = {}
 
     def add(self, item: Item) -> None:
-        if (value := self._column.value(item)) is None:
-            return
-        self._offer(False, sort_key(value), item)
-        if self._numeric and (number := as_number(value)) is not None:
-            self._offer(True, number, item)
-        else:
-            self._numeric = False
+        for value, shown in self._column.pairs(item):
+            if value is None:
+                continue
+            self._offer(False, sort_key(value), shown)
+            if self._numeric and (number := as_number(value)) is not None:
+                self._offer(True, number, shown)
+            else:
+                self._numeric = False
 
-    def _offer(self, numeric: bool, key: Any, item: Item) -> None:
+    def _offer(self, numeric: bool, key: Any, shown: Any) -> None:
         best = self._best.get(numeric)
         if best is None or (
             key < best[0] if self._function == "min" else key > best[0]
         ):
-            self._best[numeric] = key, self._column.shown(item)
+            self._best[numeric] = key, shown
 
     def result(self) -> Any:
         return self._best[self._numeric][1] if self._best else None

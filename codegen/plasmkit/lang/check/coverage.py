@@ -1,0 +1,222 @@
+"""Chooses the requests that list every row that an `or`, `not` or `in` can select.
+
+Such a test is applied to the rows. But leaving its parameter out of the request may hide
+some, as where `state` defaults to open. Then the request gets a value that covers all, or
+is sent once for each value. If neither can be done, the test is refused.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, TypeAlias
+
+from ...errors import ProgramError
+from ...ir.json_types import inlined, is_document
+from ..errors import fault, shown
+from ..surface import Surface
+from ..syntax import nodes as n
+from .conditions import all_values, label_column
+from .draft import PlanDraft
+from .references import resolve_literal
+from .rows import Slot, constant, converted, list_of
+from .values import ValueChecker
+
+if TYPE_CHECKING:
+    from ...ir.capabilities import Argument
+    from ...ir.plan import Value
+    from ...ir.types import Json, ValueType
+
+_WILDCARDS = ("all", "any", "*", "both")
+_STATES = ("state", "status")
+"""Servers often list only the live rows unless these are given, and seldom say so."""
+
+_Leaf: TypeAlias = n.Predicate | n.Membership
+_Choice: TypeAlias = tuple[n.Expr, bool]
+"""What a name is tested against, and whether that is a whole list of values."""
+
+
+def coverage(
+    draft: PlanDraft,
+    surface: Surface,
+    unsent: Mapping[str, Argument],
+    tests: Sequence[n.Condition],
+) -> tuple[dict[str, Value], list[n.Condition]]:
+    """The values to request in turn, by parameter, and the tests left for the rows."""
+    repeat: dict[str, Value] = {}
+    listed, left = listed_values(draft, tests), list(tests)
+    typer, entity = ValueChecker(draft, surface.id[0]), surface.entity
+    for name, argument in unsent.items():
+        uses = [
+            (t, leaf) for t in left for leaf in _leaves(t) if _of(draft, leaf, name)
+        ]
+        if not uses:
+            continue
+        if name not in entity["fields"] and name not in entity["relations"]:
+            test, leaf = uses[-1]
+            if (
+                name not in listed
+                or listed[name][0] is not test
+                or any(other is not test for other, _ in uses)
+            ):
+                raise fault(
+                    "bad_operator",
+                    leaf.span,
+                    f"{shown(name)} is a parameter and not a field, so it can only be "
+                    "sent, with one value or with each of several.",
+                    f"Write `{draft.names.write(name)} in [...]` as a test of its own.",
+                )
+            repeat[name] = _requested(typer, argument, listed[name][1])
+            left.remove(test)
+        elif name in entity["fields"] and (
+            values := _covering(typer, surface, argument, uses, listed.get(name))
+        ):
+            repeat[name] = values
+    return repeat, left
+
+
+def listed_values(
+    draft: PlanDraft, tests: Sequence[n.Condition]
+) -> dict[str, tuple[n.Condition, list[_Choice]]]:
+    """Each name that a test limits to some values, with that test and the values."""
+    found = {}
+    for test in tests:
+        if isinstance(test, n.Predicate):
+            continue
+        name = draft.names.wire(next(_leaves(test)).path[0])
+        if (choices := _choices(draft, test, name)) is not None:
+            found[name] = test, choices
+    return found
+
+
+def _leaves(test: n.Condition) -> Iterator[_Leaf]:
+    if isinstance(test, n.Logic):
+        for part in test.tests:
+            yield from _leaves(part)
+    else:
+        yield test
+
+
+def _of(draft: PlanDraft, leaf: _Leaf, name: str) -> bool:
+    return len(leaf.path) == 1 and draft.names.wire(leaf.path[0]) == name
+
+
+def _choices(draft: PlanDraft, test: n.Condition, name: str) -> list[_Choice] | None:
+    """The values, if the test says no more than that `name` is one of them."""
+    if isinstance(test, n.Logic):
+        parts = [_choices(draft, part, name) for part in test.tests]
+        if test.word != "or" or None in parts:
+            return None
+        return [choice for part in parts for choice in part or ()]
+    if not _of(draft, test, name):
+        return None
+    if isinstance(test, n.Predicate):
+        found = [(test.value, False)] if test.operator == "=" else None
+    elif isinstance(test.among, n.List):
+        found = [(item, False) for item in test.among.items]
+    elif isinstance(test.among, n.Hole | n.Reference):
+        found = [(test.among, True)]
+    else:
+        return None
+    for expr, _ in found or ():
+        # A request can carry neither of these.
+        if draft.holes.is_unset(expr) or draft.holes.is_null(
+            resolve_literal(draft, expr)
+        ):
+            return None
+    return found
+
+
+def _covering(
+    typer: ValueChecker,
+    surface: Surface,
+    argument: Argument,
+    uses: Sequence[tuple[n.Condition, _Leaf]],
+    listed: tuple[n.Condition, list[_Choice]] | None,
+) -> Value | None:
+    """The values for a parameter that is also a field. None if it is best left out."""
+    draft, name = typer.draft, argument["name"]
+    uses = [use for use in uses if not _is_unset(draft, use[1])]
+    if not uses or argument["role"] not in ("filter", "scope"):
+        return None
+    type = inlined(argument["type"], typer.types)
+    is_list = type["type"] == "array" and not is_document(type)
+    taken = _values_of(type["items"] if type["type"] == "array" else type)
+    held = _values_of(surface.field_type(name))
+    default = argument["hints"].get("default")
+    hides = argument["required"] or default not in (None, "", [], *_WILDCARDS)
+    may_hide = hides or (default is None and _may_have_default(argument))
+    plain = all(isinstance(test, n.Predicate) for test, _ in uses)
+
+    def sent(values: Sequence[Json]) -> Value:
+        return constant([[v] if is_list and v is not None else v for v in values])
+
+    if not may_hide:
+        return None
+    if cover := [v for v in taken if v in _WILDCARDS and v not in held]:
+        return sent(cover[:1])
+    if listed and (values := _if_sendable(typer, argument, listed[1])):
+        return values
+    unsent: list[Json] = [] if argument["required"] else [None]
+    if taken and (hides or not plain):
+        return sent(unsent + taken)
+    if hides and not plain:
+        raise fault(
+            "bad_operator",
+            uses[0][1].span,
+            f"The server lists only some rows unless it is sent {shown(name)}, and this "
+            "test does not say which values to ask for.",
+            f"Add `{draft.names.write(name)} in [...]` with every value to look at.",
+        )
+    # Nothing says what else there is, so ask for each value that the test names too.
+    named = [_choices(draft, leaf, name) or () for _, leaf in uses if not plain]
+    literals = [c for each in named for c in each if isinstance(c[0], n.Scalar)]
+    if literals and (values := _if_sendable(typer, argument, literals)):
+        return {"kind": "list", "items": [constant(unsent), values], "flatten": True}
+    return None
+
+
+def _is_unset(draft: PlanDraft, leaf: _Leaf) -> bool:
+    value = leaf.value if isinstance(leaf, n.Predicate) else leaf.among
+    return isinstance(value, n.Hole) and draft.holes.is_unset(value)
+
+
+def _may_have_default(argument: Argument) -> bool:
+    return argument["name"] in _STATES or "default" in argument["description"].lower()
+
+
+def _values_of(type: ValueType) -> list[Json]:
+    """Every value of a type that has only a few."""
+    if type["type"] == "boolean":
+        return [True, False]
+    return list(type["choices"]) if type["type"] == "select" else []
+
+
+def _if_sendable(
+    typer: ValueChecker, argument: Argument, choices: Sequence[_Choice]
+) -> Value | None:
+    """As `_requested`, or None if the field takes a value that the parameter does not."""
+    try:
+        literals = [choice for choice in choices if isinstance(choice[0], n.Scalar)]
+        _requested(typer.trial(), argument, literals)
+    except ProgramError:
+        return None
+    return _requested(typer, argument, choices)
+
+
+def _requested(
+    typer: ValueChecker, argument: Argument, choices: Sequence[_Choice]
+) -> Value:
+    """A list with the argument of each request."""
+    type = inlined(argument["type"], typer.types)
+    slot = Slot(argument["name"], nullable=False, selects=True)
+    each: ValueType = {"type": "array", "items": type}
+    singles = [typer.value(expr, type, slot) for expr, many in choices if not many]
+    lists = [list_of(singles)]
+    for expr in (expr for expr, many in choices if many):
+        if isinstance(expr, n.Reference):
+            column = label_column(typer.draft, expr, type)[1]
+            values = all_values(typer.draft, expr, column)
+            lists.append(converted(values, None, each, slot, expr.span))
+        else:
+            lists.append(typer.value(expr, each, slot))
+    return {"kind": "list", "items": lists, "flatten": True} if lists[1:] else lists[0]
