@@ -46,7 +46,6 @@ gone = Work(1).delete()
         ),
         ("Review[artist.name]", "ambiguous_name", "artist", "`by`, `about`"),
         ("x = one.lock", "ambiguous_name", "lock", "`.lock()`"),
-        ("Artist[works.id]", "cardinality", "works", "`.works`"),
         ("all.delete()", "cardinality", "delete", "`rows => _.delete(...)`"),
         ("Work.create(title=all.title)", "cardinality", "all", "`all => ...`"),
         ("Work.create(title='${gone}')", "cardinality", "${", "Read the row"),

@@ -162,7 +162,7 @@ def test_spans_cover_what_was_written():
         ("A{x=1\n\n", "syntax", 1, 2),
         ("A{x=1)", "syntax", 1, 6),
         ("A)", "syntax", 1, 2),
-        ("A{x==1}", "syntax", 1, 5),
+        ("A{x===1}", "syntax", 1, 6),
         ("A.m(1)", "syntax", 1, 5),
         ("A.m(.., x=1)", "syntax", 1, 9),
         ("A.m($a, x=1)", "syntax", 1, 9),

@@ -14,7 +14,17 @@ from .check.types import RELATIVE_DATES
 from .scope import Scope
 
 if TYPE_CHECKING:
-    from ..ir.plan import Aggregate, Call, Formula, Node, Operand, Plan, Value
+    from ..ir.plan import (
+        Aggregate,
+        Call,
+        Condition,
+        Formula,
+        Hop,
+        Node,
+        Operand,
+        Plan,
+        Value,
+    )
 
 _MAX_LABEL_LENGTH = 24
 _MAX_VALUE_LENGTH = 40

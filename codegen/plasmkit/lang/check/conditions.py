@@ -14,7 +14,7 @@ from ..errors import Span, fault, listed, shown, suggestion
 from ..syntax import nodes as n
 from .draft import PlanDraft
 from .names import find_path_relation, leading_column, resolve_column
-from .references import column_value, resolve_literal
+from .references import all_values, resolve_literal
 from .rows import Column, Rows, Slot, at, constant, converted, list_of, thinned
 from .types import JSON, NUMBER, is_open, may_fit, operators_for, type_noun, unbounded
 from .values import ValueChecker
@@ -204,16 +204,6 @@ def label_column(
         path = (n.Name(names[0], True, among.span),)
     column = resolve_column(draft.names, rows, path)[1]
     return rows, column.elements(draft.names.types(rows.catalog))
-
-
-def all_values(draft: PlanDraft, among: n.Reference, column: Column) -> Value:
-    label = among.root.text
-    rows = draft.settle(draft.labels[label], [column], among.span)
-    if label == "_":
-        draft.labels[label] = rows
-        return column_value(None, column, among.span)
-    draft.name(rows, label)
-    return column_value(rows.node, column, among.span)
 
 
 def _require_alike(

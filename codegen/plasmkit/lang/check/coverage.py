@@ -15,9 +15,9 @@ from ...ir.json_types import inlined, is_document
 from ..errors import fault, shown
 from ..surface import Surface
 from ..syntax import nodes as n
-from .conditions import all_values, label_column
+from .conditions import label_column
 from .draft import PlanDraft
-from .references import resolve_literal
+from .references import all_values, resolve_literal
 from .rows import Slot, constant, converted, list_of
 from .values import ValueChecker
 

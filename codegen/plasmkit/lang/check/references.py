@@ -151,14 +151,23 @@ def _settled(draft: PlanDraft, expr: n.Reference, columns: list[Column]) -> int 
 
 def _cell(draft: PlanDraft, expr: n.Reference, column: Column) -> RuntimeValue:
     if column.lists:
-        values = column_value(_settled(draft, expr, [column]), column, expr.span)
+        values = _values(_settled(draft, expr, [column]), column, expr.span)
         type: ValueType = {"type": "array", "items": column.element().type or JSON}
         return RuntimeValue(values, type, True, bulk=column.bulk)
     value = _at(_settled(draft, expr, [column]), list(column.path), [], expr.span)
     return RuntimeValue(value, column.type, column.always, bulk=column.bulk)
 
 
-def column_value(node: int | None, column: Column, span: Span) -> Value:
+def all_values(draft: PlanDraft, expr: n.Reference, column: Column) -> Value:
+    """A list of what a column holds in all the rows of a label, or in `_`."""
+    if (label := expr.root.text) == "_":
+        return _values(_settled(draft, expr, [column]), column, expr.span)
+    rows = draft.settle(draft.labels[label], [column], expr.span)
+    draft.name(rows, label)
+    return _values(rows.node, column, expr.span)
+
+
+def _values(node: int | None, column: Column, span: Span) -> Value:
     return {"kind": "column", "node": node, "operand": column.operand, "at": at(span)}
 
 

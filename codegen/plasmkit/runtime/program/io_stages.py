@@ -243,12 +243,14 @@ class Read(_Reading["plan.Call"]):
 
 class Hop(_Reading["plan.Hop"]):
     def prepare(self) -> None:
+        self._hop = self._with({})
+
+    def _with(self, further: Mapping[str, Any]) -> relations.Hop:
         node, run = self.node, self.run
         api, session = run.apis[node["catalog"]], run.readers[node["catalog"]]
-        arguments = encode_arguments(node, run.arguments(self.index, node), api.catalog)
-        self._hop = relations.Hop(
-            session, api, node["entity"], node["relation"], arguments
-        )
+        given = {**run.arguments(self.index, node), **further}
+        arguments = encode_arguments(node, given, api.catalog)
+        return relations.Hop(session, api, node["entity"], node["relation"], arguments)
 
     def take(self, items: list[Item]) -> Flow[None]:
         return self.fan_out(items, self.open, self._hop.target)
