@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from ..ir.operations import READS
-from ..ir.plan_walk import inputs_of, result_of, source_of
+from ..ir.plan_walk import inputs_of, map_tests, result_of, source_of
 from ..runtime.program.cursor import STATELESS_STEPS
 from ..runtime.program.execute import STAGES
 from .results import Pages, RootResult
@@ -79,6 +79,7 @@ class PlanAnalysis:
         one_list = (
             chain[0] in self.lists and source_of(nodes[chain[0]]) not in self.many
         )
+        one_list &= "repeat" not in nodes[chain[0]]
         # What is read before a write must not be continued after it.
         return chain if one_list and chain[0] > max(self.writes, default=-1) else None
 
@@ -180,6 +181,8 @@ def _typed(node: Any, columns: Mapping[str, Column]) -> Any:
     def typed(operand: Operand | None) -> Operand | None:
         if operand is None or (name := ".".join(operand["path"])) not in columns:
             return operand
+        if "lists" in columns[name]:
+            return {"path": [name], "type": None, "lists": [1]}
         return {"path": [name], "type": columns[name]["type"]}
 
     def within(holder: Any) -> Any:
@@ -187,7 +190,7 @@ def _typed(node: Any, columns: Mapping[str, Column]) -> Any:
 
     match node["op"]:
         case "filter":
-            return node | {"tests": list(map(within, node["tests"]))}
+            return node | {"tests": map_tests(within, node["tests"])}
         case "sort":
             return node | {"key": typed(node["key"])}
         case "dedupe":
