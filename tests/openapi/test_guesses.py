@@ -133,3 +133,37 @@ def test_a_wrapper_that_may_be_empty_gives_none(imported):
     with pytest.raises(plasmkit.DecodeError):
         required(7)
     assert faked(api, "GET /plans/{id}")(1).id == 1
+
+
+def about(words):
+    return TEXT | {"description": words}
+
+
+@pytest.mark.parametrize(
+    "members, in_reply, in_request",
+    [
+        ({"content": about("Must be Base64 encoded.")}, True, True),
+        ({"content_base64": TEXT}, True, True),
+        ({"content": TEXT, "encoding": TEXT}, True, False),
+        (
+            {"content": about("In base64."), "encoding": about("Or utf-8.")},
+            False,
+            False,
+        ),
+        ({"content": about("New or changed bytes, in base64.")}, True, True),
+        ({"content": about("Plain text, or base64 data.")}, False, False),
+        ({"content": about("In base64url.")}, False, False),
+        ({"cursor": about("Base64 encoded.")}, False, False),
+        ({"content": TEXT}, False, False),
+    ],
+)
+def test_content_is_marked_as_base64_only_on_clear_evidence(
+    imported, members, in_reply, in_request
+):
+    schemas = {"Page": obj(**members), "Draft": obj(**members)}
+    node = op(ref("Page"), body=ref("Draft"))
+    catalog = compile_catalog(imported(document({"POST /pages": node}, schemas)).folder)
+    for name, is_marked in ("Page", in_reply), ("Draft", in_request):
+        type = catalog["types"][name]["members"][0]["type"]
+        assert type["type"] == "string"
+        assert (type.get("encoding") == "base64") == is_marked

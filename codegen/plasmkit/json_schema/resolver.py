@@ -30,6 +30,8 @@ _FLAGS = {
     "deprecated": "deprecated",
 }
 _NOTES = frozenset({"x-name", "default", "example", "examples", *_FLAGS})
+BASE64_TEXT = "base64-text"
+"""The `format` of base64 that stays a string in a client, and that the tools decode."""
 _PLAIN = _NOTES | {"type", "format", "nullable", "enum", "$ref", "title", "description"}
 _SCALARS = ("string", "integer", "number", "boolean")
 _DATES = {"date": "iso8601_date", "date-time": "rfc3339"}
@@ -340,12 +342,11 @@ class Resolver:
             return {"type": case.kind}
         if case.choices:
             return {"type": "select", "choices": list(case.choices)}
-        formats = self._having(case, "format")
-        return (
-            {**TEXT, "format": self._nodes[formats[-1]]["format"]}
-            if formats
-            else {**TEXT}
-        )
+        if not (formats := self._having(case, "format")):
+            return {**TEXT}
+        if (format := self._nodes[formats[-1]]["format"]) == BASE64_TEXT:
+            return {**TEXT, "encoding": "base64"}
+        return {**TEXT, "format": format}
 
     def _having(self, case: Case, keyword: str) -> list[Pointer]:
         return [pointer for pointer in case.schemas if keyword in self._nodes[pointer]]

@@ -16,6 +16,7 @@ from ..ir.diagnostics import Diagnostic
 from ..terminal import plural
 from . import names_file
 from .audit import Loss, losses, shares
+from .base64_text import mark_base64_text
 from .class_names import keep_class_names
 from .document import Document, Node, Progress, as_map
 from .entities import Entities
@@ -213,6 +214,7 @@ class _Import:
         document, schemas = self._document, Schemas(self._document)
         operations = list(map(Reader(document, schemas).read, written))
         schemas.finish()
+        mark_base64_text(schemas, operations)
         shapes = Shapes(schemas, document.warn)
         names = [name for each in operations for name in (each.path, each.id)]
         vocabulary = Vocabulary([*names, *schemas.named])

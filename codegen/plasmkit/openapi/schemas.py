@@ -204,14 +204,19 @@ class Schemas:
 
     def reached(self, schemas: Iterable[Node]) -> dict[str, Node]:
         """The named schemas that some schemas lead to, in order of name."""
-        found, waiting = {}, list(schemas)
+        names = {each["$ref"] for each in self.within(schemas) if each.get("$ref")}
+        return {name: self.named[name] for name in sorted(names)}
+
+    def within(self, schemas: Iterable[Node]) -> Iterator[Node]:
+        """Some schemas, and all that they hold or refer to."""
+        seen, waiting = set(), list(schemas)
         while waiting:
-            if not (schema := waiting.pop()).keys().isdisjoint(NESTING):
+            yield (schema := waiting.pop())
+            if not schema.keys().isdisjoint(NESTING):
                 waiting += _children(schema)
-            if (name := schema.get("$ref")) and name not in found:
-                found[name] = self.named[name]
-                waiting.append(found[name])
-        return dict(sorted(found.items()))
+            if (name := schema.get("$ref")) and name not in seen:
+                seen.add(name)
+                waiting.append(self.named[name])
 
     def _members(self, raw: Node, place: tuple[str, ...], depth: int) -> Node:
         schema: Node = {}
