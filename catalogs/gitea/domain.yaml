@@ -470,7 +470,7 @@ entities:
       body: {value_ref: markdown, required: true}
       state: {value_ref: state, required: true}
       author: &author {value_ref: user, required: true, path: user.login, description: The user who wrote it.}
-      assignee: &assignee {value_ref: user, path: assignee.login, description: "The first assignee, if it has any."}
+      assignee: &assignee {value_ref: user, path: assignee.login, description: "Only the first of its `assignees`, if it has any."}
       labels: {value_ref: label_summaries, required: true}
       milestone_title: {value_ref: text, path: milestone.title}
       comment_count: {value_ref: integer, required: true, path: comments}
@@ -1126,6 +1126,11 @@ capabilities:
       - {name: milestone_id, value_ref: integer, required: true, role: scope}
       - *state_filter
     preflight: [*check_milestone_id]
+  issue_query_by_owner:
+    description: List the issues in all repositories of a user or organization, without pull requests.
+    kind: query
+    entity: Issue
+    parameters: [*owner, *state_filter, *since, *before]
   issue_search:
     description: Find issues in every repository that the caller can see.
     kind: search
@@ -1197,6 +1202,22 @@ capabilities:
     parameters:
       - {name: label_id, value_ref: integer, required: true}
     output: {type: side_effect, description: The issue lacks the label., idempotent: true}
+  issue_remove_label_by_name:
+    description: Take one label off an issue, which must carry it.
+    kind: action
+    entity: Issue
+    parameters:
+      - {name: name, value_ref: text, required: true}
+    preflight:
+      - kind: query_pick
+        query: label_query_by_issue
+        scope:
+          owner: {from_param: owner}
+          repo: {from_param: repo}
+          number: {from_param: number}
+        pick: {field: name, equals_param: name}
+        merge: {label_id: id}
+    output: {type: side_effect, description: The issue lacks the label.}
   issue_attach:
     description: Attach a file to an issue.
     kind: action

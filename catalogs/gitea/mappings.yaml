@@ -323,6 +323,14 @@ issue_query_by_milestone:
       - [milestones, {type: format, template: "00000000{id}", vars: {id: {type: var, name: milestone_id}}}]
   pagination: *paged
 
+issue_query_by_owner:
+  x-route: GET /repos/issues/search?type=issues
+  query:
+    type: object
+    fields:
+      - [state, *state_or_all]
+  pagination: *paged
+
 issue_search:
   x-route: GET /repos/issues/search?type=issues
   x-params: {assigned_to_me: {name: assigned}, created_by_me: {name: created}}
@@ -375,6 +383,10 @@ issue_set_labels:
 
 issue_remove_label:
   x-route: DELETE /repos/{owner}/{repo}/issues/{number}/labels/{label_id}
+
+issue_remove_label_by_name:
+  x-route: DELETE /repos/{owner}/{repo}/issues/{number}/labels/{label_id}
+  x-params: {name: none}
 
 issue_attach:
   x-route: POST /repos/{owner}/{repo}/issues/{number}/assets

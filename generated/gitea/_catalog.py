@@ -5,4 +5,4 @@ from plasmkit.abi.v1 import Package
 
 PACKAGE = Package(__name__, __file__, "0.1.0+a9358cc9")
 ENTRY_ID = "gitea"
-CATALOG_HASH = "3e3becdb9f6f838ccc72743a25381115b2e9c15c0e48359c3b64e3163a205e1b"
+CATALOG_HASH = "994967269d77af7d0481feceaf86b9e531f63d467dbc4539167dee6e5f562a83"

@@ -15,7 +15,16 @@ import httpx2
 USERS = ["alice", "bob", "carol", "dave"]
 ISSUE_COUNTS = {"api": 75, "web": 40, "cli": 25, "docs": 10}
 LABELS = ["bug", "feature", "question", "needs-triage", "triaged", "p1", "stale"]
-AREAS = "login search export billing upload cache webhook dashboard".split()
+AREAS = [
+    "login",
+    "search",
+    "export",
+    "billing",
+    "upload",
+    "cache",
+    "webhook",
+    "dashboard",
+]
 FAULTS = [
     "crashes on empty input",
     "is slow",

@@ -33,7 +33,7 @@ class Issue(Row):
     """The user who wrote it."""
 
     assignee: UserId | None = None
-    """The first assignee, if it has any."""
+    """Only the first of its `assignees`, if it has any."""
 
     labels: list[LabelSummary]
     """The labels that it carries."""

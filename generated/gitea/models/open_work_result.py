@@ -12,7 +12,7 @@ class OpenWorkIssuesRow(Row):
     """A row of `issues` in the program `open_work`."""
 
     assignee: UserId | None = None
-    """The first assignee, if it has any."""
+    """Only the first of its `assignees`, if it has any."""
 
     open: int
     oldest: datetime
@@ -22,7 +22,7 @@ class OpenWorkPullRequestsRow(Row):
     """A row of `pull_requests` in the program `open_work`."""
 
     assignee: UserId | None = None
-    """The first assignee, if it has any."""
+    """Only the first of its `assignees`, if it has any."""
 
     open: int
     oldest: datetime

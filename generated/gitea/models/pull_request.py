@@ -38,7 +38,7 @@ class PullRequest(Row):
     """The user who wrote it."""
 
     assignee: UserId | None = None
-    """The first assignee, if it has any."""
+    """Only the first of its `assignees`, if it has any."""
 
     labels: list[LabelSummary]
     """The labels that it carries."""

@@ -125,6 +125,34 @@ class IssueResource(Resource):
             state=state,
         )
 
+    def query_by_owner(
+        self,
+        *,
+        owner: str,
+        state: Literal["open", "closed", "all"] | None | Omit = OMIT,
+        since: datetime | None | Omit = OMIT,
+        before: datetime | None | Omit = OMIT,
+    ) -> Rows[models.Issue]:
+        """List the issues in all repositories of a user or organization, without pull
+        requests.
+
+        Args:
+            owner: The user or organization that owns the repository.
+            state: Which to list. Left out, it is "all".
+            since: Only those changed at or after this time.
+            before: Only those changed at or before this time.
+
+        GET /repos/issues/search?type=issues
+        """
+        return self._list(
+            models.Issue,
+            "e1{owner=$owner, state=$state, since=$since, before=$before}",
+            owner=owner,
+            state=state,
+            since=since,
+            before=before,
+        )
+
     def search(
         self,
         *,
@@ -487,6 +515,43 @@ class IssueResource(Resource):
         )
 
     @overload
+    def remove_label_by_name(self, issue: models.Issue, /, *, name: str) -> Reply: ...
+
+    @overload
+    def remove_label_by_name(
+        self, /, *, owner: str, repo: str, number: models.IssueId | PlainInt, name: str
+    ) -> Reply: ...
+
+    def remove_label_by_name(
+        self,
+        issue: models.Issue | None = None,
+        /,
+        *,
+        owner: str | Omit = OMIT,
+        repo: str | Omit = OMIT,
+        number: models.IssueId | PlainInt | Omit = OMIT,
+        name: str,
+    ) -> Reply:
+        """Take one label off an issue, which must carry it.
+
+        Args:
+            owner: The user or organization that owns the repository.
+            repo: The repository's name, without its owner.
+            number: The number of an issue or pull request, as in "#12".
+
+        DELETE /repos/{owner}/{repo}/issues/{number}/labels/{label_id}
+        """
+        return self._send(
+            "e1(owner=$owner, repo=$repo, number=$number).remove-label-by-name("
+            "name=$name)",
+            issue,
+            owner=owner,
+            repo=repo,
+            number=number,
+            name=name,
+        )
+
+    @overload
     def attach(
         self, issue: models.Issue, /, *, file: str | Upload
     ) -> models.IssueAttachment: ...
@@ -750,7 +815,7 @@ class IssueResource(Resource):
     def assignee(
         self, issue: models.Issue, /, *, fetch: bool = True
     ) -> models.User | None:
-        """The first assignee, if it has any.
+        """Only the first of its `assignees`, if it has any.
 
         GET /users/{login}
         """
@@ -868,6 +933,34 @@ class AsyncIssueResource(AsyncResource):
             repo=repo,
             milestone_id=milestone_id,
             state=state,
+        )
+
+    def query_by_owner(
+        self,
+        *,
+        owner: str,
+        state: Literal["open", "closed", "all"] | None | Omit = OMIT,
+        since: datetime | None | Omit = OMIT,
+        before: datetime | None | Omit = OMIT,
+    ) -> AsyncRows[models.Issue]:
+        """List the issues in all repositories of a user or organization, without pull
+        requests.
+
+        Args:
+            owner: The user or organization that owns the repository.
+            state: Which to list. Left out, it is "all".
+            since: Only those changed at or after this time.
+            before: Only those changed at or before this time.
+
+        GET /repos/issues/search?type=issues
+        """
+        return self._list(
+            models.Issue,
+            "e1{owner=$owner, state=$state, since=$since, before=$before}",
+            owner=owner,
+            state=state,
+            since=since,
+            before=before,
         )
 
     def search(
@@ -1234,6 +1327,45 @@ class AsyncIssueResource(AsyncResource):
         )
 
     @overload
+    async def remove_label_by_name(
+        self, issue: models.Issue, /, *, name: str
+    ) -> Reply: ...
+
+    @overload
+    async def remove_label_by_name(
+        self, /, *, owner: str, repo: str, number: models.IssueId | PlainInt, name: str
+    ) -> Reply: ...
+
+    async def remove_label_by_name(
+        self,
+        issue: models.Issue | None = None,
+        /,
+        *,
+        owner: str | Omit = OMIT,
+        repo: str | Omit = OMIT,
+        number: models.IssueId | PlainInt | Omit = OMIT,
+        name: str,
+    ) -> Reply:
+        """Take one label off an issue, which must carry it.
+
+        Args:
+            owner: The user or organization that owns the repository.
+            repo: The repository's name, without its owner.
+            number: The number of an issue or pull request, as in "#12".
+
+        DELETE /repos/{owner}/{repo}/issues/{number}/labels/{label_id}
+        """
+        return await self._send(
+            "e1(owner=$owner, repo=$repo, number=$number).remove-label-by-name("
+            "name=$name)",
+            issue,
+            owner=owner,
+            repo=repo,
+            number=number,
+            name=name,
+        )
+
+    @overload
     async def attach(
         self, issue: models.Issue, /, *, file: str | Upload
     ) -> models.IssueAttachment: ...
@@ -1497,7 +1629,7 @@ class AsyncIssueResource(AsyncResource):
     async def assignee(
         self, issue: models.Issue, /, *, fetch: bool = True
     ) -> models.User | None:
-        """The first assignee, if it has any.
+        """Only the first of its `assignees`, if it has any.
 
         GET /users/{login}
         """

@@ -449,7 +449,7 @@ class PullRequestResource(Resource):
     def assignee(
         self, pull_request: models.PullRequest, /, *, fetch: bool = True
     ) -> models.User | None:
-        """The first assignee, if it has any.
+        """Only the first of its `assignees`, if it has any.
 
         GET /users/{login}
         """
@@ -891,7 +891,7 @@ class AsyncPullRequestResource(AsyncResource):
     async def assignee(
         self, pull_request: models.PullRequest, /, *, fetch: bool = True
     ) -> models.User | None:
-        """The first assignee, if it has any.
+        """Only the first of its `assignees`, if it has any.
 
         GET /users/{login}
         """

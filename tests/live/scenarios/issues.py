@@ -76,6 +76,24 @@ def scenario_finding_issues(world):
     assert gitea.issue.search(q=word, owner=GUEST).all() == []
 
 
+def scenario_the_issues_of_an_owner(world):
+    gitea, owner = world.admin, world.fresh("org")
+    gitea.organization.create(name=owner)
+    for name in "one", "two":
+        gitea.repository.create_in_organization(owner=owner, name=name)
+        issue = gitea.issue.create(owner=owner, repo=name, title="Gears slip")
+    gitea.issue.update(issue, state="closed")
+    gitea.issue.create(**world.repository()[1], title="Another owner's")
+
+    def listed(**filters):
+        return sorted(
+            column(gitea.issue.query_by_owner(owner=owner, **filters), "repo")
+        )
+
+    assert (listed(), listed(state="open")) == (["one", "two"], ["one"])
+    assert (listed(since=DUE), listed(before=DUE)) == ([], ["one", "two"])
+
+
 def scenario_comments(world):
     gitea = world.admin
     _, here = world.repository()
@@ -109,7 +127,12 @@ def scenario_labels(world):
     assert label_names(gitea.issue.get(issue)) == ["area/ui", "bug"]
     gitea.issue.remove_label(issue, label_id=ui.id)
     assert gitea.label.query_by_issue(**here, number=issue.number).all() == [bug]
-    assert gitea.issue.set_labels(issue, labels=["area/ui"]) == [ui]
+    gitea.issue.add_labels(issue, labels=["area/ui"])
+    gitea.issue.remove_label_by_name(issue, name="bug")
+    assert gitea.issue.labels(issue).all() == [ui]
+    with gitea.expect_requests(1), pytest.raises(ArgumentError, match="bug"):
+        gitea.issue.remove_label_by_name(issue, name="bug")
+    assert gitea.issue.set_labels(issue, labels=["bug"]) == [bug]
     assert gitea.issue.set_labels(issue, labels=[]) == []
 
     assert gitea.label.update(bug, is_archived=True).is_archived
