@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..errors import PlasmError
 from ..ir.operations import path_text
-from ..ir.plan_walk import inputs_of, needs_of, source_of
+from ..ir.plan_walk import feeders, inputs_of, needs_of, source_of
 from ..lang.describe import describe, describe_inputs, node_number, outline_step
 from ..lang.scope import Scope
 from ..runtime.http.messages import RequestSpec
@@ -118,6 +118,8 @@ class PlanReview:
                     f"{title}: not known, as they depend on the write on line {line}."
                     " They are chosen as the plan runs."
                 )
+                if not (feeders(nodes, [chooser]) | {chooser}) & self._shapes.writes:
+                    lines[-1] += " To see them first, bind their read above any write."
                 is_bulk |= source in self._shapes.many
             elif chooser not in run.rows:
                 lines.append(f"{title}: not read, as this is a dry run")

@@ -97,7 +97,7 @@ def _success(
     if apis.mocked:
         notes = [f"These rows are made up: {MOCK_VARIABLE} is set.", *notes]
     head = "".join(f"{note}\n\n" for note in notes)
-    text, shown = render(results, pages, MAX_CHARACTERS - len(head))
+    text, shown = render(results, apis.catalogs, pages, MAX_CHARACTERS - len(head))
     # A result that is whole is archived whole, once. Any other is, page by page.
     kept = [
         (

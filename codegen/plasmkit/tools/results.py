@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from itertools import chain
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
+from ..ir.graph import alternatives, resolve
 from ..ir.json_types import inlined, innermost
 from ..runtime.http.effects import Flow
 from ..runtime.program.base64_text import is_binary
@@ -23,7 +24,7 @@ from .redaction import Mask, bounded_line, cut, fence, one_line
 if TYPE_CHECKING:
     from ..ir.catalog import Catalog, Field
     from ..ir.plan import Root
-    from ..ir.types import Types
+    from ..ir.types import Types, ValueType
 
 
 class Pages(Protocol):
@@ -137,11 +138,12 @@ class RootResult:
 
 
 def case_note(run: RunContext) -> list[str]:
-    """A note, if `~` has judged any row otherwise than `~*` would."""
-    if not (count := sum(getattr(run, "case_misses", {}).values())):
-        return []
-    rows = plural(count, "row")
-    return [f"note: `~` missed {rows} only by case. Use `~*` to match any case."]
+    """Notes on the columns where `~` has judged a row otherwise than `~*` would."""
+    return [
+        f"note: `{bounded_line(name, 60)}~` missed {plural(count, 'row')} only by case."
+        " Use `~*` to match any case."
+        for name, count in sorted(run.case_misses.items())[:3]
+    ]
 
 
 def withheld(root: Root, catalogs: Mapping[str, Catalog]) -> list[str]:
@@ -178,8 +180,49 @@ class _Table(NamedTuple):
     rows: int
 
 
-def render(results: list[RootResult], pages: Pages, room: int) -> tuple[str, list[int]]:
+def _as_taught(result: RootResult, catalogs: Mapping[str, Catalog]) -> RootResult:
+    """The first page of a result, with only the declared members of its nested values."""
+    root = result.views[0]
+    ids = root["entity"][:1] if root["entity"] else list(result.catalogs)
+    if len(ids) != 1:
+        return result
+    types, columns = catalogs[ids[0]]["types"], root["columns"] or {}
+    declared = {name: [c["type"]] for name, c in columns.items() if c["type"]}
+    page = [
+        {k: _declared(v, declared.get(k, []), types) for k, v in row.items()}
+        for row in result.rows[: result.size]
+    ]
+    return replace(result, rows=page + result.rows[result.size :])
+
+
+def _declared(value: Any, options: list[ValueType], types: Types) -> Any:
+    """A value of one of these types, less the members that none declares or invites."""
+    if not isinstance(value, list | dict):
+        return value
+    forms = [resolve(t, types) for each in options for t in alternatives(each, types)]
+    if any(form["type"] in ("json", "map", "tuple") for form in forms):
+        return value
+    if isinstance(value, list):
+        items = [form["items"] for form in forms if form["type"] == "array"]
+        return [_declared(each, items, types) for each in value] if items else value
+    members: dict[str, list[ValueType]] = {}
+    for form in forms:
+        if form["type"] == "object":
+            if "extra" in form or "patterned" in form or not form["members"]:
+                return value
+            for member in form["members"]:
+                members.setdefault(member["path"][0], []).append(member["type"])
+    kept = {
+        k: _declared(v, members[k], types) for k, v in value.items() if k in members
+    }
+    return kept or value  # One that is nothing like its type is better shown than lost.
+
+
+def render(
+    whole: list[RootResult], catalogs: Mapping[str, Catalog], pages: Pages, room: int
+) -> tuple[str, list[int]]:
     """The text, and how many rows of each result it shows. The rest get handles."""
+    results = [_as_taught(result, catalogs) for result in whole]
 
     def cost(result: RootResult, table: _Table | None) -> int:
         return len(_section(result, table, lambda: _ANY_HANDLE)) + len("\n\n")
@@ -196,7 +239,7 @@ def render(results: list[RootResult], pages: Pages, room: int) -> tuple[str, lis
         spare -= cost(results[at], tables[at]) - least[at]
 
     sections, counts = [], [table.rows if table else 0 for table in tables]
-    for result, table, count in zip(results, tables, counts, strict=True):
+    for result, table, count in zip(whole, tables, counts, strict=True):
         handle = _handler(pages, result, count)
         sections.append(_section(result, table, handle))
     return "\n\n".join(sections), counts

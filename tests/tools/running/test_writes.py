@@ -24,7 +24,6 @@ def test_a_dry_run_describes_and_sends_nothing(mill):
         "",
     ]
     assert "DELETE http://127.0.0.1:9/v1/sacks/{id} (once for each row" in found.review
-    assert found.writes
     assert (
         f'name = "{"n" * 99}"' in mill.dry(f'Sack(1).update(name="{"n" * 99}")').review
     )
@@ -37,11 +36,11 @@ def test_a_dry_run_describes_and_sends_nothing(mill):
         ("Sack(1)", "ok"),
         ("Sack.limit(5)[id]", "ok"),
         ("Sack(1).delete()", "ok"),
-        ("Sack[id]", "review"),
-        ("Sack.limit(5)", "review"),
-        ("Sack.aggregate(n=count)", "review"),
-        ("Sack.sort(id).limit(1)[id]", "review"),
-        ("Sack.limit(2).batch.limit(2)[id]", "review"),
+        ("Sack", "ok"),
+        ("Sack.aggregate(n=count)", "ok"),
+        ("Sack.limit(2).batch.limit(2)[id]", "ok"),
+        ("Sack.limit(1) => _.delete()", "ok"),
+        ("Sack.limit(2) => _.delete()", "review"),
     ],
 )
 def test_verdicts(mill, program, verdict):

@@ -7,6 +7,13 @@ values:
   prose: {type: string, string_semantics: markdown}
   whole: {type: integer}
   anything: {type: json}
+  tags:
+    type: json
+    x-schema:
+      type: array
+      items:
+        type: object
+        properties: {tagName: {type: string}, more: {type: object}}
 entities:
   Sack:
     fields:
@@ -16,6 +23,7 @@ entities:
       notes: {value_ref: prose}
       seal: {value_ref: text, agent_presentation: reference_only}
       extra: {value_ref: anything}
+      tags: {value_ref: tags}
       farm: {value_ref: text}
     relations:
       stacked:
