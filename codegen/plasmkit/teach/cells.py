@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
-from ..lang.spelling import write_name
+from ..lang.spelling import write_method, write_name
 
 if TYPE_CHECKING:
     from ..ir.types import ValueType
@@ -72,6 +72,10 @@ def choice(text: str) -> str:
 def name(text: str) -> str:
     """A catalog's own name as a program writes it."""
     return _escaped(write_name(text), "`·")
+
+
+def method(text: str) -> str:
+    return _escaped(write_method(text), "`·")
 
 
 def in_shape(written: str) -> str:

@@ -1,4 +1,4 @@
-"""Writes the teaching table rows that define one catalog's `v#` and `p#` symbols."""
+"""Spells program shapes in names or in symbols, and defines the `v#` and `p#` it uses."""
 
 from __future__ import annotations
 
@@ -9,17 +9,25 @@ from typing import TYPE_CHECKING, NamedTuple
 from ..ir.json_types import innermost
 from . import cells
 from .cells import TableRow, joined
-from .symbols import SymbolKey, every_name, has_own_rows, members_of, name_key, type_key
-from .type_text import describe_type
+from .symbols import (
+    SymbolKey,
+    every_name,
+    has_own_rows,
+    members_of,
+    method_key,
+    name_key,
+    relation_key,
+    type_key,
+)
+from .type_text import MAX_NOTE_LENGTH, default_note, describe_type, note
 
 if TYPE_CHECKING:
-    from ..ir.capabilities import Argument
+    from ..ir.capabilities import Argument, Capability
     from ..ir.catalog import Catalog
     from ..ir.types import Member, UnionType, ValueType
     from ..lang.scope import EntityId
+    from ..lang.surface import Surface
     from .symbols import Named
-
-_MAX_NOTE_LENGTH = 120
 
 
 class Snippet(NamedTuple):
@@ -38,34 +46,20 @@ def chain(shapes: Iterable[Snippet], between: str = "") -> Snippet:
     return Snippet(between.join(shape.text for shape in given), blanks)
 
 
-class Glossary:
-    """Remembers the symbols that it writes, so that each is defined once.
-
-    A description stands on the `v#` or `p#` only if all its uses in the catalog agree,
-    so that a definition is true, and the same, whichever entities are exposed.
-    """
+class Spelling:
+    """Writes the parts of a program's shape with one catalog's names."""
 
     def __init__(self, catalog: Catalog, symbols: Mapping[SymbolKey, str]) -> None:
         self.catalog, self.id, self.symbols = catalog, catalog["id"], symbols
-        self._defined: set[str] = set()
-        self._names: list[tuple[str, Named]] = []
-        self._types: list[tuple[str, ValueType]] = []
-        notes: dict[SymbolKey, set[str]] = defaultdict(set)
-        for named in every_name(catalog):
-            note = _note(named)
-            notes[name_key(self.id, named)].add(note)
-            if "name" in named["type"]:
-                notes[type_key(self.id, named["type"])].add(note)
-        self._agreed = {
-            need: next(iter(all)) for need, all in notes.items() if len(all) == 1
-        }
 
     def name(self, named: Named) -> str:
-        symbol = self.symbols[name_key(self.id, named)]
-        if symbol not in self._defined:
-            self._defined.add(symbol)
-            self._names.append((symbol, named))
-        return symbol
+        return cells.in_shape(cells.name(named["name"]))
+
+    def method(self, surface: Surface, capability: Capability) -> str:
+        return cells.in_shape(cells.method(surface.method_name(capability)))
+
+    def relation(self, entity: EntityId, name: str) -> str:
+        return cells.in_shape(cells.name(name))
 
     def blank(self, type: ValueType) -> Snippet:
         """A value to fill in. A reference is its key, which needs no other entity."""
@@ -85,6 +79,46 @@ class Glossary:
     def required(self, inputs: Sequence[Argument | Member]) -> Snippet:
         return self.pairs(given for given in inputs if given["required"])
 
+
+class Glossary(Spelling):
+    """Writes symbols in place of names, and remembers them so that each is defined once.
+
+    A description stands on the `v#` or `p#` only if all its uses in the catalog agree,
+    so that a definition is true, and the same, whichever entities are exposed.
+    """
+
+    def __init__(self, catalog: Catalog, symbols: Mapping[SymbolKey, str]) -> None:
+        super().__init__(catalog, symbols)
+        self._defined: set[str] = set()
+        self._names: list[tuple[str, Named]] = []
+        self._types: list[tuple[str, ValueType]] = []
+        notes: dict[SymbolKey, set[str]] = defaultdict(set)
+        for named in every_name(catalog):
+            said = self._note(named)
+            notes[name_key(self.id, named)].add(said)
+            if "name" in named["type"]:
+                notes[type_key(self.id, named["type"])].add(said)
+        self._agreed = {
+            need: next(iter(all)) for need, all in notes.items() if len(all) == 1
+        }
+
+    def name(self, named: Named) -> str:
+        symbol = self.symbols[name_key(self.id, named)]
+        if symbol not in self._defined:
+            self._defined.add(symbol)
+            self._names.append((symbol, named))
+        return symbol
+
+    def method(self, surface: Surface, capability: Capability) -> str:
+        return self.symbols[method_key(self.id, capability)]
+
+    def relation(self, entity: EntityId, name: str) -> str:
+        return self.symbols[relation_key(entity, name)]
+
+    def _note(self, named: Named) -> str:
+        notes = default_note(named, self.catalog["types"]), note(named)
+        return "; ".join(filter(None, notes))
+
     def optional(self, inputs: Sequence[Argument | Member]) -> str:
         names = ",".join(self.name(given) for given in inputs if not given["required"])
         return names and f"optional params: {names}"
@@ -92,9 +126,10 @@ class Glossary:
     def notes(self, names: Iterable[Named]) -> list[str]:
         """The descriptions of these uses that their definitions do not give."""
         return [
-            f"{self.name(named)}: {note}"
+            f"{self.name(named)}: {said}"
             for named in names
-            if name_key(self.id, named) not in self._agreed and (note := _note(named))
+            if name_key(self.id, named) not in self._agreed
+            and (said := self._note(named))
         ]
 
     def definitions(self, entity: EntityId) -> list[TableRow]:
@@ -109,8 +144,8 @@ class Glossary:
                 continue
             symbol, named = self._names.pop()
             on_type = type_key(self.id, named["type"]) in self._agreed
-            note = "" if on_type else self._agreed.get(name_key(self.id, named), "")
-            meaning = [self._type(named["type"]), cells.name(named["name"]), note]
+            said = "" if on_type else self._agreed.get(name_key(self.id, named), "")
+            meaning = [self._type(named["type"]), cells.name(named["name"]), said]
             names[symbol] = [TableRow(symbol, joined(meaning), "name", entity)]
         return [
             row
@@ -167,23 +202,10 @@ class Glossary:
                 f"variant of {symbol}",
                 cells.word(variant["name"]),
                 self.optional(members),
-                cells.prose(variant["description"], _MAX_NOTE_LENGTH),
+                cells.prose(variant["description"], MAX_NOTE_LENGTH),
                 *self.notes(members),
             ]
             subject, blanks = variant["name"], shape.blanks
             yield head, TableRow(
                 shape.text, joined(meaning), "variant", entity, subject, blanks
             )
-
-
-def _note(named: Named) -> str:
-    """Its description, then what each of its choices means."""
-    hints = named.get("hints")
-    glosses = hints.get("enum", {}) if isinstance(hints, dict) else {}
-    notes = [cells.prose(named["description"], _MAX_NOTE_LENGTH)]
-    notes += (
-        f"{cells.choice(choice)}: {cells.prose(gloss, _MAX_NOTE_LENGTH)}"
-        for choice, gloss in glosses.items()
-        if gloss and isinstance(gloss, str)
-    )
-    return "; ".join(filter(None, notes))

@@ -12,21 +12,21 @@ from ..lang.spelling import method_label
 from ..lang.surface import Surface, required
 from . import cells
 from .cells import TableRow, joined
-from .glossary import Glossary, Snippet, chain
+from .glossary import Glossary, Snippet, Spelling, chain
+from .signatures import Signatures
 from .symbols import (
     Symbol,
     entity_key,
     live,
     method_key,
     relation_arguments,
-    relation_key,
     taught_arguments,
     taught_relations,
 )
 from .type_text import describe_members, inline_type
 
 if TYPE_CHECKING:
-    from ..ir.capabilities import Capability, Key, ValueRule
+    from ..ir.capabilities import Argument, Capability, Key, ValueRule
     from ..ir.catalog import Catalog, Relation
 
 
@@ -49,126 +49,74 @@ def rows(
     exposed: Collection[EntityId],
     *,
     read_only: bool = False,
+    symbols: bool = False,
 ) -> list[TableRow]:
     """The whole table for `exposed`, whose symbols must all be in `known`.
 
     Exposing more entities adds rows, and changes the text of none. With `read_only`,
-    writes and the names that only they use are left out.
+    writes and the names that only they use are left out. With `symbols`, the rows use
+    `m#`, `p#` and `r#` in place of names, and define them.
     """
     ends = set(exposed)
     used = {id: catalogs[id] for id, _ in ends}
-    symbols = live(known, used)
-    glossaries = {id: Glossary(catalog, symbols) for id, catalog in used.items()}
-    table = []
-    for entity in sorted(ends, key=lambda e: int(symbols[entity_key(e)][1:])):
-        glossary = glossaries[entity[0]]
-        block = list(_Block(glossary, entity[1]).rows(ends, read_only))
-        table += glossary.definitions(entity) + block
+    numbered = live(known, used)
+    kind = Glossary if symbols else Spelling
+    spellings = {id: kind(catalog, numbered) for id, catalog in used.items()}
+    table: list[TableRow] = []
+    for entity in sorted(ends, key=lambda e: int(numbered[entity_key(e)][1:])):
+        if isinstance(spelling := spellings[entity[0]], Glossary):
+            block = list(_SymbolBlock(spelling, entity[1]).rows(ends, read_only))
+            table += spelling.definitions(entity) + block
+        else:
+            table += _NamedBlock(spelling, entity[1]).rows(ends, read_only)
     return table
 
 
 class _Block:
-    """The rows of one entity, less its definitions."""
+    """What the rows of one entity have in common, in names and in symbols."""
 
-    def __init__(self, glossary: Glossary, name: str) -> None:
-        self.glossary = glossary
-        self.surface = Surface(glossary.catalog, name)
+    def __init__(self, spelling: Spelling, name: str) -> None:
+        self.spelling = spelling
+        self.surface = Surface(spelling.catalog, name)
         self.id, self.entity = self.surface.id, self.surface.entity
-        self.types = glossary.catalog["types"]
-        self.symbol = glossary.symbols[entity_key(self.id)]
+        self.types = spelling.catalog["types"]
+        self.symbol = spelling.symbols[entity_key(self.id)]
         self.reads = [c for c in self.surface.capabilities if c["kind"] in READS]
+        self.writes = [c for c in self.surface.capabilities if c["kind"] not in READS]
 
-    def rows(
-        self, exposed: Collection[EntityId], read_only: bool
-    ) -> Iterator[TableRow]:
-        yield self._projection()
-        writes = [c for c in self.surface.capabilities if c["kind"] not in READS]
-        for group in ([] if read_only else writes, self.reads):
-            by_label = sorted(group, key=lambda c: method_key(self.id[0], c))
-            yield from map(self._capability, by_label)
-        relations = taught_relations(self.surface, exposed)
-        yield from map(self._relation, sorted(relations, key=lambda r: r["name"]))
+    def _sorted(self, capabilities: Iterable[Capability]) -> list[Capability]:
+        return sorted(capabilities, key=lambda c: method_key(self.id[0], c))
 
-    def _projection(self) -> TableRow:
-        glossary, fields = self.glossary, self.entity["fields"]
-        sources = self._sources(lambda read: not self._is_bare(read))
-        read = max(sources, key=lambda read: len(self._columns(read)), default=None)
-        shown = self._columns(read)[:MAX_COLUMNS] if read else []
-        rest = self._names(name for name in fields if name not in shown)
+    def _relations(self, exposed: Collection[EntityId]) -> list[Relation]:
+        return sorted(taught_relations(self.surface, exposed), key=lambda r: r["name"])
+
+    def _title(self) -> str:
+        return f"{cells.word(self.id[0])}:{cells.word(self.id[1])}"
+
+    def _related(self) -> str:
         targets = {r["target"] for r in self.entity["relations"].values() if r["link"]}
         related = ", ".join(map(cells.word, sorted(targets - {self.id[1]})))
-        meaning = [
-            f"{cells.word(self.id[0])}:{cells.word(self.id[1])}",
-            f"key: {self._names(self.entity['key']) or 'none'}",
-            rest and f"{'other fields' if shown else 'fields'}: {rest}",
-            related and f"related: {related}",
-            *self._borrowed_rows(),
-            cells.prose(self.entity["description"], _MAX_DESCRIPTION_LENGTH),
-            *glossary.notes(fields.values()),
-        ]
-        if read is None or not shown:
-            return TableRow(
-                self.symbol, joined(["entity", *meaning]), "entity", self.id
-            )
-        head = Snippet(self.symbol) if self._is_bare(read) else self._call(read)
-        return TableRow(
-            f"{head.text}[{self._names(shown)}]",
-            joined([self._returns(read), "projection", *meaning]),
-            "projection",
-            self.id,
-            read["name"],
-            head.blanks,
-        )
+        return related and f"related: {related}"
 
-    def _capability(self, capability: Capability) -> TableRow:
-        glossary, kind = self.glossary, capability["kind"]
-        shape, short = self._call(capability), _is_short(self.surface, capability)
-        arguments = taught_arguments(capability["arguments"])
-        text = text_argument(capability) if short and kind == "search" else None
-        label = method_label(self.id[1], capability["name"])
-        what = [kind] if label == kind else [kind, cells.word(label)]
-        is_open = any(a["origin"] == "open" for a in capability["arguments"])
-        unusable = cells.prose(capability["unusable"] or "", _MAX_DESCRIPTION_LENGTH)
-        description = cells.prose(capability["description"], _MAX_DESCRIPTION_LENGTH)
-        meaning = [
-            self._returns(capability),
-            "" if short and (description or label == kind) else " ".join(what),
-            self._borrowed_key(capability),
-            f"text: {glossary.name(text)}" if text else "",
-            glossary.optional([a for a in arguments if a != text]),
-            "also takes any name=value" if is_open else "",
-            *self._rules(capability),
-            unusable and f"unusable: {unusable}",
-            description,
-            *glossary.notes(arguments),
-        ]
-        name = capability["name"]
-        return TableRow(
-            shape.text, joined(meaning), "capability", self.id, name, shape.blanks
-        )
+    def _target(self, relation: Relation) -> str:
+        target = self.spelling.symbols[entity_key((self.id[0], relation["target"]))]
+        return f"[{target}]" if relation["cardinality"] == "many" else target
 
-    def _relation(self, relation: Relation) -> TableRow:
-        glossary, name = self.glossary, relation["name"]
-        symbol = glossary.symbols[relation_key(self.id, name)]
-        target = glossary.symbols[entity_key((self.id[0], relation["target"]))]
-        many = relation["cardinality"] == "many"
-        arguments = relation_arguments(self.surface, relation)
-        # A reference field is described where its `p#` is.
-        described = relation["description"] if relation["source"] == "relation" else ""
-        meaning = [
-            f"relation {self.symbol} → {f'[{target}]' if many else target}",
-            cells.name(name),
-            glossary.optional(arguments),
-            cells.prose(described, _MAX_DESCRIPTION_LENGTH),
-        ]
-        pairs = glossary.required(arguments)
-        shape = pairs.within(f"{symbol}{{", "}") if pairs.text else Snippet(symbol)
+    def _hop(self, relation: Relation) -> Snippet:
+        """The relation after a read that leads to it, or alone if there is none."""
+        name = self.spelling.relation(self.id, relation["name"])
+        pairs = self.spelling.required(relation_arguments(self.surface, relation))
+        shape = pairs.within(f"{name}{{", "}") if pairs.text else Snippet(name)
         sources = self._sources(lambda read: read["name"] != self.entity["default_get"])
-        if read := next((r for r in sources if self._leads(r, relation)), None):
-            shape = chain([self._call(read), shape], ".")
-        return TableRow(
-            shape.text, joined(meaning), "relation", self.id, name, shape.blanks
-        )
+        read = next((r for r in sources if self._leads(r, relation)), None)
+        return chain([self._call(read), shape], ".") if read else shape
+
+    def _conditions(self, capability: Capability) -> Iterator[str]:
+        if any(a["origin"] == "open" for a in capability["arguments"]):
+            yield "also takes any name=value"
+        yield from self._rules(capability)
+        if capability["unusable"]:
+            yield f"unusable: {_described(capability['unusable'])}"
 
     def _sources(self, is_worse: Callable[[Capability], bool]) -> list[Capability]:
         """The reads that give this entity's rows, the plainest first."""
@@ -204,10 +152,7 @@ class _Block:
         return set(self.surface.link_fields(name)) <= set(self._columns(read))
 
     def _call(self, capability: Capability) -> Snippet:
-        return _call_snippet(self.glossary, self.surface, capability)
-
-    def _names(self, names: Iterable[str]) -> str:
-        return ",".join(self.glossary.name(self.entity["fields"][n]) for n in names)
+        return _call_snippet(self.spelling, self.surface, capability)
 
     def _returns(self, capability: Capability) -> str:
         if (result := capability["result"]) is None:
@@ -215,18 +160,18 @@ class _Block:
         # Another entity goes by its name, which holds whether or not it is exposed.
         name = result["entity"]
         row = self.symbol if name == self.id[1] else cells.word(name)
-        if "derived" in self.glossary.catalog["entities"][name]:
+        if "derived" in self.spelling.catalog["entities"][name]:
             row = self._members(name)  # It has no block to list them.
         return f"returns [{row}]" if result["many"] else f"returns {row}"
 
     def _members(self, entity: str) -> str:
-        fields = self.glossary.catalog["entities"][entity]["fields"].values()
+        fields = self.spelling.catalog["entities"][entity]["fields"].values()
         members = [(f["name"], f["type"], f["required"]) for f in fields]
         return describe_members(members, self.types)
 
     def _borrowed_rows(self) -> list[str]:
         """The fields of what a group of methods gets, since it has no rows of its own."""
-        entities = self.glossary.catalog["entities"]
+        entities = self.spelling.catalog["entities"]
         gets = (c for c in self.reads if c["kind"] == "get" and c["result"])
         names = () if self.entity["fields"] else dict.fromkeys(map(gives, gets))
         own = (
@@ -243,7 +188,7 @@ class _Block:
 
     def _rules(self, capability: Capability) -> Iterator[str]:
         arguments = taught_arguments(capability["arguments"])
-        symbols = {a["name"]: self.glossary.name(a) for a in arguments}
+        symbols = {a["name"]: self.spelling.name(a) for a in arguments}
 
         def written(path: Sequence[str]) -> str:
             first = symbols.get(path[0]) or cells.name(path[0])
@@ -266,33 +211,202 @@ class _Block:
                 yield f"{_RULES[rule['kind']]} {','.join(map(written, rule['paths']))}"
 
 
+class _NamedBlock(_Block):
+    """An entity's rows in names. They rely on no other entity's.
+
+    Reads come before writes, and each relation stands alone, so that leaving out writes
+    or relations changes no other row.
+    """
+
+    def rows(
+        self, exposed: Collection[EntityId], read_only: bool
+    ) -> Iterator[TableRow]:
+        signatures = Signatures(self.spelling.catalog, self.id[1])
+        yield self._entity(signatures)
+        said = {_described(self.entity["description"])}
+        for read in self._sorted(self.reads):
+            yield self._capability(read, signatures, said)
+        for relation in self._relations(exposed):
+            yield self._relation(relation, signatures.branch())
+        for write in self._sorted([] if read_only else self.writes):
+            yield self._capability(write, signatures, said)
+
+    def _entity(self, signatures: Signatures) -> TableRow:
+        fields, sources = self.entity["fields"], self._sources(lambda read: False)
+        readable = {name for read in sources for name in self._columns(read)}
+        unread = [name for name in fields if sources and name not in readable]
+        meaning = [
+            self._title(),
+            _described(self.entity["description"]),
+            f"key: {','.join(map(cells.name, self.entity['key'])) or 'none'}",
+            signatures.fields(fields.values()),
+            f"no read gives: {','.join(map(cells.name, unread))}" if unread else "",
+            self._related(),
+            *self._borrowed_rows(),
+        ]
+        return TableRow(self.symbol, joined(meaning), "entity", self.id)
+
+    def _capability(
+        self, capability: Capability, signatures: Signatures, said: set[str]
+    ) -> TableRow:
+        kind, short = capability["kind"], _is_short(self.surface, capability)
+        shape, description = self._call(capability), capability["description"]
+        text = text_argument(capability) if short and kind == "search" else None
+        arguments = [a for a in taught_arguments(capability["arguments"]) if a != text]
+        is_plain = kind in READS or kind in self.surface.method_name(capability)
+        meaning = [
+            self._returns(capability),
+            "" if is_plain else "write",
+            "" if (description := _described(description)) in said else description,
+            self._borrowed_key(capability),
+            f"text is {signatures.arguments([text])}" if text else "",
+            *_inputs(signatures, arguments),
+            *self._conditions(capability),
+        ]
+        said.add(description)
+        name = capability["name"]
+        return TableRow(
+            shape.text, joined(meaning), "capability", self.id, name, shape.blanks
+        )
+
+    def _relation(self, relation: Relation, signatures: Signatures) -> TableRow:
+        shape, name = self._hop(relation), relation["name"]
+        meaning = [
+            f"relation {self.symbol} → {self._target(relation)}",
+            # A reference field is described among the fields.
+            _described(relation["description"]) * (relation["source"] == "relation"),
+            *_inputs(signatures, relation_arguments(self.surface, relation)),
+        ]
+        return TableRow(
+            shape.text, joined(meaning), "relation", self.id, name, shape.blanks
+        )
+
+
+def _inputs(signatures: Signatures, arguments: Sequence[Argument]) -> list[str]:
+    """What is new about the required arguments, then every optional one."""
+    needed = signatures.arguments((a for a in arguments if a["required"]), bare=False)
+    optional = signatures.arguments(a for a in arguments if not a["required"])
+    return [needed, optional and f"optional: {optional}"]
+
+
+class _SymbolBlock(_Block):
+    """An entity's rows in symbols, less their definitions."""
+
+    def __init__(self, glossary: Glossary, name: str) -> None:
+        super().__init__(glossary, name)
+        self.glossary = glossary
+
+    def rows(
+        self, exposed: Collection[EntityId], read_only: bool
+    ) -> Iterator[TableRow]:
+        yield self._projection()
+        for group in ([] if read_only else self.writes, self.reads):
+            yield from map(self._capability, self._sorted(group))
+        yield from map(self._relation, self._relations(exposed))
+
+    def _projection(self) -> TableRow:
+        glossary, fields = self.glossary, self.entity["fields"]
+        sources = self._sources(lambda read: not self._is_bare(read))
+        read = max(sources, key=lambda read: len(self._columns(read)), default=None)
+        shown = self._columns(read)[:MAX_COLUMNS] if read else []
+        rest = self._names(name for name in fields if name not in shown)
+        meaning = [
+            self._title(),
+            f"key: {self._names(self.entity['key']) or 'none'}",
+            rest and f"{'other fields' if shown else 'fields'}: {rest}",
+            self._related(),
+            *self._borrowed_rows(),
+            _described(self.entity["description"]),
+            *glossary.notes(fields.values()),
+        ]
+        if read is None or not shown:
+            return TableRow(
+                self.symbol, joined(["entity", *meaning]), "entity", self.id
+            )
+        head = Snippet(self.symbol) if self._is_bare(read) else self._call(read)
+        return TableRow(
+            f"{head.text}[{self._names(shown)}]",
+            joined([self._returns(read), "projection", *meaning]),
+            "projection",
+            self.id,
+            read["name"],
+            head.blanks,
+        )
+
+    def _capability(self, capability: Capability) -> TableRow:
+        glossary, kind = self.glossary, capability["kind"]
+        shape, short = self._call(capability), _is_short(self.surface, capability)
+        arguments = taught_arguments(capability["arguments"])
+        text = text_argument(capability) if short and kind == "search" else None
+        label = method_label(self.id[1], capability["name"])
+        what = [kind] if label == kind else [kind, cells.word(label)]
+        description = _described(capability["description"])
+        meaning = [
+            self._returns(capability),
+            "" if short and (description or label == kind) else " ".join(what),
+            self._borrowed_key(capability),
+            f"text: {glossary.name(text)}" if text else "",
+            glossary.optional([a for a in arguments if a != text]),
+            *self._conditions(capability),
+            description,
+            *glossary.notes(arguments),
+        ]
+        name = capability["name"]
+        return TableRow(
+            shape.text, joined(meaning), "capability", self.id, name, shape.blanks
+        )
+
+    def _relation(self, relation: Relation) -> TableRow:
+        glossary, name = self.glossary, relation["name"]
+        arguments = relation_arguments(self.surface, relation)
+        # A reference field is described where its `p#` is.
+        described = relation["description"] if relation["source"] == "relation" else ""
+        meaning = [
+            f"relation {self.symbol} → {self._target(relation)}",
+            cells.name(name),
+            glossary.optional(arguments),
+            _described(described),
+        ]
+        shape = self._hop(relation)
+        return TableRow(
+            shape.text, joined(meaning), "relation", self.id, name, shape.blanks
+        )
+
+    def _names(self, names: Iterable[str]) -> str:
+        return ",".join(self.glossary.name(self.entity["fields"][n]) for n in names)
+
+
+def _described(text: str) -> str:
+    return cells.prose(text, _MAX_DESCRIPTION_LENGTH)
+
+
 def _call_snippet(
-    glossary: Glossary, surface: Surface, capability: Capability
+    spelling: Spelling, surface: Surface, capability: Capability
 ) -> Snippet:
     """It has every required input, and needs no entity exposed but its own."""
-    entity = glossary.symbols[entity_key(surface.id)]
+    entity = spelling.symbols[entity_key(surface.id)]
     key, arguments = capability["key"], taught_arguments(capability["arguments"])
     head, inside = Snippet(entity), Snippet("")
     if key and key["entity"] == surface.name:
         fields = [surface.entity["fields"][part["name"]] for part in key["parts"]]
-        one = glossary.blank(fields[0]["type"])
-        head = (glossary.pairs(fields) if fields[1:] else one).within(f"{entity}(", ")")
+        one = spelling.blank(fields[0]["type"])
+        head = (spelling.pairs(fields) if fields[1:] else one).within(f"{entity}(", ")")
     elif key:
-        inside = _borrowed(glossary, capability, key)
+        inside = _borrowed(spelling, capability, key)
     if not _is_short(surface, capability):
         more = len(capability["arguments"]) > len(required(capability))
-        pairs = [inside, glossary.required(arguments), Snippet(".." if more else "")]
-        method = glossary.symbols[method_key(glossary.id, capability)]
+        pairs = [inside, spelling.required(arguments), Snippet(".." if more else "")]
+        method = spelling.method(surface, capability)
         return chain([head, chain(pairs, ",").within(f".{method}(", ")")])
     if key:
         return head
     if capability["kind"] == "search" and (text := text_argument(capability)):
-        rest = glossary.required([a for a in arguments if a["name"] != text["name"]])
+        rest = spelling.required([a for a in arguments if a["name"] != text["name"]])
         free = text["type"]["type"] == "string" and "constraints" not in text["type"]
-        words = Snippet('"text"') if free else glossary.blank(text["type"])
+        words = Snippet('"text"') if free else spelling.blank(text["type"])
         braces = rest.within("{", "}") if rest.text else rest
         return chain([words.within(f"{entity}~"), braces])
-    return glossary.required(arguments).within(f"{entity}{{", "}")
+    return spelling.required(arguments).within(f"{entity}{{", "}")
 
 
 def _is_short(surface: Surface, capability: Capability) -> bool:
@@ -315,12 +429,12 @@ def _is_short(surface: Surface, capability: Capability) -> bool:
     return all([c["name"] for c in found] == [capability["name"]] for found in chosen)
 
 
-def _borrowed(glossary: Glossary, capability: Capability, key: Key) -> Snippet:
+def _borrowed(spelling: Spelling, capability: Capability, key: Key) -> Snippet:
     """Another entity's key as arguments, each by a name that no argument has."""
     taken = {argument["name"] for argument in capability["arguments"]}
     pairs = []
     for part in key["parts"]:
         free = (n for n in (part["name"], *part["variables"]) if n not in taken)
         name = cells.in_shape(cells.name(next(free, part["name"])))
-        pairs.append(glossary.blank(part["type"]).within(f"{name}="))
+        pairs.append(spelling.blank(part["type"]).within(f"{name}="))
     return chain(pairs, ",")

@@ -1,7 +1,9 @@
-"""Describes a type in a few words, for the teaching table."""
+"""Describes types, defaults and descriptions in a few words, for the teaching table."""
 
 from __future__ import annotations
 
+import re
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from ..ir.graph import alternatives, choices_of, is_required, resolve
@@ -12,11 +14,14 @@ from . import cells
 if TYPE_CHECKING:
     from ..ir.catalog import Catalog
     from ..ir.types import Json, ObjectType, RefType, Types, ValueType
+    from .symbols import Named
 
 _WORDS = {"string": "str", "integer": "int", "number": "float", "boolean": "bool"}
 _MAX_MEMBERS = 24
 _MAX_VARIANTS = 6
 _MAX_CHOICE_LENGTH = 40
+MAX_NOTE_LENGTH = 120
+_TELLS_DEFAULT = re.compile(r"default|left out|omitted|not (given|set|specified)", re.I)
 
 
 def describe_type(catalog: Catalog, type: ValueType, called: str = "") -> list[str]:
@@ -29,13 +34,13 @@ def describe_type(catalog: Catalog, type: ValueType, called: str = "") -> list[s
     elif inner["type"] == "select":
         found.append(", ".join(map(cells.choice, inner["choices"])))
     elif inner["type"] == "ref":
-        found.append(_key(catalog, inner))
+        found.append(key_type(catalog, inner))
     elif inner["type"] == "string" and inner["semantics"] != "short":
         found.append(inner["semantics"])
     elif choices := inner.get("constraints", {}).get("choices"):
-        found.append(", ".join(map(_choice, choices)))
-    found.append(_bounds(type))
-    if inner is not type and (each := _bounds(inner)):
+        found.append(", ".join(map(choice_text, choices)))
+    found.append(bounds(type))
+    if inner is not type and (each := bounds(inner)):
         found.append(f"each {each}")
     return found
 
@@ -45,10 +50,10 @@ def _head(type: ValueType, called: str = "") -> str:
         return "json"
     if type["type"] == "array":
         return f"array[{_head(type['items'], called)}]"
-    return called or _word(type)
+    return called or type_word(type)
 
 
-def _word(type: ValueType) -> str:
+def type_word(type: ValueType) -> str:
     if type["type"] == "ref":
         return f"ref:{cells.word(type['target'])}"
     if type["type"] == "date":
@@ -58,7 +63,7 @@ def _word(type: ValueType) -> str:
     return _WORDS.get(type["type"], type["type"])
 
 
-def _key(catalog: Catalog, type: RefType) -> str:
+def key_type(catalog: Catalog, type: RefType) -> str:
     if not type["parts"]:
         return _WORDS[type["scalar"]]
     fields = catalog["entities"][type["target"]]["fields"]
@@ -75,23 +80,23 @@ def inline_type(type: ValueType, types: Types) -> str:
     for alternative in alternatives(type, types):
         each = resolve(alternative, types)
         if choices := choices_of(each, types):
-            words += map(_choice, choices)
+            words += map(choice_text, choices)
         elif each["type"] in ("object", "map"):
             words.append("object")
         elif each["type"] in ("array", "tuple"):
             words.append("array")
         else:
-            words.append(_word(each))
+            words.append(type_word(each))
     return "|".join(dict.fromkeys(words))
 
 
-def _choice(value: Json) -> str:
+def choice_text(value: Json) -> str:
     if isinstance(value, str):
         return cells.choice(value)
     return cells.prose(dumps(value), _MAX_CHOICE_LENGTH)
 
 
-def _bounds(type: ValueType) -> str:
+def bounds(type: ValueType) -> str:
     return ", ".join(
         f"{bound} {cells.quoted(value) if isinstance(value, str) else value}"
         for bound, value in sorted(type.get("constraints", {}).items())
@@ -130,3 +135,38 @@ def describe_members(members: list[tuple[str, ValueType, bool]], types: Types) -
         for name, type, required in sorted(members, key=lambda m: not m[2])[:most]
     ]
     return f"{{{','.join(written + ['..'] * (len(members) > most))}}}"
+
+
+def note(named: Named) -> str:
+    """Its description, then what each of its choices means.
+
+    A long description is cut, but keeps the sentence that gives a default.
+    """
+    hints = named.get("hints")
+    glosses = hints.get("enum", {}) if isinstance(hints, dict) else {}
+    notes = [cells.prose(named["description"], MAX_NOTE_LENGTH)]
+    if not _TELLS_DEFAULT.search(notes[0]):
+        sentences = re.split(r"(?<=\.)\s+", named["description"])
+        telling = next(filter(_TELLS_DEFAULT.search, sentences), "")
+        notes.append(cells.prose(telling, MAX_NOTE_LENGTH))
+    notes += (
+        f"{cells.choice(choice)}: {cells.prose(gloss, MAX_NOTE_LENGTH)}"
+        for choice, gloss in glosses.items()
+        if gloss and isinstance(gloss, str)
+    )
+    return "; ".join(filter(None, notes))
+
+
+def default_note(named: Named, types: Types) -> str:
+    """What the server does if an optional input is left out, as far as is known."""
+    given: Mapping[str, Json] = named
+    if named["required"]:
+        return ""
+    if (default := given.get("hints", given).get("default")) is not None:
+        return f"default {choice_text(default)}"
+    # A filter that offers `all` seldom has it as its default.
+    offers_all = "all" in (choices_of(named["type"], types) or ())
+    if offers_all and given.get("role") == "filter":
+        told = _TELLS_DEFAULT.search(named["description"])
+        return "" if told else "left out, it may not be all"
+    return ""

@@ -102,7 +102,11 @@ class Teacher:
     def lines(self, session: ToolSession, entities: Collection[EntityId]) -> list[str]:
         """The whole table for some of a session's entities."""
         rows = table.rows(
-            session.symbols, self._library, entities, read_only=self._read_only
+            session.symbols,
+            self._library,
+            entities,
+            read_only=self._read_only,
+            symbols=self._symbols,
         )
         return [row.line for row in rows]
 

@@ -14,6 +14,9 @@ from ..catalogs import scope_of
 def configure(parser: argparse.ArgumentParser) -> None:
     add_catalogs(parser)
     parser.add_argument("--read-only", action="store_true", help="leave out writes")
+    parser.add_argument(
+        "--symbols", action="store_true", help="write m#, p# and r# in place of names"
+    )
     parser.add_argument("--json", action="store_true", help="print a list of the rows")
 
 
@@ -21,7 +24,13 @@ def run(args: argparse.Namespace) -> int:
     if (scope := scope_of(args.catalogs)) is None:
         return console.BAD_INPUT
     symbols, entities = assign_all(scope.catalogs, scope.entity_symbols.values())
-    table = rows(symbols, scope.catalogs, entities, read_only=args.read_only)
+    table = rows(
+        symbols,
+        scope.catalogs,
+        entities,
+        read_only=args.read_only,
+        symbols=args.symbols,
+    )
     if args.json:
         console.result_json(
             [
