@@ -116,7 +116,8 @@ class Glossary(Spelling):
         return self.symbols[relation_key(entity, name)]
 
     def _note(self, named: Named) -> str:
-        notes = default_note(named, self.catalog["types"]), note(named)
+        types = self.catalog["types"]
+        notes = default_note(named, types), note(named, types)
         return "; ".join(filter(None, notes))
 
     def optional(self, inputs: Sequence[Argument | Member]) -> str:

@@ -11,7 +11,17 @@ from ..ir.graph import alternatives, choices_of, is_required, resolve
 from ..ir.json_types import inlined, innermost, input_variants
 from . import cells
 from .symbols import members_of
-from .type_text import bounds, choice_text, default_note, key_type, note, type_word
+from .type_text import (
+    PLAIN_TEXT,
+    TELLS_DEFAULT,
+    bounds,
+    choice_text,
+    default_note,
+    is_base64,
+    key_type,
+    note,
+    type_word,
+)
 
 if TYPE_CHECKING:
     from ..ir.catalog import Catalog
@@ -51,6 +61,11 @@ class Signatures:
         self._field_notes = dict(self._last_notes)
         return written
 
+    def columns(self, fields: Iterable[Named]) -> str:
+        """The row of a reply that is no entity's, with types but no descriptions."""
+        each = ((cells.name(field["name"]), field["type"]) for field in fields)
+        return f"{{{','.join(f'{n}:{self._type(t, (n,), False)}' for n, t in each)}}}"
+
     def arguments(self, arguments: Iterable[Named], *, bare: bool = True) -> str:
         """Without `bare`, leaves out those about which there is nothing new to say."""
         each = ((a, self._signature(a, sent=True)) for a in arguments)
@@ -68,7 +83,9 @@ class Signatures:
         )
         said = self._note(named)
         if said in (self._field_notes.get(name), self._last_notes.get(name)):
-            said = ""
+            # Silence would read as "no default".
+            is_last = said == self._last_notes.get(name)
+            said = "as above" if sent and is_last and TELLS_DEFAULT.search(said) else ""
         elif said:
             self._last_notes[name] = said
             first = self._first.setdefault(said, (name,))[0]
@@ -78,7 +95,7 @@ class Signatures:
 
     def _note(self, named: Named) -> str:
         """Its description, unless that only repeats its name."""
-        said = note(named)
+        said = note(named, self._types)
         known = _words(f"{named['name']} {self._entity}") | _FILLER
         return "" if _words(said) <= known else said
 
@@ -86,7 +103,7 @@ class Signatures:
         """What holds for this use of a name, and is therefore said each time."""
         type = inlined(named["type"], self._types)
         inner = innermost(type)
-        found = ["plain text: do not encode"] if inner["type"] == "bytes" else []
+        found = [PLAIN_TEXT] if is_base64(inner) else []
         if sent:
             each = bounds(inner) if inner is not type else ""
             found += [bounds(type), each and f"each {each}"]
@@ -135,8 +152,6 @@ class Signatures:
                 return type_word(type) + (key if type["parts"] else f"({key})")
             case "string" if type["semantics"] not in ("short", "document"):
                 return type["semantics"]
-            case "bytes":
-                return "str"
         return type_word(type)
 
     def _pointer(self, key: object, path: tuple[str, ...]) -> str:

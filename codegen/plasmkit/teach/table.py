@@ -100,7 +100,7 @@ class _Block:
 
     def _target(self, relation: Relation) -> str:
         target = self.spelling.symbols[entity_key((self.id[0], relation["target"]))]
-        return f"[{target}]" if relation["cardinality"] == "many" else target
+        return _rows_of(target, relation)
 
     def _hop(self, relation: Relation) -> Snippet:
         """The relation after a read that leads to it, or alone if there is none."""
@@ -227,21 +227,32 @@ class _NamedBlock(_Block):
         for read in self._sorted(self.reads):
             yield self._capability(read, signatures, said)
         for relation in self._relations(exposed):
-            yield self._relation(relation, signatures.branch())
+            if relation["source"] == "relation":  # A field shows as `ref:Target`.
+                yield self._relation(relation, signatures.branch())
         for write in self._sorted([] if read_only else self.writes):
             yield self._capability(write, signatures, said)
+
+    def _members(self, entity: str) -> str:
+        catalog = self.spelling.catalog
+        fields = catalog["entities"][entity]["fields"].values()
+        return Signatures(catalog, entity).columns(fields)
 
     def _entity(self, signatures: Signatures) -> TableRow:
         fields, sources = self.entity["fields"], self._sources(lambda read: False)
         readable = {name for read in sources for name in self._columns(read)}
         unread = [name for name in fields if sources and name not in readable]
+        relations = ", ".join(
+            f"{cells.name(name)}:{_rows_of(cells.word(each['target']), each)}"
+            for name, each in self.entity["relations"].items()
+            if each["link"] and each["source"] == "relation"
+        )
         meaning = [
             self._title(),
             _described(self.entity["description"]),
             f"key: {','.join(map(cells.name, self.entity['key'])) or 'none'}",
             signatures.fields(fields.values()),
             f"no read gives: {','.join(map(cells.name, unread))}" if unread else "",
-            self._related(),
+            relations and f"relations: {relations}",
             *self._borrowed_rows(),
         ]
         return TableRow(self.symbol, joined(meaning), "entity", self.id)
@@ -260,7 +271,7 @@ class _NamedBlock(_Block):
             "" if (description := _described(description)) in said else description,
             self._borrowed_key(capability),
             f"text is {signatures.arguments([text])}" if text else "",
-            *_inputs(signatures, arguments),
+            *_inputs(signatures, arguments, capability),
             *self._conditions(capability),
         ]
         said.add(description)
@@ -270,23 +281,42 @@ class _NamedBlock(_Block):
         )
 
     def _relation(self, relation: Relation, signatures: Signatures) -> TableRow:
-        shape, name = self._hop(relation), relation["name"]
+        shape, name, link = self._hop(relation), relation["name"], relation["link"]
+        arguments, call = relation_arguments(self.surface, relation), None
+        if link and link["kind"] == "call":
+            call = self.spelling.catalog["capabilities"][link["capability"]]
         meaning = [
             f"relation {self.symbol} → {self._target(relation)}",
-            # A reference field is described among the fields.
-            _described(relation["description"]) * (relation["source"] == "relation"),
-            *_inputs(signatures, relation_arguments(self.surface, relation)),
+            _described(relation["description"]),
+            *_inputs(signatures, arguments, call),
         ]
         return TableRow(
             shape.text, joined(meaning), "relation", self.id, name, shape.blanks
         )
 
 
-def _inputs(signatures: Signatures, arguments: Sequence[Argument]) -> list[str]:
-    """What is new about the required arguments, then every optional one."""
+def _inputs(
+    signatures: Signatures, arguments: Sequence[Argument], call: Capability | None
+) -> list[str]:
+    """What is new about the required arguments, then every optional one.
+
+    Those that turn pages are left out, since a program reads every page by itself.
+    """
+    paged = _paging_parameters(call) if call else set()
+    free = (a for a in arguments if a.get("wire", a["name"]) not in paged)
     needed = signatures.arguments((a for a in arguments if a["required"]), bare=False)
-    optional = signatures.arguments(a for a in arguments if not a["required"])
+    optional = signatures.arguments(a for a in free if not a["required"])
     return [needed, optional and f"optional: {optional}"]
+
+
+def _paging_parameters(capability: Capability) -> set[str]:
+    mapping = capability["mapping"]
+    if mapping["transport"] != "http" or not (paging := mapping["paging"]):
+        return set()
+    moving = {
+        name for name, each in paging["params"].items() if each["kind"] != "fixed"
+    }
+    return moving.union(filter(None, [paging["size"]]))
 
 
 class _SymbolBlock(_Block):
@@ -374,6 +404,10 @@ class _SymbolBlock(_Block):
 
     def _names(self, names: Iterable[str]) -> str:
         return ",".join(self.glossary.name(self.entity["fields"][n]) for n in names)
+
+
+def _rows_of(target: str, relation: Relation) -> str:
+    return f"[{target}]" if relation["cardinality"] == "many" else target
 
 
 def _described(text: str) -> str:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from ..ir.graph import alternatives, choices_of, is_required, resolve
 from ..ir.json_types import inlined, innermost, is_document
+from ..ir.types import BASE64_TEXT
 from ..values.documents import dumps
 from . import cells
 
@@ -21,7 +22,8 @@ _MAX_MEMBERS = 24
 _MAX_VARIANTS = 6
 _MAX_CHOICE_LENGTH = 40
 MAX_NOTE_LENGTH = 120
-_TELLS_DEFAULT = re.compile(r"default|left out|omitted|not (given|set|specified)", re.I)
+PLAIN_TEXT = "plain text; encoded for you"
+TELLS_DEFAULT = re.compile(r"default|left out|omitted|not (given|set|specified)", re.I)
 
 
 def describe_type(catalog: Catalog, type: ValueType, called: str = "") -> list[str]:
@@ -35,6 +37,8 @@ def describe_type(catalog: Catalog, type: ValueType, called: str = "") -> list[s
         found.append(", ".join(map(cells.choice, inner["choices"])))
     elif inner["type"] == "ref":
         found.append(key_type(catalog, inner))
+    elif is_base64(inner):
+        found.append(PLAIN_TEXT)
     elif inner["type"] == "string" and inner["semantics"] != "short":
         found.append(inner["semantics"])
     elif choices := inner.get("constraints", {}).get("choices"):
@@ -59,7 +63,7 @@ def type_word(type: ValueType) -> str:
     if type["type"] == "date":
         return "date" if type["format"] == "iso8601_date" else "datetime"
     if type["type"] == "bytes":
-        return type["encoding"]
+        return "str"
     return _WORDS.get(type["type"], type["type"])
 
 
@@ -137,17 +141,25 @@ def describe_members(members: list[tuple[str, ValueType, bool]], types: Types) -
     return f"{{{','.join(written + ['..'] * (len(members) > most))}}}"
 
 
-def note(named: Named) -> str:
+def is_base64(type: ValueType) -> bool:
+    """Whether the tools decode and encode it, so that a model sees plain text."""
+    return "encoding" in type or type.get("format") == BASE64_TEXT
+
+
+def note(named: Named, types: Types) -> str:
     """Its description, then what each of its choices means.
 
     A long description is cut, but keeps the sentence that gives a default.
     """
     hints = named.get("hints")
     glosses = hints.get("enum", {}) if isinstance(hints, dict) else {}
-    notes = [cells.prose(named["description"], MAX_NOTE_LENGTH)]
-    if not _TELLS_DEFAULT.search(notes[0]):
-        sentences = re.split(r"(?<=\.)\s+", named["description"])
-        telling = next(filter(_TELLS_DEFAULT.search, sentences), "")
+    sentences = re.split(r"(?<=\.)\s+", named["description"])
+    if is_base64(innermost(inlined(named["type"], types))):
+        # The API's own advice would have a model encode the text a second time.
+        sentences = [s for s in sentences if not re.search(r"(?i)base.?64", s)]
+    notes = [cells.prose(" ".join(sentences), MAX_NOTE_LENGTH)]
+    if not TELLS_DEFAULT.search(notes[0]):
+        telling = next(filter(TELLS_DEFAULT.search, sentences), "")
         notes.append(cells.prose(telling, MAX_NOTE_LENGTH))
     notes += (
         f"{cells.choice(choice)}: {cells.prose(gloss, MAX_NOTE_LENGTH)}"
@@ -167,6 +179,6 @@ def default_note(named: Named, types: Types) -> str:
     # A filter that offers `all` seldom has it as its default.
     offers_all = "all" in (choices_of(named["type"], types) or ())
     if offers_all and given.get("role") == "filter":
-        told = _TELLS_DEFAULT.search(named["description"])
+        told = TELLS_DEFAULT.search(named["description"])
         return "" if told else "left out, it may not be all"
     return ""

@@ -77,7 +77,9 @@ class Toolbox:
     @property
     def definitions(self) -> list[ToolDefinition]:
         """The tools to offer a model. They are the same whatever the catalogs."""
-        return definitions(read_only=self._read_only, auto_seed=self._auto_seed)
+        return definitions(
+            read_only=self._read_only, auto_seed=self._auto_seed, symbols=self._symbols
+        )
 
     @property
     def confirm_writes(self) -> bool:

@@ -43,6 +43,7 @@ class AgentDefinition:
     experimental: Mapping[str, Any]
     max_steps: int
     confirm_writes: bool
+    symbols: bool = False
     providers: Sequence[Any]
     tools: ToolSource
     mcp_servers: Mapping[str, Mapping[str, Any]] | None
@@ -112,6 +113,7 @@ def define_agent(
     experimental: Mapping[str, Any] | None = None,
     max_steps: int = 20,
     confirm_writes: bool = False,
+    symbols: bool = False,
     providers: Sequence[Any] = (),
     tools: ToolSource = (),
     mcp_servers: Mapping[str, Mapping[str, Any]] | None = None,
@@ -122,6 +124,7 @@ def define_agent(
     _check_count("max_steps", max_steps)
     is_flag = type(confirm_writes) is bool
     _expect(is_flag, "confirm_writes", "True or False", confirm_writes)
+    _expect(type(symbols) is bool, "symbols", "True or False", symbols)
     options = _as_options("model_options", model_options, _NUMBERS)
     for key, value in options.items():
         _expect(type(value) in _NUMBERS[key], key, "a number", value)
@@ -142,6 +145,7 @@ def define_agent(
         experimental=trials,
         max_steps=max_steps,
         confirm_writes=confirm_writes,
+        symbols=symbols,
         providers=_as_tuple("providers", providers),
         tools=tools,
         mcp_servers=mcp_servers,

@@ -27,7 +27,11 @@ def info(project: Project) -> dict[str, Any]:
     roots = project.roots
     broken = any(each.level == "error" for each in project.problems)
     auto_seed = os.environ.get("PLASM_DISCOVERY_SEMANTIC_AUTO_SEED", "").strip().lower()
-    tools = definitions(read_only=False, auto_seed=auto_seed in ("1", "true"))
+    tools = definitions(
+        read_only=False,
+        auto_seed=auto_seed in ("1", "true"),
+        symbols=project.definition.symbols,
+    )
     stubs = {id: stub_status(project, id) for id in project.catalogs}
     prose = roots.agent / "instructions.md"
     return {

@@ -42,6 +42,7 @@ def open_toolbox(project: Project, spec: AgentSpec, archives: Archives) -> Toolb
         state=project.roots.state,
         database=database_url(),
         name="default" if spec is project else f"subagent:{spec.name}",
+        symbols=spec.definition.symbols,
         options={id: client_options(each) for id, each in spec.catalogs.items()},
     )
 

@@ -92,6 +92,9 @@ class Bm25:
         self._counts = dict(counts)
         self.greatest_rarity = self.rarity("")
 
+    def knows(self, term: str) -> bool:
+        return term in self._counts
+
     def rarity(self, term: str) -> float:
         """Positive even for a term that every document has, as in a small catalog."""
         having = len(self._counts.get(term, ()))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 from math import log1p
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -157,6 +158,19 @@ class Index:
         known = self._catalogs[entity[0]]["capabilities"]
         own = (known[name] for name in self.entity(entity)["capabilities"])
         return [c for c in own if c["kind"] in READS or not self._read_only]
+
+    def unknown_words(self, intent: str) -> tuple[list[str], int]:
+        """The words of its subject that no catalog has, and how many words that has."""
+        said = words(intent.strip()[:MAX_INTENT])
+        known = self._by_catalog.knows
+        # `note book` is known if `notebook` is.
+        joined = {
+            w for pair in pairwise(said) if known(stem("".join(pair))) for w in pair
+        }
+        subject = [word for word in dict.fromkeys(said) if topics([word])]
+        return [w for w in subject if w not in joined and not known(stem(w))], len(
+            subject
+        )
 
     def search(self, intent: str) -> list[Hit]:
         """Best first: each entity that shares a term, or whose catalog is named."""

@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from ...ir.types import ValueType
+from .bm25 import words
 from .index import MAX_INTENT, Hit, Index
 
 if TYPE_CHECKING:
@@ -145,17 +146,22 @@ _MAX_PER_CATALOG = 8
 _MAX_DESCRIPTION = 200
 _MAX_RELATIONS = 120
 _MAX_APIS = 600
+_MAX_UNKNOWN = 6
+_MAX_WORD = 20
 _DECISIONS = {"clarify": "clarify", "hard_miss": "no_match"}
 
 
 def discover(index: Index, intent: str) -> str:
-    """A `tsv` fence of the best entities, then notes. The intent is never echoed."""
+    """A `tsv` fence of the best entities, then notes.
+
+    Of the intent, only a few plain words are ever echoed.
+    """
     hits = index.search(intent)
     outcome = decide(hits, ()).outcome
-    rows = shortlist(hits)
+    rows = shortlist(hits)[: _MAX_GUESSES if outcome == "hard_miss" else None]
     lines = ["```tsv", f"# decision: {_DECISIONS.get(outcome, 'match')}", _HEADER]
     lines += [*(_row(index, entity) for entity in rows), "```"]
-    if len(hits) > len(rows):
+    if len(hits) > len(rows) and outcome != "hard_miss":
         lines.append(f"Weaker matches left out: {len(hits) - len(rows)}.")
     if len(intent.strip()) > MAX_INTENT:
         lines.append(f"Only the intent's first {MAX_INTENT} characters were read.")
@@ -163,8 +169,29 @@ def discover(index: Index, intent: str) -> str:
         lines.append("Several APIs fit. Choose one, or ask the user which is meant.")
     elif outcome == "hard_miss":
         apis = _cell(", ".join(index.apis), _MAX_APIS)
-        lines.append(f"Try again, naming the kind of record or one of the APIs: {apis}")
+        chance = "; these rows only share a word with it" if rows else ""
+        lines.append(
+            f"Nothing fits this goal{chance}. Before you give up, try once more,"
+            f" naming the kind of record or one of the APIs: {apis}"
+        )
+    if outcome != "hard_miss" and (unknown := _doubts(index, intent)):
+        lines.append(
+            f"No API here mentions: {', '.join(unknown)}."
+            " That is fine for a value; if one is the action or record you need, nothing fits."
+        )
     return "\n".join(lines)
+
+
+def _doubts(index: Index, intent: str) -> list[str]:
+    """The unknown words, if they are half of the intent or include its opening verb.
+
+    Fewer are usually just values, such as the name of a project.
+    """
+    unknown, count = index.unknown_words(intent)
+    opening = words(intent.strip()[:MAX_INTENT])[:1]
+    if 2 * len(unknown) < count and unknown[:1] != opening:
+        return []
+    return [word for word in unknown if 2 < len(word) <= _MAX_WORD][:_MAX_UNKNOWN]
 
 
 def shortlist(hits: Sequence[Hit]) -> list[EntityId]:
