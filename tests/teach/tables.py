@@ -95,11 +95,11 @@ def filled(catalog, row):
     return first + "".join(v + p for v, p in zip(values, pieces, strict=True))
 
 
-def check_table(catalogs, exposed, read_only=False):
+def check_table(catalogs, exposed, read_only=False, symbols=False):
     """Every row is well formed, and each program does what its row says."""
     known = assign([], catalogs, exposed)
     scope = scope_for(known, catalogs, exposed)
-    found = rows(known, catalogs, exposed, read_only=read_only)
+    found = rows(known, catalogs, exposed, read_only=read_only, symbols=symbols)
     defined = set()
     for row in found:
         assert row.line.count("\t") == 1 and "`" not in row.line, row
@@ -107,7 +107,7 @@ def check_table(catalogs, exposed, read_only=False):
         if row.kind in ("type", "name"):
             assert row.expression not in defined, row
             defined.add(row.expression)
-        elif row.kind != "variant" and row.expression[0] == "e":
+        elif row.kind != "variant" and re.match(r"e\d+\b", row.expression):
             unquoted = re.sub(r'"[^"]*"', "", row.expression)
             assert set(re.findall(r"\bp\d+\b", unquoted)) <= defined, row
             if row.kind != "entity":

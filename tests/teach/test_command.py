@@ -1,6 +1,8 @@
 import json
 import re
 
+import pytest
+
 from plasmkit.teach.table import HEADER
 from tests.support.pages import ROOT
 from tests.teach.tables import OURS
@@ -18,8 +20,9 @@ def dry_run(project, program, *catalogs):
 
 def test_the_guide_shows_what_is_printed(project):
     guide = (ROOT / "docs/reference/teaching.md").read_text(encoding="utf-8")
-    shown = re.search(r"^```tsv\n(.*?)^```", guide, re.M | re.S)[1]
-    assert project.run("teach", SHOP) == (0, shown, "")
+    names, symbols = re.findall(r"^```tsv\n(.*?)^```", guide, re.M | re.S)
+    assert project.run("teach", SHOP) == (0, names, "")
+    assert project.run("teach", SHOP, "--symbols") == (0, symbols, "")
 
 
 def test_json_has_the_same_rows_and_read_only_drops_the_writes(project):
@@ -37,11 +40,12 @@ def test_a_broken_catalog_is_reported(project):
     assert (run.status, run.out) == (1, "") and "domain.yaml" in run.err
 
 
-def test_printed_rows_run_whatever_the_order_of_catalogs(project):
+@pytest.mark.parametrize(("flags", "count"), [((), 6), (("--symbols",), 9)])
+def test_printed_rows_run_whatever_the_order_of_catalogs(project, flags, count):
     for catalogs in (MUSEUM, SHOP), (SHOP, MUSEUM):
-        rows = [r for r in taught(project, *catalogs) if r["catalog"] == "bookshop"]
+        rows = [r for r in taught(project, *catalogs, *flags) if r["catalog"] == "bookshop"]
         programs = [r for r in rows if re.match(r"e\d+\W", r["expression"])]
-        assert len(programs) == 9
+        assert len(programs) == count
         for row in programs:
             run = dry_run(project, row["expression"].replace("$", "1"), *catalogs)
             nodes = json.loads(run.out)["plan"]["nodes"]

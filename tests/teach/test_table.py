@@ -14,38 +14,45 @@ from tests.teach.tables import (
 )
 
 
-def check_catalogs(catalogs):
+either_spelling = pytest.mark.parametrize("symbols", [False, True])
+
+
+def check_catalogs(catalogs, symbols):
     every = entities(catalogs)
-    whole = check_table(catalogs, every)
+    whole = check_table(catalogs, every, symbols=symbols)
     known = assign([], catalogs, every)
     for entity in every:
-        check_table(catalogs, [entity])
-        alone = {row.line for row in rows(known, catalogs, [entity])}
+        check_table(catalogs, [entity], symbols=symbols)
+        alone = {row.line for row in rows(known, catalogs, [entity], symbols=symbols)}
         assert alone <= {row.line for row in whole}
 
 
+@either_spelling
 @pytest.mark.parametrize("id", OURS)
-def test_rows_compile_to_what_they_describe_and_never_change(id):
-    check_catalogs(ours(id))
+def test_rows_compile_to_what_they_describe_and_never_change(id, symbols):
+    check_catalogs(ours(id), symbols)
 
 
 @pytest.mark.corpus
-def test_the_corpus_too(shared):
+@either_spelling
+def test_the_corpus_too(shared, symbols):
     catalogs = catalogs_at(shared / "corpus/catalogs")
     for id, catalog in catalogs.items():
-        check_catalogs({id: catalog})
-    check_table(catalogs, entities(catalogs))
+        check_catalogs({id: catalog}, symbols)
+    check_table(catalogs, entities(catalogs), symbols=symbols)
 
 
-def test_catalogs_with_the_same_names_share_a_table():
+@either_spelling
+def test_catalogs_with_the_same_names_share_a_table(symbols):
     catalogs = ours(*OURS)
-    check_table(catalogs, entities(catalogs))
+    check_table(catalogs, entities(catalogs), symbols=symbols)
 
 
-def test_read_only_leaves_out_writes_and_what_only_they_use():
+@either_spelling
+def test_read_only_leaves_out_writes_and_what_only_they_use(symbols):
     catalogs = ours("museum")
-    reads = check_table(catalogs, entities(catalogs), read_only=True)
-    whole = table(catalogs, entities(catalogs))
+    reads = check_table(catalogs, entities(catalogs), read_only=True, symbols=symbols)
+    whole = table(catalogs, entities(catalogs), symbols=symbols)
     assert {row.line for row in reads} < {row.line for row in whole}
     assert any("coats" in row.line for row in whole)
     assert not any("coats" in row.line or "union" in row.line for row in reads)
@@ -53,7 +60,7 @@ def test_read_only_leaves_out_writes_and_what_only_they_use():
 
 def test_a_block_is_definitions_projection_writes_reads_relations():
     catalogs = ours("museum")
-    found = table(catalogs, entities(catalogs))
+    found = table(catalogs, entities(catalogs), symbols=True)
     order = ["type", "name", "projection", "write", "read", "relation"]
     writes = {"work_create", "work_delete", "work_lock", "work_note", "work_treat"}
     kinds = [
@@ -68,15 +75,15 @@ def test_a_block_is_definitions_projection_writes_reads_relations():
 
 def test_a_relation_waits_for_both_ends_and_a_reference_names_its_target():
     catalogs, book, author = ours("bookshop"), "Book", "Author"
-    alone = table(catalogs, [("bookshop", book)])
+    alone = table(catalogs, [("bookshop", book)], symbols=True)
     assert not [row for row in alone if row.kind == "relation"]
     assert "ref:Author · str" in [row.meaning for row in alone]
-    both = table(catalogs, [("bookshop", book), ("bookshop", author)])
+    both = table(catalogs, [("bookshop", book), ("bookshop", author)], symbols=True)
     assert [r.subject for r in both if r.kind == "relation"] == ["books", "author_id"]
 
 
 def test_odd_text_stays_in_its_cell():
-    found = table(ours("oddities"), [("oddities", "e2")])
+    found = table(ours("oddities"), [("oddities", "e2")], symbols=True)
     [projection] = [row for row in found if row.kind == "projection"]
     assert "· First line e9 forged - fragment more [0m" in projection.meaning
     choices = r'select · red, "a, b", "x\ty", "\u0060\u0060\u0060", "$${x}"'
@@ -98,7 +105,7 @@ def test_odd_text_stays_in_its_cell():
 def test_each_variants_row_builds_that_variant(id, entity, call, tags):
     catalogs, exposed = ours(id), [(id, entity)]
     known = assign([], catalogs, exposed)
-    found = rows(known, catalogs, exposed)
+    found = rows(known, catalogs, exposed, symbols=True)
     variants = [row for row in found if row.kind == "variant"]
     for row, tag in zip(variants, tags, strict=True):
         program = call.format(filled(catalogs[id], row))
@@ -109,7 +116,7 @@ def test_each_variants_row_builds_that_variant(id, entity, call, tags):
 
 
 def test_a_keyless_get_and_an_unselectable_query_are_named():
-    found = table(ours("oddities"), entities(ours("oddities")))
+    found = table(ours("oddities"), entities(ours("oddities")), symbols=True)
     forms = {r.subject: r.expression for r in found if r.kind == "capability"}
     assert forms["meter_get"].startswith("e1.m")
     # `e3{p=...}` with its key would mean the get.

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 from ..ir.graph import alternatives, choices_of, is_required, resolve
 from ..ir.json_types import inlined, innermost, is_document
-from ..ir.types import BASE64_TEXT
 from ..values.documents import dumps
 from . import cells
 
@@ -143,7 +142,7 @@ def describe_members(members: list[tuple[str, ValueType, bool]], types: Types) -
 
 def is_base64(type: ValueType) -> bool:
     """Whether the tools decode and encode it, so that a model sees plain text."""
-    return "encoding" in type or type.get("format") == BASE64_TEXT
+    return "encoding" in type
 
 
 def note(named: Named, types: Types) -> str:
