@@ -1,4 +1,5 @@
 import re
+from itertools import product
 
 import jsonschema
 import pytest
@@ -6,7 +7,7 @@ import pytest
 from plasmkit.catalog.compiler import load
 from plasmkit.catalog.sources import find
 from plasmkit.lang.compiler import compile_program
-from plasmkit.lang.scope import Scope, Symbols
+from plasmkit.lang.scope import Scope
 from plasmkit.tools import Toolbox, arguments
 from plasmkit.tools.definitions import definitions
 from tests.support.tools import BOOKSHOP
@@ -18,65 +19,55 @@ http_backend: http://127.0.0.1:9
 values:
   text: {type: string, string_semantics: short}
   integer: {type: integer}
-  book: {type: entity_ref, target: Book}
+  day: {type: date, value_format: iso8601_date}
+  item: {type: entity_ref, target: Item}
+  tags:
+    type: json
+    schema: {type: array, items: {type: object, properties: {name: {type: string}}}}
 entities:
-  Book:
-    fields:
-      id: {value_ref: text, required: true}
-      title: {value_ref: text}
-      copies: {value_ref: integer}
-    relations:
-      loans:
-        target: Loan
-        cardinality: many
-        materialize: {kind: query_scoped, capability: loan_query, param: book}
-  Loan:
+  Item:
     fields:
       id: {value_ref: integer, required: true}
-      book: {value_ref: book}
-  Shelf:
-    id_field: code
-    key_vars: [branch, code]
+      title: {value_ref: text}
+      state: {value_ref: text}
+      n: {value_ref: integer}
+      due: {value_ref: day}
+      tags: {value_ref: tags}
+    relations:
+      notes:
+        target: Note
+        cardinality: many
+        materialize: {kind: query_scoped, capability: note_query, param: item}
+  Note:
     fields:
-      branch: {value_ref: text, required: true}
-      code: {value_ref: integer, required: true}
+      id: {value_ref: integer, required: true}
+      item: {value_ref: item}
+      by: {value_ref: text}
+      text: {value_ref: text}
 capabilities:
-  book_get: {kind: get, entity: Book}
-  book_query: {kind: query, entity: Book}
-  book_search:
+  item_get: {kind: get, entity: Item}
+  item_query: {kind: query, entity: Item}
+  item_search:
     kind: search
-    entity: Book
+    entity: Item
     parameters: [{name: q, value_ref: text, required: true, role: search}]
-  shelf_get: {kind: get, entity: Shelf}
-  loan_query: {kind: query, entity: Loan, parameters: [{name: book, value_ref: book}]}
-  loan_create: {kind: create, entity: Loan, parameters: [{name: book, value_ref: book}]}
-  loan_update: {kind: update, entity: Loan, parameters: [{name: note, value_ref: text}]}
-  loan_settle:
-    kind: update
-    entity: Loan
-    input_schema:
-      input_type:
-        type: union
-        variants:
-          - name: waived
-            constructor_symbol: v101
-            wire: {field: how, value: waived}
-            fields: [{name: note, value_ref: text}]
+  item_update: {kind: update, entity: Item, parameters: [{name: title, value_ref: text}]}
+  item_comment: {kind: update, entity: Item, parameters: [{name: text, value_ref: text}]}
+  note_query: {kind: query, entity: Note, parameters: [{name: item, value_ref: item}]}
+  note_create:
+    kind: create
+    entity: Note
+    parameters: [{name: item, value_ref: item}, {name: text, value_ref: text}]
 """
 MAPPINGS = """\
-book_get: {method: GET, path: [{type: var, name: id}]}
-book_query: {method: GET, path: [{type: literal, value: books}]}
-book_search: {method: GET, path: [{type: var, name: q}]}
-shelf_get: {method: GET, path: [{type: var, name: branch}, {type: var, name: code}]}
-loan_query: {method: GET, path: [], query: {type: object, fields: [[b, {type: var, name: book}]]}}
-loan_create: {method: POST, path: [], body: {type: var, name: input}}
-loan_update: &put {method: PUT, path: [{type: var, name: id}], body: {type: var, name: input}}
-loan_settle: *put
+item_get: {method: GET, path: [{type: var, name: id}]}
+item_query: {method: GET, path: [{type: literal, value: items}]}
+item_search: {method: GET, path: [{type: var, name: q}]}
+item_update: &put {method: PUT, path: [{type: var, name: id}], body: {type: var, name: input}}
+item_comment: *put
+note_query: {method: GET, path: [], query: {type: object, fields: [[i, {type: var, name: item}]]}}
+note_create: {method: POST, path: [], body: {type: var, name: input}}
 """
-
-
-def numbered(letter, meanings):
-    return {f"{letter}{number}": each for number, each in enumerate(meanings, 1)}
 
 
 @pytest.fixture(scope="module")
@@ -86,25 +77,19 @@ def scope(tmp_path_factory):
     (folder / "mappings.yaml").write_text(MAPPINGS)
     catalog, diagnostics = load(*find([folder]))
     assert catalog, diagnostics
-    symbols = Symbols(
-        numbered("e", [("lib", name) for name in ("Book", "Loan", "Shelf")]),
-        numbered("m", [("lib", f"loan_{m}") for m in ("create", "update", "settle")]),
-        numbered("p", ["title", "copies", "book", "note", "branch", "code"]),
-        {"r1": ("lib", "Book", "loans")},
-    )
-    return Scope([catalog], symbols)
+    return Scope.of_client(catalog)
 
 
 def examples(read_only):
     """Each piece of code in the grammar, as a whole program."""
     [_, _, plasm, _] = definitions(read_only=read_only, auto_seed=False)
-    found = re.findall(r"```\n(.*?)\n```|`(.+?)`", plasm.description, re.S)
-    programs = []
-    for code in map("".join, found):
-        if "t.content" in code:
-            code = next(p for p in programs if p.startswith("t = ")) + f"\n{code}"
-        if " · " not in code:  # That is a row of the table.
-            programs.append(f"e1{code}" if code[0] in ".[" else code)
+    programs, bindings = [], ""
+    for block, code in re.findall(r"```\n(.*?)\n```|`(.+?)`", plasm.description, re.S):
+        if block:  # It may use the labels of the blocks above it.
+            programs.append(bindings + block)
+            bindings += re.sub(r"\n[^\n]*, \w+$", "", block) + "\n"
+        else:
+            programs.append(f"e1{code}" if code[0] in ".[{" else code)
     return programs
 
 
@@ -115,12 +100,21 @@ def test_each_example_compiles(scope, program):
 
 def test_read_only_tools_teach_no_writes():
     def writes(programs):
-        return [program for program in programs if re.search(r"\.m\d", program)]
+        return [program for program in programs if ".create(" in program]
 
     assert writes(examples(read_only=False)) and len(examples(read_only=True)) > 15
     assert not writes(examples(read_only=True))
     for tool in definitions(read_only=True, auto_seed=True):
         assert "write" not in tool.description.lower()
+
+
+def test_symbols_are_explained_only_where_they_are_taught(tmp_path):
+    seeds = [{"api": "bookshop", "entity": "Book"}]
+    for symbols in False, True:
+        with Toolbox(BOOKSHOP, state=tmp_path, symbols=symbols) as toolbox:
+            table = toolbox.call("plasm_context", {"intent": "read", "seeds": seeds})
+            assert ("p#" in toolbox.definitions[2].description) is symbols
+            assert ("\np1\t" in table.text) is symbols
 
 
 @pytest.mark.parametrize("auto_seed", [False, True])
@@ -147,7 +141,7 @@ def test_the_definitions_fit_their_budget_in_every_mode(tmp_path):
 
     count = counter()
     for read_only in False, True:
-        for auto_seed in False, True:
-            mode = {"read_only": read_only, "auto_seed": auto_seed}
+        for auto_seed, symbols in product([False, True], repeat=2):
+            mode = {"read_only": read_only, "auto_seed": auto_seed, "symbols": symbols}
             with Toolbox(BOOKSHOP, state=tmp_path, **mode) as toolbox:
                 assert count(listed(toolbox)) <= 1500, mode

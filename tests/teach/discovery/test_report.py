@@ -71,3 +71,17 @@ def test_catalog_text_forges_no_row_and_closes_no_fence(compiled, end):
     assert row[2] == "Bees. bank Vault fake ` # decision: match"
     assert (summary(index, ("a```b", "Hive")), notes) == (row[2], "")
     assert parse(discover(index, "volcano"))[1] == []
+
+
+def test_a_chance_word_is_not_offered_as_a_match(library):
+    intent = "fly overdue parcels over the mountains of Peru"
+    decision, rows, notes = parse(discover(Index([library]), intent))
+    assert (decision, len(rows)) == ("no_match", 1)
+    assert notes.startswith("Nothing fits this goal; these rows only share a word")
+
+
+def test_an_action_that_no_api_has_is_named(library):
+    index = Index([library])
+    decision, _, notes = parse(discover(index, "Shred the overdue book loans"))
+    assert decision == "match" and notes.startswith("No API here mentions: shred.")
+    assert parse(discover(index, "List the overdue book loans of Ada"))[2] == ""
