@@ -43,7 +43,9 @@ def test_a_broken_catalog_is_reported(project):
 @pytest.mark.parametrize(("flags", "count"), [((), 6), (("--symbols",), 9)])
 def test_printed_rows_run_whatever_the_order_of_catalogs(project, flags, count):
     for catalogs in (MUSEUM, SHOP), (SHOP, MUSEUM):
-        rows = [r for r in taught(project, *catalogs, *flags) if r["catalog"] == "bookshop"]
+        rows = [
+            r for r in taught(project, *catalogs, *flags) if r["catalog"] == "bookshop"
+        ]
         programs = [r for r in rows if re.match(r"e\d+\W", r["expression"])]
         assert len(programs) == count
         for row in programs:

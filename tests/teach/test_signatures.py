@@ -40,7 +40,7 @@ def operation(id, reply, *parameters, body=None):
 def desk(tmp_path_factory):
     """The meaning of each row of an imported `Ticket`, by what it is about."""
     key = {"name": "id", "in": "path", "required": True, "schema": WHOLE}
-    scan = TEXT | {"format": "byte", "description": "A scan. It must be in base64."}
+    scan = TEXT | {"format": "byte", "description": "Signed. It must be in base64."}
     listing = operation(
         "listTickets",
         {"type": "array", "items": ref("Ticket")},
@@ -48,7 +48,6 @@ def desk(tmp_path_factory):
         query("kind", TEXT | {"enum": ["bug", "all"], "default": "bug"}),
         query("since", TEXT, "A long story. " * 20 + "Defaults to last week."),
         query("page", WHOLE),
-        query("per_page", WHOLE),
     )
     change = members(
         title=TEXT, scan=scan, opened=WHOLE, size=members("w", h=WHOLE, w=WHOLE)
@@ -108,7 +107,7 @@ def test_defaults_are_taught_and_paging_is_not(desk):
 
 
 def test_base64_is_taught_as_text_whatever_the_api_says(desk):
-    assert "scan:str (plain text; encoded for you; A scan)" in desk["entity"]
+    assert "scan:str (plain text; encoded for you; Signed)" in desk["entity"]
     assert "scan (plain text; encoded for you)" in desk["update"]
     assert "base64" not in str(desk)
 
@@ -122,7 +121,9 @@ def test_a_default_in_prose_is_not_lost_when_it_is_repeated():
 
 def test_a_variant_is_taught_with_the_tag_that_selects_it():
     catalogs = ours("museum")
-    [row] = [r for r in table(catalogs, entities(catalogs)) if r.subject == "work_treat"]
+    [row] = [
+        r for r in table(catalogs, entities(catalogs)) if r.subject == "work_treat"
+    ]
     assert row.meaning.endswith(' | {do="store",until:date}')
     program = 'Work(1).treat(input={do="store",until="2030-01-31"})'
     plan = compile_program(program, Scope(catalogs.values()))

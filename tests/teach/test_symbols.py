@@ -52,9 +52,13 @@ def test_a_correction_uses_a_symbol_that_the_session_was_taught():
     catalogs = ours("bookshop")
     known = assign([], catalogs, [AUTHOR])
     known += assign(known, catalogs, [BOOK])
-    [id] = [r for r in rows(known, catalogs, [BOOK]) if r.meaning.endswith("· id")]
+    [id] = [
+        r
+        for r in rows(known, catalogs, [BOOK], symbols=True)
+        if r.meaning.endswith("· id")
+    ]
     with pytest.raises(ProgramError) as caught:
-        compile_program("e2(1)[idd]", scope_for(known, catalogs, [BOOK]))
+        compile_program("e2(1)[idd]", scope_for(known, catalogs, [BOOK], symbols=True))
     assert f"`{id.expression}`" in caught.value.correction
 
 

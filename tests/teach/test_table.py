@@ -13,7 +13,6 @@ from tests.teach.tables import (
     table,
 )
 
-
 either_spelling = pytest.mark.parametrize("symbols", [False, True])
 
 

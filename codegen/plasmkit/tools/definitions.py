@@ -44,9 +44,7 @@ _NAMES = (
     "A name with no type has the one given above it. ref:X holds X's key, and is also a"
     " relation."
 )
-_SYMBOLS = (
-    "There m# is a method, r# a relation, p# a field or param of type v#. Names work too."
-)
+_SYMBOLS = "There m# is a method, r# a relation, p# a field or param of type v#. Names work too."
 _GRAMMAR = """
 Reads: `e1` every page; `e1(7)` by key; `e1{state="open",n>5}` params and tests; \
 `e1~"text"` search; `e1(7).notes` relation; `e1.notes{by="x"}` that of many rows, joined

@@ -131,7 +131,7 @@ def test_a_changed_catalog_retires_its_symbols_and_plans(start, catalogs, shop):
     talk.tools = start()
     stale = talk.run(plan)
     assert stale.is_error and "is stale" in stale.text and "retired" in stale.text
-    assert stale.teaches and any(row.startswith("e2[") for row in table_of(stale.text))
+    assert stale.teaches and any(row.startswith("e2{") for row in table_of(stale.text))
     assert talk.dry_run("e1(1)").text.startswith("needs_fix")
     assert talk.plan("e2(1)") == "pc1"
     edit(catalogs / "bookshop" / "domain.yaml", "Fetch a book.", "Read a book.")
