@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+import re
 from typing import TYPE_CHECKING
 
 from ..errors import ProgramError
 from .check.checker import check
 from .check.draft import GivenHoles
+from .errors import CompileError
 from .scope import Scope
 from .syntax.parser import parse
 
 if TYPE_CHECKING:
     from ..ir.plan import Plan
+    from .syntax.nodes import Program
+
+_FENCED = r"(?s)(\s*)```[\w-]*[ \t]*(\r?\n.*\n)[ \t]*```"
 
 
 def compile_program(text: str, scope: Scope, *, holes: bool = True) -> Plan:
@@ -20,7 +25,7 @@ def compile_program(text: str, scope: Scope, *, holes: bool = True) -> Plan:
     Without `holes`, a hole is such a fault. The plan is JSON data. It may share types
     with the catalog, so do not change it.
     """
-    return check(parse(text), scope, holes=holes)
+    return check(parse(_unfenced(text)), scope, holes=holes)
 
 
 def compile_or_correct(
@@ -30,7 +35,24 @@ def compile_or_correct(
 
     Without `writes`, no correction offers a write.
     """
-    return compile_program(text, scope, holes=holes)
+    try:
+        return compile_program(text, scope, holes=holes)
+    except CompileError as error:
+        raise _corrected(error, text, scope, writes) from None
+
+
+def _corrected(
+    error: CompileError, text: str, scope: Scope, writes: bool
+) -> ProgramError:
+    from .repair import correct
+
+    return correct(error, _unfenced(text), scope, writes=writes)
+
+
+def _unfenced(text: str) -> str:
+    """The program inside a Markdown code fence, at the same lines."""
+    fenced = text.lstrip().startswith("```") and re.fullmatch(_FENCED, text.rstrip())
+    return fenced[1] + fenced[2] if fenced else text
 
 
 def compile_for_run(
@@ -40,7 +62,15 @@ def compile_for_run(
 
     A test on an unset hole then has no part in choosing a query.
     """
-    program = parse(text)
+    try:
+        return _compile_given(parse(_unfenced(text)), scope, names, nulls)
+    except CompileError as error:
+        raise _corrected(error, text, scope, True) from None
+
+
+def _compile_given(
+    program: Program, scope: Scope, names: frozenset[str], nulls: frozenset[str]
+) -> Plan:
     try:
         return check(program, scope, given=GivenHoles(names, nulls))
     except ProgramError:

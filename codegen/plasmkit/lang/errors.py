@@ -24,17 +24,24 @@ class Span(NamedTuple):
         return Span(self.start, other.end, self.line, self.column)
 
 
+class Range(NamedTuple):
+    start: int
+    end: int
+
+
 class Risk(IntEnum):
     """How far a fix may be from what the author meant. Lower ones are tried first.
 
-    `SAME` respells it. `GUESS` picks a likely meaning. `HOLE` leaves a value to the
-    author. `DROP` leaves something out. No `GUESS` or `DROP` may come before a write.
+    `SAME` respells it. `GUESS` picks a likely meaning. `NARROW` adds a check that may stop
+    the run. `HOLE` leaves a value to the author. `DROP` leaves something out. No write may
+    come after a `GUESS`, or be in a program with a `DROP`.
     """
 
     SAME = 0
     GUESS = 1
-    HOLE = 2
-    DROP = 5
+    NARROW = 2
+    HOLE = 3
+    DROP = 10
 
 
 class Edit(NamedTuple):
@@ -50,14 +57,29 @@ class Fix(NamedTuple):
     risk: Risk = Risk.SAME
 
 
-def replace(span: Span, text: str, risk: Risk = Risk.SAME) -> Fix:
+def replace(span: Span | Range, text: str, risk: Risk = Risk.SAME) -> Fix:
     return Fix((Edit(span.start, span.end, text),), risk)
 
 
 class Advice(str):
-    """A correction's sentence, with texts that could stand in place of the error's span."""
+    """A correction's sentence, with the facts from which edits are made."""
 
     texts: tuple[tuple[str, Risk], ...] = ()
+    """What could stand in place of the error's span."""
+    subject: str = ""
+    """The name that is unknown."""
+    choices: tuple[str, ...] = ()
+    """The names that are known there."""
+    missing: tuple[str, ...] = ()
+    """Required arguments or members that were not given."""
+    dropped: str = ""
+    """A column that an earlier projection left out."""
+    unexposed: tuple[str, str] | None = None
+    """An entity that the session has to add."""
+
+    def having(self, **facts: object) -> Advice:
+        vars(self).update(facts)
+        return self
 
 
 def advice(sentence: str, *texts: str, risk: Risk = Risk.SAME) -> Advice:
@@ -71,6 +93,7 @@ class CompileError(ProgramError):
 
     span: Span
     fixes: tuple[Fix, ...]
+    advice: Advice | None
 
 
 def fault(
@@ -83,9 +106,8 @@ def fault(
     """`fixes` may be wrong, since each is compiled before it is shown."""
     sentence = str(correction) if correction else None
     error = CompileError(code, message, span.line, span.column, sentence)
-    texts = correction.texts if isinstance(correction, Advice) else ()
-    error.span = span
-    error.fixes = (*fixes, *(replace(span, text, risk) for text, risk in texts))
+    error.span, error.fixes = span, tuple(fixes)
+    error.advice = correction if isinstance(correction, Advice) else None
     return error
 
 
@@ -118,11 +140,16 @@ def suggestion(
     """Offer the name nearest to `text` or else all of them, as `spell` writes them."""
     choices = list(dict.fromkeys(names))
     slips = _slips(text, choices)
-    near = slips[0] if slips else nearest(text, choices)
+    near = (
+        slips[0] if slips else nearest(text, choices) or _sharing_words(text, choices)
+    )
     if near is not None:
         risk = Risk.SAME if len(slips) == 1 else Risk.GUESS
-        return advice(f"Did you mean {shown(spell(near))}?", spell(near), risk=risk)
-    return advice(f"Use one of {listed(map(spell, choices))}.") if choices else None
+        made = advice(f"Did you mean {shown(spell(near))}?", spell(near), risk=risk)
+        return made.having(subject=text, choices=(spell(near),))
+    spelled = tuple(map(spell, choices))
+    made = advice(f"Use one of {listed(spelled)}.")
+    return made.having(subject=text, choices=spelled) if choices else None
 
 
 def _slips(text: str, names: list[str]) -> list[str]:
@@ -130,6 +157,18 @@ def _slips(text: str, names: list[str]) -> list[str]:
     plain = _letters(text)
     same = [name for name in names if plain and _letters(name) == plain]
     return same or [name for name in names if _is_typo(plain, _letters(name))]
+
+
+def _sharing_words(text: str, names: list[str]) -> str | None:
+    """The only name that has `text` as a word, or that `text` starts or ends with."""
+    ends = {text.casefold().replace("-", "_").split("_")[at] for at in (0, -1)}
+    found = [
+        name
+        for name in names
+        if name.casefold() in ends
+        or text.casefold() in name.casefold().replace("-", "_").split("_")
+    ]
+    return found[0] if len(found) == 1 else None
 
 
 def _letters(text: str) -> str:

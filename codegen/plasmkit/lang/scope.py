@@ -88,6 +88,15 @@ class Scope:
         # The entity that stands for a reply's rows has no name of the author's.
         return "derived" not in catalog["entities"][entity[1]]
 
+    def exposing(self, more: Iterable[EntityId]) -> Scope:
+        """This scope as it would be with further entities."""
+        return Scope(self.catalogs.values(), self.symbols, {*self.entities(), *more})
+
+    def hidden_named(self, name: str) -> EntityId | None:
+        """An entity of this name that a session could add, if there is just one."""
+        found = Scope(self.catalogs.values()).entities_named(name)
+        return found[0] if len(found) == 1 and not self.exposes(found[0]) else None
+
     def entities(self) -> Iterator[EntityId]:
         """Every exposed entity."""
         for id, catalog in self.catalogs.items():

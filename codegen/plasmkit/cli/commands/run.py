@@ -163,6 +163,8 @@ class ProgramSource(NamedTuple):
             correction,
         )
         report = [console.format_diagnostic(diagnostic)]
+        if error.corrected and correction == error.correction:
+            report += map(visible, [error.corrected_note, *error.corrected.split("\n")])
         if error.completed:
             writes = plural(len(error.completed), "write")
             report.append(f"{writes} completed before this, and nothing was undone:")

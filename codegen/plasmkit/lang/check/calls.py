@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ...errors import ProgramError
 from ...ir.operations import LISTS
-from ..errors import Span, fault, listed, nearest, shown, suggestion
+from ..errors import Span, advice, fault, listed, nearest, shown, suggestion
 from ..spelling import method_label
 from ..surface import Surface
 from ..syntax import nodes as n
@@ -301,7 +301,7 @@ class CallBuilder:
                 "missing_argument",
                 self.span,
                 f"{shown(self.capability['name'])} needs {listed(missing)}.",
-                f"Write `{self._form()}`.",
+                advice(f"Write `{self._form()}`.").having(missing=missing),
             )
 
     def _form(self) -> str:

@@ -12,7 +12,17 @@ from typing import TYPE_CHECKING, TypeVar
 from ...errors import ProgramError
 from ...ir.graph import with_null
 from ...ir.json_types import innermost, kinds_of, part_type
-from ..errors import Span, fault, listed, nearest, shown, suggestion
+from ..errors import (
+    Advice,
+    Risk,
+    Span,
+    advice,
+    fault,
+    listed,
+    nearest,
+    shown,
+    suggestion,
+)
 from ..limits import MAX_PATH
 from ..scope import EntityId, Scope
 from ..spelling import is_symbol, write_method, write_name
@@ -49,6 +59,17 @@ def unknown_symbol(name: Name) -> ProgramError:
     return fault("unknown_symbol", name.span, message, correction)
 
 
+def _add_first(entity: EntityId) -> Advice:
+    return advice(f"Add {shown(entity[1])} to the session first.").having(
+        unexposed=entity
+    )
+
+
+def _one_of(choices: list[str]) -> Advice | None:
+    sentence = f"Use one of {listed(choices)}."
+    return advice(sentence, *choices, risk=Risk.GUESS) if choices else None
+
+
 class Names:
     """Looks up the names in a program, and writes names as the program should."""
 
@@ -65,8 +86,7 @@ class Names:
             entity = scope.entity_symbols[name.text]
             if not scope.exposes(entity):
                 message = f"{shown(name.text)} is not exposed to this session."
-                correction = f"Add {shown(entity[1])} to the session first."
-                raise fault("unknown_symbol", name.span, message, correction)
+                raise fault("unknown_symbol", name.span, message, _add_first(entity))
             return scope.surface(entity)
         found = scope.entities_named(name.text)
         if len(found) == 1:
@@ -77,16 +97,27 @@ class Names:
                 "ambiguous_name",
                 name.span,
                 f"{shown(name.text)} is in each of {listed(id for id, _ in found)}.",
-                f"Use one of {listed(symbols)}." if symbols else None,
+                _one_of(symbols),
             )
         if looks_like(name, "emprv"):
             raise unknown_symbol(name)
+        if hidden := scope.hidden_named(name.text):
+            message = f"{shown(name.text)} is not exposed to this session."
+            raise fault("unknown_entity", name.span, message, _add_first(hidden))
         known = {entity[1]: entity for entity in scope.entities()}
         raise fault(
             "unknown_entity",
             name.span,
             f"No entity is called {shown(name.text)}.",
-            suggestion(name.text, known, lambda e: self.write_entity(known[e])),
+            suggestion(name.text, known, lambda e: self._offer_entity(known[e])),
+        )
+
+    def _offer_entity(self, entity: EntityId) -> str:
+        shared = len(self.scope.entities_named(entity[1])) > 1
+        return (
+            self.write_entity(entity)
+            if shared or self.scope.symbols.taught
+            else entity[1]
         )
 
     def wire(self, name: Name) -> str:
@@ -211,11 +242,11 @@ def find_path_relation(names: Names, surface: Surface, name: n.Name) -> Relation
     found = [r for r in fields if text in (r["name"].casefold(), _stem(r["name"]))]
     found = found or [r for r in fields if text == r["target"].casefold()]
     if len(found) > 1:
-        choices = listed(names.write(relation["name"]) for relation in found)
+        choices = [names.write(relation["name"]) for relation in found]
         message = (
             f"Several fields of {shown(surface.name)} could be {shown(name.text)}."
         )
-        raise fault("ambiguous_name", name.span, message, f"Use one of {choices}.")
+        raise fault("ambiguous_name", name.span, message, _one_of(choices))
     return found[0] if found else None
 
 
@@ -240,8 +271,7 @@ def relation_target(
         )
     if not names.scope.exposes(entity):
         message = f"{shown(name)} leads to {shown(entity[1])}, which is not exposed."
-        correction = f"Add {shown(entity[1])} to the session first."
-        raise fault("unknown_entity", span, message, correction)
+        raise fault("unknown_entity", span, message, _add_first(entity))
     return names.scope.surface(entity)
 
 
@@ -433,10 +463,17 @@ def unknown_column(names: Names, rows: Rows, name: n.Name) -> ProgramError:
         message = f"This write gives no rows, so there is no column {shown(wire)}."
         return fault("unknown_field", name.span, message, "Read the row afterwards.")
     if rows.surface and rows.named is None:
+        for field in rows.surface.entity["fields"].values():
+            if wire in (field["code_name"], *field["path"][-1:]):
+                text = names.write(field["name"])
+                message = f"{shown(rows.surface.name)} has no field {shown(wire)}."
+                offer = advice(f"Did you mean {shown(text)}?", text, risk=Risk.GUESS)
+                return fault("unknown_field", name.span, message, offer)
         return names.unknown("unknown_field", name, rows.surface.name, "field", known)
     if rows.surface and wire in rows.surface.entity["fields"]:
         message = f"An earlier projection dropped {shown(wire)}."
-        correction = f"Add `{names.write(wire)}` to it, or put it after this step."
+        sentence = f"Add `{names.write(wire)}` to it, or put it after this step."
+        correction = advice(sentence).having(dropped=wire)
         return fault("unknown_field", name.span, message, correction)
     message = f"These rows have no column {shown(wire)}."
     return fault(

@@ -132,9 +132,14 @@ class _NameChecker:
     ) -> Iterator[UnknownName]:
         row = self._shape(node.node, names)
         key = node.attr if isinstance(node, j.Getattr) else _constant(node.arg)
-        if not row or row.many or not isinstance(key, str):
+        if not row or not isinstance(key, str):
             return
-        if key not in row.columns and not hasattr(dict, key):
+        if row.many:
+            if not hasattr(list, key):
+                problem = f"a list of rows has no member {shown(key)}"
+                form = "Loop over it with `{% for %}`, or count it with `|length`."
+                yield UnknownName(problem, node.lineno, form)
+        elif key not in row.columns and not hasattr(dict, key):
             problem = f"these rows have no column {shown(key)}"
             yield UnknownName(problem, node.lineno, suggestion(key, row.columns))
 

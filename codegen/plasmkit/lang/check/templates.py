@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping, Sequence, Set
 from typing import TYPE_CHECKING
 
-from ..errors import Span, fault
+from ..errors import Advice, Span, fault
 from ..syntax import nodes as n
 from .draft import PlanDraft
 from .rows import Column, Rows, SizeEstimate, at
@@ -36,7 +36,7 @@ def render(draft: PlanDraft, template: n.Template, sources: Sequence[Rows]) -> R
         if chain is template.sources[0]:
             inputs["rows"] = given
     inputs.pop("self", None)  # Jinja keeps this name for itself.
-    _check_names(text, inputs, span)
+    _check_names(draft, text, inputs, span)
     node = draft.add(
         {
             "op": "template",
@@ -71,13 +71,21 @@ def _check(text: str, span: Span) -> None:
         raise fault("template", span, message, form)
 
 
-def _check_names(text: str, inputs: Mapping[str, TemplateInput], span: Span) -> None:
+def _check_names(
+    draft: PlanDraft, text: str, inputs: Mapping[str, TemplateInput], span: Span
+) -> None:
     from .template_names import first_unknown
 
     if unknown := first_unknown(text, inputs):
         problem = f"{unknown.problem} (line {unknown.line} of the template)"
         message = f"The template is wrong: {problem}."
-        raise fault("template", span, message, unknown.correction)
+        correction = unknown.correction
+        if isinstance(correction, Advice):
+            name = correction.dropped = correction.subject
+            if name in draft.labels and name not in inputs:
+                form = f"A template takes several labels: `text = other, {name} <<TAG`."
+                correction = Advice(form).having(subject=name)
+        raise fault("template", span, message, correction)
 
 
 def _input(

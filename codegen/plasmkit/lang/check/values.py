@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from ...errors import ProgramError
 from ...ir.json_types import inlined, input_members, input_variants, is_document
 from ...values.text import text
-from ..errors import Span, fault, listed, shown
+from ..errors import Risk, Span, advice, fault, listed, shown
 from ..surface import Surface
 from ..syntax import nodes as n
 from ..syntax.values import unquoted
@@ -159,7 +159,10 @@ class ValueChecker:
             fit = (k for k, c in found.members.items() if may_fit(c.type, type))
             name = slot.name if slot.name in found.members else next(fit, None)
             path = name and f"{expr.root.text}.{self.names.write(name)}"
-            correction = path and f"Name one of its columns, as in `{path}`."
+            risk = Risk.SAME if len(found.members) == 1 else Risk.GUESS
+            correction = path and advice(
+                f"Name one of its columns, as in `{path}`.", path, risk=risk
+            )
             raise self.mismatch(expr, type, slot, correction, "a whole row")
         if found.type and not may_fit(found.type, type):
             form = None if type["type"] == "ref" else "Use a column of that type."
@@ -209,7 +212,9 @@ class ValueChecker:
         try:
             return lower_scalar(expr, type, self.types)
         except ValueError as error:
-            raise self.mismatch(expr, type, slot, str(error) or None) from None
+            raise self.mismatch(
+                expr, type, slot, next(iter(error.args), None)
+            ) from None
 
     def mismatch(
         self,
@@ -509,7 +514,9 @@ def _members(
             "missing_argument",
             at,
             f"{shown(owner)} needs {listed(missing)}.",
-            f"Add `{typer.names.write_pairs(missing)}`.",
+            advice(f"Add `{typer.names.write_pairs(missing)}`.").having(
+                missing=missing
+            ),
         )
     return [
         (member["path"], _member(typer, member, given[name].value))

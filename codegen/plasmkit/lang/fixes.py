@@ -1,0 +1,562 @@
+"""Proposes edits for an error from its code, the text around it and the catalog."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING
+
+from ..ir.operations import READS
+from .check.names import Names
+from .errors import Advice, CompileError, Edit, Fix, Range, Risk, replace, suggestion
+from .habits import habit_fixes
+from .outline import CLOSING, FILLER, Outline
+from .scope import Scope
+from .spelling import is_ident, write_method, write_name
+from .surface import Surface, required
+
+if TYPE_CHECKING:
+    from ..ir.capabilities import Capability
+
+_NAME = rf"[\w.]+|[\"']{FILLER}*[\"']"
+_PAIR = re.compile(rf"({_NAME})\s*(!=|<=|>=|~\*?|[=<>:])\s*")
+_MAX_ALTERNATIVES = 6
+
+
+def fixes_for(error: CompileError, text: str, scope: Scope) -> list[Fix]:
+    """Every candidate, the likeliest of each risk first."""
+    site = _Site(error, Outline(text), scope)
+    proposers = (*_BY_CODE.get(error.code, ()), _leave_out)
+    return [
+        *error.fixes,
+        *_advised(site, Risk.SAME),
+        *habit_fixes(site.outline, error.code, error.span),
+        *_advised(site, Risk.GUESS, Risk.NARROW, Risk.HOLE, Risk.DROP),
+        *(fix for propose in proposers for fix in propose(site)),
+    ]
+
+
+def _insert(at: int, text: str, risk: Risk = Risk.SAME) -> Fix:
+    return replace(Range(at, at), text, risk)
+
+
+class _Site:
+    """An error in its program. `at` is its span, and `item` the list item that has it."""
+
+    def __init__(self, error: CompileError, outline: Outline, scope: Scope) -> None:
+        self.error, self.outline, self.scope = error, outline, scope
+        self.advice = error.advice or Advice()
+        self.text, self.code = outline.text, outline.code
+        self.at = Range(error.span.start, error.span.end)
+        self.written = outline[self.at]
+        self.statement = outline.statement(self.at.start)
+        self.item = outline.item(self.at.start)
+
+    def pair(self, item: Range | None) -> tuple[str, str, Range] | None:
+        """The name, operator and value of an argument, test or member."""
+        found = item and _PAIR.match(self.code, *item)
+        if not (item and found):
+            return None
+        name = self.text[slice(*found.span(1))].strip("\"'")
+        return (
+            self.scope.symbols.names.get(name, name),
+            found[2],
+            Range(found.end(), item.end),
+        )
+
+    def surface(self, name: str) -> Surface | None:
+        symbol = self.scope.entity_symbols.get(name)
+        found = [symbol] if symbol else self.scope.entities_named(name)
+        return self.scope.surface(found[0]) if len(found) == 1 else None
+
+    def spell(self, name: str) -> str:
+        """A field or argument, as a symbol only if the author writes those."""
+        by_symbol = re.search(r"\bp\d+\b", self.code)
+        return Names(self.scope).write(name) if by_symbol else write_name(name)
+
+    def holes(self, names: Iterable[str]) -> list[str]:
+        return [f"{self.spell(name)}={self.outline.hole(name)}" for name in names]
+
+    def calls(self) -> Iterator[tuple[re.Match[str], Range]]:
+        """Each `name(...)` at the error, as (entity, dot, name) and its brackets."""
+        pattern = r"(?:(\w+)?(\.))?([\w-]+)(?=\()"
+        for found in re.finditer(pattern, self.code):
+            bracket = self.outline.bracket_at(found.end())
+            if bracket and found.start() <= self.at.start < bracket.end:
+                yield found, bracket
+
+    def before(self, pattern: str) -> re.Match[str] | None:
+        """A match that ends where the error starts."""
+        ending = re.compile(rf"(?:{pattern})\Z")
+        return ending.search(self.code, self.statement.start, self.at.start)
+
+
+def _advised(site: _Site, *risks: Risk) -> Iterator[Fix]:
+    """The texts that the checker offers. An entity is named as the author names them."""
+    for text, risk in site.advice.texts:
+        entity = site.scope.entity_symbols.get(text)
+        if entity and site.surface(entity[1]) and not re.search(r"\be\d+\b", site.code):
+            text = entity[1]
+        if risk in risks and site.error.code != "template":
+            yield replace(site.at, text, risk)
+
+
+def _close(site: _Site) -> Iterator[Fix]:
+    """Closes what was left open, or keeps a backslash as text."""
+    text, outline = site.text, site.outline
+    end = (site.code + "\n").index("\n", site.at.start)
+    if site.written in ('"', "'"):
+        rest = text[site.at.start : end].rstrip(")]} ")
+        yield _insert(site.at.start + len(rest), site.written, Risk.GUESS)
+    elif re.fullmatch(r"\\.", site.written):
+        yield _insert(site.at.start, "\\")
+    elif site.written == "${":
+        yield _insert(site.at.start, "$", Risk.GUESS)
+    elif tag := re.match(r"<<-?['\"]?(\w+)['\"]?[ \t]*(?=\n)", text[site.at.start :]):
+        opening = Range(site.at.start, site.at.start + tag.end())
+        yield replace(opening, f"<<{tag[1]}")
+        last = re.compile(rf"^{tag[1]}\w*(?=[)\]}}]*\s*\Z)", re.M | re.I).search(text)
+        if last:
+            yield replace(Range(*last.span()), tag[1])
+        yield _insert(len(text.rstrip()), f"\n{tag[1]}", Risk.GUESS)
+    for start in outline.unclosed[-1:]:
+        closing = CLOSING[text[start]]
+        line = site.code[: (site.code + "\n").index("\n", start)].rstrip()
+        if site.written in CLOSING.values():
+            yield _insert(site.at.start, closing)
+            yield replace(site.at, closing)
+        if step := re.compile(r"\.\w+[({]|\[|\s*=>").search(line, start + 1):
+            yield _insert(step.start(), closing, Risk.GUESS)
+        yield _insert(len(line), closing)
+        yield _insert(len(site.code.rstrip()), closing, Risk.GUESS)
+    if site.written in CLOSING.values() and not outline.around(site.at.start):
+        yield replace(site.at, "", Risk.GUESS)
+
+
+def _key(site: _Site) -> Iterator[Fix]:
+    """Names each part of a key, with a hole for any that is missing."""
+    outline = site.outline
+    for call, bracket in site.calls():
+        surface = None if call[2] else site.surface(call[3])
+        if surface is None:
+            continue
+        key, items = surface.entity["key"], outline.items(bracket)
+        pairs = [pair for item in items if (pair := site.pair(item))]
+        given = {name: outline[value] for name, _, value in pairs}
+        values = [outline[item] for item in items if not site.pair(item)]
+        if len(key) == len(values) == len(items) == 1:
+            continue
+        missing = [name for name in key if name not in given]
+        strays = [name for name in given if name not in key]
+        if len(values) < len(missing):
+            values = [piece for value in values for piece in _pieces(value)]
+        risk = Risk.SAME
+        if strays and not values:
+            yield replace(bracket, f"{{{outline[bracket][1:-1]}}}", Risk.GUESS)
+            near = suggestion(strays[0], missing)
+            slip = near and [r for _, r in near.texts] == [Risk.SAME] and not strays[1:]
+            values, risk = [given[s] for s in strays], Risk.SAME if slip else Risk.GUESS
+        elif strays:
+            continue
+        if not items:
+            yield replace(bracket, "", Risk.GUESS)
+        if len(values) == len(missing):
+            given |= zip(missing, values, strict=True)
+        elif values:
+            risk = Risk.DROP if len(values) > len(missing) else Risk.HOLE
+        parts = (f"{site.spell(k)}={given.get(k) or outline.hole(k)}" for k in key)
+        whole = given.keys() >= set(key)
+        yield replace(
+            bracket, f"({', '.join(parts)})", risk if whole else max(risk, Risk.HOLE)
+        )
+
+
+def _pieces(value: str) -> list[str]:
+    """The parts of a key that is written as `"acme/api#17"`."""
+    if not re.fullmatch(r"""(["'])[^\\$"']+\1""", value):
+        return [value]
+    pieces = re.split("[/#]", value[1:-1])
+    return [piece if piece.isdigit() else f'"{piece}"' for piece in pieces]
+
+
+def _receiver(site: _Site) -> Iterator[Fix]:
+    """Gives a method the key that it needs, or takes away one that it has no use for."""
+    head = site.before(r"(\w+)\.")
+    if head and (surface := site.surface(head[1])):
+        holes = ", ".join(site.holes(surface.entity["key"]))
+        yield _insert(head.end(1), f"({holes})", Risk.HOLE)
+    if site.surface(site.written) and (key := site.outline.bracket_at(site.at.end)):
+        yield replace(key, "", Risk.GUESS)
+
+
+def _positional(site: _Site) -> Iterator[Fix]:
+    """Names a method's arguments. On a bare entity, the first may be the key."""
+    outline = site.outline
+    for call, bracket in site.calls():
+        items = outline.items(bracket)
+        loose = [item for item in items if not site.pair(item)]
+        if not (call[2] and loose):
+            continue
+        named = {pair[0] for item in items if (pair := site.pair(item))}
+        own = site.surface(call[1] or "")
+        surfaces = [own] if own else map(site.scope.surface, site.scope.entities())
+        methods = [method for each in surfaces for method in each.methods(call[3])]
+        unnamed = [
+            [
+                name
+                for name in required(m) or (a["name"] for a in m["arguments"])
+                if name not in named
+            ]
+            for m in methods
+        ]
+        for method, names in zip(methods[:_MAX_ALTERNATIVES], unnamed, strict=False):
+            if own and method["key"]:
+                size = len(method["key"]["parts"])
+                key = ", ".join(outline[item] for item in loose[:size])
+                rest = ", ".join(outline[i] for i in items if i not in loose[:size])
+                head = Range(call.end(1), bracket.end)
+                sure = size > 1 or not names or len(loose) > len(names)
+                risk = Risk.SAME if sure else Risk.GUESS
+                yield replace(head, f"({key}).{call[3]}({rest})", risk)
+                yield replace(
+                    head, f"({outline.hole('key')}).{call[3]}({rest})", Risk.HOLE
+                )
+                continue
+            sure = len(names) == 1 and all(other == names for other in unnamed)
+            edits = (
+                Edit(item.start, item.start, f"{site.spell(name)}=")
+                for item, name in zip(loose, names, strict=False)
+            )
+            yield Fix(tuple(edits), Risk.SAME if sure else Risk.GUESS)
+            holes = zip(loose, site.holes(names), strict=False)
+            yield Fix(tuple(Edit(*item, hole) for item, hole in holes), Risk.HOLE)
+
+
+def _add_arguments(site: _Site) -> Iterator[Fix]:
+    outline, holes = site.outline, site.holes(site.advice.missing)
+    if not holes:
+        return
+    search = re.compile(rf"\s*~\s*(?:{_NAME})").match(site.code, site.at.end)
+    end = search.end() if search else site.at.end
+    inner = (b for b in outline.brackets if b.end == site.at.end)
+    if bracket := next(inner, None) or outline.bracket_at(end):
+        items = outline.items(bracket)
+        at = items[-1].end if items else bracket.start + 1
+        yield _insert(at, ", " * bool(items) + ", ".join(holes), Risk.HOLE)
+    else:
+        for opening in "{(":
+            yield _insert(end, opening + ", ".join(holes) + CLOSING[opening], Risk.HOLE)
+
+
+def _choose_read(site: _Site) -> Iterator[Fix]:
+    """Gives a list what one of the entity's reads needs, or calls that read by name."""
+    outline, surface = site.outline, site.surface(site.written)
+    if surface is None:
+        return
+    if text := re.compile(rf"\s*~\s*({_NAME})").match(site.code, site.at.end):
+        fields = surface.entity["fields"]
+        texts = [f for f in fields if fields[f]["type"]["type"] == "string"]
+        for field in [f for f in texts if f not in surface.identity][:1]:
+            test = f"{{{site.spell(field)}~*{site.text[slice(*text.span(1))]}}}"
+            yield replace(Range(*text.span()), test, Risk.GUESS)
+        return
+    bracket = outline.bracket_at(site.at.end)
+    selector = bracket or Range(site.at.end, site.at.end)
+    tests: dict[str, str] = {}
+    for item in outline.items(bracket) if bracket else ():
+        pair, test = site.pair(item), outline[item]
+        if not pair and site.text[selector.start] == "(":
+            name = surface.entity["id_field"]
+            tests[name] = f"{site.spell(name)}={test}"
+        else:
+            tests[pair[0] if pair and pair[1] == "=" else test] = test
+    reads = [c for c in surface.capabilities if c["kind"] in READS and not c["key"]]
+    reads.sort(key=lambda read: len(set(required(read)) - tests.keys()))
+    for read in reads[:_MAX_ALTERNATIVES]:
+        holes = site.holes(name for name in required(read) if name not in tests)
+        risk = Risk.HOLE if holes else Risk.GUESS
+        yield replace(selector, f"{{{', '.join([*holes, *tests.values()])}}}", risk)
+        yield replace(selector, _by_name(surface, read, tests, holes), risk)
+
+
+def _by_name(
+    surface: Surface, read: Capability, tests: dict[str, str], holes: list[str]
+) -> str:
+    declared = {argument["name"] for argument in read["arguments"]}
+    sent = [test for name, test in tests.items() if name in declared]
+    rest = ", ".join(test for name, test in tests.items() if name not in declared)
+    call = f".{write_method(surface.method_name(read))}({', '.join(holes + sent)})"
+    return call + (rest and f".filter{{{rest}}}")
+
+
+def _reverse(site: _Site) -> Iterator[Fix]:
+    """Spells out which field of `.^Entity` refers back."""
+    source, surface = site.before(r"(\w+(?:\([^()]*\))?)\.\^"), site.surface(
+        site.written
+    )
+    if source and surface:
+        left = site.text[slice(*source.span(1))]
+        for name, field in surface.entity["fields"].items():
+            if field["type"]["type"] == "ref":
+                text = f"{site.written}{{{site.spell(name)}={left}}}"
+                yield replace(Range(source.start(), site.at.end), text, Risk.GUESS)
+
+
+def _label_lines(site: _Site) -> Iterator[Fix]:
+    """Labels every line of roots, and returns them all at the end."""
+    outline, fresh = site.outline, site.outline.fresh("result")
+    loose = [s for s in outline.statements if not outline.label(s)]
+    if site.at.start != site.statement.start or not loose or loose[0] >= site.statement:
+        return
+    edits, roots = [], []
+    for statement in loose:
+        lines = []
+        for root in map(outline.__getitem__, outline.split(statement, ",")):
+            bound = root in outline.labels(statement.start)
+            roots.append(root if bound else next(fresh))
+            lines += [] if bound else [f"{roots[-1]} = {root}"]
+        edits.append(Edit(*statement, "\n".join(lines)))
+    roots += filter(None, [outline.label(outline.statements[-1])])
+    end = len(site.text)
+    yield Fix((*edits, Edit(end, end, "\n" + ", ".join(dict.fromkeys(roots)))))
+
+
+def _split_line(site: _Site) -> Iterator[Fix]:
+    """Binds what cannot stand where it is: a literal root, or all before a late step."""
+    outline = site.outline
+    whole = outline.expression(site.statement)
+    roots = outline.split(whole, ",")
+    if site.at in roots and not outline.label(site.statement):
+        yield outline.hoist(site.at, "value")
+    elif len(roots) == 1 and site.written.startswith((".", "=>")):
+        end = len(site.code[: site.at.start].rstrip())
+        # Such a step may have been meant to choose the rows of the write before it.
+        narrows = re.search(
+            r"\.(filter|limit|dedupe|distinct|singleton)\b", site.code[end : whole.end]
+        )
+        risk = Risk.GUESS if narrows else Risk.SAME
+        yield outline.hoist(Range(whole.start, end), "step", risk=risk)
+    elif get := re.fullmatch(r"(\w+)\(_(?:\.(\w+))?\)(.*)", site.written):
+        source, surface = site.before(r"\s*=>\s*"), site.surface(get[1])
+        if source and surface and len(roots) == 1:
+            rows = Range(whole.start, source.start())
+            for other in map(site.scope.surface, site.scope.entities()):
+                link = other.entity["relations"].get(get[2] or "")
+                if link and link["target"] == surface.name:
+                    hop = f"{outline[rows]}.{get[2]}{get[3]}"
+                    yield replace(whole, hop, Risk.GUESS)
+            if outline[rows] not in outline.labels(rows.start):
+                yield outline.hoist(rows, "keys")
+                return
+            key = site.spell(surface.entity["id_field"])
+            text = f"{get[1]}{{{key} in {outline[rows]}.{get[2] or 'value'}}}{get[3]}"
+            yield replace(whole, text, Risk.GUESS)
+
+
+def _rename_label(site: _Site) -> Iterator[Fix]:
+    """Renames a label that cannot be bound, there and in the lines after."""
+    if site.at.start != site.statement.start or not site.outline.label(site.statement):
+        return
+    old, new = site.written, next(site.outline.fresh(f"{site.written.lower()}_rows"))
+    edits = [Edit(*site.at, new)]
+    for use in re.compile(rf"(?<![\w.$-]){old}\b(?!\(|\s*:)").finditer(
+        site.text, site.statement.end
+    ):
+        statement = site.outline.statement(use.start())
+        is_name = re.match(r"\s*=(?!>)", site.text[use.end() :])
+        inserted = re.search(r"(\$\{|\{\{|\{%)[^}]*\Z", site.text[: use.start()])
+        in_code = site.code.startswith(old, use.start())
+        if inserted or (in_code and (not is_name or use.start() == statement.start)):
+            edits.append(Edit(*use.span(), new))
+    yield Fix(tuple(edits))
+
+
+def _quote(site: _Site) -> Iterator[Fix]:
+    """A word is a mistyped label or else text. One with a dot is seldom text."""
+    root = site.written.partition(".")[0]
+    near = suggestion(root, site.outline.labels(site.at.start))
+    for label, risk in near.texts if near else ():
+        yield replace(Range(site.at.start, site.at.start + len(root)), label, risk)
+    like_label = near and near.texts or (root != site.written and is_ident(root))
+    if site.written.strip("."):
+        yield replace(
+            site.at, json.dumps(site.written), Risk.GUESS if like_label else Risk.SAME
+        )
+
+
+def _hole(site: _Site) -> Iterator[Fix]:
+    """Leaves the value at the error to the author."""
+    item, pair = site.item, site.pair(site.item)
+    if pair and (site.at.start >= pair[2].start or pair[2].start == pair[2].end):
+        yield replace(pair[2], site.outline.hole(pair[0]), Risk.HOLE)
+    elif item and not pair and site.error.code == "placeholder" and site.written != "$":
+        yield _insert(item.end, "=true", Risk.GUESS)
+        yield _insert(item.end, f"={site.outline.hole(site.outline[item])}", Risk.HOLE)
+    elif (
+        item and not pair and site.code[site.outline.around(item.start)[0].start] != "{"
+    ):
+        yield replace(item, site.outline.hole("value"), Risk.HOLE)
+    elif site.error.code in ("type_mismatch", "ambiguous_name"):
+        for _, bracket in site.calls():  # No one variant of the input fits.
+            yield replace(bracket, f"({site.outline.hole('input')})", Risk.HOLE)
+
+
+def _other_argument(site: _Site) -> Iterator[Fix]:
+    """The value was meant for another name, so the author gives it again."""
+    if site.item and len(site.advice.choices) == 1:
+        [name] = site.advice.choices
+        yield replace(site.item, f"{name}={site.outline.hole(name)}", Risk.HOLE)
+
+
+def _operator(site: _Site) -> Iterator[Fix]:
+    pair = site.pair(site.item)
+    if not (site.item and pair):
+        return
+    _, operator, value = pair
+    name = (
+        site.text[site.item.start : value.start]
+        .rstrip()
+        .removesuffix(operator)
+        .rstrip()
+    )
+    given, no = site.outline[value], "not " * (operator == "!=")
+    if operator in ("=", "!="):
+        if given.startswith("[") or site.error.code == "cardinality":
+            yield replace(site.item, f"{name} {no}in {given}", Risk.GUESS)
+        elif site.error.code == "bad_operator":
+            yield replace(site.item, f"{no}{name}~{given}", Risk.GUESS)
+    elif site.error.code == "bad_operator" and operator[0] == "~":
+        yield replace(site.item, f"{name}={given}", Risk.GUESS)
+    if operator[0] == "~" and site.error.code == "type_mismatch":
+        yield replace(site.item, f"{name}.name={given}", Risk.GUESS)
+
+
+def _duplicate(site: _Site) -> Iterator[Fix]:
+    outline, item = site.outline, site.item
+    if item is None:
+        return
+    pair, removal = site.pair(item), outline.without(item)
+    for other in outline.items(outline.around(item.start)[0]):
+        first = site.pair(other)
+        if other >= item:
+            return
+        if outline[other] == outline[item]:
+            yield Fix((removal,))
+        elif (
+            pair
+            and first
+            and first[0] == pair[0]
+            and site.error.code == "bad_transform"
+        ):
+            yield replace(site.at, next(outline.fresh(pair[0])))
+        elif pair and first and first[0] == pair[0]:
+            both = f"{site.written} in [{outline[first[2]]}, {outline[pair[2]]}]"
+            yield Fix((Edit(*other, both), removal), Risk.GUESS)
+            yield Fix((Edit(*first[2], outline.hole(pair[0])), removal), Risk.HOLE)
+
+
+def _one_row(site: _Site) -> Iterator[Fix]:
+    """A method goes to each row. A value insists on one row, and never picks one."""
+    if site.before(r"\.") and not site.item:
+        yield _insert(site.at.start - 1, " => _")
+    elif label := re.match(r"(?:\$\{\s*)?(\w+)", site.written):
+        root = Range(*(site.at.start + offset for offset in label.span(1)))
+        if label[1] in site.outline.labels(root.start):
+            yield site.outline.hoist(root, "one", ".singleton()", Risk.NARROW)
+
+
+def _select(site: _Site) -> Iterator[Fix]:
+    """`.field` on rows is `[field]`. As a value, it needs its row to have a label."""
+    path = re.compile(r"[\w.]+(?![\w.({-])").match(site.code, site.at.start)
+    if path and site.before(r"\."):
+        risk = Risk.GUESS if site.error.code == "ambiguous_name" else Risk.SAME
+        if site.outline.label(site.statement) and not site.item:
+            rows = Range(
+                site.outline.expression(site.statement).start, site.at.start - 1
+            )
+            if not is_ident(site.outline[rows]) and "=>" not in site.outline[rows]:
+                yield site.outline.hoist(rows, "row", risk=risk)
+        yield replace(Range(path.start() - 1, path.end()), f"[{path[0]}]", risk)
+
+
+def _keep_column(site: _Site) -> Iterator[Fix]:
+    """Moves a projection that dropped the column to the end, or adds the column to it."""
+    name = site.advice.dropped
+    for bracket in reversed(site.outline.brackets if name else ()):
+        after = site.code[bracket.end : site.statement.end]
+        if bracket.end > site.at.start or site.code[bracket.start] != "[":
+            continue
+        if bracket.start > site.statement.start and re.fullmatch(
+            r"(\.(sort|filter|limit)[({][^(){}]*[)}])+", after
+        ):
+            end = site.statement.end
+            yield Fix((Edit(*bracket, ""), Edit(end, end, site.outline[bracket])))
+        if re.search(r"[\w)}]\Z", site.code[: bracket.start]):
+            yield _insert(bracket.end - 1, f", {site.spell(name)}")
+
+
+def _template(site: _Site) -> Iterator[Fix]:
+    outline, body, word = site.outline, site.written, site.advice.subject
+    yield replace(site.at, re.sub(r"\$\{\s*([^{}%#]+?)\s*\}", r"{{ \1 }}", body))
+    yield replace(
+        site.at, re.sub(r"([\w.]+)\.length\b(?=[^{]*[}%]\})", r"\1|length", body)
+    )
+    blocks: list[str] = []
+    for end, block in re.findall(r"\{%[-+]?\s*(end)?(for|if)\b", body):
+        blocks = blocks[:-1] if end else [*blocks, block]
+    ends = "".join(f"{{% end{block} %}}" for block in reversed(blocks))
+    yield _insert(site.at.start + body.rfind("\n"), ends, Risk.GUESS)
+    whole = outline.expression(site.statement)
+    sources = Range(whole.start, len(site.code[: site.at.start].rstrip()))
+    labels, names = outline.labels(whole.start), outline.split(sources, ",")
+    if word in labels and outline[names[0]] not in labels:
+        yield outline.hoist(names[0], "source")
+    elif word in labels and not outline.label(site.statement):
+        yield _insert(whole.start, f"{next(outline.fresh('text'))} = ")
+    elif word in labels:
+        yield _insert(sources.end, f", {word}")
+    for text, risk in site.advice.texts:
+        use = rf"\b{re.escape(word)}\b(?=[^{{]*[}}%]\}})"
+        yield replace(site.at, re.sub(use, text.replace("\\", r"\\"), body), risk)
+
+
+def _leave_out(site: _Site) -> Iterator[Fix]:
+    """The last resort: the program without the item or step at the error."""
+    outline, at = site.outline, site.at.start
+    for bracket in outline.around(at):
+        items = outline.items(bracket)
+        for item in items if items[1:] else ():
+            if item.start <= at < item.end:
+                yield Fix((outline.without(item),), Risk.DROP)
+    steps = re.compile(r"\.\^?[\w-]+|[{\[]").finditer(site.code, *site.statement)
+    for step in reversed(
+        [s for s in steps if s.start() <= at and not outline.around(s.start())]
+    ):
+        opened = outline.bracket_at(step.start()) or outline.bracket_at(step.end())
+        end = opened.end if opened else step.end()
+        if at < end:
+            yield replace(Range(step.start(), end), "", Risk.DROP)
+
+
+_BY_CODE: dict[str, tuple[Callable[[_Site], Iterator[Fix]], ...]] = {
+    "syntax": (_close, _key, _positional),
+    "program_shape": (_label_lines, _split_line),
+    "bad_label": (_rename_label, _hole),
+    "placeholder": (_hole,),
+    "unquoted_text": (_quote, _hole),
+    "unknown_field": (_keep_column,),
+    "unknown_argument": (_other_argument, _positional),
+    "ambiguous_name": (_select, _reverse, _hole),
+    "ambiguous_capability": (_choose_read,),
+    "no_capability": (_choose_read,),
+    "bad_identity": (_key, _receiver, _hole),
+    "missing_argument": (_add_arguments,),
+    "duplicate_argument": (_duplicate,),
+    "type_mismatch": (_operator, _hole),
+    "bad_operator": (_operator,),
+    "not_navigable": (_select,),
+    "cardinality": (_operator, _one_row),
+    "bad_transform": (_duplicate,),
+    "template": (_template, _keep_column),
+}

@@ -1,0 +1,269 @@
+"""Rewrites the habits of SQL, Python, JavaScript and jq in this language's spelling.
+
+A rule applies only where its match touches the error. It need not be right, since what it
+gives is compiled before it is shown.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from .errors import Fix, Range, Risk, Span, replace
+from .outline import FILLER, Outline
+from .spelling import KEYWORDS, TRANSFORMS
+
+Groups = Sequence[str]
+
+_TEXT = f"[\"']{FILLER}*[\"']"
+_PATH = r"[A-Za-z_][\w.]*"
+_INSIDE = r"(?:[^()]|\((?:[^()]|\([^()]*\))*\))*"
+_CALL = rf"\(\s*({_INSIDE}?)\s*\)"
+_LAMBDA = rf"\(\s*(?:key\s*=\s*)?(?:lambda\s+(?=\w+\s*:)|\(?(?=\w+\)?\s*=>))(\w+)\)?\s*(?:=>|:)\s*(?=[^\s)])({_INSIDE})\)"
+_CLAUSE = r"(?=\s+(?i:order by|group by|limit)\s|\s*=>|\s*\||\s*;|\s*$)"
+_STEPS = rf"(?:\.(?:{'|'.join(sorted(TRANSFORMS))})(?:\({_INSIDE}\)|\{{[^{{}}]*\}}))*"
+_COUNT = ".aggregate(count)"
+_METHOD = rf"\.(?!(?:{'|'.join(sorted(TRANSFORMS))})\b)[\w-]+\("
+_CODES = (
+    "syntax",
+    "program_shape",
+    "bad_transform",
+    "placeholder",
+    "bad_label",
+    "unquoted_text",
+    "unknown_entity",
+    "unknown_method",
+    "unknown_field",
+)
+"""The errors that a habit causes. With any other, the text already has a meaning."""
+_DAYS = {"day": 1, "week": 7}
+
+
+class _Rule(NamedTuple):
+    """In a `result` that is text, `\\1` is the first group as the author wrote it."""
+
+    pattern: str
+    result: str | Callable[[Groups], str]
+    risk: Risk = Risk.SAME
+
+
+def _renamed(variable: str, body: str, prefix: str) -> str:
+    """The body of a function of one row, with `prefix` before each of the row's fields."""
+    use = rf"(?<![\w.]){variable}(?:\.|\[[\"'](\w+)[\"']\]|\b(?!\s*[=:]))"
+    code = Outline(body).code
+
+    def renamed(found: re.Match[str]) -> str:
+        if code[found.start()] == FILLER and not body.endswith("{", 0, found.start()):
+            return found[0]
+        return "_" if found[0] == variable else prefix + (found[1] or "")
+
+    return re.sub(use, renamed, body).strip()
+
+
+def _for_each(variable: str, body: str) -> str:
+    body = _renamed(variable, body, "_.")
+    if re.fullmatch(r"_\.[\w.]+", body):
+        return f"[{body[2:]}]"
+    return f" => {body[1:-1] if body.startswith('({') else body}"
+
+
+def _sorts(keys: str) -> str:
+    """Sorting is stable, so the last key goes first."""
+    keys = re.sub(r"(?:by|key)\s*=\s*|[\"']", "", keys)
+    keys = re.sub(r"(?i)reverse\s*=\s*true|ascending\s*=\s*false", "desc", keys)
+    found = re.findall(
+        rf"(?i)(-?)\.?({_PATH})(?:[\s,:=]+(?:order=)?(asc|desc)(?:ending)?\b)?|([^\s,])",
+        keys,
+    )
+    if not found or any(other for *_, other in found):
+        return f".sort({keys})"
+    return "".join(
+        f".sort({key}{', desc' * bool(minus or way.lower() == 'desc')})"
+        for minus, key, way, _ in reversed(found)
+    )
+
+
+def _select(groups: Groups) -> str:
+    columns, source = groups[1], groups[2]
+    if re.fullmatch(r"(?i)count\(\s*\*?\s*\)", columns):
+        return source + ("" if re.search("(?i)group by", source) else f" | {_COUNT}")
+    return source if columns == "*" else f"{source} | [{columns}]"
+
+
+def _fields(jq: str) -> str:
+    return re.sub(r"""("[^"]*")|(?<![\w)\]])\.(?=[A-Za-z_])""", r"\1", jq)
+
+
+def _days(groups: Groups) -> str:
+    days = int(groups[2]) * _DAYS[groups[3]]
+    return f"today{'+' if groups[1] else '-'}{days}d"
+
+
+_RULES = [
+    # Statements.
+    _Rule(r"^[ \t]*```\w*[ \t]*(?:\n|\Z)", ""),
+    _Rule(r"\A\s*`([^`]+)`\s*\Z", r"\1"),
+    _Rule(r"^[ \t]*(?:let|const|var|val|return)[ \t]+(?=\S)", ""),
+    _Rule(r"\bawait[ \t]+(?=\w)", ""),
+    _Rule(rf"^(?:print|console\.log){_CALL}", r"\1"),
+    _Rule(r"^(\w+[ \t]*)(?::=|<-)", r"\1="),
+    _Rule(r"^\[([\w, ]+)\][ \t]*\Z", r"\1"),
+    _Rule(r";[ \t]*$", ""),
+    _Rule(r";[ \t]*(?=\S)", "\n"),
+    _Rule(r"(?<=\S)[ \t]*\\?\n\s*(?=\.\w)", ""),
+    _Rule(
+        r"(?<=\S)[ \t]*\\?\n\s*(?==>|\||(?i:from|where|order by|group by|limit) )", " "
+    ),
+    _Rule(r"=>[ \t]*\n\s*", "=> "),
+    _Rule(r"(?<=[)}\]])[ \t]+(?=\w+[ \t]*=[^=>])", "\n"),
+    _Rule(r",[ \t]*\Z", ""),
+    _Rule(r"^for (\w+) in (.+?):\s*(.+)\Z", lambda g: g[2] + _for_each(g[1], g[3])),
+    _Rule(
+        r"^for \((?:const|let|var) (\w+) of (.+)\)\s*\{\s*([^;\n]+);?\s*\}",
+        lambda g: g[2] + _for_each(g[1], g[3]),
+    ),
+    _Rule(
+        r"\[(.+?) for (\w+) in (.+?)(?: if (.+))?\]$",
+        lambda g: g[3]
+        + (g[4] and f".filter{{{_renamed(g[2], g[4], '')}}}")
+        + ("" if g[1] == g[2] else _for_each(g[2], g[1])),
+    ),
+    # Text and constants.
+    _Rule(r'[“”]([^“”"\n]*)[“”]|[‘’]([^‘’"\n]*)[‘’]|`([^`"\n]*)`', r'"\1\2\3"'),
+    _Rule(rf"\bf({_TEXT})", lambda g: re.sub(r"\$?\{(?=[\w.]+\})", "${", g[1])),
+    _Rule(
+        r"\b(?:Date\.|datetime\.|date\.)?(?i:(now|today))\(\)", lambda g: g[1].lower()
+    ),
+    _Rule(r"(?<==)(\w+(?: \w+)+)(?=[,)}])", r'"\1"', Risk.GUESS),
+    # Operators.
+    _Rule(r"!==|<>", "!="),
+    _Rule(r"(?<![!<>=])===?", "="),
+    _Rule(r"\s*(?:&&|\bAND\b)\s*", " and "),
+    _Rule(r"\s*(?:\|\||\bOR\b)\s*", " or "),
+    _Rule(r"!(?=[\w(])|\bNOT\s+", "not "),
+    _Rule(r"(?i)\s+is\s+not\s+(?:null|none)\b", "!=null"),
+    _Rule(r"(?i)\s+is\s+(?:null|none)\b", "=null"),
+    _Rule(rf"(?i)\bin\s*{_CALL}", r"in [\1]"),
+    _Rule(r"\bIN\b", "in"),
+    _Rule(
+        rf"(?i)({_PATH})\s+between\s+(\S+)\s+and\s+([^\s,)}}]+)", r"(\1>=\2 and \1<=\3)"
+    ),
+    _Rule(rf"({_PATH})\s*!~", r"not \1~"),
+    _Rule(rf"({_TEXT})\s+(not\s+)?in\s+({_PATH})", r"\2\3~\1"),
+    _Rule(r"\s+(?i:contains|has)\s+", "~"),
+    _Rule(rf"\.(?:lower|toLowerCase)\(\)\.(?:includes|contains){_CALL}", r"~*\1"),
+    _Rule(rf"\.(?:includes|contains){_CALL}", r"~\1"),
+    _Rule(
+        rf"(?i)\s+(i?)like\s+({_TEXT})",
+        lambda g: f"~{'*' * bool(g[1])}{g[2].replace('%', '')}",
+        Risk.GUESS,
+    ),
+    _Rule(r"=~|~=", "~", Risk.GUESS),
+    _Rule(rf"(?<=[({{,])(\s*(?:\w+|{_TEXT}))\s*:\s*", r"\1="),
+    _Rule(rf"(?<=[{{,])(\s*(?:\w+|{_TEXT}))\s*=(?![=>])\s*", r"\1: "),
+    _Rule(r"(?<=\w)\(\s*\{([^{}]*)\}\s*\)", r"(\1)"),
+    _Rule(rf"(?<=[({{,])(\s*)_\.(?={_PATH}\s*(?:[=<>~!),]|in ))", r"\1", Risk.GUESS),
+    # SQL's clauses, and jq's pipes.
+    _Rule(r"(?is)\bselect\s+(.+?)\s+from\s+([^;]+?)\s*;?\s*\Z", _select),
+    _Rule(rf"(?i)\s+where\s+(.+?){_CLAUSE}", r"{\1}"),
+    _Rule(rf"(?i)\s+order by\s+(.+?){_CLAUSE}", lambda g: _sorts(g[1])),
+    _Rule(rf"(?i)\s+group by\s+(.+?){_CLAUSE}", r".group_by(\1)"),
+    _Rule(r"(?i)\s+limit\s+(\d+)", r".limit(\1)"),
+    _Rule(r"\s*\|\s*(?:length|count)\b(?!\()", _COUNT),
+    _Rule(
+        rf"\s*\|\s*(?:map\(\s*)select{_CALL}\)", lambda g: f".filter{{{_fields(g[1])}}}"
+    ),
+    _Rule(rf"\s*\|\s*select{_CALL}", lambda g: f".filter{{{_fields(g[1])}}}"),
+    _Rule(r"\s*\|\s*(?:map\(\s*\.([\w.]+)\s*\)|\{([\w, ]+)\})", r"[\1\2]"),
+    _Rule(r"\s*\|\s*\.\[\]|(?<=[\w)}])\[\*?\]", ""),
+    _Rule(r"\s*\|>?\s*(?=[.\[])", ""),
+    _Rule(r"\s*(?:\|>?|->)\s*(?=\w)", "."),
+    # Methods of lists, query builders and data frames.
+    _Rule(
+        rf"\.(?:filter|where){_LAMBDA}",
+        lambda g: f".filter{{{_renamed(g[1], g[2], '')}}}",
+    ),
+    _Rule(
+        rf"\.find{_LAMBDA}", lambda g: f".filter{{{_renamed(g[1], g[2], '')}}}.limit(1)"
+    ),
+    _Rule(
+        rf"\.(?:map|forEach|for_each|each){_LAMBDA}", lambda g: _for_each(g[1], g[2])
+    ),
+    _Rule(rf"\.(?:map|forEach|for_each|each)\((\s*(?:_\.|\{{){_INSIDE})\)", r" => \1"),
+    _Rule(rf"\.sort(?:_by|By)?{_LAMBDA}", lambda g: _sorts(_renamed(g[1], g[2], ""))),
+    _Rule(rf"\.(?:where|filter_by){_CALL}", r"{\1}"),
+    _Rule(
+        rf"\.(?:list|all|query|find_all|findAll)\(\s*({_INSIDE}[^\s)])\s*\)",
+        r"{\1}",
+        Risk.GUESS,
+    ),
+    _Rule(r"\.(?:list|all|to_list|toArray|collect|fetch|get)\(\)", ""),
+    _Rule(rf"\.(?:get|find){_CALL}", r"(\1)"),
+    _Rule(rf"\.search\(\s*({_TEXT})\s*\)", r"~\1"),
+    _Rule(r"\.(?:select|project|pick|pluck|map|fields)\(\[?([^()\[\]]+)\]?\)", r"[\1]"),
+    _Rule(r"\.?\{(\s*[\w.]+(?:\s*,\s*[\w.]+)*\s*)\}", r"[\1]", Risk.GUESS),
+    _Rule(r"\.(?:count|length|len|size)\b(?:\(\))?(?![(-])", _COUNT),
+    _Rule(rf"(?<![\w.])(?:len|count){_CALL}", rf"\1{_COUNT}"),
+    _Rule(r"\.first\b(?:\(\))?(?![(-])|(?<=[\w)}\]])\[0\]", ".limit(1)"),
+    _Rule(r"\.(?:one|single)\(\)", ".singleton()"),
+    _Rule(
+        r"\[0?:(\d+)\]|\.(?:(?:head|take|top|first)\(|slice\(0,\s*)(\d+)\)",
+        r".limit(\1\2)",
+    ),
+    _Rule(
+        rf"\.(?:sort|sorted|sort_by|sortBy|order_by|orderBy|sort_values){_CALL}",
+        lambda g: _sorts(g[1]),
+    ),
+    _Rule(rf"\.(?:groupBy|groupby|group){_CALL}", r".group_by(\1)"),
+    _Rule(rf"\.(?:unique|uniq|unique_by|drop_duplicates){_CALL}", r".distinct(\1)"),
+    _Rule(rf"\.(?:agg|summarize){_CALL}", r".aggregate(\1)"),
+    _Rule(r"\.(distinct|dedupe|singleton)\b(?!\()", r".\1()"),
+    _Rule(rf"\.(sum|avg|min|max){_CALL}", r".aggregate(\1=\1(\2))"),
+    _Rule(r"(?i)\bcount\(\s*\*?\s*\)", "count"),
+    _Rule(r"\bcount\([\w.]+\)", "count", Risk.GUESS),
+    _Rule(r"\b(?:mean|average)(?=\()", "avg"),
+    _Rule(r"(?<=[(,])(\s*)(sum|avg|min|max)\((\w+)\)", r"\1\2_\3=\2(\3)"),
+    # This language's own forms, in the wrong place.
+    _Rule(r"(?:(?<![\w.])(?!e\d+\b)([a-z_]\w*)|(?<=[)\]}]))\{", r"\1.filter{"),
+    _Rule(r"(\.(?!filter\b)[\w-]+)\{([^{}]*)\}", r"\1(\2)"),
+    _Rule(r"\s*=>\s*_(?=\.[\w^])", "", Risk.GUESS),
+    _Rule(r"\s*=>\s*(\w+)\{\w+=_(?:\.\w+)?\}", r".^\1", Risk.GUESS),
+]
+_RELATIVE_DAYS = r"""["'](in )?(\d{1,4}) (day|week)s?(?(1)| ago)["']"""
+_NESTED_READ = rf"(?<=[=(:\s])[A-Z]\w*(?:\({_INSIDE}\)|\{{[^{{}}]*\}}){_STEPS}"
+
+
+def habit_fixes(outline: Outline, code: str, span: Span) -> Iterator[Fix]:
+    def touching(pattern: str, text: str = outline.code) -> Iterator[re.Match[str]]:
+        found = re.finditer(pattern, text, re.M)
+        return (m for m in found if m.start() <= span.end and span.start <= m.end())
+
+    for match in touching(_RELATIVE_DAYS, outline.text):
+        text = _days([match[0], *match.groups("")])
+        yield replace(Range(*match.span()), text, Risk.GUESS)
+    for match in touching(r"\b(?:True|False|TRUE|FALSE|None|NULL|nil|undefined)\b"):
+        word = match[0].lower()
+        yield replace(Range(*match.span()), word if word in KEYWORDS else "null")
+    if code not in _CODES:
+        return
+    for match in touching(r"(?<!\S)(?:#|//|--(?= ))"):
+        # With a bracket left open, the mark may be part of a value.
+        risk = Risk.GUESS if outline.unclosed else Risk.SAME
+        yield replace(Range(*match.span()), ";;", risk)
+    for pattern, result, risk in _RULES:
+        for match in touching(pattern):
+            groups = [outline.text[start:end] for start, end in match.regs]
+            text = result(groups) if callable(result) else _expand(result, groups)
+            before = outline.code[outline.statement(span.start).start : match.start()]
+            # A test or limit after a call would not hold the call back.
+            late = re.match(r"\{|\.filter|\.limit", text) and re.search(_METHOD, before)
+            yield replace(Range(*match.span()), text, Risk.GUESS if late else risk)
+    for match in touching(_NESTED_READ) if code == "syntax" else ():
+        read = Range(*match.span())
+        if outline.around(read.start) and not re.search(r"\b_\b", outline[read]):
+            yield outline.hoist(read, "found")
+
+
+def _expand(template: str, groups: Groups) -> str:
+    return re.sub(r"\\(\d)", lambda number: groups[int(number[1])], template)
