@@ -4,29 +4,26 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 from ..ir.operations import READS
-from .check.names import Names
-from .errors import Advice, CompileError, Edit, Fix, Range, Risk, replace, suggestion
+from .errors import CompileError, Edit, Fix, Range, Risk, replace, suggestion
 from .habits import habit_fixes
-from .outline import CLOSING, FILLER, Outline
+from .outline import CLOSING, NAME, Outline, Site
 from .scope import Scope
-from .spelling import is_ident, write_method, write_name
+from .spelling import is_ident, write_method
 from .surface import Surface, required
 
 if TYPE_CHECKING:
     from ..ir.capabilities import Capability
 
-_NAME = rf"[\w.]+|[\"']{FILLER}*[\"']"
-_PAIR = re.compile(rf"({_NAME})\s*(!=|<=|>=|~\*?|[=<>:])\s*")
 _MAX_ALTERNATIVES = 6
 
 
 def fixes_for(error: CompileError, text: str, scope: Scope) -> list[Fix]:
     """Every candidate, the likeliest of each risk first."""
-    site = _Site(error, Outline(text), scope)
+    site = Site(error, Outline(text), scope)
     proposers = (*_BY_CODE.get(error.code, ()), _leave_out)
     return [
         *error.fixes,
@@ -41,58 +38,7 @@ def _insert(at: int, text: str, risk: Risk = Risk.SAME) -> Fix:
     return replace(Range(at, at), text, risk)
 
 
-class _Site:
-    """An error in its program. `at` is its span, and `item` the list item that has it."""
-
-    def __init__(self, error: CompileError, outline: Outline, scope: Scope) -> None:
-        self.error, self.outline, self.scope = error, outline, scope
-        self.advice = error.advice or Advice()
-        self.text, self.code = outline.text, outline.code
-        self.at = Range(error.span.start, error.span.end)
-        self.written = outline[self.at]
-        self.statement = outline.statement(self.at.start)
-        self.item = outline.item(self.at.start)
-
-    def pair(self, item: Range | None) -> tuple[str, str, Range] | None:
-        """The name, operator and value of an argument, test or member."""
-        found = item and _PAIR.match(self.code, *item)
-        if not (item and found):
-            return None
-        name = self.text[slice(*found.span(1))].strip("\"'")
-        return (
-            self.scope.symbols.names.get(name, name),
-            found[2],
-            Range(found.end(), item.end),
-        )
-
-    def surface(self, name: str) -> Surface | None:
-        symbol = self.scope.entity_symbols.get(name)
-        found = [symbol] if symbol else self.scope.entities_named(name)
-        return self.scope.surface(found[0]) if len(found) == 1 else None
-
-    def spell(self, name: str) -> str:
-        """A field or argument, as a symbol only if the author writes those."""
-        by_symbol = re.search(r"\bp\d+\b", self.code)
-        return Names(self.scope).write(name) if by_symbol else write_name(name)
-
-    def holes(self, names: Iterable[str]) -> list[str]:
-        return [f"{self.spell(name)}={self.outline.hole(name)}" for name in names]
-
-    def calls(self) -> Iterator[tuple[re.Match[str], Range]]:
-        """Each `name(...)` at the error, as (entity, dot, name) and its brackets."""
-        pattern = r"(?:(\w+)?(\.))?([\w-]+)(?=\()"
-        for found in re.finditer(pattern, self.code):
-            bracket = self.outline.bracket_at(found.end())
-            if bracket and found.start() <= self.at.start < bracket.end:
-                yield found, bracket
-
-    def before(self, pattern: str) -> re.Match[str] | None:
-        """A match that ends where the error starts."""
-        ending = re.compile(rf"(?:{pattern})\Z")
-        return ending.search(self.code, self.statement.start, self.at.start)
-
-
-def _advised(site: _Site, *risks: Risk) -> Iterator[Fix]:
+def _advised(site: Site, *risks: Risk) -> Iterator[Fix]:
     """The texts that the checker offers. An entity is named as the author names them."""
     for text, risk in site.advice.texts:
         entity = site.scope.entity_symbols.get(text)
@@ -102,7 +48,7 @@ def _advised(site: _Site, *risks: Risk) -> Iterator[Fix]:
             yield replace(site.at, text, risk)
 
 
-def _close(site: _Site) -> Iterator[Fix]:
+def _close(site: Site) -> Iterator[Fix]:
     """Closes what was left open, or keeps a backslash as text."""
     text, outline = site.text, site.outline
     end = (site.code + "\n").index("\n", site.at.start)
@@ -134,7 +80,7 @@ def _close(site: _Site) -> Iterator[Fix]:
         yield replace(site.at, "", Risk.GUESS)
 
 
-def _key(site: _Site) -> Iterator[Fix]:
+def _key(site: Site) -> Iterator[Fix]:
     """Names each part of a key, with a hole for any that is missing."""
     outline = site.outline
     for call, bracket in site.calls():
@@ -180,7 +126,7 @@ def _pieces(value: str) -> list[str]:
     return [piece if piece.isdigit() else f'"{piece}"' for piece in pieces]
 
 
-def _receiver(site: _Site) -> Iterator[Fix]:
+def _receiver(site: Site) -> Iterator[Fix]:
     """Gives a method the key that it needs, or takes away one that it has no use for."""
     head = site.before(r"(\w+)\.")
     if head and (surface := site.surface(head[1])):
@@ -190,7 +136,7 @@ def _receiver(site: _Site) -> Iterator[Fix]:
         yield replace(key, "", Risk.GUESS)
 
 
-def _positional(site: _Site) -> Iterator[Fix]:
+def _positional(site: Site) -> Iterator[Fix]:
     """Names a method's arguments. On a bare entity, the first may be the key."""
     outline = site.outline
     for call, bracket in site.calls():
@@ -233,11 +179,11 @@ def _positional(site: _Site) -> Iterator[Fix]:
             yield Fix(tuple(Edit(*item, hole) for item, hole in holes), Risk.HOLE)
 
 
-def _add_arguments(site: _Site) -> Iterator[Fix]:
+def _add_arguments(site: Site) -> Iterator[Fix]:
     outline, holes = site.outline, site.holes(site.advice.missing)
     if not holes:
         return
-    search = re.compile(rf"\s*~\s*(?:{_NAME})").match(site.code, site.at.end)
+    search = re.compile(rf"\s*~\s*(?:{NAME})").match(site.code, site.at.end)
     end = search.end() if search else site.at.end
     inner = (b for b in outline.brackets if b.end == site.at.end)
     if bracket := next(inner, None) or outline.bracket_at(end):
@@ -249,12 +195,12 @@ def _add_arguments(site: _Site) -> Iterator[Fix]:
             yield _insert(end, opening + ", ".join(holes) + CLOSING[opening], Risk.HOLE)
 
 
-def _choose_read(site: _Site) -> Iterator[Fix]:
+def _choose_read(site: Site) -> Iterator[Fix]:
     """Gives a list what one of the entity's reads needs, or calls that read by name."""
     outline, surface = site.outline, site.surface(site.written)
     if surface is None:
         return
-    if text := re.compile(rf"\s*~\s*({_NAME})").match(site.code, site.at.end):
+    if text := re.compile(rf"\s*~\s*({NAME})").match(site.code, site.at.end):
         fields = surface.entity["fields"]
         texts = [f for f in fields if fields[f]["type"]["type"] == "string"]
         for field in [f for f in texts if f not in surface.identity][:1]:
@@ -290,7 +236,7 @@ def _by_name(
     return call + (rest and f".filter{{{rest}}}")
 
 
-def _reverse(site: _Site) -> Iterator[Fix]:
+def _reverse(site: Site) -> Iterator[Fix]:
     """Spells out which field of `.^Entity` refers back."""
     source, surface = site.before(r"(\w+(?:\([^()]*\))?)\.\^"), site.surface(
         site.written
@@ -303,7 +249,7 @@ def _reverse(site: _Site) -> Iterator[Fix]:
                 yield replace(Range(source.start(), site.at.end), text, Risk.GUESS)
 
 
-def _label_lines(site: _Site) -> Iterator[Fix]:
+def _label_lines(site: Site) -> Iterator[Fix]:
     """Labels every line of roots, and returns them all at the end."""
     outline, fresh = site.outline, site.outline.fresh("result")
     loose = [s for s in outline.statements if not outline.label(s)]
@@ -322,7 +268,7 @@ def _label_lines(site: _Site) -> Iterator[Fix]:
     yield Fix((*edits, Edit(end, end, "\n" + ", ".join(dict.fromkeys(roots)))))
 
 
-def _split_line(site: _Site) -> Iterator[Fix]:
+def _split_line(site: Site) -> Iterator[Fix]:
     """Binds what cannot stand where it is: a literal root, or all before a late step."""
     outline = site.outline
     whole = outline.expression(site.statement)
@@ -354,7 +300,7 @@ def _split_line(site: _Site) -> Iterator[Fix]:
             yield replace(whole, text, Risk.GUESS)
 
 
-def _rename_label(site: _Site) -> Iterator[Fix]:
+def _rename_label(site: Site) -> Iterator[Fix]:
     """Renames a label that cannot be bound, there and in the lines after."""
     if site.at.start != site.statement.start or not site.outline.label(site.statement):
         return
@@ -372,7 +318,7 @@ def _rename_label(site: _Site) -> Iterator[Fix]:
     yield Fix(tuple(edits))
 
 
-def _quote(site: _Site) -> Iterator[Fix]:
+def _quote(site: Site) -> Iterator[Fix]:
     """A word is a mistyped label or else text. One with a dot is seldom text."""
     root = site.written.partition(".")[0]
     near = suggestion(root, site.outline.labels(site.at.start))
@@ -385,7 +331,7 @@ def _quote(site: _Site) -> Iterator[Fix]:
         )
 
 
-def _hole(site: _Site) -> Iterator[Fix]:
+def _hole(site: Site) -> Iterator[Fix]:
     """Leaves the value at the error to the author."""
     item, pair = site.item, site.pair(site.item)
     if pair and (site.at.start >= pair[2].start or pair[2].start == pair[2].end):
@@ -402,14 +348,14 @@ def _hole(site: _Site) -> Iterator[Fix]:
             yield replace(bracket, f"({site.outline.hole('input')})", Risk.HOLE)
 
 
-def _other_argument(site: _Site) -> Iterator[Fix]:
+def _other_argument(site: Site) -> Iterator[Fix]:
     """The value was meant for another name, so the author gives it again."""
     if site.item and len(site.advice.choices) == 1:
         [name] = site.advice.choices
         yield replace(site.item, f"{name}={site.outline.hole(name)}", Risk.HOLE)
 
 
-def _operator(site: _Site) -> Iterator[Fix]:
+def _operator(site: Site) -> Iterator[Fix]:
     pair = site.pair(site.item)
     if not (site.item and pair):
         return
@@ -432,7 +378,7 @@ def _operator(site: _Site) -> Iterator[Fix]:
         yield replace(site.item, f"{name}.name={given}", Risk.GUESS)
 
 
-def _duplicate(site: _Site) -> Iterator[Fix]:
+def _duplicate(site: Site) -> Iterator[Fix]:
     outline, item = site.outline, site.item
     if item is None:
         return
@@ -456,7 +402,7 @@ def _duplicate(site: _Site) -> Iterator[Fix]:
             yield Fix((Edit(*first[2], outline.hole(pair[0])), removal), Risk.HOLE)
 
 
-def _one_row(site: _Site) -> Iterator[Fix]:
+def _one_row(site: Site) -> Iterator[Fix]:
     """A method goes to each row. A value insists on one row, and never picks one."""
     if site.before(r"\.") and not site.item:
         yield _insert(site.at.start - 1, " => _")
@@ -466,7 +412,7 @@ def _one_row(site: _Site) -> Iterator[Fix]:
             yield site.outline.hoist(root, "one", ".singleton()", Risk.NARROW)
 
 
-def _select(site: _Site) -> Iterator[Fix]:
+def _select(site: Site) -> Iterator[Fix]:
     """`.field` on rows is `[field]`. As a value, it needs its row to have a label."""
     path = re.compile(r"[\w.]+(?![\w.({-])").match(site.code, site.at.start)
     if path and site.before(r"\."):
@@ -480,7 +426,7 @@ def _select(site: _Site) -> Iterator[Fix]:
         yield replace(Range(path.start() - 1, path.end()), f"[{path[0]}]", risk)
 
 
-def _keep_column(site: _Site) -> Iterator[Fix]:
+def _keep_column(site: Site) -> Iterator[Fix]:
     """Moves a projection that dropped the column to the end, or adds the column to it."""
     name = site.advice.dropped
     for bracket in reversed(site.outline.brackets if name else ()):
@@ -496,7 +442,7 @@ def _keep_column(site: _Site) -> Iterator[Fix]:
             yield _insert(bracket.end - 1, f", {site.spell(name)}")
 
 
-def _template(site: _Site) -> Iterator[Fix]:
+def _template(site: Site) -> Iterator[Fix]:
     outline, body, word = site.outline, site.written, site.advice.subject
     yield replace(site.at, re.sub(r"\$\{\s*([^{}%#]+?)\s*\}", r"{{ \1 }}", body))
     yield replace(
@@ -521,7 +467,7 @@ def _template(site: _Site) -> Iterator[Fix]:
         yield replace(site.at, re.sub(use, text.replace("\\", r"\\"), body), risk)
 
 
-def _leave_out(site: _Site) -> Iterator[Fix]:
+def _leave_out(site: Site) -> Iterator[Fix]:
     """The last resort: the program without the item or step at the error."""
     outline, at = site.outline, site.at.start
     for bracket in outline.around(at):
@@ -539,7 +485,7 @@ def _leave_out(site: _Site) -> Iterator[Fix]:
             yield replace(Range(step.start(), end), "", Risk.DROP)
 
 
-_BY_CODE: dict[str, tuple[Callable[[_Site], Iterator[Fix]], ...]] = {
+_BY_CODE: dict[str, tuple[Callable[[Site], Iterator[Fix]], ...]] = {
     "syntax": (_close, _key, _positional),
     "program_shape": (_label_lines, _split_line),
     "bad_label": (_rename_label, _hole),

@@ -132,9 +132,6 @@ _RULES = [
     # Text and constants.
     _Rule(r'[“”]([^“”"\n]*)[“”]|[‘’]([^‘’"\n]*)[‘’]|`([^`"\n]*)`', r'"\1\2\3"'),
     _Rule(rf"\bf({_TEXT})", lambda g: re.sub(r"\$?\{(?=[\w.]+\})", "${", g[1])),
-    _Rule(
-        r"\b(?:Date\.|datetime\.|date\.)?(?i:(now|today))\(\)", lambda g: g[1].lower()
-    ),
     _Rule(r"(?<==)(\w+(?: \w+)+)(?=[,)}])", r'"\1"', Risk.GUESS),
     # Operators.
     _Rule(r"!==|<>", "!="),
@@ -202,7 +199,7 @@ _RULES = [
     _Rule(rf"\.(?:get|find){_CALL}", r"(\1)"),
     _Rule(rf"\.search\(\s*({_TEXT})\s*\)", r"~\1"),
     _Rule(r"\.(?:select|project|pick|pluck|map|fields)\(\[?([^()\[\]]+)\]?\)", r"[\1]"),
-    _Rule(r"\.?\{(\s*[\w.]+(?:\s*,\s*[\w.]+)*\s*)\}", r"[\1]", Risk.GUESS),
+    _Rule(r"\.?\{(\s*[\w.]+(?:\s*,\s*[\w.]+)+\s*)\}", r"[\1]", Risk.GUESS),
     _Rule(r"\.(?:count|length|len|size)\b(?:\(\))?(?![(-])", _COUNT),
     _Rule(rf"(?<![\w.])(?:len|count){_CALL}", rf"\1{_COUNT}"),
     _Rule(r"\.first\b(?:\(\))?(?![(-])|(?<=[\w)}\]])\[0\]", ".limit(1)"),
@@ -245,7 +242,11 @@ def habit_fixes(outline: Outline, code: str, span: Span) -> Iterator[Fix]:
     for match in touching(r"\b(?:True|False|TRUE|FALSE|None|NULL|nil|undefined)\b"):
         word = match[0].lower()
         yield replace(Range(*match.span()), word if word in KEYWORDS else "null")
-    if code not in _CODES:
+    for match in touching(r"\b(?:Date\.|datetime\.|date\.)?(?i:(now|today))\(\)"):
+        yield replace(Range(*match.span()), match[1].lower())
+    # On rows of no entity, any unknown step is `not_navigable`, and so is a real column.
+    step = code == "not_navigable" and re.match(r"\w+\(|length", outline.code[span.start :])
+    if code not in _CODES and not step:
         return
     for match in touching(r"(?<!\S)(?:#|//|--(?= ))"):
         # With a bracket left open, the mark may be part of a value.

@@ -1,18 +1,22 @@
-"""Finds the statements, brackets and list items of a program that may not parse."""
+"""Finds the statements, brackets and list items around an error, without parsing."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import count
 
-from .errors import Edit, Fix, Range, Risk, Span
-from .spelling import is_ident
+from .check.names import Names
+from .errors import Advice, CompileError, Edit, Fix, Range, Risk, Span
+from .scope import Scope
+from .spelling import is_ident, write_name
+from .surface import Surface
 from .syntax.lexer import IDENT, STRING
 
 FILLER = "\x01"
 CLOSING = {"(": ")", "[": "]", "{": "}"}
-
+NAME = rf"[\w.]+|[\"']{FILLER}*[\"']"
+_PAIR = re.compile(rf"({NAME})\s*(!=|<=|>=|~\*?|[=<>:])\s*")
 _OPAQUE = re.compile(
     rf"<<(?P<tag>{IDENT})[ \t]*\n(?s:.*?)^[ \t]*(?P=tag)(?=[ \t)\]}};]*(?:$|,))"
     rf"|(?P<string>{STRING})|(?P<comment>;;|(?<!\S)(?:#|//|-- ))(?P<words>.*)",
@@ -122,3 +126,56 @@ class Outline:
         start, label = self.statement(part.start).start, next(self.fresh(stem))
         line = Edit(start, start, f"{label} = {self[part]}{steps}\n")
         return Fix((line, Edit(*part, label)), risk)
+
+
+class Site:
+    """An error in its program. `at` is its span, and `item` the list item that has it."""
+
+    def __init__(self, error: CompileError, outline: Outline, scope: Scope) -> None:
+        self.error, self.outline, self.scope = error, outline, scope
+        self.advice = error.advice or Advice()
+        self.text, self.code = outline.text, outline.code
+        self.at = Range(error.span.start, error.span.end)
+        self.written = outline[self.at]
+        self.statement = outline.statement(self.at.start)
+        self.item = outline.item(self.at.start)
+
+    def pair(self, item: Range | None) -> tuple[str, str, Range] | None:
+        """The name, operator and value of an argument, test or member."""
+        found = item and _PAIR.match(self.code, *item)
+        if not (item and found):
+            return None
+        name = self.text[slice(*found.span(1))].strip("\"'")
+        return (
+            self.scope.symbols.names.get(name, name),
+            found[2],
+            Range(found.end(), item.end),
+        )
+
+    def surface(self, name: str) -> Surface | None:
+        symbol = self.scope.entity_symbols.get(name)
+        found = [symbol] if symbol else self.scope.entities_named(name)
+        return self.scope.surface(found[0]) if len(found) == 1 else None
+
+    def spell(self, name: str) -> str:
+        """A field or argument, as a symbol only if the author writes those."""
+        by_symbol = re.search(r"\bp\d+\b", self.code)
+        return Names(self.scope).write(name) if by_symbol else write_name(name)
+
+    def holes(self, names: Iterable[str]) -> list[str]:
+        return [f"{self.spell(name)}={self.outline.hole(name)}" for name in names]
+
+    def calls(self) -> Iterator[tuple[re.Match[str], Range]]:
+        """Each `name(...)` at the error, as (entity, dot, name) and its brackets."""
+        pattern = r"(?:(\w+)?(\.))?([\w-]+)(?=\()"
+        for found in re.finditer(pattern, self.code):
+            bracket = self.outline.bracket_at(found.end())
+            if bracket and found.start() <= self.at.start < bracket.end:
+                yield found, bracket
+
+    def before(self, pattern: str) -> re.Match[str] | None:
+        """A match that ends where the error starts."""
+        ending = re.compile(rf"(?:{pattern})\Z")
+        return ending.search(self.code, self.statement.start, self.at.start)
+
+

@@ -43,11 +43,12 @@ class _Change(NamedTuple):
 
 
 class _Attempt(NamedTuple):
-    """`needs` is the entities that the session must add."""
+    """`needs` is the entities that the session must add, and `mends` the last error."""
 
     text: str
     changes: tuple[_Change, ...] = ()
     needs: tuple[EntityId, ...] = ()
+    mends: tuple[str, int] | None = None
 
 
 def correct(
@@ -108,8 +109,10 @@ def _next_attempts(
 ) -> list[tuple[Risk, _Attempt]]:
     if error.advice and (entity := error.advice.unexposed):
         return [(Risk.SAME, attempt._replace(needs=(*attempt.needs, entity)))]
-    if len(attempt.changes) == MAX_FIXES:
+    problem = error.message, error.span.start
+    if len(attempt.changes) == MAX_FIXES or problem == attempt.mends:
         return []
+    attempt = attempt._replace(mends=problem)
     names = {text for text, _ in error.advice.texts} if error.advice else set()
     fixes = (fix for fix in fixes_for(error, attempt.text, scope) if fix.edits)
     word = error.code == "unquoted_text"
@@ -154,7 +157,8 @@ def _is_safe(attempt: _Attempt, lines: list[int], writes: bool) -> bool:
     if not lines:
         return True
     last = len("\n".join(attempt.text.split("\n")[: max(lines)]))
-    end = Outline(attempt.text).statement(last).end
+    later = (s.start for s in Outline(attempt.text).statements if s.start > last)
+    end = next(later, len(attempt.text))
     return writes and not any(
         change.risk is Risk.DROP or (change.risk is Risk.GUESS and change.at <= end)
         for change in attempt.changes
