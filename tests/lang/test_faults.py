@@ -71,7 +71,7 @@ gone = Work(1).delete()
         ("all.group_by(year, year=count)", "bad_transform", "year=", "once"),
         ("all.aggregate(m=max(tags))", "bad_transform", "m=", "`count`"),
         ("all => Artist(_.artist_id)", "program_shape", "Artist", "`rows.relation`"),
-        ("all => _.room", "program_shape", "_", "`rows.relation`"),
+        ("all => {a: Artist(_.artist_id)}", "program_shape", "Artist", "label.filter"),
         ("all => _.get-image()", "program_shape", "_", "`rows.relation`"),
         ("all => Work.create().limit(1)", "program_shape", ".limit", "label"),
         ("all <<T\n{% for %}\nT", "template", "<<", "{% endfor %}"),

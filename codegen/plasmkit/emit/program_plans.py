@@ -9,7 +9,7 @@ from ..errors import ProgramError
 from ..ir.capabilities import Argument, Capability
 from ..ir.catalog import Catalog
 from ..ir.plan import Call, HoleValue, Node, Plan, Value
-from ..ir.plan_walk import holes_of, tests_in, values_in
+from ..ir.plan_walk import holes_of, steps_of, tests_in, values_in
 from ..ir.types import Member, ValueType
 from ..lang.compiler import compile_program
 from ..lang.scope import Scope
@@ -31,7 +31,8 @@ class Planner:
                 line, column = node["at"]
                 message = "A saved program has no earlier result to continue."
                 raise ProgramError("unknown_page", message, line, column)
-            self._restrict_nulls(node)
+            for step in steps_of(node):
+                self._restrict_nulls(step)
         return plan
 
     def _restrict_nulls(self, node: Node) -> None:
@@ -125,7 +126,8 @@ def typed_holes(
     typed = {
         id(hole): use
         for node in plan["nodes"]
-        for hole, use in _uses(catalog, annotations, node)
+        for step in steps_of(node)
+        for hole, use in _uses(catalog, annotations, step)
     }
     holes = {}
     for name, found in holes_of(plan).items():

@@ -287,7 +287,9 @@ def _step(
             return _Earlier(node["source"], [*operands[path[0]]["path"], *path[1:]])
         case "data":
             return _copied(node, path)
-        case "template" | "page":
+        case "nest" if "gives" not in node:
+            return None
+        case "template" | "page" | "unnest":
             return None
         case _:
             return _Earlier(node["source"], path)

@@ -242,6 +242,39 @@ class Page(_Node):
     limit: int | None
 
 
+class Unnest(_Step):
+    """A row for each element of the list at `path` in each row. Null gives none."""
+
+    op: Literal["unnest"]
+    path: list[str]
+
+
+class NestedColumn(TypedDict):
+    """The `column` that holds a list of rows, or if `one` the only row or null.
+
+    Each is given as its value at `path`, or else as `columns`, or else whole.
+    """
+
+    column: str
+    one: bool
+    path: list[str] | None
+    columns: dict[str, list[str]] | None
+
+
+class Nest(_Step):
+    """Run `steps` for each row of `source`, which their values know as the node -1.
+
+    Each step takes the rows of the one before it, whatever its own `source` says. The
+    first takes those of the node `start`, which may be -1, or null if it is a call.
+    The result is added to the row as `gives` says, or without that takes the row's place.
+    """
+
+    op: Literal["nest"]
+    start: int | None
+    steps: list[Node]
+    gives: NotRequired[NestedColumn]
+
+
 Node: TypeAlias = (
     Call
     | Hop
@@ -256,6 +289,8 @@ Node: TypeAlias = (
     | Data
     | Template
     | Page
+    | Unnest
+    | Nest
 )
 
 
@@ -409,6 +444,20 @@ class Formula(TypedDict):
     not_null: NotRequired[list[list[str]]]
 
 
+class Function(TypedDict):
+    """`date` gives the day of a time in the format `dates[0]`, `round` rounds half away
+    from zero, and `replace` replaces every match in text. The rest is as for a formula.
+    """
+
+    kind: Literal["function"]
+    name: Literal["date", "round", "replace"]
+    arguments: list[Value]
+    at: Position
+    dates: NotRequired[list[DateFormat]]
+    as_text: NotRequired[bool]
+    not_null: NotRequired[list[list[str]]]
+
+
 class Converted(TypedDict):
     """A value known only at run time, which must fit `type`, or be null if `nullable`.
 
@@ -470,6 +519,7 @@ Value: TypeAlias = (
     | Identity
     | DataValue
     | Formula
+    | Function
     | Converted
     | TextValue
     | ListValue

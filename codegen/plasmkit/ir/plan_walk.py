@@ -34,6 +34,26 @@ def map_tests(
     ]
 
 
+CURRENT_ROW = -1
+"""In the steps of a `nest`, the node whose only row is the one that they run for."""
+
+
+def steps_of(node: Node) -> list[Node]:
+    """The steps of a `nest`, or any other node by itself."""
+    return node["steps"] if node["op"] == "nest" else [node]
+
+
+def sends_per_row(node: Node) -> bool:
+    """Whether it is a `nest` with a step that reads from the API."""
+    reads = ("call", "hop", "complete", "lookup")
+    return node["op"] == "nest" and any(s["op"] in reads for s in node["steps"])
+
+
+def is_per_row(value: Value) -> bool:
+    """Whether a value in a step of a `nest` depends on the row that it runs for."""
+    return any(each.get("node") == CURRENT_ROW for each in _nested(value))
+
+
 def values_in(node: Node) -> Iterator[Value]:
     """Every value of a node, nested ones included."""
     match node["op"]:
@@ -46,6 +66,9 @@ def values_in(node: Node) -> Iterator[Value]:
             outer = list(node["arguments"].values())
         case "filter":
             outer = [test["value"] for test in tests_in(node["tests"])]
+        case "nest":
+            yield from (value for step in node["steps"] for value in values_in(step))
+            return
         case "limit":
             outer = [node["count"]]
         case "data":
@@ -65,6 +88,8 @@ def _nested(value: Value) -> Iterator[Value]:
             inner = [value["value"]]
         case "formula":
             inner = [value["left"], value["right"]]
+        case "function":
+            inner = value["arguments"]
         case "text":
             inner = value["pieces"]
         case "list":
@@ -91,7 +116,9 @@ def needs_of(node: Node) -> set[int]:
         match value["kind"]:
             case "cell" | "column" | "identity" | "data" if value["node"] is not None:
                 needed.add(value["node"])
-    return needed
+    if node["op"] == "nest" and node["start"] is not None:
+        needed.add(node["start"])
+    return needed - {CURRENT_ROW}
 
 
 def inputs_of(node: Node) -> set[int]:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from ..ir.operations import READS
-from ..ir.plan_walk import needs_of, source_of, tests_in
+from ..ir.plan_walk import CURRENT_ROW, needs_of, source_of, tests_in
 from ..values.documents import dumps
 from .check.names import Names
 from .check.types import RELATIVE_DATES
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
         Condition,
         Formula,
         Hop,
+        Nest,
         Node,
         Operand,
         Plan,
@@ -63,6 +64,8 @@ def describe_inputs(plan: Plan, scope: Scope, index: int) -> list[str]:
     match node["op"]:
         case "template":
             return [writer.text(node["text"])]
+        case "nest":
+            return [writer.operation(step) for step in node["steps"]]
         case "data":
             return [writer.value(node["value"])]
         case "filter":
@@ -98,6 +101,8 @@ def summarize(node: Node) -> tuple[str, str]:
             return "template", ", ".join(node["inputs"])
         case "data":
             return "data", ""
+        case "nest":
+            return "for_each", ", ".join(summarize(step)[0] for step in node["steps"])
         case "limit" if node["count"]["kind"] != "constant":
             return "limit", ""
     writer = _Writer([node], Scope(()))
@@ -124,10 +129,15 @@ class _Writer:
         self.nodes = nodes
         self.scope = scope
         self.names = Names(scope)
+        self.nested = {
+            node["gives"]["column"]: node_number(nodes, index)
+            for index, node in enumerate(nodes)
+            if node["op"] == "nest" and "gives" in node
+        }
         self.uses = Counter(node["label"] for node in self.nodes)
 
     def node(self, index: int | None) -> str:
-        if index is None:
+        if index is None or index == CURRENT_ROW:
             return "_"
         # The reads that complete a label's rows have its label too.
         label = self.nodes[index]["label"]
@@ -168,6 +178,10 @@ class _Writer:
                 return f"{verb} {self.value(node['value'])}"
             case "template":
                 return f"template {self.text(node['text'])}"
+            case "unnest":
+                return f"elements {self.path(node['path'])}"
+            case "nest":
+                return self.nest(node)
             case "page":
                 limit = "" if node["limit"] is None else f" limit={node['limit']}"
                 return f"page {node['handle']}{limit}"
@@ -192,6 +206,14 @@ class _Writer:
             if "match" in node
             else text
         )
+
+    def nest(self, node: Nest) -> str:
+        start = [] if node["start"] is None else [self.node(node["start"])]
+        steps = " | ".join([*start, *map(self.operation, node["steps"])])
+        if "gives" not in node:
+            return f"for_each {steps}"
+        path = node["gives"]["path"]
+        return f"for_each {steps}{f' | {self.path(path)}' if path else ''}"
 
     def aggregate(self, node: Aggregate) -> str:
         parts = [self.operand(key) for key in node["keys"].values()]
@@ -246,6 +268,8 @@ class _Writer:
                 shift = value["anchor"], value["months"], value["days"]
                 phrases = (k for k, it in RELATIVE_DATES.items() if it == shift)
                 return next(phrases, "date").replace(" ", "-")
+            case "cell" if nest := self.nested.get(next(iter(value["path"]), "")):
+                return nest
             case "cell":
                 return ".".join(
                     filter(None, [self.node(value["node"]), self.path(value["path"])])
@@ -263,6 +287,9 @@ class _Writer:
                 return self.node(value["node"])
             case "formula":
                 return self.formula(value)
+            case "function":
+                given = ", ".join(map(self.value, value["arguments"]))
+                return f"{value['name']}({given})"
             case "converted" | "wrapped":
                 return self.value(value["value"])
             case "text":

@@ -35,3 +35,6 @@ Data may use earlier data twice, so without this a few lines could fill the memo
 
 MAX_OPERATORS = 100
 """In one formula."""
+
+MAX_SUBQUERIES = 4
+"""Chains for each row that stand inside one another."""

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from ..ir.operations import READS
-from ..ir.plan_walk import inputs_of, map_tests, result_of, source_of
+from ..ir.plan_walk import inputs_of, map_tests, result_of, sends_per_row, source_of
 from ..runtime.program.cursor import STATELESS_STEPS
 from ..runtime.program.execute import STAGES
 from .results import Pages, RootResult
@@ -66,7 +66,9 @@ class PlanAnalysis:
         return self._catalogs[call["catalog"]]["capabilities"][call["capability"]]
 
     def sends(self, index: int) -> bool:
-        op = self._plan["nodes"][index]["op"]
+        node = self._plan["nodes"][index]
+        if (op := node["op"]) == "nest":
+            return sends_per_row(node)
         return op == "page" or STAGES[op].sends
 
     def chain(self, root: Root) -> list[int] | None:
@@ -128,7 +130,9 @@ class PlanAnalysis:
                     many = isinstance(value["value"], list)
                 else:
                     many = value["kind"] not in ("object", "text")
-            case "page":
+            case "nest":
+                many |= "gives" not in node
+            case "page" | "unnest":
                 many = True
         if many or index in self.lists:
             self.many.add(index)

@@ -1,4 +1,4 @@
-"""Checks arithmetic on numbers and dates, and keeps its nulls out of writes."""
+"""Checks arithmetic and functions, and keeps their null results out of writes."""
 
 from __future__ import annotations
 
@@ -6,20 +6,26 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from ...ir.json_types import compared_as, inlined, kinds_of
-from ...ir.plan_walk import source_of, values_in
+from ...ir.plan_walk import CURRENT_ROW, source_of, values_in
 from ..errors import fault, shown
 from ..syntax import nodes as n
+from ..syntax.values import unquoted
 from .rows import RuntimeValue, Slot, at, constant
-from .types import INTEGER, NUMBER, is_open, lower_scalar, type_noun
+from .types import INTEGER, NUMBER, TEXT, is_open, lower_scalar, may_fit, type_noun
 
 if TYPE_CHECKING:
-    from ...ir.plan import Formula, Node, Value
+    from ...ir.plan import Formula, Function, Node, Value
     from ...ir.types import DateFormat, DateType, Types, ValueType
 
 _DAY: DateType = {"type": "date", "format": "iso8601_date"}
 _TIME: DateType = {"type": "date", "format": "rfc3339"}
 _NUMBERS = ("integer", "number", "decimal")
 _SECONDS = {"w": 604_800, "d": 86_400, "h": 3_600, "min": 60, "s": 1}
+_FORMS = {
+    "date": "`date(_.created_at)`",
+    "round": "`round(_.price)` or `round(_.price, 2)`",
+    "replace": '`replace(_.body, "old", "new")`',
+}
 _NOUNS = {"number": "a number", "date": "a date", "duration": "a duration"}
 
 
@@ -65,8 +71,8 @@ class FormulaChecker(NamedTuple):
     types: Types
     wanted: ValueType | None
 
-    def check(self, formula: n.Formula) -> RuntimeValue:
-        term = self._formula(formula)
+    def check(self, formula: n.Formula | n.Apply) -> RuntimeValue:
+        term = self._operand(formula, "+", None)
         if term.kind == "duration":
             message = "A duration is no value by itself."
             correction = "Add it to a date, as in `today + 7d`."
@@ -76,11 +82,11 @@ class FormulaChecker(NamedTuple):
     def _formula(self, formula: n.Formula) -> _Term:
         # A hole takes its type from the other side, so that is checked first.
         if isinstance(formula.left, n.Hole):
-            right = self._operand(formula.right, formula, None)
-            left = self._operand(formula.left, formula, right)
+            right = self._operand(formula.right, formula.operator, None)
+            left = self._operand(formula.left, formula.operator, right)
         else:
-            left = self._operand(formula.left, formula, None)
-            right = self._operand(formula.right, formula, left)
+            left = self._operand(formula.left, formula.operator, None)
+            right = self._operand(formula.right, formula.operator, left)
         sign = formula.operator
         if sign == "+" and left.kind == "duration":
             left, right = right, left
@@ -130,14 +136,73 @@ class FormulaChecker(NamedTuple):
         message = f"`{sign}` cannot take {first} and {second}."
         raise fault("type_mismatch", formula.span, message, correction)
 
-    def _operand(self, expr: n.Expr, formula: n.Formula, other: _Term | None) -> _Term:
+    def _apply(self, call: n.Apply) -> _Term:
+        name, given = call.function.text, call.arguments
+        value: Function = {
+            "kind": "function",
+            "name": "date",
+            "arguments": [],
+            "at": at(call.span),
+        }
+        if name == "replace" and len(given) == 3:
+            texts = list(map(self._text, given))
+            value["name"], value["arguments"] = "replace", [t.value for t in texts]
+            return _Term("text", value, TEXT, all(t.always for t in texts))
+        if name == "date" and len(given) == 1:
+            time = self._argument(given[0], _TIME)
+            value["arguments"], value["dates"] = [time.value], [time.format]
+            if time.kind in ("date", "text", "any"):
+                return _Term("date", value, _DAY, time.always)
+        if name == "round" and len(given) in (1, 2):
+            number, type = self._argument(given[0], NUMBER), NUMBER
+            digits = given[1] if given[1:] else n.Number("0", call.span)
+            places = digits.text if isinstance(digits, n.Number) else ""
+            if (
+                number.kind in ("number", "any")
+                and places.isdigit()
+                and len(places) < 3
+            ):
+                value["name"] = "round"
+                value["arguments"] = [number.value, constant(int(places))]
+                if number.type and number.type["type"] == "decimal":
+                    type, value["as_text"] = (
+                        number.type,
+                        number.type["wire"] == "string",
+                    )
+                elif number.is_whole or not int(places):
+                    type = INTEGER
+                return _Term("number", value, type, number.always)
+        message = f"`{name}` cannot take these arguments."
+        raise fault("type_mismatch", call.span, message, f"Write {_FORMS[name]}.")
+
+    def _argument(self, expr: n.Expr, type: ValueType) -> _Term:
+        if not isinstance(expr, n.Hole):
+            return self._operand(expr, "+", None)
+        value = self.hole(expr, type, Slot(expr.name, nullable=False))
+        return self._typed(expr, RuntimeValue(value, type, True))
+
+    def _text(self, expr: n.Expr) -> RuntimeValue:
+        if isinstance(expr, n.Word):
+            raise unquoted(expr, ())
+        if isinstance(expr, n.Hole):
+            return RuntimeValue(self._argument(expr, TEXT).value, TEXT, True)
+        if isinstance(expr, n.Text | n.Number):
+            return RuntimeValue(constant(expr.text), TEXT, True)
+        if isinstance(expr, n.Computed):
+            found = self.resolve(expr)
+            if found.members is None and may_fit(found.type, TEXT):
+                return found
+        message = "`replace` takes text."
+        raise fault("type_mismatch", expr.span, message, f"Write {_FORMS['replace']}.")
+
+    def _operand(self, expr: n.Expr, sign: str, other: _Term | None) -> _Term:
         match expr:
             case n.Formula():
                 return self._formula(expr)
+            case n.Apply():
+                return self._apply(expr)
             case n.Hole():
-                type = self._hole_type(formula.operator, other)
-                value = self.hole(expr, type, Slot(expr.name, nullable=False))
-                return self._typed(expr, RuntimeValue(value, type, True))
+                return self._argument(expr, self._hole_type(sign, other))
             case n.Word() | n.Text():
                 return self._spelled(expr)
             case n.EntityKey() | n.Constructor() | n.Object() | n.List():
@@ -206,7 +271,9 @@ def refuse_null_results(nodes: Sequence[Node], write: Node) -> None:
     Null would clear the field, where the program meant to change it.
     """
     values = list(values_in(write))
-    if not any(value["kind"] in ("formula", "cell", "data") for value in values):
+    if not any(
+        value["kind"] in ("formula", "function", "cell", "data") for value in values
+    ):
         return
     known: dict[int, _Paths] = {}
 
@@ -218,6 +285,16 @@ def refuse_null_results(nodes: Sequence[Node], write: Node) -> None:
             if node["op"] == "data":
                 paths = in_value(node["value"], node)
                 known[index] = {path or ("value",) for path in paths}
+            elif node["op"] == "nest":
+                start = node["start"]
+                paths = in_rows(node["source"] if start == CURRENT_ROW else start)
+                if gives := node.get("gives"):
+                    size = len(taken := tuple(gives["path"] or ()))
+                    inner = (p[size:] for p in paths if p[:size] == taken)
+                    paths = {(gives["column"], *p) for p in inner} | in_rows(
+                        node["source"]
+                    )
+                known[index] = paths
             elif node["op"] == "aggregate":
                 operands = {k: v["operand"] for k, v in node["outputs"].items()}
                 known[index] = {
@@ -234,7 +311,7 @@ def refuse_null_results(nodes: Sequence[Node], write: Node) -> None:
     def in_value(value: Value, node: Node) -> _Paths:
         """Where in the value there are results. A list's elements share their paths."""
         match value["kind"]:
-            case "formula":
+            case "formula" | "function":
                 return {()}
             case "object":
                 members = value["members"].items()
@@ -255,5 +332,7 @@ def refuse_null_results(nodes: Sequence[Node], write: Node) -> None:
         in_rows(index)
     for value in values:
         match value["kind"]:
-            case "formula" | "cell" | "data" if paths := in_value(value, write):
+            case "formula" | "function" | "cell" | "data" if paths := in_value(
+                value, write
+            ):
                 value["not_null"] = sorted(map(list, paths))

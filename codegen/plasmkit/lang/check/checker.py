@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
 from ...errors import ProgramError
-from ...ir.operations import READS
+from ...ir.operations import LISTS, READS
+from ...ir.plan_walk import CURRENT_ROW
 from ..errors import Span, fault, shown, suggestion
 from ..limits import MAX_NODES, MAX_ROOTS
 from ..scope import Scope
@@ -34,8 +36,9 @@ from .names import (
     require_key,
 )
 from .reads import follow_relation, follow_reverse, lone_key, read_by_key, read_list
-from .references import data_rows, derived_rows, resolve_literal
-from .rows import Rows, at
+from .references import data_rows, derived_rows, for_other_catalog, resolve_literal
+from .rows import Rows, RuntimeValue, at
+from .subqueries import Selection, joined_rows, nested_value, select
 from .transforms import apply_transform
 from .values import ValueChecker, key_as_value, key_parts, row_parts
 
@@ -57,6 +60,7 @@ def check(
     if len(program.roots) > MAX_ROOTS:
         raise too_many(program.roots[MAX_ROOTS].span, MAX_ROOTS, "roots")
     draft = PlanDraft(scope, program.last_uses, Holes(holes, given))
+    draft.subquery = partial(_subquery, draft)
     for binding in program.bindings:
         _bind(draft, binding)
     written = program.roots
@@ -108,7 +112,47 @@ def _each(draft: PlanDraft, body: n.Chain | n.Data) -> Rows:
         return derived_rows(draft, body.value)
     if value := _as_data(draft, body, hops=False):
         return derived_rows(draft, value)
-    return _for_each_rows(draft, body)
+    if not _is_subquery(draft, body):
+        return _for_each_rows(draft, body)
+    selection = _select(draft, body)
+    if selection.column is None:
+        return joined_rows(draft, selection.rows, body.span)
+    written = n.Subquery(body, body.span)
+    return derived_rows(
+        draft, written, _value(draft, selection, body.span, draft.labels["_"].catalog)
+    )
+
+
+def _is_subquery(draft: PlanDraft, chain: n.Chain) -> bool:
+    """Whether the chain starts at a label, with anything but a get or a write."""
+    if (rows := _label(draft, chain)) is None or not chain.steps:
+        return False
+    first = chain.steps[0]
+    if not (surface := rows.surface) or not isinstance(first, n.Dotted | n.MethodCall):
+        return not isinstance(first, n.MethodCall)
+    if target := find_method(
+        draft.names, _keyed(surface, None, first.span), first.name
+    ):
+        return not _as_call(draft, surface, first) or target.capability["kind"] in LISTS
+    return isinstance(first, n.Dotted)
+
+
+def _select(draft: PlanDraft, chain: n.Chain) -> Selection:
+    _label(draft, chain)
+    return select(draft, chain, _fused(chain.steps), partial(_walk, draft))
+
+
+def _subquery(draft: PlanDraft, chain: n.Chain, catalog: str) -> RuntimeValue:
+    return _value(draft, _select(draft, chain), chain.span, catalog)
+
+
+def _value(
+    draft: PlanDraft, selection: Selection, span: Span, catalog: str
+) -> RuntimeValue:
+    found = nested_value(draft, selection, span)
+    return (
+        found if selection.rows.catalog in (catalog, "") else for_other_catalog(found)
+    )
 
 
 def _page(draft: PlanDraft, page: n.Page) -> Rows:
@@ -193,7 +237,7 @@ def _for_each_rows(draft: PlanDraft, chain: n.Chain) -> Rows:
         raise fault(
             "program_shape",
             chain.span,
-            "The right side of `=>` must be data or one write, and cannot read.",
+            "The right side of `=>` must be data, steps from a label, or one write.",
             "Follow a relation as `rows.relation`, or read a field as `_.link.field`.",
         )
     for step in rest:
@@ -302,6 +346,10 @@ def _row(rows: Rows, method: n.Name, *, each: bool = False) -> Receiver:
             "A method needs one row as its receiver, and this may be many.",
             f"Use `=>` to call it for each, as in `rows => _.{method.text}(...)`.",
         )
+    if rows.node < CURRENT_ROW:
+        message = "For each row, a method can be called only on `_` or a label."
+        correction = "Follow the relation first, as in `rows.relation => _.method()`."
+        raise fault("program_shape", method.span, message, correction)
     return _keyed(rows.surface, None if each else rows.node, method.span)
 
 

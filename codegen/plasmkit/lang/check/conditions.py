@@ -92,7 +92,7 @@ def filter_null_holes(draft: PlanDraft, rows: Rows, sent: Mapping[str, n.Pair]) 
             each = [(p.operator, p.value) for p in expr.predicates]
         for operator, hole in each:
             if isinstance(hole, n.Hole) and rows.lacks(column):
-                for use in values_in(draft.nodes[rows.node]):
+                for use in values_in(draft.node(rows.node)):
                     if use["kind"] == "hole" and use["at"] == at(hole.span):
                         use["nullable"] = False
             elif isinstance(hole, n.Hole):
@@ -330,7 +330,7 @@ def _value(
 ) -> Value:
     if type is None or is_open(type):
         return typer.json(expr, slot)
-    if type["type"] == "integer" and isinstance(expr, n.Reference | n.Formula):
+    if type["type"] == "integer" and isinstance(expr, n.Computed):
         return typer.value(expr, NUMBER, slot)
     if type["type"] == "date":
         return _date(typer, expr, type, slot)

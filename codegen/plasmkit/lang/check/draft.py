@@ -2,11 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, NamedTuple
 
 from ...ir.operations import GETS, READS
-from ...ir.plan_walk import feeders, is_blank, result_of, source_of, values_in
+from ...ir.plan_walk import (
+    CURRENT_ROW,
+    feeders,
+    is_blank,
+    is_per_row,
+    result_of,
+    source_of,
+    steps_of,
+    values_in,
+)
 from ..errors import Span, fault, shown
 from ..limits import MAX_CHAIN, MAX_EXPANSION, MAX_NESTING, MAX_NODES
 from ..scope import Scope
@@ -17,6 +27,7 @@ from .rows import (
     Cardinality,
     Column,
     Rows,
+    RuntimeValue,
     SizeEstimate,
     Slot,
     at,
@@ -35,7 +46,13 @@ class PlanDraft:
 
     `labels` has `_` while the right side of `=>` is checked. `literals` has the labels
     that stand for one literal, which is typed where it is used.
+
+    The steps that run for each row are kept apart from `nodes`, numbered from -2 down,
+    until a `nest` takes them. `current_row` is the node that a value gives for `_`.
     """
+
+    subquery: Callable[[n.Chain, str], RuntimeValue]
+    """Checks a chain that stands as a value in a catalog. The checker supplies it."""
 
     def __init__(
         self, scope: Scope, last_uses: Mapping[str, int], holes: Holes
@@ -47,7 +64,9 @@ class PlanDraft:
         self.labels: dict[str, Rows] = {}
         self.literals: dict[str, n.Scalar] = {}
         self._last_uses = last_uses
-        self._depths: list[int] = []
+        self.current_row: int | None = None
+        self._steps: dict[int, Node] = {}
+        self._depths = {CURRENT_ROW: 0}
         self._unsettled: list[n.Name] = []
         self._reads: dict[tuple[int, str, str], int] = {}
         self._expansion = 0
@@ -59,11 +78,44 @@ class PlanDraft:
             message = f"These rows pass through more than {MAX_CHAIN} steps."
             correction = "Put tests together in one filter, or split the program."
             raise fault("program_shape", span, message, correction)
-        if len(self.nodes) == MAX_NODES:
+        if len(self.nodes) + len(self._steps) == MAX_NODES:
             raise too_many(span, MAX_NODES, "steps")
-        self._depths.append(depth)
-        self.nodes.append(node)
-        return len(self.nodes) - 1
+        if self._runs_per_row(node):
+            index = CURRENT_ROW - 1 - len(self._steps)
+            self._steps[index] = node
+        else:
+            index = len(self.nodes)
+            self.nodes.append(node)
+        self._depths[index] = depth
+        return index
+
+    def _runs_per_row(self, node: Node) -> bool:
+        if (source_of(node) or 0) < 0:
+            return True
+        in_steps = self.current_row is not None and node["op"] != "nest"
+        return in_steps and any(map(is_per_row, values_in(node)))
+
+    def node(self, index: int) -> Node:
+        return self.nodes[index] if index >= 0 else self._steps[index]
+
+    @contextmanager
+    def for_each_row(self) -> Iterator[None]:
+        """While steps are checked that may use `_`."""
+        outer, self.current_row = self.current_row, CURRENT_ROW
+        try:
+            yield
+        finally:
+            self.current_row = outer
+
+    def steps_to(self, last: int) -> tuple[int | None, list[Node]]:
+        """Where the steps for each row that end at `last` start from, and those steps."""
+        steps: list[Node] = []
+        start: int | None = last
+        while start is not None and start in self._steps:
+            steps.insert(0, self._steps[start])
+            start = source_of(steps[0])
+        self._reads = {key: read for key, read in self._reads.items() if key[0] >= 0}
+        return start, steps
 
     def bind(self, label: n.Name, rows: Rows) -> None:
         self.labels[label.text] = rows
@@ -162,6 +214,15 @@ def add_call(draft: PlanDraft, call: Call, source: Rows | None, span: Span) -> R
     catalog = call["catalog"]
     capability = draft.scope.capability(catalog, call["capability"])
     reads, result = capability["kind"] in READS, result_of(call, capability)
+    if draft.current_row is not None and not (
+        reads and (source or result and result["many"])
+    ):
+        raise fault(
+            "program_shape",
+            span,
+            "Steps for each row can follow relations and lists, but not get or write.",
+            "Follow a relation as `rows.relation`, or write `rows => _.method()`.",
+        )
     if not reads:
         draft.before_write(span)
     call["source"] = None if source is None else source.node
@@ -280,8 +341,9 @@ def guard_writes(nodes: Sequence[Node], scope: Scope) -> None:
     }
     writes = {index for index, kind in kinds.items() if kind not in READS}
     for index in sorted(feeders(nodes, writes) - writes, reverse=True):
-        node = nodes[index]
-        if kinds.get(index) not in GETS and node["op"] != "data":
+        if kinds.get(index) in GETS or nodes[index]["op"] == "data":
+            continue
+        for node in steps_of(nodes[index]):
             for value in values_in(node):
                 if value["kind"] == "hole":
                     value["required"] = True

@@ -72,7 +72,9 @@ def resolve_reference(
 
     A formula's holes are typed to suit a place that is `wanted`, and noted in `holes`.
     """
-    if isinstance(expr, n.Formula):
+    if isinstance(expr, n.Subquery):
+        return draft.subquery(expr.chain, catalog)
+    if isinstance(expr, n.Formula | n.Apply):
         return FormulaChecker(
             lambda operand: _lower(draft, operand, catalog),
             (holes or draft.holes).use,
@@ -91,10 +93,10 @@ def resolve_reference(
     else:
         found = _whole(draft, expr)
     draft.copy(found.bulk, expr.span)
-    return found if rows.catalog in (catalog, "") else _for_other_catalog(found)
+    return found if rows.catalog in (catalog, "") else for_other_catalog(found)
 
 
-def _for_other_catalog(found: RuntimeValue) -> RuntimeValue:
+def for_other_catalog(found: RuntimeValue) -> RuntimeValue:
     members = found.members and {
         name: column._replace(type=column.type and portable_type(column.type))
         for name, column in found.members.items()
@@ -120,11 +122,11 @@ def _text(draft: PlanDraft, expr: n.Interpolation, catalog: str) -> RuntimeValue
 
 
 def _node(draft: PlanDraft, expr: n.Reference) -> int | None:
-    """The node whose only row the reference means, or None for `_`."""
+    """The node whose only row the reference means, which for `_` may be None."""
     label = expr.root.text
     rows = draft.labels[label]
     if label == "_":
-        return None
+        return draft.current_row
     if rows.cardinality == "none":
         message = f"{shown(label)} is a write that gives no rows, so it has no value."
         raise fault("cardinality", expr.span, message, "Read the row afterwards.")
@@ -142,9 +144,9 @@ def _node(draft: PlanDraft, expr: n.Reference) -> int | None:
 def _settled(draft: PlanDraft, expr: n.Reference, columns: list[Column]) -> int | None:
     label, node = expr.root.text, _node(draft, expr)
     rows = draft.settle(draft.labels[label], columns, expr.span)
-    if node is None:
+    if label == "_":
         draft.labels[label] = rows
-        return None
+        return node
     draft.name(rows, label)
     return rows.node
 
@@ -227,9 +229,11 @@ def data_rows(draft: PlanDraft, expr: n.Expr) -> Rows:
     return _shaped(rows, [found] if elements is None else elements)._replace(data=found)
 
 
-def derived_rows(draft: PlanDraft, expr: n.Expr) -> Rows:
-    """One row for each of `_`."""
-    found = _lower(draft, expr, draft.labels["_"].catalog)
+def derived_rows(
+    draft: PlanDraft, expr: n.Expr, found: RuntimeValue | None = None
+) -> Rows:
+    """One row for each of `_`, from `expr` or from what was `found` for it."""
+    found = found or _lower(draft, expr, draft.labels["_"].catalog)
     source = draft.labels["_"]
     node = _add(draft, found, source.node, expr)
     rows = Rows(node, source.cardinality, source.catalog, page_size=source.page_size)

@@ -68,6 +68,10 @@ class ValueChecker:
     def value(self, expr: n.Expr, type: ValueType, slot: Slot) -> Value:
         type = inlined(type, self.types)
         expr = as_written(expr, type, slot)
+        if isinstance(expr, n.Apply) and len(expr.arguments) == 1:
+            name, [key], span = expr
+            if self.names.scope.entities_named(name.text):
+                expr = n.EntityKey(name, n.Identity(key, (), span), span)
         if (literal := resolve_literal(self.draft, expr)) is not expr:
             assert isinstance(literal, n.Scalar)
             self.draft.copy(SizeEstimate(len(literal.text)), expr.span)
@@ -147,7 +151,7 @@ class ValueChecker:
             )
             self._require_fit(expr, found, type, slot)
         slot = slot._replace(nullable=slot.nullable and not slot.selects)
-        if isinstance(expr, n.Formula) and type["type"] == "date":
+        if isinstance(expr, n.Formula | n.Apply) and type["type"] == "date":
             type = {**type, "verbatim": False}  # This text is ours, not a row's.
         return converted(found.value, found.type, type, slot, expr.span)
 

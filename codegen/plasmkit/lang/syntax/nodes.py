@@ -67,7 +67,7 @@ class Reference(NamedTuple):
 class Interpolation(NamedTuple):
     """A string or heredoc that holds at least one `${...}`."""
 
-    pieces: tuple[str | Reference, ...]
+    pieces: tuple[str | Computed, ...]
     span: Span
 
 
@@ -85,6 +85,24 @@ class Formula(NamedTuple):
     right: Expr
     span: Span
     word: Word | None = None
+
+
+FUNCTIONS = ("date", "round", "replace")
+
+
+class Apply(NamedTuple):
+    """One of `FUNCTIONS`, with its arguments."""
+
+    function: Name
+    arguments: tuple[Expr, ...]
+    span: Span
+
+
+class Subquery(NamedTuple):
+    """Steps from a label or `_`, as a value on the right of `=>`."""
+
+    chain: Chain
+    span: Span
 
 
 class Pair(NamedTuple):
@@ -145,7 +163,7 @@ class Members(NamedTuple):
 
 Scalar: TypeAlias = Text | Number | Keyword | Word
 Compound: TypeAlias = EntityKey | Constructor | Object | List
-Computed: TypeAlias = Reference | Interpolation | Formula
+Computed: TypeAlias = Reference | Interpolation | Formula | Apply | Subquery
 """The values that are known only when the program runs."""
 Expr: TypeAlias = Scalar | Hole | Computed | Compound | RowKey | Members
 

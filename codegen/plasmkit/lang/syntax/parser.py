@@ -290,7 +290,7 @@ class _Parser(_StepRules):
 
     def root(self) -> n.Node:
         node = self.node()
-        if isinstance(node, n.Data) and not isinstance(node.value, n.Formula):
+        if isinstance(node, n.Data) and not isinstance(node.value, n.Formula | n.Apply):
             raise fault(
                 "program_shape",
                 node.span,
@@ -359,7 +359,7 @@ class _Parser(_StepRules):
             )
         first = self.tokens.current
         is_name = first.kind == "name" and first.text not in KEYWORDS
-        if is_name and not self.at_formula():
+        if is_name and not (self.at_formula() or self.at_function()):
             chain = self.chain()
             is_operand = first.text in self.labels or first.span == chain.span
             if not (is_operand and self.tokens.at(*SIGNS)):

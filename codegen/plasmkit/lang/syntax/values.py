@@ -8,7 +8,7 @@ from typing import TypeVar, cast
 
 from ...errors import ProgramError
 from ..errors import fault, nearest, shown, suggestion
-from ..limits import MAX_NUMBER_LENGTH, MAX_OPERATORS
+from ..limits import MAX_NUMBER_LENGTH, MAX_OPERATORS, MAX_SUBQUERIES
 from ..spelling import KEYWORDS, is_ident, is_symbol
 from . import nodes as n
 from .lexer import IDENT, NUMBER, SEARCH_WORD, STRING, WORD, Lexer, Source, Token
@@ -30,6 +30,9 @@ _OPERAND = re.compile(
     r"(?![A-Za-z0-9_.@:])"
 )
 _NEXT = re.compile(r"[ \t]*[-+*/]")
+_KEYED = re.compile(rf"\s*{IDENT}\s*=")
+_STEPS = (".", ".^", "[", "{")
+_WORKED_OUT = re.compile(r"\$\{[^-+*/(\[{}\n]*[-+*/(\[{][^}\n]*\}")
 _CODE = re.compile(rf"\w+(?:-(?:[0-9]+|{IDENT}))+|[0-9]+(?:/[0-9]+){{2,}}")
 """Such as `555-1234`, `row-1` or `1/3/2026`, which are seldom meant as arithmetic."""
 
@@ -55,6 +58,8 @@ class ValueRules:
         self.last_uses: dict[str, int] = {}
         self._operators = 0
         self._formulas = 0
+        self._subqueries = 0
+        self._inserting = False
 
     def bracketed(self, opening: str, item: Callable[[], T]) -> tuple[T, ...]:
         self.tokens.expect(opening)
@@ -174,9 +179,26 @@ class ValueRules:
             self._sign()
             found = self._factor(plain, True)
             return n.Formula("*", n.Number("-1", start), found, tokens.since(start))
+        if self.at_function():
+            name = self.ident()
+            self._formulas += 1
+            arguments = self.bracketed("(", lambda: self.formula(plain))
+            self._formulas -= 1
+            return n.Apply(name, arguments, tokens.since(start))
         if self.at_formula(inner):
             return self.atom(_OPERAND)
         return plain()
+
+    def at_function(self) -> bool:
+        tokens = self.tokens
+        if not (tokens.at("name") and tokens.current.text in n.FUNCTIONS):
+            return False
+        return tokens.peek().kind == "(" and not _KEYED.match(
+            tokens.source.text, tokens.peek().span.end
+        )
+
+    def chain(self) -> n.Chain:
+        raise NotImplementedError
 
     def _at_negation(self) -> bool:
         if not self.tokens.at("-"):
@@ -197,6 +219,8 @@ class ValueRules:
         if is_name and not (inner or following):
             return False
         while found := _OPERAND.match(text, position, end):
+            if found["label"] in n.FUNCTIONS and text.startswith("(", found.end()):
+                return position > word.span.start
             if found["label"] and found["label"] not in self.labels:
                 return False
             if found.end() == end:
@@ -230,6 +254,13 @@ class ValueRules:
     def data(self) -> n.Expr:
         """data = a formula of plain data"""
         value = self.formula(self.plain_data)
+        if isinstance(value, n.Word) and "_" in self.labels and self.tokens.at(*"({"):
+            raise fault(
+                "program_shape",
+                value.span,
+                f"{shown(value.text)} cannot be read on the right of `=>`.",
+                "Bind its rows to a label, and write `label.filter{field=_.field}`.",
+            )
         if isinstance(value, n.Word):
             raise unquoted(value, self.labels)
         return value
@@ -271,13 +302,29 @@ class ValueRules:
             raise self.tokens.expected("a value")
         root, *rest = word.text.removesuffix(".").split(".")
         if (root == "_" or root in self.labels) and all(map(is_ident, rest)):
-            return self.reference(words is SEARCH_WORD)
+            first, searching = self.tokens.current, words is SEARCH_WORD
+            found = self.reference(searching)
+            if searching or "_" not in self.labels or not self.tokens.at(*_STEPS):
+                return found
+            return self._subquery(first)
         self.tokens.take_word(word)
         if is_number(word.text):
             return self.number(word)
         if word.text in KEYWORDS:
             return n.Keyword(word.text, word.span)
         return n.Word(word.text, word.span)
+
+    def _subquery(self, first: Token) -> n.Subquery:
+        if self._subqueries == MAX_SUBQUERIES:
+            message = f"Steps for each row are nested more than {MAX_SUBQUERIES} deep."
+            raise fault("program_shape", first.span, message, "Derive them in turn.")
+        self.tokens.rewind(first)
+        self._subqueries += 1
+        self._formulas += 1
+        chain = self.chain()
+        self._formulas -= 1
+        self._subqueries -= 1
+        return n.Subquery(chain, chain.span)
 
     def number(self, word: Token) -> n.Number:
         if len(word.text) > MAX_NUMBER_LENGTH:
@@ -292,7 +339,7 @@ class ValueRules:
 
     def text(self) -> n.Text | n.Interpolation:
         token = self.tokens.current
-        pieces = _string_pieces(self.tokens.source, token)
+        pieces = _string_pieces(self.tokens.source, token, self._insertion)
         for piece in pieces:
             if isinstance(piece, n.Reference):
                 self.require_label(piece.root)
@@ -301,6 +348,27 @@ class ValueRules:
         if len(plain) == len(pieces):
             return n.Text("".join(plain), token.span)
         return n.Interpolation(tuple(filter(None, pieces)), token.span)
+
+    def _insertion(self, start: int, end: int) -> n.Computed:
+        """insertion = "${" ( ref | data that is worked out ) "}", which ends by `end`"""
+        tokens, opening = self.tokens, self.tokens.source.span(start, start + 2)
+        if reference := _inserted_reference(tokens.source, start, end):
+            return reference
+        if not self._inserting and _WORKED_OUT.match(tokens.source.text, start, end):
+            string, self._inserting = tokens.current, True
+            tokens.rewind(tokens.after(Token("${", "${", opening)))
+            found = self.formula(self.plain_data)
+            closing, self._inserting = tokens.current, False
+            tokens.rewind(string)
+            is_closed = closing.kind == "}" and closing.span.end <= end
+            if is_closed and isinstance(found, n.Formula | n.Apply | n.Subquery):
+                return found._replace(span=opening.to(closing.span))
+        raise fault(
+            "syntax",
+            opening,
+            "`${` must start an insertion such as `${label.field}`.",
+            "Write `$${` for the characters themselves.",
+        )
 
     def reference(self, searching: bool) -> n.Reference:
         """ref = ( label | "_" ) { "." name }"""
@@ -341,6 +409,7 @@ _ESCAPE = (
     r"|\\u[0-9a-fA-F]{4}|\\."
 )
 _DOLLAR = r"\$[${]"
+_Insert = Callable[[int, int], n.Computed]
 _NAME = f"{IDENT}|{STRING}"
 _INSERT = rf"\$\{{[ \t]*({IDENT}(?:\.(?:{_NAME}))*)[ \t]*\}}"
 
@@ -351,27 +420,28 @@ def _quoted_name(source: Source, token: Token) -> Name:
     return Name("".join(p for p in parts if isinstance(p, str)), True, token.span)
 
 
-def _string_pieces(source: Source, token: Token) -> list[str | Reference]:
+def _string_pieces(
+    source: Source, token: Token, insert: _Insert
+) -> list[str | n.Computed]:
     """The text of a string or heredoc, with its insertions between the pieces."""
     start, end = token.span.start, token.span.end
     if token.kind == "string":
-        return _read_string(source, start + 1, end - 1, f"{_ESCAPE}|{_DOLLAR}")
+        return _read_string(source, start + 1, end - 1, f"{_ESCAPE}|{_DOLLAR}", insert)
     body = source.text.index("\n", start) + 1
-    return _read_string(source, body, body + len(token.text), _DOLLAR)
+    return _read_string(source, body, body + len(token.text), _DOLLAR, insert)
 
 
 def _read_string(
-    source: Source, start: int, end: int, special: str
-) -> list[str | Reference]:
+    source: Source, start: int, end: int, special: str, insert: _Insert | None = None
+) -> list[str | n.Computed]:
     text, search = source.text, re.compile(special).search
-    parts: list[str | Reference] = []
+    parts: list[str | n.Computed] = []
     while found := search(text, start, end):
         parts.append(text[start : found.start()])
         start = found.end()
-        if found[0] == "${":
-            reference = _insertion(source, found.start(), end)
-            parts.append(reference)
-            start = reference.span.end
+        if insert and found[0] == "${":
+            parts.append(inserted := insert(found.start(), end))
+            start = inserted.span.end
         else:
             parts.append("$" if found[0] == "$$" else _unescape(source, found))
     parts.append(text[start:end])
@@ -393,15 +463,10 @@ def _unescape(source: Source, found: re.Match[str]) -> str:
         raise fault("syntax", span, message) from None
 
 
-def _insertion(source: Source, start: int, end: int) -> Reference:
+def _inserted_reference(source: Source, start: int, end: int) -> Reference | None:
     found = re.compile(_INSERT).match(source.text, start, end)
     if not found:
-        raise fault(
-            "syntax",
-            source.span(start, start + 2),
-            "`${` must start an insertion such as `${label.field}`.",
-            "Write `$${` for the characters themselves.",
-        )
+        return None
     names = []
     for part in re.compile(_NAME).finditer(source.text, *found.span(1)):
         span = source.span(*part.span())

@@ -1,23 +1,27 @@
-"""Evaluates a plan's formulas: exact arithmetic on numbers, and on dates."""
+"""Evaluates a plan's formulas and functions, exactly, on numbers, dates and text."""
 
 from __future__ import annotations
 
 import decimal
+import math
 import operator
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from fractions import Fraction
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from ...values import dates, numbers, scalars
+from ...values.text import text
 from .errors import fault
 from .predicates import is_day
 from .rows import as_number, noun
 
 if TYPE_CHECKING:
-    from ...ir.plan import Formula, Value
+    from ...ir.plan import Formula, Function, Value
 
 MAX_DIGITS = 4_000
+MAX_TEXT_GROWTH = 16 * 1024 * 1024
 _QUOTIENT_DIGITS = 28
 """How many digits are kept after the point of a decimal quotient that never ends."""
 
@@ -35,7 +39,7 @@ _MICROSECOND = timedelta(microseconds=1)
 Exact: TypeAlias = decimal.Decimal | Fraction
 
 
-def evaluate(formula: Formula, operand: Callable[[Value], Any]) -> Any:
+def evaluate(formula: Formula | Function, operand: Callable[[Value], Any]) -> Any:
     """The formula's JSON value. It is null if an operand is null, or a divisor zero."""
     try:
         result = _exact(formula, operand)
@@ -51,14 +55,40 @@ def evaluate(formula: Formula, operand: Callable[[Value], Any]) -> Any:
     raise fault("type_mismatch", formula["at"], f"This cannot be worked out: {reason}.")
 
 
-def _exact(formula: Formula, operand: Callable[[Value], Any]) -> Exact | str | None:
+def _exact(value: Value, operand: Callable[[Value], Any]) -> Any:
     """Nothing is rounded on the way, so `1 / 3 * 3` is 1."""
-    left, right = (
-        _exact(side, operand) if side["kind"] == "formula" else operand(side)
-        for side in (formula["left"], formula["right"])
-    )
-    if left is None or right is None:
+    if value["kind"] == "formula":
+        left, right = _exact(value["left"], operand), _exact(value["right"], operand)
+        return None if left is None or right is None else _combine(value, left, right)
+    if value["kind"] != "function":
+        return operand(value)
+    read = operand if value["name"] == "replace" else partial(_exact, operand=operand)
+    given = list(map(read, value["arguments"]))
+    if any(each is None for each in given):
         return None
+    if value["name"] == "date":
+        return _moment(given[0], value["dates"][0]).date().isoformat()
+    return _round(*given) if value["name"] == "round" else _replace(*given)
+
+
+def _round(value: Any, places: int) -> decimal.Decimal:
+    number = Fraction(_number(value))
+    units = math.floor(abs(number) * 10**places + Fraction(1, 2))
+    return _EXACTLY.scaleb(units if number > 0 else -units, -places)
+
+
+def _replace(*given: Any) -> str:
+    if not all(map(scalars.is_id, given)):
+        raise ValueError("`replace` takes text")
+    whole, old, new = map(text, given)
+    if not old:
+        raise ValueError("the text to replace is empty")
+    if whole.count(old) * (len(new) - len(old)) > MAX_TEXT_GROWTH:
+        raise ValueError(f"the text would grow by over {MAX_TEXT_GROWTH:,} characters")
+    return whole.replace(old, new)
+
+
+def _combine(formula: Formula, left: Any, right: Any) -> Exact | str | None:
     sign, formats = formula["operator"], formula.get("dates", [])
     if len(formats) == 1:
         shift = round(Fraction(_number(right)) * 10**6) * _MICROSECOND

@@ -17,6 +17,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
 from ...errors import ArgumentError
 from ...ir import graph
+from ...ir.plan_walk import steps_of
 from ...values.attachment import decode_base64, encode_base64
 
 if TYPE_CHECKING:
@@ -58,7 +59,7 @@ def _as_strings(part: Any) -> Any:
 
 def mark_as_text(plan: Plan) -> Plan:
     """Marks each node that sends requests. A plan stored without marks keeps base64."""
-    for node in plan["nodes"]:
+    for node in (step for each in plan["nodes"] for step in steps_of(each)):
         if node["op"] in ("call", "hop", "complete", "lookup"):
             node["as_text"] = True
     return plan

@@ -6,12 +6,21 @@ import calendar
 import threading
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from copy import copy
 from datetime import UTC, datetime, timedelta
 from difflib import get_close_matches
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from ...errors import PlasmError
-from ...ir.plan_walk import holes_of, is_blank, is_fixed, source_of, values_in
+from ...ir.plan_walk import (
+    CURRENT_ROW,
+    holes_of,
+    is_blank,
+    is_fixed,
+    source_of,
+    steps_of,
+    values_in,
+)
 from ...values import dates
 from ...values.dates import instant
 from ...values.documents import flat_text
@@ -42,6 +51,7 @@ if TYPE_CHECKING:
         Node,
         Plan,
         RelativeDate,
+        Root,
         Value,
     )
     from ...ir.types import RefType, ValueType
@@ -106,16 +116,52 @@ class RunContext:
         """By column, how many rows a `~` on it missed only by the case of letters."""
         self.ignored: dict[int, str] | None = None
         """If set, each list that feeds no write notes here why it would have been refused."""
-        self._catalogs = catalogs_of(plan, next(iter(connections)))
+        of_rows = catalogs_of(plan, next(iter(connections)))
+        self._row_catalogs = dict(enumerate(of_rows))
+        self._catalogs = [
+            _of_values(node, own, of_rows)
+            for node, own in zip(plan["nodes"], of_rows, strict=True)
+        ]
         self._holes = bind_holes(plan, [self.apis[c] for c in self._catalogs], holes)
         self.nulls = {name for name, value in holes.items() if value is None}
         """The holes that are set to null."""
+        self._nested = {
+            node["gives"]["column"]
+            for node in plan["nodes"]
+            if node["op"] == "nest" and "gives" in node
+        }
         self._now = (now or datetime.now(UTC)).astimezone(UTC)
         for index, node in enumerate(plan["nodes"]):
             # A wrong hole must stop the run before an earlier write, too.
-            if (node["op"] == "call" or node["op"] == "hop") and "feeds_write" in node:
-                fixed = {k: v for k, v in node["arguments"].items() if is_fixed(v)}
-                _require_sent(node, self.values(index, fixed))
+            for step in steps_of(node):
+                if (
+                    step["op"] == "call" or step["op"] == "hop"
+                ) and "feeds_write" in step:
+                    fixed = {k: v for k, v in step["arguments"].items() if is_fixed(v)}
+                    _require_sent(step, self.values(index, fixed))
+
+    def for_steps(self, index: int) -> RunContext:
+        """This run, with the steps of the `nest` at `index` as its plan's last nodes."""
+        inner, nodes = copy(self), list(self.plan["nodes"])
+        nest = nodes[index]
+        assert nest["op"] == "nest"
+        source = nest["source"] if nest["start"] == CURRENT_ROW else nest["start"]
+        for step in nest["steps"]:
+            nodes.append(cast("Node", {**step, "source": source}))
+            source = len(nodes) - 1
+        root = cast("Root", {"node": source})
+        inner.plan = {**self.plan, "nodes": nodes, "roots": [root]}
+        inner._catalogs = self._catalogs + [self._catalogs[index]] * len(nest["steps"])
+        outer = {CURRENT_ROW: self._row_catalogs[nest["source"]]}
+        inner._row_catalogs = self._row_catalogs | outer
+        return inner
+
+    def for_row(self, row: Item) -> RunContext:
+        """This run, in which `row` is the only one of the node `CURRENT_ROW`."""
+        inner = copy(self)
+        inner.rows = self.rows | {CURRENT_ROW: [row]}
+        inner.ignored = None if self.ignored is None else {}
+        return inner
 
     def catalog_of(self, index: int, node: Node) -> Catalog:
         """The catalog that explains the types in a node."""
@@ -168,7 +214,7 @@ class RunContext:
 
     def _value(self, index: int, value: Value, row: Item | None) -> Any:
         match value["kind"]:
-            case "formula":
+            case "formula" | "function":
                 from .arithmetic import evaluate
 
                 return evaluate(value, lambda side: self._value(index, side, row))
@@ -184,7 +230,10 @@ class RunContext:
                 item = self._row(value, row)
                 if value["path"]:
                     return _cell(item, value)
-                return {c: item.get(c) for c in value["columns"] or item.sent}
+                names = value["columns"] or [
+                    c for c in item.sent if c not in self._nested
+                ]
+                return {name: item.get(name) for name in names}
             case "column":
                 return self._column(index, value, row)
             case "identity":
@@ -218,7 +267,8 @@ class RunContext:
 
     def _column(self, index: int, value: ColumnValue, row: Item | None) -> list[Any]:
         node = value["node"]
-        catalog = self.apis[self._catalogs[index if node is None else node]].catalog
+        name = self._catalogs[index] if node is None else self._row_catalogs[node]
+        catalog = self.apis[name].catalog
         column = Column(value["operand"], catalog, value["at"])
         items = self.rows[node] if node is not None else [row] if row else []
         return [member for item in items for member in column.members(item)]
@@ -434,13 +484,20 @@ class _TrackedSession(HttpSession):
 
 
 def catalogs_of(plan: Plan, default: str) -> list[str]:
-    """The catalog whose types each node's values have: its own, or else its source's."""
+    """The catalog whose types each node's rows have: its own, or else its source's."""
     catalogs: list[str] = []
     for node in plan["nodes"]:
         source = source_of(node)
-        inherited = default if source is None else catalogs[source]
-        catalogs.append(str(node.get("catalog", inherited)))
+        own = str(node.get("catalog", default if source is None else catalogs[source]))
+        catalogs.append(own if "gives" in node else _of_values(node, own, catalogs))
     return catalogs
+
+
+def _of_values(node: Node, own: str, catalogs: Sequence[str]) -> str:
+    """The catalog of a node's values. That is its `own`, but for the steps of a `nest`."""
+    if node["op"] != "nest" or (start := node["start"]) == CURRENT_ROW:
+        return own
+    return str(node["steps"][0].get("catalog")) if start is None else catalogs[start]
 
 
 def bind_holes(

@@ -24,10 +24,11 @@ from .errors import placed
 from .io_stages import bind, first_request, operation_of
 from .rows import Item, data_items
 from .stage import Buffer, Sink, Spool, Stage
+from .subqueries import Nest, Unnest
 from .transforms import Aggregate, Filter
 
 if TYPE_CHECKING:
-    from ...ir.plan import Plan, Root
+    from ...ir.plan import Node, Plan, Root
 
 
 class PlannedCall(NamedTuple):
@@ -142,6 +143,11 @@ def rows_of(root: Root, items: list[Item]) -> list[dict[str, Any]]:
     return [{n: i.get(n) for n in columns if n in i.sent} for i in items]
 
 
+class _Nest(Nest):
+    def stage_for(self, run: RunContext, index: int, step: Node) -> Stage[Any]:
+        return STAGES[step["op"]](run, index, step)
+
+
 STAGES: dict[str, type[Stage[Any]]] = {
     "call": io_stages.Read,
     "write": io_stages.Write,
@@ -157,6 +163,8 @@ STAGES: dict[str, type[Stage[Any]]] = {
     "data": transforms.Data,
     "template": transforms.Template,
     "page": transforms.PageHandle,
+    "unnest": Unnest,
+    "nest": _Nest,
 }
 
 

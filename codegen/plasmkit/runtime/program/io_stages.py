@@ -307,6 +307,8 @@ def _only_list(plan: plan.Plan, index: int) -> int | None:
     """The call or hop that gave a node its rows, unless its arguments vary by row."""
     node = plan["nodes"][index]
     while node["op"] not in ("call", "hop") and (source := source_of(node)) is not None:
+        if node["op"] == "nest" and "gives" not in node:
+            return None
         index, node = source, plan["nodes"][source]
     return index if node["op"] == "hop" or source_of(node) is None else None
 
