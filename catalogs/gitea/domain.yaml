@@ -83,6 +83,17 @@ values:
           id: {type: integer}
           name: {type: string}
           color: {type: string}
+  user_summaries:
+    type: json
+    description: All those assigned to it. Null if there are none.
+    x-schema:
+      type: array
+      items:
+        title: UserSummary
+        type: object
+        required: [login]
+        properties:
+          login: {type: string}
 
 # Parameters that several capabilities share.
 x-parameters:
@@ -471,6 +482,7 @@ entities:
       state: {value_ref: state, required: true}
       author: &author {value_ref: user, required: true, path: user.login, description: The user who wrote it.}
       assignee: &assignee {value_ref: user, path: assignee.login, description: "Only the first of its `assignees`, if it has any."}
+      assignees: {value_ref: user_summaries}
       labels: {value_ref: label_summaries, required: true}
       milestone_title: {value_ref: text, path: milestone.title}
       comment_count: {value_ref: integer, required: true, path: comments}
@@ -622,6 +634,7 @@ entities:
       draft: {value_ref: flag, required: true, description: 'Whether the title starts with a mark such as "WIP:".'}
       author: *author
       assignee: *assignee
+      assignees: {value_ref: user_summaries}
       labels: {value_ref: label_summaries, required: true}
       milestone_title: {value_ref: text, path: milestone.title}
       base: {value_ref: text, required: true, path: base.ref, description: The branch to merge into.}
@@ -1429,9 +1442,9 @@ capabilities:
     preflight: [*check_milestone_id]
     # Everything but `additions`, `deletions` and `merged_by`.
     provides:
-      [owner, repo, number, id, title, body, state, draft, author, assignee, labels, milestone_title,
-       base, head, head_sha, mergeable, merged, merge_commit_sha, comment_count, due_date,
-       html_url, created_at, updated_at, closed_at, merged_at]
+      [owner, repo, number, id, title, body, state, draft, author, assignee, assignees, labels,
+       milestone_title, base, head, head_sha, mergeable, merged, merge_commit_sha, comment_count,
+       due_date, html_url, created_at, updated_at, closed_at, merged_at]
   pull_request_create:
     description: Open a pull request.
     kind: create

@@ -5,4 +5,4 @@ from plasmkit.abi.v1 import Package
 
 PACKAGE = Package(__name__, __file__, "0.1.0+a9358cc9")
 ENTRY_ID = "gitea"
-CATALOG_HASH = "994967269d77af7d0481feceaf86b9e531f63d467dbc4539167dee6e5f562a83"
+CATALOG_HASH = "694bc913e3a29bbfbda3141ef392ee3c1631c2396d9b389a98f70b7723ed3450"

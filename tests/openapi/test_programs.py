@@ -1,5 +1,7 @@
 """Programs and tools on an imported catalog in which two paths share one schema."""
 
+import json
+
 import pytest
 
 from plasmkit.tools import Toolbox
@@ -37,3 +39,16 @@ def test_the_table_has_the_columns_and_says_once_what_a_body_needs(api, tmp_path
         table = tools.call("plasm_context", {"intent": "hooks", "seeds": seeds}).text
     assert "Hook is {id=int," in table and "url?=str" in table
     assert table.count("needs") == 1 and "any of p" in table
+
+
+def test_a_value_whose_schema_says_nothing_may_be_a_scalar(imported):
+    node = op(obj(id=INT), body=obj(tags=array({}), note={}))
+    api = imported(document({"POST /bees": node}))
+    api.client({"id": 7}, {"id": 8}).run(
+        'bee = Bees.create(tags=["new", 1], note="calm")\n'
+        "Bees.create(tags=[bee.id], note=bee.id)"
+    )
+    assert [json.loads(each.content) for each in api.requests] == [
+        {"tags": ["new", 1], "note": "calm"},
+        {"tags": [7], "note": 7},
+    ]

@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from .review import Review
     from .tag import Tag
     from .user import User
+    from .user_summaries import UserSummary
 else:
     __getattr__, __dir__ = lazy(
         __name__,
@@ -60,6 +61,7 @@ else:
             "Review": ".review",
             "Tag": ".tag",
             "User": ".user",
+            "UserSummary": ".user_summaries",
         },
     )
 
@@ -187,4 +189,5 @@ __all__ = [
     "TagId",
     "User",
     "UserId",
+    "UserSummary",
 ]

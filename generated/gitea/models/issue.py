@@ -8,6 +8,7 @@ from plasmkit.abi.v1 import Row
 
 from . import IssueId, UserId
 from .label_summaries import LabelSummary
+from .user_summaries import UserSummary
 
 
 class Issue(Row):
@@ -34,6 +35,9 @@ class Issue(Row):
 
     assignee: UserId | None = None
     """Only the first of its `assignees`, if it has any."""
+
+    assignees: list[UserSummary] | None = None
+    """All those assigned to it. Null if there are none."""
 
     labels: list[LabelSummary]
     """The labels that it carries."""

@@ -97,7 +97,7 @@ def may_fit(source: ValueType | None, target: ValueType) -> bool:
     """Whether some value of `source` could be used as a `target`."""
     if source is None or is_open(source) or source["type"] == "scalar":
         return True
-    if is_document(target) and not is_any_json(target):
+    if is_document(target) and not _is_json_value(target):
         return True
     if target["type"] == "array":
         element = source["items"] if source["type"] == "array" else source
@@ -115,6 +115,14 @@ def may_fit(source: ValueType | None, target: ValueType) -> bool:
 
 def is_any_json(type: ValueType) -> bool:
     return type["type"] == "json" and not type.get("embedded_json")
+
+
+def _is_json_value(type: ValueType) -> bool:
+    """Whether it is a catalog's `type: json`, which takes only an object or a list.
+
+    A schema that says nothing of a value takes scalars too.
+    """
+    return is_any_json(type) and "name" in type
 
 
 def is_bounded(type: ValueType) -> bool:
@@ -297,7 +305,7 @@ def _json(literal: n.Scalar, type: ValueType, types: Types) -> Json:
         try:
             return _json_text(literal)
         except ValueError:
-            if is_any_json(type) or (kinds and kinds <= {"object", "array"}):
+            if _is_json_value(type) or (kinds and kinds <= {"object", "array"}):
                 raise
     return untyped_scalar(literal)
 
