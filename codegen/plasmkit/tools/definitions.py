@@ -25,8 +25,9 @@ class ToolDefinition:
 
 _DISCOVER = "Find the APIs and entities that fit a goal, to seed plasm_context."
 _CONTEXT = (
-    "Start here, seeding all the entities you may need. Returns a table of all they can"
-    " do, and a logical_session_ref to reuse for every job, also here to add seeds."
+    "Start here. Seed every entity you may need, also those that relations lead to."
+    " Returns a table of all they can do, and a logical_session_ref to reuse for every"
+    " job, also here to add seeds."
 )
 _SEEDS_GIVEN = " Get seeds from discover_capabilities."
 _SEEDS_PICKED = (
