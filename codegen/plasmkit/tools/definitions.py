@@ -58,7 +58,7 @@ case (~ minds case); `{tags.name="x"}` any element of a list or relation; \
 `{due!=null,due<today-30d}`
 Quote all text. Bind one label per line; the last line lists the results. \
 x.n as a value needs x to be one row. => maps each row, called _, to new columns; \
-its right side can use _'s relations and labels, but no get or query.
+its right side can use _'s relations and earlier lines, but no get or query.
 ```
 a = e1{state="open"}
 b = e2.filter{item in a.id}
