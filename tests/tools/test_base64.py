@@ -109,6 +109,21 @@ def test_fields_are_taught_shown_and_tested_as_text(tools):
     assert "tea" in tools.do('Document.filter{content="tea"}[content]')
 
 
+def test_a_write_for_each_row_sees_text_and_keeps_bytes(tools):
+    files = [b"caf\xe9", "café".encode(), b"tea"]
+    tools.reply = [{"id": str(n), "content": encoded(f)} for n, f in enumerate(files)]
+    tools.do(
+        'Document.filter{content~*"CAF"} => Document.create(content="${_.content}!")'
+    )
+    assert tools.written == [{"content": encoded(f + b"!")} for f in files[:2]]
+
+
+def test_a_formula_sees_text(tools):
+    tools.reply = {"id": "a", "content": encoded(b"\xe9 = 30\n")}
+    tools.do('Document("a") => Document.create(content=replace(_.content, "3", "6"))')
+    assert tools.written == [{"content": encoded(b"\xe9 = 60\n")}]
+
+
 def test_later_pages_are_text_too(tools):
     tools.reply = [{"id": str(n), "content": encoded(f"text {n}.")} for n in range(60)]
     handle = re.findall(r"pg\d+", tools.do("Document.page_size(30)[content]"))[-1]

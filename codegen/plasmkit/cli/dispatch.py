@@ -41,7 +41,7 @@ GROUPS = {
         "dev": "serve an agent project, reloading it as it changes",
         "chat": "chat with a project's agent, here or on a server",
         "info": "report what an agent project holds, and what is wrong with it",
-        "eval": "run an agent's evals, and score discovery on catalogs",
+        "eval": "test a model on catalogs' cases, and run an agent's evals",
         "serve": "serve an agent project in production",
         "link": "link an agent project to Vercel, and pull its variables",
         "acp": "serve an agent project to an editor, over ACP",

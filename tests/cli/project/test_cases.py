@@ -38,6 +38,8 @@ def test_the_text_names_only_the_misses(project):
         (b"- text", "case 1: `goal`"),
         (b"- {id: a, goal: x}", "case a: `expect.entities_any`"),
         (b"- {goal: x, expect: {entities_any: [Hve]}}", "no entity is called Hve"),
+        (b"- {goal: x, expect: {entities_any: Hive, max_steps: 0}}", "above 0"),
+        (b"- {goal: x, expect: {entities_any: [[Hive]]}}", "must be a list of names"),
         pytest.param(b"#" * 2**21, "larger than 1 MiB", id="large"),
     ],
 )

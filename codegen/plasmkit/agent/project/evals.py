@@ -87,6 +87,13 @@ async def run_evals(roots: Roots) -> AsyncIterator[EvalResult]:
                 yield await _run(project, definition)
 
 
+def project_for_evals(roots: Roots, *, build: bool) -> Project:
+    """Loads the project and its `.env`, with the APIs mocked while its modules run."""
+    load_env(roots)
+    with _isolated():
+        return load_project(roots, build=build)
+
+
 @contextlib.contextmanager
 def _isolated() -> Iterator[None]:
     before = {name: os.environ[name] for name in _ISOLATED if name in os.environ}

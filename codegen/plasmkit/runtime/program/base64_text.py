@@ -23,7 +23,7 @@ from ...values.attachment import decode_base64, encode_base64
 if TYPE_CHECKING:
     from ...ir.catalog import Catalog, Entity
     from ...ir.plan import Call, Hop, Plan
-    from ...ir.types import ValueType
+    from ...ir.types import Types, ValueType
 
 Recode: TypeAlias = Callable[[str, str], str]
 """Converts a string, given its type's `encoding`."""
@@ -122,7 +122,7 @@ def _encode(text: str, encoding: str) -> str:
     return encode_base64(data, encoding == "base64url")
 
 
-def _has_encoding(type: ValueType, types: graph.Types) -> bool:
+def _has_encoding(type: ValueType, types: Types) -> bool:
     parts: list[Any] = [type]
     seen = set()
     while parts:
@@ -141,7 +141,7 @@ def _has_encoding(type: ValueType, types: graph.Types) -> bool:
 
 def _recode_members(
     members: Mapping[str, ValueType],
-    types: graph.Types,
+    types: Types,
     recode: Recode,
     values: dict[str, Any],
 ) -> dict[str, Any]:
@@ -151,7 +151,7 @@ def _recode_members(
     }
 
 
-def _recode(type: ValueType, value: Any, types: graph.Types, recode: Recode) -> Any:
+def _recode(type: ValueType, value: Any, types: Types, recode: Recode) -> Any:
     """The value with each encoded string in it converted. What does not fit is kept."""
     if not isinstance(value, str | list | dict):
         return value
