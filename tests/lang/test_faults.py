@@ -59,7 +59,7 @@ gone = Work(1).delete()
         ("all.filter{medium=oils}", "type_mismatch", "oils", '`"oil"`'),
         ("all.filter{bought>'a week ago'}", "type_mismatch", "'", "`last-week`"),
         ("all.filter{title>'a'}", "bad_operator", "title", "`=`, `!=`, `~`"),
-        ("all.filter{tags='a'}", "bad_operator", "tags", "`~`"),
+        ("all.filter{tags!='a'}", "bad_operator", "tags", "`~`"),
         (
             "Artist.works{medium=oil, medium=ink}",
             "duplicate_argument",

@@ -272,6 +272,8 @@ def _step(
             relation = entities[node["entity"]]["relations"][node["relation"]]
             return field(relation["target"], path)
         case "lookup" if node["column"] in path[:1]:
+            if "many" in node:
+                return None
             entity = node["entity"]
             for name in node["relations"]:
                 entity = entities[entity]["relations"][name]["target"]

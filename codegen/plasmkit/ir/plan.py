@@ -8,7 +8,7 @@ names the columns that it wants.
 
 from __future__ import annotations
 
-from typing import Literal, NotRequired, TypeAlias
+from typing import Literal, NotRequired, TypeAlias, final
 
 from typing_extensions import TypedDict
 
@@ -131,6 +131,7 @@ class Operand(TypedDict):
     lists: NotRequired[list[int]]
 
 
+@final
 class Test(TypedDict):
     """For `~` on an array, `value` is one element. A time is in RFC 3339, and a bare
     date such as `2026-03-01` means that whole day.
@@ -147,6 +148,7 @@ class Test(TypedDict):
     among: NotRequired[Operand]
 
 
+@final
 class Logic(TypedDict):
     """Tests joined by `or` or `and`, or one test under `not`."""
 

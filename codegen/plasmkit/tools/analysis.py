@@ -185,7 +185,7 @@ def _typed(node: Any, columns: Mapping[str, Column]) -> Any:
     def typed(operand: Operand | None) -> Operand | None:
         if operand is None or (name := ".".join(operand["path"])) not in columns:
             return operand
-        if "lists" in columns[name]:
+        if "lists" in columns[name] or "lists" in operand:
             return {"path": [name], "type": None, "lists": [1]}
         return {"path": [name], "type": columns[name]["type"]}
 

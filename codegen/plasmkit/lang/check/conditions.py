@@ -20,12 +20,13 @@ from .types import JSON, NUMBER, is_open, may_fit, operators_for, type_noun, unb
 from .values import ValueChecker
 
 if TYPE_CHECKING:
-    from ...ir.plan import Condition, Test, Value
+    from ...ir.plan import Condition, Operand, Test, Value
     from ...ir.types import DateType, RefType, ValueType
 
 _INSTANT: DateType = {"type": "date", "format": "rfc3339"}
 _DAY: DateType = {"type": "date", "format": "iso8601_date"}
 _DAYS = re.compile(r"\d{4}-\d\d-\d\d|today|tomorrow|yesterday")
+_ARRAY, _OBJECT = frozenset({"array"}), frozenset({"object"})
 _LITERALS = n.Scalar | n.Object | n.List
 
 
@@ -111,6 +112,8 @@ def lower_condition(
 ) -> tuple[list[Column], Condition]:
     """The columns that a condition reads, and its form in the plan."""
     if isinstance(condition, n.Predicate):
+        if found := _emptiness(draft, rows, condition):
+            return found
         column, test = lower_test(draft, rows, condition)
         return [column], test
     if isinstance(condition, n.Membership):
@@ -118,6 +121,25 @@ def lower_condition(
     parts = [lower_condition(draft, rows, part) for part in condition.tests]
     columns = [column for read, _ in parts for column in read]
     return columns, {"operator": condition.word, "tests": [test for _, test in parts]}
+
+
+def _emptiness(
+    draft: PlanDraft, rows: Rows, predicate: n.Predicate
+) -> tuple[list[Column], Condition] | None:
+    """`=[]` or `!=[]` on a list. On a relation to many rows, `null` means the same."""
+    path, operator, value, _ = predicate
+    is_empty = isinstance(value, n.List) and not value.items
+    if operator not in ("=", "!=") or not (is_empty or draft.holes.is_null(value)):
+        return None
+    _, column = resolve_column(draft.names, rows, path)
+    lookup = column.lookup
+    is_relation = lookup and lookup.many and len(path) == len(lookup.relations)
+    column = column.elements(draft.names.types(rows.catalog))
+    if not column.lists or not (is_empty or is_relation):
+        return None
+    operand: Operand = {**column.operand, "type": None}
+    some: Test = {"operand": operand, "operator": "!=", "value": constant(None)}
+    return [column], some if operator == "!=" else {"operator": "not", "tests": [some]}
 
 
 def _membership(
@@ -134,7 +156,7 @@ def _membership(
     one, typer = column.element(), ValueChecker(draft, rows.catalog)
     type = one.declared or one.type
     test: Test = {"operand": column.operand, "operator": "in", "value": constant(None)}
-    if (kinds_of(type, types) or set()) == {"object"} and not isinstance(among, n.List):
+    if kinds_of(type, types) == _OBJECT and not isinstance(among, n.List):
         raise _not_scalar(n.Predicate(path, "=", n.List((), span), span), name, True)
     if isinstance(among, n.OwnList):
         own = _own_list(draft, rows, among)
@@ -219,7 +241,7 @@ def _require_alike(
         return
     ours = compared_as(ours, draft.names.types(rows.catalog))
     theirs = compared_as(theirs, types := draft.names.types(source.catalog))
-    if kinds_of(theirs, types) == {"object"} and not is_open(ours):
+    if kinds_of(theirs, types) == _OBJECT and not is_open(ours):
         correction = "Go on to one of their members, as in `labels.name`."
     elif not is_open(ours) and not may_fit(theirs, ours):
         correction = "Use a column of that type."
@@ -245,6 +267,9 @@ def lower_test(
     draft: PlanDraft, rows: Rows, predicate: n.Predicate
 ) -> tuple[Column, Test]:
     name, whole = resolve_column(draft.names, rows, predicate.path)
+    slot = Slot(name, required=False)
+    if each := _scalar_elements(draft, rows, whole, predicate):
+        whole, slot = each, slot._replace(nullable=False)
     column = whole.element()
     operator, type = predicate.operator, column.declared or column.type
     expr = resolve_literal(draft, predicate.value)
@@ -256,17 +281,28 @@ def lower_test(
     absence = operator in ("=", "!=") and draft.holes.is_null(expr)
     if type and operator.rstrip("*") not in allowed and not absence:
         correction = f"Use {'one of ' * (len(allowed) > 1)}{listed(allowed)}."
-        if kinds_of(type, types) == {"array"}:
-            correction += f" `{name}.member=value` and `{name} in [...]` test elements."
+        if kinds_of(type, types) == _ARRAY:
+            correction += " Put `not` before a test that no element may pass."
         raise fault(
             "bad_operator",
             predicate.span,
             f"{shown(name)} holds {type_noun(type)}, which `{operator}` cannot test.",
             correction,
         )
-    typer, slot = ValueChecker(draft, rows.catalog), Slot(name, required=False)
-    value = _compared(typer, predicate, column, slot)
+    value = _compared(ValueChecker(draft, rows.catalog), predicate, column, slot)
     return whole, {"operand": whole.operand, "operator": operator, "value": value}
+
+
+def _scalar_elements(
+    draft: PlanDraft, rows: Rows, column: Column, predicate: n.Predicate
+) -> Column | None:
+    """The elements, if the test compares a list of scalars with one, as `tags="a"` does."""
+    _, operator, value, _ = predicate
+    if operator in ("~", "~*", "!=") or draft.holes.is_null(value):
+        return None
+    each = column.elements(draft.names.types(rows.catalog))
+    is_scalars = each is not column and not is_open(each.declared)
+    return each if is_scalars and not isinstance(value, n.List) else None
 
 
 def _compared(
@@ -292,7 +328,7 @@ def _json_value(
     """A value that is compared with JSON. It is refused if the type rules it out."""
     expr, types = predicate.value, typer.types
     compared: ValueType | None = compared_as(type, types)
-    is_list = kinds_of(type, types) == frozenset({"array"})
+    is_list = kinds_of(type, types) == _ARRAY
     contains = predicate.operator in ("~", "~*")
     if is_list and contains:
         compared = part_type(type, None, types)

@@ -7,6 +7,7 @@ is sent once for each value. If neither can be done, the test is refused.
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -26,9 +27,13 @@ if TYPE_CHECKING:
     from ...ir.plan import Value
     from ...ir.types import Json, ValueType
 
-_WILDCARDS = ("all", "any", "*", "both")
+_WILDCARDS = ("all", "any", "*")
 _STATES = ("state", "status")
 """Servers often list only the live rows unless these are given, and seldom say so."""
+_STATED_DEFAULT = re.compile(
+    r"(?i)by default|defaults? *(to\b|is\b|value|[:=])|\(default"
+)
+_OPEN_DEFAULT = re.compile(r"(?i)default\w*\W+(?:\w+\W+){0,3}(all|any|every|both|no)\b")
 
 _Leaf: TypeAlias = n.Predicate | n.Membership
 _Choice: TypeAlias = tuple[n.Expr, bool]
@@ -78,7 +83,7 @@ def listed_values(
     draft: PlanDraft, tests: Sequence[n.Condition]
 ) -> dict[str, tuple[n.Condition, list[_Choice]]]:
     """Each name that a test limits to some values, with that test and the values."""
-    found = {}
+    found: dict[str, tuple[n.Condition, list[_Choice]]] = {}
     for test in tests:
         if isinstance(test, n.Predicate):
             continue
@@ -88,11 +93,14 @@ def listed_values(
     return found
 
 
-def _leaves(test: n.Condition) -> Iterator[_Leaf]:
+def _leaves(test: n.Condition, negated: bool | None = None) -> Iterator[_Leaf]:
+    """All its plain tests, or only those that are, or are not, `negated` in the end."""
     if isinstance(test, n.Logic):
+        if negated is not None and test.word == "not":
+            negated = not negated
         for part in test.tests:
-            yield from _leaves(part)
-    else:
+            yield from _leaves(part, negated)
+    elif not negated:
         yield test
 
 
@@ -114,7 +122,7 @@ def _choices(draft: PlanDraft, test: n.Condition, name: str) -> list[_Choice] | 
     elif isinstance(test.among, n.List):
         found = [(item, False) for item in test.among.items]
     elif isinstance(test.among, n.Hole | n.Reference):
-        found = [(test.among, True)]
+        return [(test.among, True)]
     else:
         return None
     for expr, _ in found or ():
@@ -142,15 +150,14 @@ def _covering(
     is_list = type["type"] == "array" and not is_document(type)
     taken = _values_of(type["items"] if type["type"] == "array" else type)
     held = _values_of(surface.field_type(name))
-    default = argument["hints"].get("default")
-    hides = argument["required"] or default not in (None, "", [], *_WILDCARDS)
-    may_hide = hides or (default is None and _may_have_default(argument))
+    hides = _hides_rows(argument)
     plain = all(isinstance(test, n.Predicate) for test, _ in uses)
+    excludes = any(_excludes_value(draft, leaf) for _, leaf in uses)
 
     def sent(values: Sequence[Json]) -> Value:
         return constant([[v] if is_list and v is not None else v for v in values])
 
-    if not may_hide:
+    if hides is False:
         return None
     if cover := [v for v in taken if v in _WILDCARDS and v not in held]:
         return sent(cover[:1])
@@ -159,7 +166,7 @@ def _covering(
     unsent: list[Json] = [] if argument["required"] else [None]
     if taken and (hides or not plain):
         return sent(unsent + taken)
-    if hides and not plain:
+    if hides and (excludes or not plain):
         raise fault(
             "bad_operator",
             uses[0][1].span,
@@ -168,7 +175,8 @@ def _covering(
             f"Add `{draft.names.write(name)} in [...]` with every value to look at.",
         )
     # Nothing says what else there is, so ask for each value that the test names too.
-    named = [_choices(draft, leaf, name) or () for _, leaf in uses if not plain]
+    wanted = (leaf for test, _ in uses for leaf in _leaves(test, negated=False))
+    named = [_choices(draft, leaf, name) or () for leaf in wanted if not plain]
     literals = [c for each in named for c in each if isinstance(c[0], n.Scalar)]
     if literals and (values := _if_sendable(typer, argument, literals)):
         return {"kind": "list", "items": [constant(unsent), values], "flatten": True}
@@ -180,8 +188,25 @@ def _is_unset(draft: PlanDraft, leaf: _Leaf) -> bool:
     return isinstance(value, n.Hole) and draft.holes.is_unset(value)
 
 
-def _may_have_default(argument: Argument) -> bool:
-    return argument["name"] in _STATES or "default" in argument["description"].lower()
+def _excludes_value(draft: PlanDraft, leaf: _Leaf) -> bool:
+    if not isinstance(leaf, n.Predicate):
+        return False
+    return leaf.operator == "!=" and not draft.holes.is_null(leaf.value)
+
+
+def _hides_rows(argument: Argument) -> bool | None:
+    """Whether a list lacks some rows if this is not sent. None if it may."""
+    default, about = argument["hints"].get("default"), argument["description"]
+    if argument["required"]:
+        return True
+    if type(default) in (int, float):
+        return None  # It may be the size of a page, and no filter at all.
+    if default is not None:
+        return default not in ("", [], *_WILDCARDS)
+    if _STATED_DEFAULT.search(about):
+        is_number = argument["type"]["type"] in ("integer", "number")
+        return None if is_number or _OPEN_DEFAULT.search(about) else True
+    return None if argument["name"] in _STATES else False
 
 
 def _values_of(type: ValueType) -> list[Json]:
@@ -209,14 +234,15 @@ def _requested(
     """A list with the argument of each request."""
     type = inlined(argument["type"], typer.types)
     slot = Slot(argument["name"], nullable=False, selects=True)
+    optional = slot._replace(required=argument["required"])
     each: ValueType = {"type": "array", "items": type}
     singles = [typer.value(expr, type, slot) for expr, many in choices if not many]
-    lists = [list_of(singles)]
+    lists = [list_of(singles)] if singles or not choices else []
     for expr in (expr for expr, many in choices if many):
         if isinstance(expr, n.Reference):
             column = label_column(typer.draft, expr, type)[1]
             values = all_values(typer.draft, expr, column)
             lists.append(converted(values, None, each, slot, expr.span))
         else:
-            lists.append(typer.value(expr, each, slot))
+            lists.append(typer.value(expr, each, optional))
     return {"kind": "list", "items": lists, "flatten": True} if lists[1:] else lists[0]

@@ -68,7 +68,7 @@ class Column(NamedTuple):
         """The elements of this column if it is declared a list, or else the column."""
         type, lists = self.declared or self.type, self.lists
         # A type may be a list of itself.
-        while kinds_of(type, types) == {"array"} and len(lists) < MAX_PATH:
+        while kinds_of(type, types) == frozenset({"array"}) and len(lists) < MAX_PATH:
             assert type
             if type["type"] == "array" and not is_document(type):
                 type = type["items"]

@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from ...errors import ProgramError
@@ -190,6 +191,10 @@ def is_day(value: Any) -> bool:
 
 def _among(type: ValueType | None, wanted: list[Any], catalog: Catalog) -> Holds:
     """Whether `=` holds for any of the values, in a time that does not grow with them."""
+    if type is not None and type["type"] == "array" and not is_document(type):
+        return partial(
+            _any, _among(comparable(type["items"], catalog), wanted, catalog)
+        )
     if type is not None and type["type"] == "date":
         return _among_dates(type, wanted)
     if type is not None and type["type"] == "ref":
