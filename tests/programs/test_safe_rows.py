@@ -235,7 +235,7 @@ def yard(request, package):
         (".group_by(hull)", "hull", {"beam": 1}, {"beam": "wide"}),
         (".filter{misc.keep!=true}", "misc", {"keep": "true"}, {"keep": 1}),
         (".filter{misc.size>3}", "misc", {"size": "4"}, {"size": "big"}),
-        ('.filter{misc.name!="a"}', "misc", {}, [{"name": "a"}]),
+        ('.filter{misc.name!="a"}', "misc", {}, ["a"]),
         (".aggregate(a=sum(misc.size))", "misc", {"size": "4"}, {"size": "big"}),
         ('.filter{misc~"red"}', "misc", ["red"], [{"name": "red"}]),
         ('.filter{misc~"red"}', "misc", "bored", {"bored": True}),
@@ -275,7 +275,7 @@ def test_an_error_shows_no_part_of_a_secret(yard):
     "test",
     [
         'flags~"red"',
-        'flags.name="red"',
+        'flags.id="red"',
         'hull~"beam"',
         'hull.beam="wide"',
         "hull.sound>1",
