@@ -92,7 +92,9 @@ def test_an_error_marks_its_place_and_offers_the_correction(shop, tmp_path):
     (tmp_path / "a.plasm").write_bytes(text.encode())
     run = shop("--file", "a.plasm", "--json")
     assert (run.status, run.out) == (1, "")
-    heading, source, marks = run.err.splitlines()
+    heading, source, marks, note, *program = run.err.splitlines()
+    assert note == "Corrected program (not run):"
+    assert program == ["a = Book", 'a.filter{title="本"}[title]']
     assert heading.startswith("a.plasm:2:21: unknown_field: ")
     assert source == '    2 | a.filter{title="本"}[titel]'
     assert marks == "      |                      ^^^^^ Did you mean `title`?"

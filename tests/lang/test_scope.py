@@ -18,6 +18,7 @@ SYMBOLS = Symbols(
     methods={"m1": ("garden", "plant_update"), "m2": ("garden", "gardener_me")},
     names={"p1": "name", "p2": "id", "p95": "light"},
     relations={"r1": ("garden", "Plant", "keeper")},
+    taught=True,
 )
 
 

@@ -19,6 +19,7 @@ SYMBOLS = Symbols(
         "r1": ("museum", "Artist", "works"),
         "r2": ("museum", "Work", "artist_id"),
     },
+    taught=True,
 )
 
 

@@ -220,12 +220,14 @@ class TemplateInput(TypedDict):
     """The rows of `node`: a list, or if `one` the only row (null if there is none).
 
     `columns` maps each key that the template sees to a column and keys into its JSON; if
-    it is null, rows are passed whole.
+    it is null, rows are passed whole. Each of the `nested` names is an object, whose
+    members are the keys that start with that name and a dot.
     """
 
     node: int
     one: bool
     columns: dict[str, list[str]] | None
+    nested: NotRequired[list[str]]
 
 
 class Template(_Node):

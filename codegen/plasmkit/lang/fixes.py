@@ -324,10 +324,18 @@ def _quote(site: Site) -> Iterator[Fix]:
     near = suggestion(root, site.outline.labels(site.at.start))
     for label, risk in near.texts if near else ():
         yield replace(Range(site.at.start, site.at.start + len(root)), label, risk)
-    like_label = near and near.texts or (root != site.written and is_ident(root))
+    surfaces = map(site.scope.surface, site.scope.entities())
+    is_field = site.before("=>[^\n]*") and any(
+        root in s.entity["fields"] for s in surfaces
+    )
+    if is_field:
+        yield _insert(site.at.start, "_.", Risk.GUESS)
+    unsure = (
+        is_field or (near and near.texts) or (root != site.written and is_ident(root))
+    )
     if site.written.strip("."):
         yield replace(
-            site.at, json.dumps(site.written), Risk.GUESS if like_label else Risk.SAME
+            site.at, json.dumps(site.written), Risk.GUESS if unsure else Risk.SAME
         )
 
 
@@ -336,6 +344,8 @@ def _hole(site: Site) -> Iterator[Fix]:
     item, pair = site.item, site.pair(site.item)
     if pair and (site.at.start >= pair[2].start or pair[2].start == pair[2].end):
         yield replace(pair[2], site.outline.hole(pair[0]), Risk.HOLE)
+    elif site.error.code in ("syntax", "not_navigable"):
+        return
     elif item and not pair and site.error.code == "placeholder" and site.written != "$":
         yield _insert(item.end, "=true", Risk.GUESS)
         yield _insert(item.end, f"={site.outline.hole(site.outline[item])}", Risk.HOLE)
@@ -415,9 +425,9 @@ def _one_row(site: Site) -> Iterator[Fix]:
 def _select(site: Site) -> Iterator[Fix]:
     """`.field` on rows is `[field]`. As a value, it needs its row to have a label."""
     path = re.compile(r"[\w.]+(?![\w.({-])").match(site.code, site.at.start)
-    if path and site.before(r"\."):
+    if path and site.before(r"\.") and not site.item:
         risk = Risk.GUESS if site.error.code == "ambiguous_name" else Risk.SAME
-        if site.outline.label(site.statement) and not site.item:
+        if site.outline.label(site.statement):
             rows = Range(
                 site.outline.expression(site.statement).start, site.at.start - 1
             )
@@ -462,9 +472,12 @@ def _template(site: Site) -> Iterator[Fix]:
         yield _insert(whole.start, f"{next(outline.fresh('text'))} = ")
     elif word in labels:
         yield _insert(sources.end, f", {word}")
+    use = re.compile(rf"\b{re.escape(word)}\b(?=[^{{]*[}}%]\}})")
     for text, risk in site.advice.texts:
-        use = rf"\b{re.escape(word)}\b(?=[^{{]*[}}%]\}})"
-        yield replace(site.at, re.sub(use, text.replace("\\", r"\\"), body), risk)
+        yield Fix(
+            tuple(Edit(*m.span(), text) for m in use.finditer(site.text, *site.at)),
+            risk,
+        )
 
 
 def _leave_out(site: Site) -> Iterator[Fix]:
@@ -486,7 +499,7 @@ def _leave_out(site: Site) -> Iterator[Fix]:
 
 
 _BY_CODE: dict[str, tuple[Callable[[Site], Iterator[Fix]], ...]] = {
-    "syntax": (_close, _key, _positional),
+    "syntax": (_close, _key, _positional, _hole),
     "program_shape": (_label_lines, _split_line),
     "bad_label": (_rename_label, _hole),
     "placeholder": (_hole,),
@@ -501,7 +514,7 @@ _BY_CODE: dict[str, tuple[Callable[[Site], Iterator[Fix]], ...]] = {
     "duplicate_argument": (_duplicate,),
     "type_mismatch": (_operator, _hole),
     "bad_operator": (_operator,),
-    "not_navigable": (_select,),
+    "not_navigable": (_select, _hole),
     "cardinality": (_operator, _one_row),
     "bad_transform": (_duplicate,),
     "template": (_template, _keep_column),

@@ -24,6 +24,7 @@ _LAMBDA = rf"\(\s*(?:key\s*=\s*)?(?:lambda\s+(?=\w+\s*:)|\(?(?=\w+\)?\s*=>))(\w+
 _CLAUSE = r"(?=\s+(?i:order by|group by|limit)\s|\s*=>|\s*\||\s*;|\s*$)"
 _STEPS = rf"(?:\.(?:{'|'.join(sorted(TRANSFORMS))})(?:\({_INSIDE}\)|\{{[^{{}}]*\}}))*"
 _COUNT = ".aggregate(count)"
+_SHIFT = r"(\b(?:today|now|_\.[\w.]+)\s*[-+]\s*)"
 _METHOD = rf"\.(?!(?:{'|'.join(sorted(TRANSFORMS))})\b)[\w-]+\("
 _CODES = (
     "syntax",
@@ -100,6 +101,61 @@ def _days(groups: Groups) -> str:
     return f"today{'+' if groups[1] else '-'}{days}d"
 
 
+def _joined(groups: Groups) -> str:
+    """Text that is added up with `+`, as one string with insertions."""
+    outline = Outline(groups[0])
+    terms = [outline[term] for term in outline.split(Range(0, len(groups[0])), "+")]
+    if not any(term[0] == '"' for term in terms):
+        return groups[0]
+    return '"' + "".join(t[1:-1] if t[0] == '"' else f"${{{t}}}" for t in terms) + '"'
+
+
+def _derived(groups: Groups) -> str:
+    """Columns that are renamed, as data for each row."""
+    members = []
+    for column in map(str.strip, groups[1].split(",")):
+        column = re.sub(r"(?i)(.+)\s+as\s+(\w+)", r"\2: \1", column)
+        name, _, value = (
+            part.strip() for part in column.replace("=", ":").partition(":")
+        )
+        value = re.sub(r"(?<![\w.])\.?(?:_\.)?(?=[A-Za-z])", "_.", value or name)
+        members.append(f"{name.replace('.', '_')}: {value}")
+    return f" => {{{', '.join(members)}}}"
+
+
+_TERM = rf'(?:"{FILLER}*"|{_PATH})'
+_VALUE_RULES = [
+    _Rule(r"\b(?:True|False|TRUE|FALSE)\b", lambda g: g[0].lower()),
+    _Rule(r"\b(?:None|NULL|nil|undefined)\b", "null"),
+    _Rule(
+        r"\b(?:Date\.|datetime\.|date\.)?(?i:(now|today))\(\)", lambda g: g[1].lower()
+    ),
+    _Rule(rf"(?<![\w.]){_TERM}(?:\s*\+\s*{_TERM})+", _joined),
+    _Rule(rf"(?<![\w.])str{_CALL}", r"\1"),
+    _Rule(rf"{_SHIFT}(\d+)\s*(w|d|h|min|s)(?:eek|ay|our|ute|econd)s?\b", r"\1\2\3"),
+    _Rule(rf"{_SHIFT}timedelta\((w|d|h|min|s)\w+=(\d+)\)", r"\1\3\2"),
+    _Rule(rf"{_SHIFT}(\d+)(?![\w.-])", r"\1\2d", Risk.GUESS),
+    _Rule(
+        rf"{_SHIFT}(\d{{1,4}})\s*(?:mo?|months?)\b",
+        lambda g: f"{g[1]}{int(g[2]) * 30}d",
+        Risk.GUESS,
+    ),
+    _Rule(
+        rf"{_SHIFT}(\d{{1,4}})\s*(?:y|years?)\b",
+        lambda g: f"{g[1]}{int(g[2]) * 365}d",
+        Risk.GUESS,
+    ),
+    _Rule(r"(?<=\))\.days\b", ""),
+    _Rule(r"(\bin\s+\w+)\[([\w.]+)\]", r"\1.\2"),
+    _Rule(r"(\bin\s+)(\w+)(?=\s*[,)}])", r"\1[\2]", Risk.GUESS),
+    _Rule(
+        rf"({_PATH})\s*=\s*(\w+|{_TEXT})\s+or\s+(\w+|{_TEXT})(?=\s*[,)}}])",
+        r"\1 in [\2, \3]",
+        Risk.GUESS,
+    ),
+]
+"""These apply to any error, since such text may parse and then fail its check."""
+
 _RULES = [
     # Statements.
     _Rule(r"^[ \t]*```\w*[ \t]*(?:\n|\Z)", ""),
@@ -161,6 +217,23 @@ _RULES = [
     _Rule(rf"(?<=[{{,])(\s*(?:\w+|{_TEXT}))\s*=(?![=>])\s*", r"\1: "),
     _Rule(r"(?<=\w)\(\s*\{([^{}]*)\}\s*\)", r"(\1)"),
     _Rule(rf"(?<=[({{,])(\s*)_\.(?={_PATH}\s*(?:[=<>~!),]|in ))", r"\1", Risk.GUESS),
+    _Rule(r"\.(?:lower|toLowerCase)\(\)\s*~\*?", "~*"),
+    _Rule(
+        rf"\.(?:starts_?with|startsWith|ends_?with|endsWith){_CALL}", r"~\1", Risk.GUESS
+    ),
+    _Rule(
+        rf"(?<=[({{,\s])([\d.]+)\s*([<>])(=?)\s*({_PATH})(?=\s*[,)}}])",
+        lambda g: f"{g[4]}{'<>'[g[2] == '<']}{g[3]}{g[1]}",
+    ),
+    # Values for each row.
+    _Rule(r"\bMath\.(?=round\()", ""),
+    _Rule(
+        rf"({_PATH})\.(replace|round|date)(?:All)?{_CALL}",
+        lambda g: f"{g[2]}({g[1]}{g[3] and ', '}{g[3]})",
+    ),
+    _Rule(r"\s*=>\s*\{([\w.,\s]+)\}", _derived),
+    _Rule(r"(?<=[\w)}])\[([^][{}\x01]*(?:[:=]|\s(?i:as)\s)[^][{}\x01]*)\]$", _derived),
+    _Rule(r"(?<=[:=\s])[A-Z]\w*\((_\.\w+)\)(?=\.\w+\s*[,})])", r"\1", Risk.GUESS),
     # SQL's clauses, and jq's pipes.
     _Rule(r"(?is)\bselect\s+(.+?)\s+from\s+([^;]+?)\s*;?\s*\Z", _select),
     _Rule(rf"(?i)\s+where\s+(.+?){_CLAUSE}", r"{\1}"),
@@ -203,6 +276,11 @@ _RULES = [
     _Rule(r"\.(?:count|length|len|size)\b(?:\(\))?(?![(-])", _COUNT),
     _Rule(rf"(?<![\w.])(?:len|count){_CALL}", rf"\1{_COUNT}"),
     _Rule(r"\.first\b(?:\(\))?(?![(-])|(?<=[\w)}\]])\[0\]", ".limit(1)"),
+    _Rule(
+        r"\.sort\(([\w.]+)\)(?:\.last\(\)|\[-1\])",
+        r".sort(\1, desc).limit(1)",
+        Risk.GUESS,
+    ),
     _Rule(r"\.(?:one|single)\(\)", ".singleton()"),
     _Rule(
         r"\[0?:(\d+)\]|\.(?:(?:head|take|top|first)\(|slice\(0,\s*)(\d+)\)",
@@ -239,23 +317,20 @@ def habit_fixes(outline: Outline, code: str, span: Span) -> Iterator[Fix]:
     for match in touching(_RELATIVE_DAYS, outline.text):
         text = _days([match[0], *match.groups("")])
         yield replace(Range(*match.span()), text, Risk.GUESS)
-    for match in touching(r"\b(?:True|False|TRUE|FALSE|None|NULL|nil|undefined)\b"):
-        word = match[0].lower()
-        yield replace(Range(*match.span()), word if word in KEYWORDS else "null")
-    for match in touching(r"\b(?:Date\.|datetime\.|date\.)?(?i:(now|today))\(\)"):
-        yield replace(Range(*match.span()), match[1].lower())
     # On rows of no entity, any unknown step is `not_navigable`, and so is a real column.
-    step = code == "not_navigable" and re.match(r"\w+\(|length", outline.code[span.start :])
-    if code not in _CODES and not step:
-        return
-    for match in touching(r"(?<!\S)(?:#|//|--(?= ))"):
-        # With a bracket left open, the mark may be part of a value.
-        risk = Risk.GUESS if outline.unclosed else Risk.SAME
-        yield replace(Range(*match.span()), ";;", risk)
-    for pattern, result, risk in _RULES:
+    step = code == "not_navigable" and re.match(
+        r"\w+\(|length", outline.code[span.start :]
+    )
+    habit = code in _CODES or step
+    # With a bracket left open, a comment's mark may be part of a value.
+    for match in touching(r"(?<!\S)(?:#|//|--(?= ))") if not outline.unclosed else ():
+        yield replace(Range(*match.span()), ";;")
+    for pattern, result, risk in [*_VALUE_RULES, *(_RULES if habit else ())]:
         for match in touching(pattern):
             groups = [outline.text[start:end] for start, end in match.regs]
             text = result(groups) if callable(result) else _expand(result, groups)
+            if outline.around(match.start()) and text.endswith(_COUNT):
+                text = text.removesuffix(_COUNT) + ".aggregate(n=count).n"
             before = outline.code[outline.statement(span.start).start : match.start()]
             # A test or limit after a call would not hold the call back.
             late = re.match(r"\{|\.filter|\.limit", text) and re.search(_METHOD, before)
@@ -264,6 +339,14 @@ def habit_fixes(outline: Outline, code: str, span: Span) -> Iterator[Fix]:
         read = Range(*match.span())
         if outline.around(read.start) and not re.search(r"\b_\b", outline[read]):
             yield outline.hoist(read, "found")
+    for match in touching(r"(?:(?<=\bin )|(?<=: ))[A-Z]\w*(?=[.{])"):
+        entity, tests = Range(*match.span()), outline.bracket_at(match.end())
+        if tests is None:
+            yield outline.hoist(entity, "found")
+        elif re.search(r"\b_\.", outline[tests]):
+            # Read once, and filtered for each row.
+            line, label = outline.hoist(entity, "found").edits
+            yield Fix((line, label._replace(text=f"{label.text}.filter")), Risk.GUESS)
 
 
 def _expand(template: str, groups: Groups) -> str:

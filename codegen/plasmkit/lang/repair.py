@@ -125,12 +125,12 @@ def _next_attempts(
 def _apply(attempt: _Attempt, fix: Fix, name: bool) -> _Attempt:
     text, changes = attempt.text, attempt.changes
     edits = sorted(fix.edits, key=lambda edit: (edit.start, edit.end))
-    old = " ".join(text[edit.start : edit.end] for edit in edits).strip(", ")
-    new = " ".join(edit.text for edit in edits).strip()
+    old = " ".join(dict.fromkeys(text[e.start : e.end] for e in edits)).strip(", ")
+    new = " ".join(dict.fromkeys(edit.text for edit in edits)).strip()
     for edit in reversed(edits):
         text = text[: edit.start] + edit.text + text[edit.end :]
         changes = tuple(c._replace(at=_moved(c.at, edit)) for c in changes)
-    change = _Change(edits[0].start, old, new, fix.risk, name)
+    change = _Change(edits[0].start, old, new, fix.risk, name and fix.risk is Risk.SAME)
     if len(edits) > 1:
         # Text may have moved up, as when it gets a line of its own.
         changes = tuple(c._replace(at=min(c.at, change.at)) for c in changes)

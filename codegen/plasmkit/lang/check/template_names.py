@@ -43,7 +43,11 @@ _Names = Mapping[str, _RowColumns | None]
 
 def first_unknown(text: str, inputs: Mapping[str, TemplateInput]) -> UnknownName | None:
     names = {
-        name: None if i["columns"] is None else _RowColumns(i["columns"], not i["one"])
+        name: (
+            None
+            if i["columns"] is None
+            else _RowColumns([*i["columns"], *i.get("nested", ())], not i["one"])
+        )
         for name, i in inputs.items()
     }
     try:

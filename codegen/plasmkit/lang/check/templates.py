@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from ...errors import ProgramError
 from ..errors import Advice, Span, fault
 from ..syntax import nodes as n
 from .draft import PlanDraft
+from .names import resolve_column
 from .rows import Column, Rows, SizeEstimate, at
+from .types import is_open
 
 if TYPE_CHECKING:
     from ...ir.plan import TemplateInput
@@ -23,10 +27,9 @@ def render(draft: PlanDraft, template: n.Template, sources: Sequence[Rows]) -> R
     """`sources` are the rows of the template's chains."""
     text, span = template.body
     _check(text, span)
-    mentioned = set(re.findall(_MEMBERS, text))
     inputs: dict[str, TemplateInput] = {}
     for chain, rows in zip(template.sources, sources, strict=True):
-        given = _input(draft, rows, mentioned, span)
+        given = _input(draft, rows, text, span)
         label = draft.labels.get(chain.head.text)
         if label and all(
             isinstance(s, n.Projection | n.Transform) for s in chain.steps
@@ -88,21 +91,55 @@ def _check_names(
         raise fault("template", span, message, correction)
 
 
-def _input(
-    draft: PlanDraft, rows: Rows, mentioned: Set[str], span: Span
-) -> TemplateInput:
+def _input(draft: PlanDraft, rows: Rows, text: str, span: Span) -> TemplateInput:
     columns = rows.columns()
     if columns is None:
         return {"node": rows.node, "one": False, "columns": None}
     draft.copy(SizeEstimate(10 * len(columns)), span)
     # With no projection, it is the template that names the fields which it needs.
+    mentioned = set(re.findall(_MEMBERS, text))
     needed = [c for name, c in columns.items() if rows.named or name in mentioned]
+    objects = _objects(text)
+    linked = {} if rows.named else _linked(draft, rows, objects, span)
+    columns, needed = {**columns, **linked}, [*needed, *linked.values()]
     keys = {name: list(column.path) for name, column in columns.items()}
     for column in columns.values():
         if column.symbols:
             keys.setdefault(column.symbols, list(column.path))
-    return {
+    given: TemplateInput = {
         "node": draft.settle(rows, needed, span).node,
         "one": False,
         "columns": keys,
     }
+    outer = {key.partition(".")[0] for key in keys if "." in key} & objects.keys()
+    if nested := sorted(name for name in outer if not _holds_json(columns.get(name))):
+        given["nested"] = nested
+    return given
+
+
+def _holds_json(column: Column | None) -> bool:
+    return column is not None and is_open(column.type)
+
+
+def _objects(text: str) -> dict[str, list[list[str]]]:
+    """The members that are only ever looked into, as in `row.author.name`, with the paths."""
+    found: dict[str, list[list[str]]] = {}
+    for tag in re.findall(r"(?s)\{[{%].*?[}%]\}", text):
+        for path in re.findall(r"(?<=[\w\])])((?:\.\w+\b(?!\())+)", tag):
+            names = path[1:].split(".")
+            found.setdefault(names[0], []).append(names)
+    return {name: paths for name, paths in found.items() if min(map(len, paths)) > 1}
+
+
+def _linked(
+    draft: PlanDraft, rows: Rows, objects: Mapping[str, list[list[str]]], span: Span
+) -> dict[str, Column]:
+    """The columns of related rows that the template names, as a projection could."""
+    linked = {}
+    for path in (path for paths in objects.values() for path in paths):
+        names = tuple(n.Name(name, False, span) for name in path)
+        with suppress(ProgramError):  # The path may be meant for other rows.
+            name, column = resolve_column(draft.names, rows, names)
+            if column.lookup:
+                linked[name] = column
+    return linked

@@ -5,7 +5,7 @@ from __future__ import annotations
 import decimal
 import math
 from collections.abc import Callable, Hashable
-from functools import partial
+from functools import partial, reduce
 from itertools import product
 from typing import TYPE_CHECKING, Any
 
@@ -169,7 +169,20 @@ class Template(Stage["plan.Template"]):
         rows = [
             item.columns if columns is None else item.pick(columns) for item in items
         ]
+        if nested := given.get("nested"):
+            rows = [_with_objects(row, nested) for row in rows]
         return next(iter(rows), None) if given["one"] else rows
+
+
+def _with_objects(row: dict[str, Any], names: list[str]) -> dict[str, Any]:
+    """The row, in which `author.name` is also the member `name` of `author`."""
+    objects: dict[str, Any] = {name: {} for name in names}
+    for key in sorted(row, key=len, reverse=True):
+        *outer, last = key.split(".")
+        if outer and outer[0] in objects:
+            inner = reduce(lambda at, name: at.setdefault(name, {}), outer, objects)
+            inner.setdefault(last, row[key])
+    return row | objects
 
 
 class PageHandle(Stage["plan.Page"]):
