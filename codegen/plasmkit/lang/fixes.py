@@ -292,6 +292,7 @@ def _split_line(site: Site) -> Iterator[Fix]:
                 if link and link["target"] == surface.name:
                     hop = f"{outline[rows]}.{get[2]}{get[3]}"
                     yield replace(whole, hop, Risk.GUESS)
+                    return
             if outline[rows] not in outline.labels(rows.start):
                 yield outline.hoist(rows, "keys")
                 return
@@ -318,18 +319,21 @@ def _rename_label(site: Site) -> Iterator[Fix]:
     yield Fix(tuple(edits))
 
 
+def _row_field(site: Site) -> Iterator[Fix]:
+    """On the right of `=>`, a field's name may lack its `_.`."""
+    name = site.written.partition(".")[0]
+    surfaces = map(site.scope.surface, site.scope.entities())
+    if site.before("(?s:=>.*)") and any(name in s.entity["fields"] for s in surfaces):
+        yield _insert(site.at.start, "_.", Risk.GUESS)
+
+
 def _quote(site: Site) -> Iterator[Fix]:
     """A word is a mistyped label or else text. One with a dot is seldom text."""
     root = site.written.partition(".")[0]
     near = suggestion(root, site.outline.labels(site.at.start))
     for label, risk in near.texts if near else ():
         yield replace(Range(site.at.start, site.at.start + len(root)), label, risk)
-    surfaces = map(site.scope.surface, site.scope.entities())
-    is_field = site.before("=>[^\n]*") and any(
-        root in s.entity["fields"] for s in surfaces
-    )
-    if is_field:
-        yield _insert(site.at.start, "_.", Risk.GUESS)
+    is_field = any(_row_field(site))
     unsure = (
         is_field or (near and near.texts) or (root != site.written and is_ident(root))
     )
@@ -503,7 +507,7 @@ _BY_CODE: dict[str, tuple[Callable[[Site], Iterator[Fix]], ...]] = {
     "program_shape": (_label_lines, _split_line),
     "bad_label": (_rename_label, _hole),
     "placeholder": (_hole,),
-    "unquoted_text": (_quote, _hole),
+    "unquoted_text": (_row_field, _quote, _hole),
     "unknown_field": (_keep_column,),
     "unknown_argument": (_other_argument, _positional),
     "ambiguous_name": (_select, _reverse, _hole),
@@ -512,7 +516,7 @@ _BY_CODE: dict[str, tuple[Callable[[Site], Iterator[Fix]], ...]] = {
     "bad_identity": (_key, _receiver, _hole),
     "missing_argument": (_add_arguments,),
     "duplicate_argument": (_duplicate,),
-    "type_mismatch": (_operator, _hole),
+    "type_mismatch": (_row_field, _operator, _hole),
     "bad_operator": (_operator,),
     "not_navigable": (_select, _hole),
     "cardinality": (_operator, _one_row),

@@ -147,7 +147,7 @@ _VALUE_RULES = [
     ),
     _Rule(r"(?<=\))\.days\b", ""),
     _Rule(r"(\bin\s+\w+)\[([\w.]+)\]", r"\1.\2"),
-    _Rule(r"(\bin\s+)(\w+)(?=\s*[,)}])", r"\1[\2]", Risk.GUESS),
+    _Rule(rf"(\bin\s+)(\d+|{_TEXT})(?=\s*[,)}}])", r"\1[\2]", Risk.GUESS),
     _Rule(
         rf"({_PATH})\s*=\s*(\w+|{_TEXT})\s+or\s+(\w+|{_TEXT})(?=\s*[,)}}])",
         r"\1 in [\2, \3]",
@@ -319,7 +319,7 @@ def habit_fixes(outline: Outline, code: str, span: Span) -> Iterator[Fix]:
         yield replace(Range(*match.span()), text, Risk.GUESS)
     # On rows of no entity, any unknown step is `not_navigable`, and so is a real column.
     step = code == "not_navigable" and re.match(
-        r"\w+\(|length", outline.code[span.start :]
+        r"\w+\(|(\w+\.)?length", outline.code[span.start :]
     )
     habit = code in _CODES or step
     # With a bracket left open, a comment's mark may be part of a value.

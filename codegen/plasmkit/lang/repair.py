@@ -33,7 +33,7 @@ MAX_SECONDS = 1.0
 
 
 class _Change(NamedTuple):
-    """`at` is its offset in the latest text. A `name` that changed is always reported."""
+    """`at` is its offset in the latest text. A changed `name` or value is reported."""
 
     at: int
     old: str
@@ -130,7 +130,10 @@ def _apply(attempt: _Attempt, fix: Fix, name: bool) -> _Attempt:
     for edit in reversed(edits):
         text = text[: edit.start] + edit.text + text[edit.end :]
         changes = tuple(c._replace(at=_moved(c.at, edit)) for c in changes)
-    change = _Change(edits[0].start, old, new, fix.risk, name and fix.risk is Risk.SAME)
+    lost = fix.risk is Risk.HOLE and bool(old)
+    change = _Change(
+        edits[0].start, old, new, fix.risk, name and fix.risk is Risk.SAME or lost
+    )
     if len(edits) > 1:
         # Text may have moved up, as when it gets a line of its own.
         changes = tuple(c._replace(at=min(c.at, change.at)) for c in changes)
