@@ -90,6 +90,11 @@ HABITS = [
     ("Work => {n: _.tags.length}", "Work => {n: _.tags.aggregate(n=count).n}"),
     ("Work{id in Work{year=1}[id]}", "found = Work{year=1}\nWork{id in found.id}"),
     ("Work => Artist(_.artist_id)", "Work.artist_id"),
+    (
+        "a = Artist\na => Work{artist_id=_.id, year=1}",
+        "a = Artist\nWork{artist_id in a.id, year=1}",
+    ),
+    ("Rooms('a', 'b')", "Room(wing='a', name='b')"),
     ("Room('a', 'b')", "Room(wing='a', name='b')"),
     ("Room('a/b')", 'Room(wing="a", name="b")'),
     ("Work.delete(7)", "Work(7).delete()"),

@@ -61,6 +61,10 @@ def replace(span: Span | Range, text: str, risk: Risk = Risk.SAME) -> Fix:
     return Fix((Edit(span.start, span.end, text),), risk)
 
 
+def insert(at: int, text: str, risk: Risk = Risk.SAME) -> Fix:
+    return Fix((Edit(at, at, text),), risk)
+
+
 class Advice(str):
     """A correction's sentence, with the facts from which edits are made."""
 
@@ -160,12 +164,13 @@ def _slips(text: str, names: list[str]) -> list[str]:
 
 
 def _sharing_words(text: str, names: list[str]) -> str | None:
-    """The only name that has `text` as a word, or that `text` starts or ends with."""
+    """The only name that `text` abbreviates, or that shares a whole word with it."""
     ends = {text.casefold().replace("-", "_").split("_")[at] for at in (0, -1)}
     found = [
         name
         for name in names
         if name.casefold() in ends
+        or (len(text) > 3 and name.casefold().startswith(text.casefold()))
         or text.casefold() in name.casefold().replace("-", "_").split("_")
     ]
     return found[0] if len(found) == 1 else None

@@ -5,20 +5,13 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING
 
-from ..ir.operations import READS
-from .errors import CompileError, Edit, Fix, Range, Risk, replace, suggestion
+from . import call_fixes as calls
+from .errors import CompileError, Edit, Fix, Range, Risk, insert, replace, suggestion
 from .habits import habit_fixes
-from .outline import CLOSING, NAME, Outline, Site
+from .outline import CLOSING, Outline, Site
 from .scope import Scope
-from .spelling import is_ident, write_method
-from .surface import Surface, required
-
-if TYPE_CHECKING:
-    from ..ir.capabilities import Capability
-
-_MAX_ALTERNATIVES = 6
+from .spelling import is_ident
 
 
 def fixes_for(error: CompileError, text: str, scope: Scope) -> list[Fix]:
@@ -32,10 +25,6 @@ def fixes_for(error: CompileError, text: str, scope: Scope) -> list[Fix]:
         *_advised(site, Risk.GUESS, Risk.NARROW, Risk.HOLE, Risk.DROP),
         *(fix for propose in proposers for fix in propose(site)),
     ]
-
-
-def _insert(at: int, text: str, risk: Risk = Risk.SAME) -> Fix:
-    return replace(Range(at, at), text, risk)
 
 
 def _advised(site: Site, *risks: Risk) -> Iterator[Fix]:
@@ -54,199 +43,30 @@ def _close(site: Site) -> Iterator[Fix]:
     end = (site.code + "\n").index("\n", site.at.start)
     if site.written in ('"', "'"):
         rest = text[site.at.start : end].rstrip(")]} ")
-        yield _insert(site.at.start + len(rest), site.written, Risk.GUESS)
+        yield insert(site.at.start + len(rest), site.written, Risk.GUESS)
     elif re.fullmatch(r"\\.", site.written):
-        yield _insert(site.at.start, "\\")
+        yield insert(site.at.start, "\\")
     elif site.written == "${":
-        yield _insert(site.at.start, "$", Risk.GUESS)
+        yield insert(site.at.start, "$", Risk.GUESS)
     elif tag := re.match(r"<<-?['\"]?(\w+)['\"]?[ \t]*(?=\n)", text[site.at.start :]):
         opening = Range(site.at.start, site.at.start + tag.end())
         yield replace(opening, f"<<{tag[1]}")
         last = re.compile(rf"^{tag[1]}\w*(?=[)\]}}]*\s*\Z)", re.M | re.I).search(text)
         if last:
             yield replace(Range(*last.span()), tag[1])
-        yield _insert(len(text.rstrip()), f"\n{tag[1]}", Risk.GUESS)
+        yield insert(len(text.rstrip()), f"\n{tag[1]}", Risk.GUESS)
     for start in outline.unclosed[-1:]:
         closing = CLOSING[text[start]]
         line = site.code[: (site.code + "\n").index("\n", start)].rstrip()
         if site.written in CLOSING.values():
-            yield _insert(site.at.start, closing)
+            yield insert(site.at.start, closing)
             yield replace(site.at, closing)
         if step := re.compile(r"\.\w+[({]|\[|\s*=>").search(line, start + 1):
-            yield _insert(step.start(), closing, Risk.GUESS)
-        yield _insert(len(line), closing)
-        yield _insert(len(site.code.rstrip()), closing, Risk.GUESS)
+            yield insert(step.start(), closing, Risk.GUESS)
+        yield insert(len(line), closing)
+        yield insert(len(site.code.rstrip()), closing, Risk.GUESS)
     if site.written in CLOSING.values() and not outline.around(site.at.start):
         yield replace(site.at, "", Risk.GUESS)
-
-
-def _key(site: Site) -> Iterator[Fix]:
-    """Names each part of a key, with a hole for any that is missing."""
-    outline = site.outline
-    for call, bracket in site.calls():
-        surface = None if call[2] else site.surface(call[3])
-        if surface is None:
-            continue
-        key, items = surface.entity["key"], outline.items(bracket)
-        pairs = [pair for item in items if (pair := site.pair(item))]
-        given = {name: outline[value] for name, _, value in pairs}
-        values = [outline[item] for item in items if not site.pair(item)]
-        if len(key) == len(values) == len(items) == 1:
-            continue
-        missing = [name for name in key if name not in given]
-        strays = [name for name in given if name not in key]
-        if len(values) < len(missing):
-            values = [piece for value in values for piece in _pieces(value)]
-        risk = Risk.SAME
-        if strays and not values:
-            yield replace(bracket, f"{{{outline[bracket][1:-1]}}}", Risk.GUESS)
-            near = suggestion(strays[0], missing)
-            slip = near and [r for _, r in near.texts] == [Risk.SAME] and not strays[1:]
-            values, risk = [given[s] for s in strays], Risk.SAME if slip else Risk.GUESS
-        elif strays:
-            continue
-        if not items:
-            yield replace(bracket, "", Risk.GUESS)
-        if len(values) == len(missing):
-            given |= zip(missing, values, strict=True)
-        elif values:
-            risk = Risk.DROP if len(values) > len(missing) else Risk.HOLE
-        parts = (f"{site.spell(k)}={given.get(k) or outline.hole(k)}" for k in key)
-        whole = given.keys() >= set(key)
-        yield replace(
-            bracket, f"({', '.join(parts)})", risk if whole else max(risk, Risk.HOLE)
-        )
-
-
-def _pieces(value: str) -> list[str]:
-    """The parts of a key that is written as `"acme/api#17"`."""
-    if not re.fullmatch(r"""(["'])[^\\$"']+\1""", value):
-        return [value]
-    pieces = re.split("[/#]", value[1:-1])
-    return [piece if piece.isdigit() else f'"{piece}"' for piece in pieces]
-
-
-def _receiver(site: Site) -> Iterator[Fix]:
-    """Gives a method the key that it needs, or takes away one that it has no use for."""
-    head = site.before(r"(\w+)\.")
-    if head and (surface := site.surface(head[1])):
-        holes = ", ".join(site.holes(surface.entity["key"]))
-        yield _insert(head.end(1), f"({holes})", Risk.HOLE)
-    if site.surface(site.written) and (key := site.outline.bracket_at(site.at.end)):
-        yield replace(key, "", Risk.GUESS)
-
-
-def _positional(site: Site) -> Iterator[Fix]:
-    """Names a method's arguments. On a bare entity, the first may be the key."""
-    outline = site.outline
-    for call, bracket in site.calls():
-        items = outline.items(bracket)
-        loose = [item for item in items if not site.pair(item)]
-        if not (call[2] and loose):
-            continue
-        named = {pair[0] for item in items if (pair := site.pair(item))}
-        own = site.surface(call[1] or "")
-        surfaces = [own] if own else map(site.scope.surface, site.scope.entities())
-        methods = [method for each in surfaces for method in each.methods(call[3])]
-        unnamed = [
-            [
-                name
-                for name in required(m) or (a["name"] for a in m["arguments"])
-                if name not in named
-            ]
-            for m in methods
-        ]
-        for method, names in zip(methods[:_MAX_ALTERNATIVES], unnamed, strict=False):
-            if own and method["key"]:
-                size = len(method["key"]["parts"])
-                key = ", ".join(outline[item] for item in loose[:size])
-                rest = ", ".join(outline[i] for i in items if i not in loose[:size])
-                head = Range(call.end(1), bracket.end)
-                sure = size > 1 or not names or len(loose) > len(names)
-                risk = Risk.SAME if sure else Risk.GUESS
-                yield replace(head, f"({key}).{call[3]}({rest})", risk)
-                yield replace(
-                    head, f"({outline.hole('key')}).{call[3]}({rest})", Risk.HOLE
-                )
-                continue
-            sure = len(names) == 1 and all(other == names for other in unnamed)
-            edits = (
-                Edit(item.start, item.start, f"{site.spell(name)}=")
-                for item, name in zip(loose, names, strict=False)
-            )
-            yield Fix(tuple(edits), Risk.SAME if sure else Risk.GUESS)
-            holes = zip(loose, site.holes(names), strict=False)
-            yield Fix(tuple(Edit(*item, hole) for item, hole in holes), Risk.HOLE)
-
-
-def _add_arguments(site: Site) -> Iterator[Fix]:
-    outline, holes = site.outline, site.holes(site.advice.missing)
-    if not holes:
-        return
-    search = re.compile(rf"\s*~\s*(?:{NAME})").match(site.code, site.at.end)
-    end = search.end() if search else site.at.end
-    inner = (b for b in outline.brackets if b.end == site.at.end)
-    if bracket := next(inner, None) or outline.bracket_at(end):
-        items = outline.items(bracket)
-        at = items[-1].end if items else bracket.start + 1
-        yield _insert(at, ", " * bool(items) + ", ".join(holes), Risk.HOLE)
-    else:
-        for opening in "{(":
-            yield _insert(end, opening + ", ".join(holes) + CLOSING[opening], Risk.HOLE)
-
-
-def _choose_read(site: Site) -> Iterator[Fix]:
-    """Gives a list what one of the entity's reads needs, or calls that read by name."""
-    outline, surface = site.outline, site.surface(site.written)
-    if surface is None:
-        return
-    if text := re.compile(rf"\s*~\s*({NAME})").match(site.code, site.at.end):
-        fields = surface.entity["fields"]
-        texts = [f for f in fields if fields[f]["type"]["type"] == "string"]
-        for field in [f for f in texts if f not in surface.identity][:1]:
-            test = f"{{{site.spell(field)}~*{site.text[slice(*text.span(1))]}}}"
-            yield replace(Range(*text.span()), test, Risk.GUESS)
-        return
-    bracket = outline.bracket_at(site.at.end)
-    selector = bracket or Range(site.at.end, site.at.end)
-    tests: dict[str, str] = {}
-    for item in outline.items(bracket) if bracket else ():
-        pair, test = site.pair(item), outline[item]
-        if not pair and site.text[selector.start] == "(":
-            name = surface.entity["id_field"]
-            tests[name] = f"{site.spell(name)}={test}"
-        else:
-            tests[pair[0] if pair and pair[1] == "=" else test] = test
-    reads = [c for c in surface.capabilities if c["kind"] in READS and not c["key"]]
-    reads.sort(key=lambda read: len(set(required(read)) - tests.keys()))
-    for read in reads[:_MAX_ALTERNATIVES]:
-        holes = site.holes(name for name in required(read) if name not in tests)
-        risk = Risk.HOLE if holes else Risk.GUESS
-        yield replace(selector, f"{{{', '.join([*holes, *tests.values()])}}}", risk)
-        yield replace(selector, _by_name(surface, read, tests, holes), risk)
-
-
-def _by_name(
-    surface: Surface, read: Capability, tests: dict[str, str], holes: list[str]
-) -> str:
-    declared = {argument["name"] for argument in read["arguments"]}
-    sent = [test for name, test in tests.items() if name in declared]
-    rest = ", ".join(test for name, test in tests.items() if name not in declared)
-    call = f".{write_method(surface.method_name(read))}({', '.join(holes + sent)})"
-    return call + (rest and f".filter{{{rest}}}")
-
-
-def _reverse(site: Site) -> Iterator[Fix]:
-    """Spells out which field of `.^Entity` refers back."""
-    source, surface = site.before(r"(\w+(?:\([^()]*\))?)\.\^"), site.surface(
-        site.written
-    )
-    if source and surface:
-        left = site.text[slice(*source.span(1))]
-        for name, field in surface.entity["fields"].items():
-            if field["type"]["type"] == "ref":
-                text = f"{site.written}{{{site.spell(name)}={left}}}"
-                yield replace(Range(source.start(), site.at.end), text, Risk.GUESS)
 
 
 def _label_lines(site: Site) -> Iterator[Fix]:
@@ -283,22 +103,6 @@ def _split_line(site: Site) -> Iterator[Fix]:
         )
         risk = Risk.GUESS if narrows else Risk.SAME
         yield outline.hoist(Range(whole.start, end), "step", risk=risk)
-    elif get := re.fullmatch(r"(\w+)\(_(?:\.(\w+))?\)(.*)", site.written):
-        source, surface = site.before(r"\s*=>\s*"), site.surface(get[1])
-        if source and surface and len(roots) == 1:
-            rows = Range(whole.start, source.start())
-            for other in map(site.scope.surface, site.scope.entities()):
-                link = other.entity["relations"].get(get[2] or "")
-                if link and link["target"] == surface.name:
-                    hop = f"{outline[rows]}.{get[2]}{get[3]}"
-                    yield replace(whole, hop, Risk.GUESS)
-                    return
-            if outline[rows] not in outline.labels(rows.start):
-                yield outline.hoist(rows, "keys")
-                return
-            key = site.spell(surface.entity["id_field"])
-            text = f"{get[1]}{{{key} in {outline[rows]}.{get[2] or 'value'}}}{get[3]}"
-            yield replace(whole, text, Risk.GUESS)
 
 
 def _rename_label(site: Site) -> Iterator[Fix]:
@@ -324,7 +128,7 @@ def _row_field(site: Site) -> Iterator[Fix]:
     name = site.written.partition(".")[0]
     surfaces = map(site.scope.surface, site.scope.entities())
     if site.before("(?s:=>.*)") and any(name in s.entity["fields"] for s in surfaces):
-        yield _insert(site.at.start, "_.", Risk.GUESS)
+        yield insert(site.at.start, "_.", Risk.GUESS)
 
 
 def _quote(site: Site) -> Iterator[Fix]:
@@ -351,8 +155,8 @@ def _hole(site: Site) -> Iterator[Fix]:
     elif site.error.code in ("syntax", "not_navigable"):
         return
     elif item and not pair and site.error.code == "placeholder" and site.written != "$":
-        yield _insert(item.end, "=true", Risk.GUESS)
-        yield _insert(item.end, f"={site.outline.hole(site.outline[item])}", Risk.HOLE)
+        yield insert(item.end, "=true", Risk.GUESS)
+        yield insert(item.end, f"={site.outline.hole(site.outline[item])}", Risk.HOLE)
     elif (
         item and not pair and site.code[site.outline.around(item.start)[0].start] != "{"
     ):
@@ -419,7 +223,7 @@ def _duplicate(site: Site) -> Iterator[Fix]:
 def _one_row(site: Site) -> Iterator[Fix]:
     """A method goes to each row. A value insists on one row, and never picks one."""
     if site.before(r"\.") and not site.item:
-        yield _insert(site.at.start - 1, " => _")
+        yield insert(site.at.start - 1, " => _")
     elif label := re.match(r"(?:\$\{\s*)?(\w+)", site.written):
         root = Range(*(site.at.start + offset for offset in label.span(1)))
         if label[1] in site.outline.labels(root.start):
@@ -453,7 +257,7 @@ def _keep_column(site: Site) -> Iterator[Fix]:
             end = site.statement.end
             yield Fix((Edit(*bracket, ""), Edit(end, end, site.outline[bracket])))
         if re.search(r"[\w)}]\Z", site.code[: bracket.start]):
-            yield _insert(bracket.end - 1, f", {site.spell(name)}")
+            yield insert(bracket.end - 1, f", {site.spell(name)}")
 
 
 def _template(site: Site) -> Iterator[Fix]:
@@ -466,16 +270,16 @@ def _template(site: Site) -> Iterator[Fix]:
     for end, block in re.findall(r"\{%[-+]?\s*(end)?(for|if)\b", body):
         blocks = blocks[:-1] if end else [*blocks, block]
     ends = "".join(f"{{% end{block} %}}" for block in reversed(blocks))
-    yield _insert(site.at.start + body.rfind("\n"), ends, Risk.GUESS)
+    yield insert(site.at.start + body.rfind("\n"), ends, Risk.GUESS)
     whole = outline.expression(site.statement)
     sources = Range(whole.start, len(site.code[: site.at.start].rstrip()))
     labels, names = outline.labels(whole.start), outline.split(sources, ",")
     if word in labels and outline[names[0]] not in labels:
         yield outline.hoist(names[0], "source")
     elif word in labels and not outline.label(site.statement):
-        yield _insert(whole.start, f"{next(outline.fresh('text'))} = ")
+        yield insert(whole.start, f"{next(outline.fresh('text'))} = ")
     elif word in labels:
-        yield _insert(sources.end, f", {word}")
+        yield insert(sources.end, f", {word}")
     use = re.compile(rf"\b{re.escape(word)}\b(?=[^{{]*[}}%]\}})")
     for text, risk in site.advice.texts:
         yield Fix(
@@ -499,22 +303,23 @@ def _leave_out(site: Site) -> Iterator[Fix]:
         opened = outline.bracket_at(step.start()) or outline.bracket_at(step.end())
         end = opened.end if opened else step.end()
         if at < end:
-            yield replace(Range(step.start(), end), "", Risk.DROP)
+            start = re.sub(r"\s*=>\s*_\Z", "", site.code[: step.start()])
+            yield replace(Range(len(start), end), "", Risk.DROP)
 
 
 _BY_CODE: dict[str, tuple[Callable[[Site], Iterator[Fix]], ...]] = {
-    "syntax": (_close, _key, _positional, _hole),
-    "program_shape": (_label_lines, _split_line),
+    "syntax": (_close, calls.name_key, calls.name_arguments, _hole),
+    "program_shape": (_label_lines, _split_line, calls.read_for_all),
     "bad_label": (_rename_label, _hole),
     "placeholder": (_hole,),
     "unquoted_text": (_row_field, _quote, _hole),
     "unknown_field": (_keep_column,),
-    "unknown_argument": (_other_argument, _positional),
-    "ambiguous_name": (_select, _reverse, _hole),
-    "ambiguous_capability": (_choose_read,),
-    "no_capability": (_choose_read,),
-    "bad_identity": (_key, _receiver, _hole),
-    "missing_argument": (_add_arguments,),
+    "unknown_argument": (_other_argument, calls.name_arguments),
+    "ambiguous_name": (_select, calls.name_back_link, _hole),
+    "ambiguous_capability": (calls.choose_read,),
+    "no_capability": (calls.choose_read,),
+    "bad_identity": (calls.name_key, calls.give_receiver, _hole),
+    "missing_argument": (calls.add_arguments,),
     "duplicate_argument": (_duplicate,),
     "type_mismatch": (_row_field, _operator, _hole),
     "bad_operator": (_operator,),

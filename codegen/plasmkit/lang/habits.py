@@ -12,12 +12,12 @@ from typing import NamedTuple
 
 from .errors import Fix, Range, Risk, Span, replace
 from .outline import FILLER, Outline
-from .spelling import KEYWORDS, TRANSFORMS
+from .spelling import TRANSFORMS
 
 Groups = Sequence[str]
 
 _TEXT = f"[\"']{FILLER}*[\"']"
-_PATH = r"[A-Za-z_][\w.]*"
+_PATH = r"(?<![\w.])[A-Za-z_][\w.]*+"
 _INSIDE = r"(?:[^()]|\((?:[^()]|\([^()]*\))*\))*"
 _CALL = rf"\(\s*({_INSIDE}?)\s*\)"
 _LAMBDA = rf"\(\s*(?:key\s*=\s*)?(?:lambda\s+(?=\w+\s*:)|\(?(?=\w+\)?\s*=>))(\w+)\)?\s*(?:=>|:)\s*(?=[^\s)])({_INSIDE})\)"
@@ -74,7 +74,7 @@ def _sorts(keys: str) -> str:
     keys = re.sub(r"(?:by|key)\s*=\s*|[\"']", "", keys)
     keys = re.sub(r"(?i)reverse\s*=\s*true|ascending\s*=\s*false", "desc", keys)
     found = re.findall(
-        rf"(?i)(-?)\.?({_PATH})(?:[\s,:=]+(?:order=)?(asc|desc)(?:ending)?\b)?|([^\s,])",
+        r"(?i)(-?)\.?([A-Za-z_][\w.]*)(?:[\s,:=]+(?:order=)?(asc|desc)(?:ending)?\b)?|([^\s,])",
         keys,
     )
     if not found or any(other for *_, other in found):
@@ -180,7 +180,7 @@ _RULES = [
         lambda g: g[2] + _for_each(g[1], g[3]),
     ),
     _Rule(
-        r"\[(.+?) for (\w+) in (.+?)(?: if (.+))?\]$",
+        r"(?:^|(?<==)|(?<== ))\[(?=.*\]$)(.{1,200}?) for (\w+) in (.+?)(?: if (.+))?\]$",
         lambda g: g[3]
         + (g[4] and f".filter{{{_renamed(g[2], g[4], '')}}}")
         + ("" if g[1] == g[2] else _for_each(g[2], g[1])),
@@ -228,14 +228,16 @@ _RULES = [
     # Values for each row.
     _Rule(r"\bMath\.(?=round\()", ""),
     _Rule(
-        rf"({_PATH})\.(replace|round|date)(?:All)?{_CALL}",
+        rf"(?<![\w.])([\w.]+)\.(replace|round|date)(?:All)?{_CALL}",
         lambda g: f"{g[2]}({g[1]}{g[3] and ', '}{g[3]})",
     ),
     _Rule(r"\s*=>\s*\{([\w.,\s]+)\}", _derived),
     _Rule(r"(?<=[\w)}])\[([^][{}\x01]*(?:[:=]|\s(?i:as)\s)[^][{}\x01]*)\]$", _derived),
     _Rule(r"(?<=[:=\s])[A-Z]\w*\((_\.\w+)\)(?=\.\w+\s*[,})])", r"\1", Risk.GUESS),
     # SQL's clauses, and jq's pipes.
-    _Rule(r"(?is)\bselect\s+(.+?)\s+from\s+([^;]+?)\s*;?\s*\Z", _select),
+    _Rule(
+        r"(?is)(?:^|(?<== ))select\s+(.{1,400}?)\s+from\s+([^;]+?)\s*;?\s*\Z", _select
+    ),
     _Rule(rf"(?i)\s+where\s+(.+?){_CLAUSE}", r"{\1}"),
     _Rule(rf"(?i)\s+order by\s+(.+?){_CLAUSE}", lambda g: _sorts(g[1])),
     _Rule(rf"(?i)\s+group by\s+(.+?){_CLAUSE}", r".group_by(\1)"),
@@ -311,7 +313,10 @@ _NESTED_READ = rf"(?<=[=(:\s])[A-Z]\w*(?:\({_INSIDE}\)|\{{[^{{}}]*\}}){_STEPS}"
 
 def habit_fixes(outline: Outline, code: str, span: Span) -> Iterator[Fix]:
     def touching(pattern: str, text: str = outline.code) -> Iterator[re.Match[str]]:
-        found = re.finditer(pattern, text, re.M)
+        # Starting inside a run of spaces would find nothing new, in quadratic time.
+        flags, body = ("(?i)", pattern[4:]) if pattern[:4] == "(?i)" else ("", pattern)
+        guard = r"(?!(?<=\s)\s)" if body.startswith(r"\s") else ""
+        found = re.finditer(flags + guard + body, text, re.M)
         return (m for m in found if m.start() <= span.end and span.start <= m.end())
 
     for match in touching(_RELATIVE_DAYS, outline.text):
