@@ -40,7 +40,7 @@ def in_session(tool, **arguments):
 PROGRAM = "Order.create(book_id=1, quantity=1)"
 RUN = in_session("plasm_run", run_ref="pc0")
 ORDERING = [CONTEXT, in_session("plasm", program=PROGRAM), RUN]
-READING = [CONTEXT, in_session("plasm", program="Book(1)"), RUN]
+READING = [CONTEXT, in_session("plasm", program="Book(1)")]
 
 
 @pytest.fixture
@@ -111,13 +111,24 @@ async def test_a_failing_hook_spoils_nothing_and_a_run_is_told_once(
         "planCommitRef": "pc0",
         "logicalSessionRef": re.search(r"l_[\w-]{22}", script.results[0])[0],
     }
-    run_id = re.search(r"pr\w{64}", script.results[2])[0]
+    run_id = re.search(r"pr\w{16}", script.results[2])[0]
     assert [each for each in seen if each[0] != "agent:step"] == [
         ("agent:start", {"prompt": "Order one"}),
         ("plan:commit", plan | {"program": PROGRAM}),
         "first",
         ("run:complete", plan | {"runId": run_id, "ok": True}),
     ]
+
+
+async def test_a_read_in_one_call_fires_both_hooks(folder, start):
+    folder.bookshop()
+    folder.write("hooks/all.py", RECORDER)
+    script = Script(*READING, "Read")
+    await (await start(script)).generate("List them")
+    seen = dict(each for each in folder.test.seen if each != "first")
+    assert seen["plan:commit"]["program"] == "Book(1)"
+    assert seen["run:complete"]["planCommitRef"] == "pc0" and seen["run:complete"]["ok"]
+    assert seen["run:complete"]["runId"] in script.results[1]
 
 
 async def test_a_hook_may_use_the_agent(folder, start):

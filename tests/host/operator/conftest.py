@@ -40,7 +40,9 @@ def respond(request):
     session = {"logical_session_ref": re.search(r"l_[\w-]{22}", results[0])[0]}
     steps = []
     for number, program in enumerate(PROGRAMS):
-        steps.append(("plasm", session | {"program": program, "reasoning": MARKUP}))
+        dry = "Order." not in program  # So that `plasm_run` makes each run.
+        given = {"program": program, "reasoning": MARKUP, "dry_run": dry}
+        steps.append(("plasm", session | given))
         steps.append(("plasm_run", session | {"run_ref": f"pc{number}"}))
     steps[-1] = f"I ordered one copy. {MARKUP}"
     return steps[len(results) - 1]

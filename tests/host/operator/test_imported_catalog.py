@@ -60,7 +60,6 @@ def respond(request):
     session = {"logical_session_ref": re.search(r"l_[\w-]{22}", results[0])[0]}
     steps = [
         ("plasm", session | {"program": PROGRAM}),
-        ("plasm_run", session | {"run_ref": "pc0"}),
         " ".join(results[1:]),
     ]
     return steps[len(results) - 1]
@@ -116,5 +115,5 @@ def test_the_pages_show_a_plan_and_its_run(host):
         assert capability in page
     [run] = host.get("/operator/runs").json()["runs"]
     assert [len(result["rows"]) for result in run["results"]] == [1, 1, 1, 1], answer
-    id = re.search(r"pr[0-9a-f]{64}", answer)[0]
+    id = re.search(r"pr[0-9a-f]{16}", answer)[0]
     assert "value" in host.get(f"/operator/ui/runs/{id}").raise_for_status().text

@@ -78,7 +78,7 @@ async def planned(client, program, *entities, api="bookshop"):
         client, "plasm_context", intent="work", seeds=wanted, session_mode="new"
     )
     session = {"logical_session_ref": re.match(r"`(l_\S+)`", table)[1]}
-    plan = await said(client, "plasm", program=program, **session)
+    plan = await said(client, "plasm", program=program, dry_run=True, **session)
     return session | {"run_ref": re.findall(r"`(pc\d+)`", plan)[-1]}
 
 

@@ -40,7 +40,7 @@ async def test_an_accepted_plan_runs_once_and_reads_ask_nobody(toolbox, sent, mo
             first = await said(client, "plasm_run", **run)
             assert await said(client, "plasm_run", **run) == first
     assert "placed" in first
-    assert [request.method for request in sent] == ["GET", "GET", "POST"]
+    assert [request.method for request in sent] == ["GET", "POST"]
     [question] = person.questions
     assert "quantity" in question
 
