@@ -1,5 +1,6 @@
 """One-call reads, and writes that reach exactly the rows that their plan showed."""
 
+import base64
 import json
 import re
 import sqlite3
@@ -187,6 +188,24 @@ def test_only_the_columns_that_are_used_are_stored_until_the_plan_is_pruned(mill
     assert "Bearer" in mill.pinned() and TOKEN not in mill.pinned()
     talk.tools.prune(timedelta(0))
     assert not mill.pinned()
+
+
+def test_a_secret_in_a_base64_field_is_not_stored(mill):
+    mill.sacks[0]["slip"] = encoded = base64.b64encode(TOKEN.encode()).decode()
+    ref(mill.talk().plasm("x = Sack(1)\ny = x => _.delete()\nx"))
+    assert "slip" in mill.pinned()
+    assert TOKEN not in mill.pinned() and encoded not in mill.pinned()
+
+
+def test_values_worked_out_for_each_row_are_pinned(mill):
+    talk = mill.talk()
+    program = """all = Sack
+rows = Sack.limit(2) => {id: _.id, n: all.filter{weight=_.weight}.aggregate(n=count).n}
+rows => Sack.create(name="${_.id + _.n}")"""
+    plan = talk.plasm(program)
+    mill.sacks, mill.reads = [], []
+    assert not talk.run(ref(plan)).is_error and not mill.reads
+    assert [name for *_, name in mill.writes] == ["9", "10"]
 
 
 def test_a_secret_is_neither_shown_nor_written_masked(mill):

@@ -116,8 +116,20 @@ class TargetReader:
             raise fault("type_mismatch", at, message, "Leave that field out.")
         roots = {root["node"] for root in self._plan["roots"]}
         if index in roots or users - later - self._early:
-            pin = self.mask.value(self._dump(index, items, None))
+            shown = [self._without_encoded_secrets(item) for item in items]
+            pin = self.mask.value(self._dump(index, shown, None))
         return pin
+
+    def _without_encoded_secrets(self, item: Item) -> Item:
+        """A record has a base64 field still encoded, where no mask can find a secret."""
+        record, sent = item.record, item.sent
+        if record is None or all(
+            sent.get(name) == value or self.mask.value(sent.get(name)) == sent.get(name)
+            for name, value in record.fields.items()
+        ):
+            return item
+        bare = Record(record.id, sent, None, record.capability, record.variables)
+        return Item(sent, bare, item.converters)
 
     def _dump(
         self, index: int, items: list[Item], columns: set[str] | None

@@ -120,7 +120,7 @@ async def test_a_failing_hook_spoils_nothing_and_a_run_is_told_once(
     ]
 
 
-async def test_a_read_in_one_call_fires_both_hooks(folder, start):
+async def test_a_read_in_one_call_fires_both_hooks(folder, start, sold):
     folder.bookshop()
     folder.write("hooks/all.py", RECORDER)
     script = Script(*READING, "Read")

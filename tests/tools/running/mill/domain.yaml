@@ -7,6 +7,7 @@ values:
   prose: {type: string, string_semantics: markdown}
   whole: {type: integer}
   anything: {type: json}
+  packed: {type: base64}
   tags:
     type: json
     x-schema:
@@ -24,6 +25,7 @@ entities:
       seal: {value_ref: text, agent_presentation: reference_only}
       extra: {value_ref: anything}
       tags: {value_ref: tags}
+      slip: {value_ref: packed}
       farm: {value_ref: text}
     relations:
       stacked:
