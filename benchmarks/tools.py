@@ -98,7 +98,7 @@ def lines(work: Path) -> Iterator[Line | str]:
             sizes += [
                 count(_lesson(toolbox, source.id, e)) for e in catalog["entities"]
             ]
-    yield _tokens(f"Median table of one entity, over {len(sizes)}", median(sizes), 400)
+    yield _tokens(f"Median table of one entity, over {len(sizes)}", median(sizes), 230)
 
     commands: dict[str, Sequence[str | Path]] = {
         "it": [PLASMKIT, "mcp", _CATALOGS, "--state", work],

@@ -9,6 +9,7 @@ from hypothesis.strategies import from_regex
 
 from plasmkit.catalog import sources
 from plasmkit.catalog.compiler import load
+from plasmkit.ir.graph import resolve
 from plasmkit.ir.operations import READS
 from plasmkit.lang.compiler import compile_program
 from plasmkit.lang.spelling import write_name
@@ -30,6 +31,7 @@ _SAMPLES = {
     "date": '"2026-03-01"',
     "uuid": '"00000000-0000-4000-8000-000000000001"',
     "json": "{}",
+    "map": "{}",
 }
 
 
@@ -68,6 +70,8 @@ def sample(catalog, type):
     match type["type"]:
         case "integer" | "number":
             return str(bounds.get("min", bounds.get("exclusive_min", 0) + 1))
+        case "named":
+            return sample(catalog, resolve(type, catalog["types"]))
         case "select":
             return json.dumps(type["choices"][0])
         case "array":
