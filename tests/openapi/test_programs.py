@@ -37,8 +37,8 @@ def test_the_table_has_the_columns_and_says_once_what_a_body_needs(api, tmp_path
     seeds = [{"api": "orchard", "entity": "FarmHook"}]
     with Toolbox(api.folder, state=tmp_path / "state") as tools:
         table = tools.call("plasm_context", {"intent": "hooks", "seeds": seeds}).text
-    assert "Hook is {id=int," in table and "url?=str" in table
-    assert table.count("needs") == 1 and "any of p" in table
+    assert "Hook is {id:int,url:str" in table
+    assert table.count("needs") == 1 and "any of url,event,note needs" in table
 
 
 def test_a_value_whose_schema_says_nothing_may_be_a_scalar(imported):

@@ -268,3 +268,14 @@ async def test_the_manuals_project(folder, sold, monkeypatch):
         mocked = await project.channels[0].routes[0].handler(request, agent.context)
         agent.context.stubs["bookshop"].order.create(book_id=1, quantity=1)
     assert mocked.title != book.title and sold() == 0
+
+
+@pytest.mark.parametrize("symbols", [False, True])
+async def test_an_agent_is_taught_in_names_unless_it_asks_for_symbols(
+    folder, start, symbols
+):
+    folder.bookshop()
+    script = Script(CONTEXT, "Done.")
+    await (await start(script, f"symbols={symbols}")).generate("Look.")
+    defined = [row for row in table_of(script.results[0]) if re.match(r"p\d+\t", row)]
+    assert bool(defined) is symbols
