@@ -203,6 +203,7 @@ def test_values_worked_out_for_each_row_are_pinned(mill):
 rows = Sack.limit(2) => {id: _.id, n: all.filter{weight=_.weight}.aggregate(n=count).n}
 rows => Sack.create(name="${_.id + _.n}")"""
     plan = talk.plasm(program)
+    assert re.search(r'the first call of \d+ sends name="9"', plan.text)
     mill.sacks, mill.reads = [], []
     assert not talk.run(ref(plan)).is_error and not mill.reads
     assert [name for *_, name in mill.writes] == ["9", "10"]

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..errors import PlasmError
 from ..ir.operations import path_text
-from ..ir.plan_walk import feeders, inputs_of, needs_of, source_of
+from ..ir.plan_walk import feeders, inputs_of, is_fixed, needs_of, source_of
 from ..lang.describe import describe, describe_inputs, node_number, outline_step
 from ..lang.scope import Scope
 from ..runtime.http.messages import RequestSpec
@@ -31,7 +31,8 @@ if TYPE_CHECKING:
 
 _MAX_WARNINGS = 12
 _MAX_LINE_LENGTH = 400
-_MAX_TARGET_LINES = 30
+_MAX_TARGET_LINES = 40
+_MAX_VALUE_LENGTH = 300
 SAMPLE_SIZE = 5
 _TITLES = ("title", "name", "summary", "subject", "label", "login", "path")
 
@@ -109,10 +110,10 @@ class PlanReview:
             if source is None:  # Then only its key can come from a row.
                 keyed: Call = {**node, "arguments": {}, "agreements": []}
                 chooser = max(needs_of(keyed) - run.data.keys(), default=None)
-            if chooser is None:
-                continue
             title = f"targets of {node_number(nodes, index)} ({node['capability']})"
-            if chooser in late:
+            if chooser is None:
+                pass  # The program names its target, or it has none.
+            elif chooser in late:
                 line = nodes[late[chooser]]["at"][0]
                 lines.append(
                     f"{title}: not known, as they depend on the write on line {line}."
@@ -134,7 +135,21 @@ class PlanReview:
                 if more := len(rows[SAMPLE_SIZE:]):
                     lines.append(f"  and {more} more")
                 is_bulk |= len(rows) > 1
+            lines += self._computed(index, node)
         return lines, is_bulk
+
+    def _computed(self, index: int, node: Call) -> Iterator[str]:
+        """The arguments that a write's first call takes from rows, if those are in hand."""
+        run, source = self._run, node["source"]
+        if not inputs_of(node) <= run.rows.keys():
+            return
+        rows = [None] if source is None else run.rows[source]
+        taken = {k: v for k, v in node["arguments"].items() if not is_fixed(v)}
+        number = node_number(self._plan["nodes"], index)
+        call = f"the first call of {number}" if len(rows) > 1 else number
+        for name, value in run.values(index, taken, rows[0]).items() if rows else ():
+            text = cut(dumps(self.mask.value(value)), _MAX_VALUE_LENGTH)
+            yield f"  {call} sends {name}={text}"
 
     def _sample(self, row: Item) -> str:
         """A row's key and title, or the columns of a row that is not an API's."""
@@ -161,7 +176,7 @@ class PlanReview:
 
 def _first_lines(targets: list[str]) -> list[str]:
     """Where there are many lines of targets, the samples go first."""
-    if sum(map(len, targets)) > MAX_CHARACTERS // 3:
+    if sum(map(len, targets)) > MAX_CHARACTERS // 3 or targets[_MAX_TARGET_LINES:]:
         targets = [line for line in targets if not line.startswith(" ")]
     if more := len(targets[_MAX_TARGET_LINES:]):
         return [*targets[:_MAX_TARGET_LINES], f"({more} more lines of targets)"]
