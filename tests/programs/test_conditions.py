@@ -3,6 +3,7 @@
 import json
 import operator
 import random
+import re
 from datetime import UTC, date, datetime
 from decimal import Decimal
 from typing import get_type_hints
@@ -12,7 +13,9 @@ import pytest
 
 from plasmkit import ProgramError
 from plasmkit.runtime.program import predicates
+from plasmkit.tools import Toolbox
 from tests.support.generate import generate_from, write_catalog
+from tests.support.tools import Talk
 
 DOMAIN = """
 version: 1
@@ -158,14 +161,19 @@ class Pottery:
 
 
 @pytest.fixture(scope="module")
-def package(tmp_path_factory):
+def folder(tmp_path_factory):
     root = tmp_path_factory.mktemp("pottery")
     mappings = {name: {"x-route": route} for name, route in ROUTES.items()}
     folder = write_catalog(root, DOMAIN, json.dumps(mappings), "pottery")
     (folder / "programs").mkdir()
     for name, text in SAVED.items():
         (folder / f"programs/{name}.plasm").write_text(text)
-    return generate_from(root, folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def package(folder):
+    return generate_from(folder.parents[1], folder)
 
 
 @pytest.fixture
@@ -481,3 +489,55 @@ def test_saved_programs_are_typed(painted):
     days = [date(2030, 1, 1), datetime(2030, 1, 2, 8, tzinfo=UTC)]
     assert [pot.id for pot in programs.made_on(days=days)] == [1]
     assert painted.hold("price", 0.5).ids("Pot{price in $p}", p=[Decimal("0.5")]) == [1]
+
+
+def test_each_row_can_look_in_its_own_lists(painted):
+    painted.pots[0]["phase"] = "fired"
+    found = "all.filter{login in _.painters.login or age<0}.aggregate(n=count).n"
+    rows = painted.run("all = Potter\nPot{id>1} => {n: " + found + "}")
+    assert rows == [{"n": 1}, {"n": 0}, {"n": 1}]
+    found = "_.pots{not phase=raw, id in few}[id]"
+    rows = painted.run("few = [1, 2]\nPotter.limit(1) => {pots: " + found + "}")
+    assert rows == [{"pots": [{"id": 2}, {"id": 1}]}]
+    rows = painted.run(
+        "all = Pot\nPotter => {pots: all.filter{_.login in painters}[id]}"
+    )
+    assert rows == [{"pots": []}, {"pots": [{"id": 2}, {"id": 4}]}]
+
+
+@pytest.fixture
+def talk(folder, shop, tmp_path):
+    http = httpx2.Client(transport=httpx2.MockTransport(shop.answer))
+    options = {"pottery": {"http_client": http}}
+    with Toolbox([folder], state=tmp_path, options=options) as tools:
+        yield Talk(tools, "Pot", "Potter", api="pottery")
+
+
+@pytest.mark.parametrize(
+    "program",
+    [
+        'Pot{shelf in ["top", "low"]}[id]',
+        "all = Potter\nPot.filter{id<0 or not maker in all.login}[id]",
+    ],
+)
+def test_the_tools_page_through_every_row(shop, talk, program):
+    shop.hold("shelf", *["top"] * 30, *["low"] * 10 * ("low" in program))
+    first = talk.plasm(program).text
+    rest = talk.run(re.search(r"\bpg\d+", first)[0]).text
+    ids = re.findall(r"(?m)^\d+$", f"{first}\n{rest}")
+    assert list(map(int, ids)) == [pot["id"] for pot in shop.pots]
+
+
+def test_a_plan_shows_its_conditions_and_each_request(talk):
+    text = talk.dry_run('Pot{shelf in ["top", "low"], id=1 or not size in [2]}').text
+    assert 'shelf=each of ["top", "low"]' in text
+    assert "(id=1 or not size in [2])" in text
+
+
+@pytest.mark.parametrize(
+    ("test", "noted"),
+    [('name~"a"', True), ('not name~"a"', True), ('name~"a" or id=2', False)],
+)
+def test_a_miss_by_case_is_noted_if_it_changes_the_rows(shop, talk, test, noted):
+    shop.hold("name", "a", "A", "b")
+    assert ("~*" in talk.plasm(f"Pot{{{test}}}[id]").text) == noted
