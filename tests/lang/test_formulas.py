@@ -65,12 +65,14 @@ def works(server):
     ],
 )
 def test_values(server, formula, value):
-    [[row]] = server.run("Work(1) => {v: %s}" % formula)
+    [[row]] = server.run(f"Work(1) => {{v: {formula}}}")
     assert json.dumps(row["v"]) == json.dumps(value)
 
 
 def test_a_formula_can_be_bound_derived_or_returned(server):
-    program = "w = Work(1)\ncut = today-30d\nn = w.year * 2\nw => _.year-1, n + 1, cut+1d"
+    program = (
+        "w = Work(1)\ncut = today-30d\nn = w.year * 2\nw => _.year-1, n + 1, cut+1d"
+    )
     assert server.run(program) == [[{"value": v}] for v in (1899, 3801, "2024-03-02")]
 
 
@@ -87,7 +89,7 @@ def test_a_formula_can_be_bound_derived_or_returned(server):
     ],
 )
 def test_the_right_of_a_test(server, test, ids):
-    assert server.run("Work{%s}[id]" % test) == [[{"id": id} for id in ids]]
+    assert server.run(f"Work{{{test}}}[id]") == [[{"id": id} for id in ids]]
 
 
 def test_arguments_are_sent_in_their_own_formats(server):
@@ -150,7 +152,9 @@ def test_null_results_can_be_left_out_and_a_plain_null_is_still_sent(server):
 def test_a_word_is_still_a_word_where_text_is_wanted(server, key):
     with pytest.raises(ProgramError, match="404"):
         server.run(f"a = 5\nArtist({key})")
-    assert server.sent == [f"GET /artists/{key.replace('/', '%2F').replace('+', '%2B')}"]
+    assert server.sent == [
+        f"GET /artists/{key.replace('/', '%2F').replace('+', '%2B')}"
+    ]
 
 
 @pytest.mark.parametrize(
@@ -173,7 +177,7 @@ def test_a_word_is_still_a_word_where_text_is_wanted(server, key):
     ids=lambda value: value[:20],
 )
 def test_faults(refusal, museum, value, code, advice):
-    error = refusal("Work => {v: %s}" % value, museum)
+    error = refusal(f"Work => {{v: {value}}}", museum)
     assert error.code == code and advice in error.correction
 
 
@@ -189,7 +193,7 @@ def test_faults(refusal, museum, value, code, advice):
 )
 def test_what_cannot_be_worked_out_is_an_error(server, value):
     with pytest.raises(ProgramError) as caught:
-        server.run("Work(1) => {v: %s}" % value)
+        server.run(f"Work(1) => {{v: {value}}}")
     assert caught.value.code == "type_mismatch"
 
 

@@ -51,17 +51,22 @@ def column(server, program, **holes):
         ("all.filter{artist_id=_.id or year<_.born}.id", [[1, 2], [1, 2, 3], [1, 2]]),
         ("all.filter{id in _.works.id}.id", [[1, 2], [3], []]),
         ("all.filter{id in _.works.limit(1)[id].id}.id", [[1], [3], []]),
+        ("all.filter{id not in _.works[id]}.id", [[3], [1, 2], [1, 2, 3]]),
         ("_.works.filter{title in all.title}.id", [[1, 2], [3], []]),
         ("all.aggregate(n=count).n", [3, 3, 3]),
     ],
 )
 def test_values(server, value, values):
-    assert column(server, "all = Work\nArtist => {v: %s}" % value) == values
+    assert column(server, f"all = Work\nArtist => {{v: {value}}}") == values
     assert server.sent.count("GET /works") == 1
 
 
 def test_steps_go_through_a_reference_and_into_a_list(server):
-    assert column(server, "Work => {v: _.artist.works.aggregate(n=count).n}") == [2, 2, 1]
+    assert column(server, "Work => {v: _.artist.works.aggregate(n=count).n}") == [
+        2,
+        2,
+        1,
+    ]
     assert column(server, 'Work => {v: _.tags.filter{value!="a"}.value}') == [
         ["b"],
         [],
@@ -74,7 +79,9 @@ def test_steps_alone_give_their_rows_which_keep_their_identity(server):
     assert server.sent[-2:] == ["DELETE /works/2", "DELETE /works/3"]
 
 
-TWINS = "all = Work\nw = all => {v: _.id, twins: all.filter{title=_.title, id!=_.id}[id]}\n"
+TWINS = (
+    "all = Work\nw = all => {v: _.id, twins: all.filter{title=_.title, id!=_.id}[id]}\n"
+)
 
 
 @pytest.mark.parametrize(
@@ -95,25 +102,31 @@ def test_derived_rows_can_be_used_by_their_lists(server, steps, ids):
 
 
 def test_a_null_list_counts_as_empty(server):
-    assert server.run("Work{tags!=[], id>0}.filter{tags!=[]}[id], Work.filter{tags=[]}[id]") == [
+    assert server.run(
+        "Work{tags!=[], id>0}.filter{tags!=[]}[id], Work.filter{tags=[]}[id]"
+    ) == [
         [{"id": 1}, {"id": 3}],
         [{"id": 2}],
     ]
 
 
 def test_a_template_sees_the_lists(server):
-    text = "{% for r in rows %}{% for t in r.twins %}{{ t.id }}{% endfor %};{% endfor %}"
+    text = (
+        "{% for r in rows %}{% for t in r.twins %}{{ t.id }}{% endfor %};{% endfor %}"
+    )
     assert server.run(f"{TWINS}w <<T\n{text}\nT")[0][0]["content"].strip() == "3;;1;"
 
 
 def test_the_other_binding_is_completed_once(server):
-    program = 'all = Work\nall => {v: all.filter{notes=_.notes}.id}'
+    program = "all = Work\nall => {v: all.filter{notes=_.notes}.id}"
     assert column(server, program) == [[1, 3], [2], [1, 3]]
     assert len(server.sent) == 4
 
 
 def test_an_equality_join_reads_each_row_a_few_times(server, monkeypatch):
-    server.routes["/works"] = [{"id": i, "title": "t", "year": i} for i in range(1, 301)]
+    server.routes["/works"] = [
+        {"id": i, "title": "t", "year": i} for i in range(1, 301)
+    ]
     reads, each = [], rows.Column.each
     monkeypatch.setattr(rows.Column, "each", lambda *a: reads.append(1) or each(*a))
     program = "all = Work\nall => {v: all.filter{title=_.title, year=_.id + 1}.id}"
@@ -131,8 +144,18 @@ def test_an_equality_join_reads_each_row_a_few_times(server, monkeypatch):
 )
 def test_a_join_compares_as_a_filter_does(server, test, ids):
     server.routes["/works"] = [
-        {"id": 1, "bought": "2024-01-02T12:00:00Z", "cleaned": "2024-01-02", "meta": {"n": "2"}},
-        {"id": 2, "bought": "2024-01-01T23:00:00-05:00", "cleaned": "2024-01-05", "meta": {"n": 1.0}},
+        {
+            "id": 1,
+            "bought": "2024-01-02T12:00:00Z",
+            "cleaned": "2024-01-02",
+            "meta": {"n": "2"},
+        },
+        {
+            "id": 2,
+            "bought": "2024-01-01T23:00:00-05:00",
+            "cleaned": "2024-01-05",
+            "meta": {"n": 1.0},
+        },
         {"id": 3},
     ]
     plain = "all = Work\nall => {v: all.filter{%s}.id}"
@@ -189,6 +212,7 @@ def test_a_whole_row_does_not_show_what_was_worked_out_for_it(server):
         ("{v: Work{year=_.year}}", "program_shape"),
         ("_.room.air()", "program_shape"),
         ("{v: _.artist.works[titel]}", "unknown_field"),
+        ("{v: _.artist.works{id in _.artist.works[id, title]}}", "type_mismatch"),
         ("{v: _.title.limit(1)}", "not_navigable"),
         ("{v: _.artist.works[id] + 1}", "type_mismatch"),
         ("Work.create(year=_.artist.works[id])", "type_mismatch"),

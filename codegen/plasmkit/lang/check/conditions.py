@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 
 from ...errors import ProgramError
 from ...ir.graph import with_null
-from ...ir.json_types import compared_as, is_document, kinds_of, part_type
+from ...ir.json_types import compared_as, innermost, is_document, kinds_of, part_type
 from ...ir.plan_walk import values_in
 from ..errors import Span, fault, listed, shown, suggestion
 from ..syntax import nodes as n
 from .draft import PlanDraft
 from .names import find_path_relation, leading_column, resolve_column
-from .references import all_values, resolve_literal
+from .references import all_values, resolve_literal, resolve_reference
 from .rows import Column, Rows, Slot, at, constant, converted, list_of, thinned
 from .types import JSON, NUMBER, is_open, may_fit, operators_for, type_noun, unbounded
 from .values import ValueChecker
@@ -176,8 +176,32 @@ def _membership(
         message = "`in` takes a list, a hole, or a column such as `label.field`."
         raise fault("type_mismatch", among.span, message, "Write `[a, b]`, or use `=`.")
     else:
-        test["value"] = typer.json(among, Slot(name))
+        assert isinstance(among, n.Computed)
+        found = resolve_reference(draft, _as_column(among), rows.catalog)
+        held = found.type and innermost(found.type)
+        _require_alike(
+            draft, (rows, name, column), (rows, Column((), held, False)), span
+        )
+        test["value"] = found.value
+        if not (found.type and found.type["type"] == "array"):
+            many: ValueType = {"type": "array", "items": JSON}
+            test["value"] = converted(found.value, None, many, Slot(name), span)
     return [column], test
+
+
+def _as_column(among: n.Computed) -> n.Computed:
+    """Steps that end by selecting one column mean its values, as a label does."""
+    if isinstance(among, n.Subquery) and isinstance(
+        last := among.chain.steps[-1], n.Projection
+    ):
+        [path, *others] = last.columns
+        if not others:
+            steps = (
+                *among.chain.steps[:-1],
+                *(n.Dotted(k, None, k.span) for k in path),
+            )
+            return among._replace(chain=among.chain._replace(steps=steps))
+    return among
 
 
 def _as_value(draft: PlanDraft, rows: Rows, path: n.Path) -> n.Expr | None:

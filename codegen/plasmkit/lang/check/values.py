@@ -7,7 +7,13 @@ from copy import copy
 from typing import TYPE_CHECKING
 
 from ...errors import ProgramError
-from ...ir.json_types import inlined, input_members, input_variants, is_document
+from ...ir.json_types import (
+    inlined,
+    innermost,
+    input_members,
+    input_variants,
+    is_document,
+)
 from ...values.text import text
 from ..errors import Risk, Span, advice, fault, listed, shown
 from ..surface import Surface
@@ -168,6 +174,10 @@ class ValueChecker:
                 f"Name one of its columns, as in `{path}`.", path, risk=risk
             )
             raise self.mismatch(expr, type, slot, correction, "a whole row")
+        is_rows = found.type and innermost(found.type)["type"] == "object"
+        if is_rows and isinstance(expr, n.Subquery) and not takes_objects(type):
+            correction = "End the steps with a column, as in `.aggregate(n=count).n`."
+            raise self.mismatch(expr, type, slot, correction, "whole rows")
         if found.type and not may_fit(found.type, type):
             form = None if type["type"] == "ref" else "Use a column of that type."
             raise self.mismatch(expr, type, slot, form, type_noun(found.type))
