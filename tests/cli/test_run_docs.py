@@ -10,7 +10,7 @@ from examples.bookshop.server import serve
 from plasmkit.lang import limits
 from plasmkit.runtime.http.effects import WIDTH
 from plasmkit.runtime.http.options import MAX_REQUESTS
-from plasmkit.runtime.program.context import MAX_CACHED_BYTES
+from plasmkit.runtime.program.traffic import MAX_CACHED_BYTES
 from plasmkit.runtime.program.transforms import MAX_TEMPLATE_ROWS
 from plasmkit.values import templates
 from tests.support.pages import ROOT
@@ -85,6 +85,8 @@ def test_the_guides_limits_are_the_real_ones():
         limits.MAX_TOKENS,
         limits.MAX_NESTING,
         limits.MAX_NUMBER_LENGTH,
+        limits.MAX_OPERATORS,
+        limits.MAX_SUBQUERIES,
         limits.MAX_NODES,
         limits.MAX_CHAIN,
         limits.MAX_ROOTS,

@@ -85,6 +85,7 @@ class Server:
         self.routes = {}
         self.sent = []
         self.bodies = []
+        self.max_requests = None
 
     def run(self, text, /, **holes):
         return self.execute(compile_program(text, self.scope), holes)
@@ -100,7 +101,9 @@ class Server:
             id: connect(Api(c), base_url=f"http://127.0.0.1:9/{id}", http_client=http)
             for id, c in self.scope.catalogs.items()
         }
-        return SyncDriver().run(execute(plan, connections, holes, now=NOW))
+        return SyncDriver().run(
+            execute(plan, connections, holes, max_requests=self.max_requests, now=NOW)
+        )
 
     def _answer(self, request):
         self.sent.append(

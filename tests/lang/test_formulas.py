@@ -6,6 +6,8 @@ from datetime import date, datetime
 import pytest
 
 from plasmkit.errors import ProgramError
+from plasmkit.lang.check.rows import constant
+from plasmkit.runtime.program.arithmetic import evaluate
 
 WORK = {
     "id": 1,
@@ -206,3 +208,19 @@ def test_a_plan_shows_its_formulas(steps):
     assert steps("Work => [(_.year + 1) * 2, _.cleaned - 1w]")[-1] == (
         "derive [(_.year + 1) * 2, _.cleaned - 7d] ← 01"
     )
+
+
+@pytest.mark.parametrize(
+    "operator, right, result",
+    [
+        ("*", 2, "39.80"),
+        ("+", "0.005", "19.905"),
+        ("-", 19.9, "0.00"),
+        ("/", 4, "4.975"),
+        ("/", 3, "6.6333333333333333333333333333"),
+    ],
+)
+def test_a_decimal_keeps_its_places(operator, right, result):
+    sides = {"left": constant("19.90"), "right": constant(right), "as_text": True}
+    formula = {"kind": "formula", "operator": operator, "at": [1, 1], **sides}
+    assert evaluate(formula, lambda side: side["value"]) == result

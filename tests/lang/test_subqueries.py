@@ -1,5 +1,7 @@
 """Steps that run for each row, on the right of `=>`."""
 
+import threading
+
 import pytest
 
 from plasmkit.errors import ProgramError
@@ -228,3 +230,25 @@ def test_a_plan_shows_the_steps(steps):
         "for_each _ | hop .works | aggregate n=count | n ← 01",
         "derive {n=02} ← 02",
     ]
+
+
+def test_reads_for_each_row_count_against_the_budget(server):
+    program = "Artist => {v: _.works.aggregate(n=count).n}"
+    server.max_requests = 4
+    assert column(server, program) == [2, 1, 0]
+    server.max_requests = 3
+    with pytest.raises(ProgramError) as caught:
+        server.run(program)
+    assert caught.value.code == "budget_exceeded"
+
+
+def test_reads_for_each_row_overlap(server):
+    class Routes(dict):
+        def get(self, path):
+            if path.endswith("/works"):
+                together.wait()
+            return self[path]
+
+    together = threading.Barrier(3, timeout=20)
+    server.routes = Routes(server.routes)
+    assert column(server, "Artist => {v: _.works.id}") == [[1, 2], [3], []]

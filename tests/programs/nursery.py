@@ -25,6 +25,16 @@ json = herbs.aggregate(n=count, mean=avg(height))
 herbs, byGrower, json, Grower("ash")[name]
 """,
     "cards": 'Plant => {key: _.id, line: "${_.name}!", extra: {a: 1}}',
+    "rivals": """\
+all = Plant
+all => {
+  grown: _.height * $factor, days: $day - date(_.sownAt), ready: _.sownAt + $weeks * 1w,
+  taller: all.filter{grower_id=_.grower_id, height>_.height + $margin}[name, sownAt],
+  first: all.filter{grower_id=_.grower_id}.limit(1)[name],
+  peers: all.filter{grower_id=_.grower_id}.aggregate(n=count).n,
+  farm: _.grower_id[name].name,
+}
+""",
     "sown_today": "Plant{since=today}[id]",
     "twice": "Plant($id)[name], Plant.filter{height<$id, name=$kind, kind=$kind}[id]",
     "grown_by": "Plant{grower=$grower}[id]",

@@ -2,7 +2,7 @@
 
 import copy
 import pickle
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 
 import httpx2
 import pytest
@@ -47,6 +47,17 @@ def test_columns_become_converted_attributes(programs, nursery):
     assert (sage.size.across, dill.name) == (4, "Dill")
     assert (mint.sown_at, mint.grower_name) == (None, None)
     assert plasmkit.raw(sage)["grower.name"] == "Ash Farm"
+
+
+def test_formulas_and_rows_for_each_row_are_typed(programs, nursery):
+    day = date(2030, 3, 11)
+    dill, sage, mint = programs.rivals(factor=1.5, day=day, weeks=2, margin=1)
+    assert (dill.grown, dill.days, dill.ready) == (13.5, 10, MARCH.replace(day=15))
+    [taller] = dill.taller
+    assert type(taller) is nursery.models.RivalsTallerRow
+    assert (taller.name, taller.sown_at, sage.taller) == ("Sage", APRIL, [])
+    assert (sage.first.name, sage.peers, sage.farm) == ("Dill", 2, "Ash Farm")
+    assert (mint.days, mint.ready, mint.farm) == (None, None, None)
 
 
 def test_whole_rows_are_the_entitys_own(programs, nursery, fake):

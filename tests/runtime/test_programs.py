@@ -17,7 +17,7 @@ from plasmkit.lang.scope import Scope
 from plasmkit.runtime.calls.operation import Api
 from plasmkit.runtime.connection import connect
 from plasmkit.runtime.http.sync_driver import SyncDriver
-from plasmkit.runtime.program import context, stage
+from plasmkit.runtime.program import stage, traffic
 from plasmkit.runtime.program.execute import execute
 from plasmkit.testing import FakeApi
 from tests.support.generate import compile_catalog
@@ -70,7 +70,7 @@ def test_many_rows_wait_for_a_later_step_in_order(api, client, monkeypatch):
 
 
 def test_a_fan_out_that_goes_round_in_circles_is_stopped(api, client, monkeypatch):
-    monkeypatch.setattr(context, "MAX_REPEATED_READS", 200)
+    monkeypatch.setattr(traffic, "MAX_REPEATED_READS", 200)
     api.route("/hives/1", {"id": 1, "near": [1, 1, 1, 1]})
     error = failure(client, "Hive(1)" + ".neighbours" * 30 + ".aggregate(count)")
     assert (error.code, len(api.requests)) == ("budget_exceeded", 1)

@@ -10,10 +10,10 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from ..errors import ArgumentError, FieldError, ProgramError
-from ..ir.plan_walk import shape_of
+from ..ir.plan_walk import nested_rows, shape_of
 from ..runtime.connection import Connection
 from ..runtime.decode.model import Model
-from ..runtime.decode.readers import DecodeContext
+from ..runtime.decode.readers import DecodeContext, Readers
 from ..runtime.decode.records import Record
 from ..runtime.http.effects import Flow
 from ..runtime.http.errors import after_write, mask
@@ -99,8 +99,8 @@ class SavedProgram:
         self._compiled = compiled
         self._plan = plan = compiled["plan"]
         self._label = f"programs.{compiled['method']}"
-        pairs = zip(plan["roots"], compiled["models"], strict=True)
-        self._roots = [_RootReader(package, plan, root, model) for root, model in pairs]
+        roots = zip(plan["roots"], compiled["models"], compiled["nested"], strict=True)
+        self._roots = [_RootReader(package, plan, *each) for each in roots]
 
     def call(self, session: HttpSession, given: Mapping[str, Any]) -> Flow[Any]:
         """What is wrong with `given` is an `ArgumentError`, and nothing is then sent."""
@@ -157,7 +157,12 @@ class _RootReader:
     """Makes one root's result. Without a model, its rows stay dicts."""
 
     def __init__(
-        self, package: Package, plan: Plan, root: Root, model: str | None
+        self,
+        package: Package,
+        plan: Plan,
+        root: Root,
+        model: str | None,
+        nested: Mapping[str, str],
     ) -> None:
         self._root = root
         entity = root["entity"] and package.catalog["entities"][root["entity"][1]]
@@ -170,7 +175,12 @@ class _RootReader:
             self._builder = package.shape(root["entity"][1], type)
         elif model:
             fields = [_field(*each) for each in (root["columns"] or {}).items()]
-            self._builder = RowReader(package.decoder, fields, package.model(model))
+            readers = (
+                _NestedModels(package).readers(fields, root, nested)
+                if nested
+                else package.decoder
+            )
+            self._builder = RowReader(readers, fields, package.model(model))
 
     def result(self, items: list[Item], options: Options) -> Any:
         cardinality, builder = self._root["cardinality"], self._builder
@@ -201,6 +211,32 @@ class _RootReader:
             or dig(item.sent, column["path"]) is not MISSING
         }
         return Record(None, fields, rows_of(self._root, [item])[0])
+
+
+class _NestedModels:
+    """A package's models, and those of the rows inside a program's columns."""
+
+    def __init__(self, package: Package) -> None:
+        self._package = package
+        self.name_of = package.name_of
+
+    def model_of(self, name: str) -> type[Model]:
+        if name in self._package.catalog["types"]:
+            return self._package.model_of(name)
+        return self._package.model(name.removeprefix("programs:"))
+
+    def readers(
+        self, fields: list[Field], root: Root, nested: Mapping[str, str]
+    ) -> Readers:
+        """Makes the `nested` models named types, and points `fields` at them."""
+        types = dict(self._package.catalog["types"])
+        for field, column in zip(fields, (root["columns"] or {}).values(), strict=True):
+            if rows := nested_rows(column):
+                types[name := f"programs:{nested[field['name']]}"] = rows
+                named: ValueType = {"type": "named", "target": name}
+                is_list = field["type"]["type"] == "array"
+                field["type"] = {"type": "array", "items": named} if is_list else named
+        return Readers({**self._package.catalog, "types": types}, self)
 
 
 def _field(name: str, column: Column) -> Field:

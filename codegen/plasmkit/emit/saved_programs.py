@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ..ir.catalog import Catalog
 from ..ir.plan import Column, Data, Plan, Root
-from ..ir.plan_walk import result_of, shape_of
+from ..ir.plan_walk import nested_rows, result_of, shape_of
+from ..ir.types import ObjectType
 from . import hints
 from . import names as naming
 from .annotations import Annotations
@@ -72,6 +73,7 @@ class SavedPrograms:
                 r.name if isinstance(r, Exported) else None for r in result.rows
             ],
             "result": result.whole.name if result.whole else None,
+            "nested": result.nested,
             "plan": plan,
         }
         program = catalog["programs"][name]
@@ -111,12 +113,14 @@ class Result(NamedTuple):
     """What a method returns, and the models that only it needs, each with its module.
 
     `rows` has the type of each root's rows, and `whole` holds them if there are several.
+    `nested` has for each root the models of the rows inside its columns.
     """
 
     hint: Hint
     rows: list[Exported | Subscript | None]
     whole: Exported | None
     definitions: list[tuple[str, Definition]]
+    nested: list[dict[str, str]]
 
 
 def cardinal(root: Root, row: Exported | Subscript | None) -> Hint:
@@ -146,7 +150,7 @@ class Results:
             name: naming.root_fields([root["label"] for root in plan["roots"]])
             for name, plan in plans.items()
         }
-        wishes: dict[tuple[str, str], list[str]] = {}
+        wishes: dict[tuple[str, ...], list[str]] = {}
         for name, plan in plans.items():
             several = len(plan["roots"]) > 1
             if several:
@@ -154,6 +158,14 @@ class Results:
             for part, root in zip(self._attributes[name], plan["roots"], strict=True):
                 if self._needs_model(root):
                     wishes[name, part] = [methods[name], *[part] * several, "Row"]
+                    for key, each in (root["columns"] or {}).items():
+                        if nested_rows(each):
+                            wishes[name, part, key] = [
+                                methods[name],
+                                *[part] * several,
+                                key,
+                                "Row",
+                            ]
         self._models = names.program_models(wishes)
 
     def of(self, name: str) -> Result:
@@ -161,12 +173,21 @@ class Results:
         roots = dict(zip(self._attributes[name], plan["roots"], strict=True))
         rows: dict[str, Exported | Subscript | None] = {}
         definitions: list[Definition] = []
+        nested: list[dict[str, str]] = []
         for part, root in roots.items():
+            nested.append({})
+            for key, each in (root["columns"] or {}).items():
+                if (type := nested_rows(each)) and (name, part, key) in self._models:
+                    inner = nested[-1][key] = self._models[name, part, key]
+                    doc = f"A row inside the column `{key}` of the program `{name}`."
+                    definitions.append(
+                        Class(inner, hints.MODEL, doc, self._members(type))
+                    )
             if model := self._models.get((name, part)):
                 owner = f"`{part}` in the program" if len(roots) > 1 else "the program"
                 doc = f"A row of {owner} `{name}`."
                 definitions.append(
-                    Class(model, hints.ROW, doc, self._columns(plan, root))
+                    Class(model, hints.ROW, doc, self._columns(plan, root, nested[-1]))
                 )
                 rows[part] = Exported(model)
             elif root["cardinality"] == "none":
@@ -188,7 +209,11 @@ class Results:
             whole = Exported(model)
         hint: Hint = [whole] if whole else parts[0].hint
         return Result(
-            hint, [*rows.values()], whole, [(module, each) for each in definitions]
+            hint,
+            [*rows.values()],
+            whole,
+            [(module, each) for each in definitions],
+            nested,
         )
 
     def _entity(self, root: Root) -> str | None:
@@ -205,7 +230,18 @@ class Results:
         has_columns = root["cardinality"] != "none" and root["columns"] is not None
         return has_columns and not self._entity(root)
 
-    def _columns(self, plan: Plan, root: Root) -> list[Attribute]:
+    def _members(self, type: ObjectType) -> list[Attribute]:
+        members = {member["name"]: member for member in type["members"]}
+        python, read = naming.column_fields(members, {}), self._annotations.read
+        taken = set(python.values())
+        return [
+            column(python[k], k, taken, read(m["type"]), always=not m["nullable"])
+            for k, m in members.items()
+        ]
+
+    def _columns(
+        self, plan: Plan, root: Root, nested: Mapping[str, str]
+    ) -> list[Attribute]:
         columns: dict[str, Column] = root["columns"] or {}
         entities = self._catalog["entities"]
         sources = {
@@ -223,6 +259,10 @@ class Results:
             source = sources[name]
             if each["type"] is None:
                 hint: Hint = [hints.ANY]
+            elif name in nested:
+                hint = [Exported(nested[name])]
+                if each["type"]["type"] == "array":
+                    hint = [Subscript(hints.LIST, [hint])]
             elif source and self._is_id(source):
                 hint = [self._annotations.id_type(source.entity)]
             else:

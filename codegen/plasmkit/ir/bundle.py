@@ -37,6 +37,7 @@ if TYPE_CHECKING:
         `holes` and `rows_for_ids` are by keyword; the second names an entity whose row
         may be given, and the attribute that holds its id. `models` has the model of each
         root's rows, if they have one. `result` holds the roots, if there are several.
+        `nested` has for each root, by column, the model of the rows that the column holds.
         """
 
         method: str
@@ -44,6 +45,7 @@ if TYPE_CHECKING:
         rows_for_ids: dict[str, list[str]]
         models: list[str | None]
         result: str | None
+        nested: list[dict[str, str]]
         plan: Plan
 
 

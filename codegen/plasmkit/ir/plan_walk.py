@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from .capabilities import Capability, DeclaredReply, Result
     from .catalog import Catalog
-    from .plan import Call, Condition, HoleValue, Node, Plan, Test, Value
+    from .plan import Call, Column, Condition, HoleValue, Node, Plan, Test, Value
+    from .types import ObjectType
 
 
 def tests_in(conditions: Iterable[Condition]) -> Iterator[Test]:
@@ -174,6 +175,13 @@ def result_of(call: Call, capability: Capability) -> Result | None:
     """The rows that a call gives to a program."""
     stream = switched_stream(call, capability)
     return stream["result"] if stream and "result" in stream else capability["result"]
+
+
+def nested_rows(column: Column) -> ObjectType | None:
+    """The type of the row or rows in a column that steps for each row have filled."""
+    type = column["type"]
+    type = type["items"] if type and type["type"] == "array" else type
+    return type if type and type["type"] == "object" else None
 
 
 def shape_of(plan: Plan, index: int, catalog: Catalog) -> str | None:

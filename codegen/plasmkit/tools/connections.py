@@ -22,7 +22,7 @@ from .redaction import KnownSecrets
 
 if TYPE_CHECKING:
     from ..ir.catalog import Catalog
-    from ..runtime.program.context import RequestTracker
+    from ..runtime.program.traffic import RequestTracker
 
 T = TypeVar("T")
 

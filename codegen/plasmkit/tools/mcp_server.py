@@ -35,7 +35,7 @@ from .http_guard import LOCAL_TENANT, App, Guard, Message, Receive, Send, tenant
 from .toolbox import Toolbox
 
 if TYPE_CHECKING:
-    from ..runtime.program.context import RequestTracker
+    from ..runtime.program.traffic import RequestTracker
 
 Context: TypeAlias = ServerRequestContext[Any, Any]
 

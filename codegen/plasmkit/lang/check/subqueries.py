@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from ...ir.plan import Nest
     from ...ir.types import Member, Types, ValueType
 
+_ARRAY, _OBJECT = frozenset({"array"}), frozenset({"object"})
+
 Walk = Callable[[Rows, Sequence[n.Step]], Rows]
 """Checks steps that start from some rows."""
 
@@ -90,7 +92,7 @@ def _leading_column(
             break
         with suppress(ProgramError):  # It may be the start of a name with dots.
             column = resolve_column(draft.names, rows, path)[1]
-            if kinds_of(column.declared or column.type, types) == {"array"}:
+            if kinds_of(column.declared or column.type, types) == _ARRAY:
                 break
     return len(path), resolve_column(draft.names, rows, path)[1]
 
@@ -102,9 +104,9 @@ def _elements(draft: PlanDraft, rows: Rows, column: Column, name: n.Name) -> Row
     if type and kinds and kinds.isdisjoint(("array", "object")):
         message = f"{shown(name.text)} holds {type_noun(type)}, which takes no steps."
         raise fault("not_navigable", name.span, message, "End the path there.")
-    is_object = kinds == {"object"}
+    is_object = kinds == _OBJECT
     if not is_object:
-        type = part_type(type, None, types) if kinds == {"array"} else None
+        type = part_type(type, None, types) if kinds == _ARRAY else None
     node = draft.add(
         {
             "op": "unnest",
@@ -160,7 +162,7 @@ def nested_value(draft: PlanDraft, selection: Selection, span: Span) -> RuntimeV
         "column": name,
         "one": not rows.many,
         "path": list(column.path) if column else None,
-        "columns": members and {k: list(c.path) for k, c in members.items()},
+        "columns": {k: list(c.path) for k, c in (members or {}).items()} or None,
     }
     draft.labels["_"] = draft.labels["_"].then(draft.add(nest, span))
     if rows.many:

@@ -176,8 +176,8 @@ class ValueChecker:
             raise self.mismatch(expr, type, slot, correction, "a whole row")
         is_rows = found.type and innermost(found.type)["type"] == "object"
         if is_rows and isinstance(expr, n.Subquery) and not takes_objects(type):
-            correction = "End the steps with a column, as in `.aggregate(n=count).n`."
-            raise self.mismatch(expr, type, slot, correction, "whole rows")
+            ending = "End the steps with a column, as in `.aggregate(n=count).n`."
+            raise self.mismatch(expr, type, slot, ending, "whole rows")
         if found.type and not may_fit(found.type, type):
             form = None if type["type"] == "ref" else "Use a column of that type."
             raise self.mismatch(expr, type, slot, form, type_noun(found.type))

@@ -136,7 +136,8 @@ class _Join:
             for test in step["tests"]
             if "tests" not in test and test["operator"] == "="
             if is_per_row(test["value"])
-            if not (test["operand"]["type"] or {}).get("parts")  # It has two spellings.
+            # A compound reference has two spellings, which no one bucket holds.
+            if not ((type := test["operand"]["type"]) and type.get("parts"))
         ]
         return max(joins, key=lambda join: len(join._buckets), default=None)
 
