@@ -180,8 +180,8 @@ class Acme:
 
     # The answers to the tasks that read
 
-    def issue_17(self):
-        issue = self.get("/repos/acme/api/issues/17")
+    def summary(self, number):
+        issue = self.get(f"/repos/acme/api/issues/{number}")
         return [(issue["title"], issue["state"], assignees(issue))]
 
     def open_counts(self):

@@ -40,7 +40,7 @@ class Model(NamedTuple):
         result = self.call("plasm", program=programs[self.kind])
         assert not re.search(r"\bpg\d", result.text), "the rows need a second call"
         record = self.tools.archived(result.facts["run_id"])
-        return [[cells(row) for row in root["rows"]] for root in record["results"]]
+        return [[tuple(r.values()) for r in root["rows"]] for root in record["results"]]
 
     def write(self, state, **programs):
         """Runs a program. `state` reads what it changes, which only `plasm_run` may."""
@@ -49,10 +49,6 @@ class Model(NamedTuple):
         assert state() == before
         self.call("plasm_run", run_ref=plan.facts["plan_commit_ref"])
         assert state() != before
-
-
-def cells(row):
-    return tuple(row.values())
 
 
 @pytest.fixture(scope="module")
@@ -94,11 +90,11 @@ def both(program):
 # ---- Tasks that read ----
 
 
-def test_the_title_state_and_assignees_of_an_issue(model, acme):
-    program = (
-        'Issue(owner="acme", repo="api", number=17)[title, state, assignees[login]]'
-    )
-    assert model.read(**both(program)) == [acme.issue_17()]
+@pytest.mark.parametrize("number, people", [(17, 0), (74, 2)])
+def test_the_title_state_and_assignees_of_an_issue(model, acme, number, people):
+    issue = f'Issue(owner="acme", repo="api", number={number})'
+    [rows] = model.read(**both(issue + "[title, state, assignees[login]]"))
+    assert rows == acme.summary(number) and len(rows[0][2]) == people
 
 
 def test_the_open_issues_of_each_repository(model, acme):
