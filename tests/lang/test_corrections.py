@@ -200,6 +200,24 @@ def test_a_session_is_corrected_in_its_authors_spelling(museum):
         assert caught.value.corrected == text.replace("nmae", "name")
 
 
+def test_the_key_of_a_reference_needs_no_other_entity(museum, server):
+    server.scope = Scope(museum.catalogs.values(), exposed=[("museum", "Work")])
+    work = {"id": 1, "title": "t", "artist_id": "ann", "notes": "", "image": ""}
+    server.routes["/works/1"] = work
+    rows = server.run('Work(1).filter{artist.id~"an"}[artist.id]')
+    assert "{'artist.id': 'ann'}" in str(rows)
+    for source in "Work(1)", "Work(1)[artist_id]":
+        text = server.run(source + " <<T\nby {{ rows[0].artist_id.id }}\nT")
+        assert "by ann" in str(text)
+    assert set(server.sent) == {"GET /works/1"}
+    with pytest.raises(ProgramError, match="Add `Artist`"):
+        server.run("Work(1) <<T\n{{ rows[0].artist_id.name }}\nT")
+
+
+def test_a_test_of_emptiness_is_never_turned_into_in(museum):
+    assert "in []" not in str(failure("Work.filter{title=[]}", museum))
+
+
 def test_a_code_fence_is_ignored_and_keeps_its_lines(museum):
     assert compile_program("```\nWork\n```\n", museum)["nodes"][0]["at"] == [2, 1]
 

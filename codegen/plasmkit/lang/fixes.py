@@ -185,6 +185,8 @@ def _operator(site: Site) -> Iterator[Fix]:
         .rstrip()
     )
     given, no = site.outline[value], "not " * (operator == "!=")
+    if re.fullmatch(r"\[\s*\]", given):
+        return  # No operator can stand in for a test of emptiness.
     if operator in ("=", "!="):
         if given.startswith("[") or site.error.code == "cardinality":
             yield replace(site.item, f"{name} {no}in {given}", Risk.GUESS)

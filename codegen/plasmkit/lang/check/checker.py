@@ -295,7 +295,7 @@ def _entity(draft: PlanDraft, chain: n.Chain) -> Surface:
         like_label = chain.selector is None and not head.text[0].isupper()
         if error.code == "unknown_entity" and like_label:
             message = f"{shown(head.text)} is neither a label nor an entity."
-            known = {e[1]: draft.names.write_entity(e) for e in draft.scope.entities()}
+            known = {e[1]: draft.names.offer_entity(e) for e in draft.scope.entities()}
             known = {label: label for label in draft.labels} | known
             offer = suggestion(head.text, known, known.__getitem__)
             raise fault("bad_label", head.span, message, offer) from None

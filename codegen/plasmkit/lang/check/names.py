@@ -109,10 +109,10 @@ class Names:
             "unknown_entity",
             name.span,
             f"No entity is called {shown(name.text)}.",
-            suggestion(name.text, known, lambda e: self._offer_entity(known[e])),
+            suggestion(name.text, known, lambda e: self.offer_entity(known[e])),
         )
 
-    def _offer_entity(self, entity: EntityId) -> str:
+    def offer_entity(self, entity: EntityId) -> str:
         shared = len(self.scope.entities_named(entity[1])) > 1
         return (
             self.write_entity(entity)
@@ -315,7 +315,8 @@ def resolve_column(names: Names, rows: Rows, path: n.Path) -> tuple[str, Column]
         hidden = relation["source"] == "field" and not rows.column(relation["name"])
         if column is None and (hidden or (len(path) == 1 and not _is(relation, wires))):
             raise unknown_column(names, rows, path[0])
-        column = _through(names, surface, relation, path, wires)
+        held = _held_key(names, rows, relation, wires)
+        column = held or _through(names, surface, relation, path, wires)
     elif column:
         raise _no_way(names, column, path[length - 1], surface is None)
     else:
@@ -379,6 +380,20 @@ def _inside(column: Column, keys: list[str], path: n.Path, types: Types) -> Colu
             declared=part_type(outer, key, types),
         )
     return column
+
+
+def _held_key(
+    names: Names, rows: Rows, relation: Relation, wires: list[str]
+) -> Column | None:
+    """For `author.login`, the reference itself, if the session cannot read its target."""
+    entity, column = (rows.catalog, relation["target"]), rows.column(relation["name"])
+    if column is None or relation["source"] != "field" or names.scope.exposes(entity):
+        return None
+    target = names.scope.surface(entity)
+    is_key = wires[1:] == target.entity["key"] and len(wires) == 2
+    if not is_key or relation["cardinality"] == "many":
+        return None
+    return column._replace(type=target.field_type(wires[1]))
 
 
 def _through(

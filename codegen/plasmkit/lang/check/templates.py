@@ -4,11 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from ...errors import ProgramError
-from ..errors import Advice, Span, fault
+from ..errors import Advice, CompileError, Span, fault
 from ..syntax import nodes as n
 from .draft import PlanDraft
 from .names import resolve_column
@@ -100,7 +98,7 @@ def _input(draft: PlanDraft, rows: Rows, text: str, span: Span) -> TemplateInput
     mentioned = set(re.findall(_MEMBERS, text))
     needed = [c for name, c in columns.items() if rows.named or name in mentioned]
     objects = _objects(text)
-    linked = {} if rows.named else _linked(draft, rows, objects, span)
+    linked = _linked(draft, rows, objects, span) if rows.surface else {}
     columns, needed = {**columns, **linked}, [*needed, *linked.values()]
     keys = {name: list(column.path) for name, column in columns.items()}
     for column in columns.values():
@@ -138,8 +136,12 @@ def _linked(
     linked = {}
     for path in (path for paths in objects.values() for path in paths):
         names = tuple(n.Name(name, False, span) for name in path)
-        with suppress(ProgramError):  # The path may be meant for other rows.
+        try:
             name, column = resolve_column(draft.names, rows, names)
-            if column.lookup:
-                linked[name] = column
+        except CompileError as error:
+            if error.advice and error.advice.unexposed:
+                raise
+            continue  # The path may be meant for other rows.
+        if column.lookup or len(column.path) == 1:
+            linked[name] = column
     return linked
