@@ -150,6 +150,13 @@ def test_pinned_rows_can_be_results_and_a_later_read_sees_the_write(mill):
     assert "## left (0 rows)" in text
 
 
+def test_the_calls_of_several_writes_are_counted_by_line(mill):
+    talk = mill.talk()
+    plan = talk.plasm("x = Sack.limit(2)\na = x => _.tie()\nSack(9).delete()")
+    said = "Writes finished: 3. Calls: 2 on line 2, 1 on line 3."
+    assert said in talk.run(ref(plan)).text
+
+
 def test_a_page_can_be_the_targets(mill):
     talk = mill.talk()
     talk.plasm("Sack.page_size(3)[id, weight]")

@@ -82,7 +82,7 @@ x = e1(7)
 u = x.update(title=replace(x.title, "old", "new"))
 v = e2.create(item=x.id, text=t.content)
 w = a => _.comment(text="${_.id} was due ${date(_.due)}")
-u[title], w.aggregate(count)
+u[title]
 ```"""
 _RUN = (
     "Fetch more rows by a page handle (pg1), or run a plan (pc0) within 10 minutes."

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 from datetime import datetime
@@ -56,6 +57,12 @@ def run_plan(
         mask = gathering.mask
         results = apis.run(gathering.results(), gathering.run.traffic)
         notes = [f"Writes finished: {len(ledger.fates)}."] if writes else []
+        if len(writes) > 1:
+            lines = Counter[int]()
+            for index in sorted(writes):
+                lines[plan["nodes"][index]["at"][0]] += ledger.calls[index]
+            each = ", ".join(f"{n} on line {line}" for line, n in lines.items())
+            notes[0] += f" Calls: {bounded_line(each, 400)}."
         if needless := ledger.calls.total() - len(ledger.fates):
             notes.append(f"Not sent, as the row was there already: {needless}.")
         if not writes:  # Otherwise its plan has said so.
