@@ -232,8 +232,7 @@ class Schemas:
         for name in members:
             if _SIGNED.fullmatch(name):  # Python would have `n_1` and `n_1_2`.
                 members[name] = members[name] | {"x-name": plain(name)}
-        if members:
-            schema["properties"] = members
+        schema |= compact({"properties": members})
         required = raw["required"] if isinstance(raw.get("required"), list) else []
         marked = [n for n, s in written.items() if is_true(as_map(s).get("required"))]
         if names := list(dict.fromkeys(filter(None, map(as_text, required + marked)))):
