@@ -49,6 +49,7 @@ def works(server):
         ("_.meta.absent + 1", None),
         ("round(2.5)", 3),
         ("round(-200 / 3, 1)", -66.7),
+        ("today", "2024-03-31"),
         ("today-30d", "2024-03-01"),
         ("last-month+1w", "2024-03-07"),
         ("2024-02-28+2d", "2024-03-01"),
@@ -60,6 +61,10 @@ def works(server):
         ("today - _.bought", 29),
         ("today - _.scanned", 1),
         ("now - 2024-03-30T03:30:00Z", 1.5),
+        ("(today - _.cleaned) / 1d", 35),
+        ("(now - 2024-03-31T14:00:00Z) / 1h", 1.5),
+        ('_.tags + ["new"]', ["new"]),
+        ("[1] + [_.id + 1] + _.meta.n", [1, 2, "7"]),
         ("date(_.bought)", "2024-03-01"),
         ('replace(_.title, "awn", "usk")', "Dusk at dusk"),
         ('"${_.year + 1}, on ${date(_.scanned)}."', "1901, on 2024-03-30."),
@@ -167,7 +172,7 @@ def test_a_word_is_still_a_word_where_text_is_wanted(server, key):
         ("_.cleaned + 7", "type_mismatch", "`7d`"),
         ("_.cleaned + 1m", "type_mismatch", "`10min`"),
         ("_.cleaned + _.cleaned", "type_mismatch", "two dates"),
-        ("_.tags * 2", "type_mismatch", "column"),
+        ("_.tags * 2", "type_mismatch", "numbers"),
         ("_.lock + 1", "type_mismatch", "column"),
         ("2 * 7d", "type_mismatch", "today + 7d"),
         ("round(_.title)", "type_mismatch", "round(_.price, 2)"),
@@ -197,6 +202,15 @@ def test_what_cannot_be_worked_out_is_an_error(server, value):
     with pytest.raises(ProgramError) as caught:
         server.run(f"Work(1) => {{v: {value}}}")
     assert caught.value.code == "type_mismatch"
+
+
+@pytest.mark.parametrize(
+    "program", ["Work[id*year]", "Work{id*year>1}", "Work.aggregate(n=sum(id*year))"]
+)
+def test_where_only_a_column_may_stand_the_advice_is_to_derive_one(
+    refusal, museum, program
+):
+    assert "rows => {" in refusal(program, museum).correction
 
 
 def test_a_fraction_is_not_rounded_to_fit_an_integer(server):

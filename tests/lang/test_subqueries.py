@@ -39,6 +39,7 @@ def column(server, program, **holes):
     [
         ("_.works.aggregate(n=count).n", [2, 1, 0]),
         ("_.works.aggregate(n=count)", [{"n": 2}, {"n": 1}, {"n": 0}]),
+        ("_.works.aggregate(n=count).n-1", [1, 0, -1]),
         ("_.works[id]", [[{"id": 1}, {"id": 2}], [{"id": 3}], []]),
         ("_.works.sort(year, desc).id", [[2, 1], [3], []]),
         ("_.works.filter{year>_.born + 35}.id", [[2], [], []]),
@@ -169,6 +170,11 @@ def test_a_write_takes_a_count_that_was_read_before_its_first_call(server):
     server.run("Artist.limit(2) => Work.create(year=_.works.aggregate(n=count).n)")
     assert [sent.split()[0] for sent in server.sent] == ["GET"] * 3 + ["POST"] * 2
     assert server.bodies == [{"year": 2}, {"year": 1}]
+
+
+def test_an_element_of_a_list_can_be_swapped(server):
+    server.run('Work => Work.create(tags=_.tags.filter{value!="b"}.value + ["c"])')
+    assert [body["tags"] for body in server.bodies] == [["a", "c"], ["c"], ["c"]]
 
 
 def test_reads_for_each_row_keep_their_side_of_a_write(server):

@@ -10,8 +10,17 @@ from ...ir.plan_walk import CURRENT_ROW, source_of, values_in
 from ..errors import fault, shown
 from ..syntax import nodes as n
 from ..syntax.values import unquoted
-from .rows import RuntimeValue, Slot, at, constant
-from .types import INTEGER, NUMBER, TEXT, is_open, lower_scalar, may_fit, type_noun
+from .rows import RuntimeValue, Slot, at, constant, converted
+from .types import (
+    INTEGER,
+    JSON,
+    NUMBER,
+    TEXT,
+    is_open,
+    lower_scalar,
+    may_fit,
+    type_noun,
+)
 
 if TYPE_CHECKING:
     from ...ir.plan import Formula, Function, Node, Value
@@ -19,6 +28,8 @@ if TYPE_CHECKING:
 
 _DAY: DateType = {"type": "date", "format": "iso8601_date"}
 _TIME: DateType = {"type": "date", "format": "rfc3339"}
+_LIST: ValueType = {"type": "array", "items": JSON}
+_PLAIN = n.Text | n.Number | n.Keyword | n.Hole | n.Computed
 _NUMBERS = ("integer", "number", "decimal")
 _SECONDS = {"w": 604_800, "d": 86_400, "h": 3_600, "min": 60, "s": 1}
 _FORMS = {
@@ -26,7 +37,12 @@ _FORMS = {
     "round": "`round(_.price)` or `round(_.price, 2)`",
     "replace": '`replace(_.body, "old", "new")`',
 }
-_NOUNS = {"number": "a number", "date": "a date", "duration": "a duration"}
+_NOUNS = {
+    "list": "a list",
+    "number": "a number",
+    "date": "a date",
+    "duration": "a duration",
+}
 
 
 class _Term(NamedTuple):
@@ -35,7 +51,7 @@ class _Term(NamedTuple):
     A duration is a number of seconds, and its type is an integer if it is whole days.
     """
 
-    kind: Literal["number", "date", "duration", "text", "any"]
+    kind: Literal["number", "date", "duration", "text", "list", "any"]
     value: Value
     type: ValueType | None
     always: bool = True
@@ -88,6 +104,17 @@ class FormulaChecker(NamedTuple):
             left = self._operand(formula.left, formula.operator, None)
             right = self._operand(formula.right, formula.operator, left)
         sign = formula.operator
+        if sign == "+" and {left.kind, right.kind} in ({"list"}, {"list", "any"}):
+            lists = [
+                converted(t.value, None, _LIST, Slot(""), formula.span)
+                for t in (left, right)
+            ]
+            joined: Value = {"kind": "list", "items": lists, "flatten": True}
+            return _Term(
+                "list", joined, left.type if left.type == right.type else _LIST
+            )
+        if sign == "/" and right.kind == "duration" and _is_days(left.value):
+            return _in_units(left, right, formula)
         if sign == "+" and left.kind == "duration":
             left, right = right, left
         value: Formula = {
@@ -205,6 +232,8 @@ class FormulaChecker(NamedTuple):
                 return self._argument(expr, self._hole_type(sign, other))
             case n.Word() | n.Text():
                 return self._spelled(expr)
+            case n.List() if all(isinstance(item, _PLAIN) for item in expr.items):
+                pass
             case n.EntityKey() | n.Constructor() | n.Object() | n.List():
                 message = "Arithmetic takes numbers and dates."
                 raise fault("type_mismatch", expr.span, message, "Name a column.")
@@ -212,6 +241,8 @@ class FormulaChecker(NamedTuple):
 
     def _hole_type(self, sign: str, other: _Term | None) -> ValueType:
         wanted = self.wanted["type"] if self.wanted else None
+        if other and other.kind == "list":
+            return other.type or _LIST
         if other and other.kind == "duration":
             if sign in "*/":
                 return INTEGER
@@ -252,7 +283,8 @@ class FormulaChecker(NamedTuple):
         if type and type["type"] in ("date", "string"):
             kind: Literal["date", "text"] = "date" if type["type"] == "date" else "text"
             return _Term(kind, found.value, type, found.always)
-        kinds = kinds_of(type, self.types) if is_open(type) else None
+        if (kinds := kinds_of(type, self.types)) == frozenset({"array"}):
+            return _Term("list", found.value, type)
         is_plain = found.members is None and not (
             kinds and kinds <= {"object", "array"}
         )
@@ -260,6 +292,27 @@ class FormulaChecker(NamedTuple):
             return _Term("any", found.value, None, False)
         message = f"Arithmetic takes numbers and dates, not {type_noun(type)}."
         raise fault("type_mismatch", expr.span, message, "Use a column of those.")
+
+
+def _is_days(value: Value) -> bool:
+    """Whether it is the difference of two dates."""
+    return value["kind"] == "formula" and len(value.get("dates", ())) == 2
+
+
+def _in_units(days: _Term, unit: _Term, written: n.Formula) -> _Term:
+    """A difference of dates divided by a duration, as in `(now - _.seen) / 1h`."""
+    day = constant(_SECONDS["d"])
+    if unit.value == day:
+        return days
+    seconds: Formula = {
+        "kind": "formula",
+        "operator": "*",
+        "left": days.value,
+        "right": day,
+        "at": at(written.span),
+    }
+    units: Formula = {**seconds, "operator": "/", "left": seconds, "right": unit.value}
+    return _Term("number", units, NUMBER, False)
 
 
 _Paths = set[tuple[str, ...]]
@@ -313,6 +366,8 @@ def refuse_null_results(nodes: Sequence[Node], write: Node) -> None:
         match value["kind"]:
             case "formula" | "function":
                 return {()}
+            case "converted":
+                return in_value(value["value"], node)
             case "object":
                 members = value["members"].items()
                 return {(k, *path) for k, v in members for path in in_value(v, node)}

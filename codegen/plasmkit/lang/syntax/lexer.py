@@ -47,6 +47,7 @@ IDENT = r"[A-Za-z_][A-Za-z0-9_]*"
 STRING = r""""[^"\\\n]*(?:\\.[^"\\\n]*)*"|'[^'\\\n]*(?:\\.[^'\\\n]*)*'"""
 NUMBER = r"-?[0-9]+(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?"
 
+NAME = re.compile(IDENT)
 METHOD = re.compile(r"[A-Za-z_][A-Za-z0-9_-]*")
 WORD = re.compile(r"[A-Za-z0-9_.@/+:-]+")
 SEARCH_WORD = re.compile(rf"{NUMBER}(?![A-Za-z0-9_@/+:-])|[A-Za-z0-9_@/+:-]+")
@@ -164,8 +165,13 @@ class Lexer:
             correction = 'Use straight quotes: "text".'
         elif token.kind == token.text and token.text.isalpha() and len(token.text) == 1:
             correction = "Put quotes around a name or text that is not plain ASCII."
+        elif token.kind in ("+", "*", "/") and self._open and self._after_name():
+            correction = "Work out a column first: `x = rows => {n: _.a * _.b}`."
         message = f"Expected {what}, but found {found}."
         return fault(code, token.span, message, correction)
+
+    def _after_name(self) -> bool:
+        return self.source.text[self.last.start : self.last.end].isidentifier()
 
     def _scan(self, position: int) -> Token:
         while True:

@@ -14,7 +14,7 @@ from ..errors import Span, fault, shown
 from ..spelling import KEYWORDS, RESERVED, TRANSFORMS, is_symbol
 from . import nodes as n
 from .conditions import ConditionRules, all_of
-from .lexer import METHOD, WORD, Source
+from .lexer import METHOD, NAME, WORD, Source
 from .values import SIGNS
 
 T = TypeVar("T")
@@ -50,7 +50,10 @@ class _StepRules(ConditionRules):
 
     def member(self, start: Span) -> n.Step:
         """member = transform | method "(" [ args | ctor | hole ] ")" | name [ preds ]"""
-        if word := self.tokens.widen(METHOD):
+        # For each row, no method follows a transform, so a hyphen there is a minus.
+        follows = self.tokens.source.text[start.start - 1] in ")]}"
+        is_column = follows and "_" in self.labels
+        if word := self.tokens.widen(NAME if is_column else METHOD):
             name = n.Name(self.tokens.take_word(word).text, False, word.span)
             if name.text == "filter" and (where := self.where()):
                 return n.Filter(where.predicates, self.tokens.since(start))

@@ -21,9 +21,10 @@ is_number = re.compile(NUMBER).fullmatch
 _CLOSING = {"(": ")", "[": "]", "{": "}"}
 
 SIGNS = ("+", "-", "*", "/")
+_RELATIVE = r"now|today|tomorrow|yesterday|this-year|(?:last|next)-(?:week|month|year)"
 _DATE = (
     r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[Tt][0-9:.]+(?:[Zz]|[-+][0-9]{2}:?[0-9]{2})?)?"
-    r"|now|today|tomorrow|yesterday|this-year|(?:last|next)-(?:week|month|year)"
+    f"|{_RELATIVE}"
 )
 _OPERAND = re.compile(
     rf"(?:{_DATE}|{n.DURATION.pattern}|{NUMBER}|(?P<label>{IDENT})(?:\.{IDENT})*)"
@@ -254,6 +255,8 @@ class ValueRules:
     def data(self) -> n.Expr:
         """data = a formula of plain data"""
         value = self.formula(self.plain_data)
+        if isinstance(value, n.Word) and re.fullmatch(_RELATIVE, value.text):
+            return n.Formula("+", value, n.Word("0d", value.span), value.span)
         if isinstance(value, n.Word) and "_" in self.labels and self.tokens.at(*"({"):
             raise fault(
                 "program_shape",
