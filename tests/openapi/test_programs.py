@@ -4,8 +4,12 @@ import json
 
 import pytest
 
+from plasmkit import ProgramError
+from plasmkit.lang.compiler import compile_or_correct
+from plasmkit.lang.scope import Scope
 from plasmkit.tools import Toolbox
 from tests.openapi.documents import INT, TEXT, array, content, document, obj, op, ref
+from tests.support.generate import compile_catalog
 
 HOOK, HOOKS = ref("Hook"), array(ref("Hook"))
 NEW = content(obj("url", "event", url=TEXT, event=TEXT, note=TEXT))
@@ -52,3 +56,19 @@ def test_a_value_whose_schema_says_nothing_may_be_a_scalar(imported):
         {"tags": ["new", 1], "note": "calm"},
         {"tags": [7], "note": 7},
     ]
+
+
+def test_a_correction_tests_only_a_member_that_is_declared(imported):
+    bee = obj(id=INT, keeper=obj(login=TEXT), tags=array(obj(name=TEXT)), at=obj(x=INT))
+    operations = {"GET /bees": op(array(ref("Bee"))), "GET /bees/{id}": op(ref("Bee"))}
+    api = imported(document(operations, {"Bee": bee}))
+    scope = Scope.of_client(compile_catalog(api.folder))
+
+    def corrected(program):
+        with pytest.raises(ProgramError) as caught:
+            compile_or_correct(program, scope)
+        return caught.value.corrected
+
+    assert corrected('Bee{keeper="ann"}') == 'Bee{keeper.login="ann"}'
+    assert corrected('Bee{tags ~ "new"}') == 'Bee{tags.name="new"}'
+    assert "at." not in corrected('Bee{at="home"}')

@@ -194,8 +194,6 @@ def _operator(site: Site) -> Iterator[Fix]:
             yield replace(site.item, f"{no}{name}~{given}", Risk.GUESS)
     elif site.error.code == "bad_operator" and operator[0] == "~":
         yield replace(site.item, f"{name}={given}", Risk.GUESS)
-    if operator[0] == "~" and site.error.code == "type_mismatch":
-        yield replace(site.item, f"{name}.name={given}", Risk.GUESS)
 
 
 def _duplicate(site: Site) -> Iterator[Fix]:

@@ -10,7 +10,7 @@ from ...errors import ProgramError
 from ...ir.graph import with_null
 from ...ir.json_types import compared_as, innermost, is_document, kinds_of, part_type
 from ...ir.plan_walk import values_in
-from ..errors import Span, fault, listed, shown, suggestion
+from ..errors import Range, Risk, Span, fault, listed, replace, shown, suggestion
 from ..syntax import nodes as n
 from .draft import PlanDraft
 from .names import find_path_relation, leading_column, resolve_column
@@ -27,6 +27,7 @@ _INSTANT: DateType = {"type": "date", "format": "rfc3339"}
 _DAY: DateType = {"type": "date", "format": "iso8601_date"}
 _DAYS = re.compile(r"\d{4}-\d\d-\d\d|today|tomorrow|yesterday")
 _ARRAY, _OBJECT = frozenset({"array"}), frozenset({"object"})
+_NAMING_MEMBERS = ("login", "username", "name", "slug", "title", "key", "id")
 _LITERALS = n.Scalar | n.Object | n.List
 
 
@@ -157,7 +158,9 @@ def _membership(
     type = one.declared or one.type
     test: Test = {"operand": column.operand, "operator": "in", "value": constant(None)}
     if kinds_of(type, types) == _OBJECT and not isinstance(among, n.List):
-        raise _not_scalar(n.Predicate(path, "=", n.List((), span), span), name, True)
+        raise _not_scalar(
+            n.Predicate(path, "=", n.List((), span), span), name, True, []
+        )
     if isinstance(among, n.OwnList):
         own = _own_list(draft, rows, among)
         _require_alike(draft, (rows, name, column), (rows, own), among.span)
@@ -368,21 +371,30 @@ def _json_value(
         # `~` on what may be a list looks at its elements, which only the run can tell.
         elements = contains and not is_list and "array" in allowed
         if allowed <= {"object", "array"} and not elements:
+            members = [k for k in _NAMING_MEMBERS if part_type(compared, k, types)]
             raise _not_scalar(
-                predicate, slot.name, "object" in allowed, is_list and contains
+                predicate, slot.name, "object" in allowed, members, is_list and contains
             )
     return typer.json(expr, slot)
 
 
 def _not_scalar(
-    predicate: n.Predicate, name: str, objects: bool, is_list: bool = False
+    predicate: n.Predicate,
+    name: str,
+    objects: bool,
+    members: list[str],
+    is_list: bool = False,
 ) -> ProgramError:
+    """Only declared `members` are offered: any other would compile and match no row."""
     held = "objects" if objects else "lists"
     held = f"a list of {held}" if is_list else held
     message = f"{shown(name)} holds {held}, which cannot be tested with a plain value."
     form = f"`{name}~{{member=value}}`" if objects else f"`{name}~value`"
     form += f", or test `{name}.member`" * objects
-    return fault("type_mismatch", predicate.value.span, message, f"Write {form}.")
+    span = predicate.value.span
+    operator = Range(predicate.path[-1].span.end, span.start)
+    fixes = [replace(operator, f".{member}=", Risk.GUESS) for member in members]
+    return fault("type_mismatch", span, message, f"Write {form}.", fixes)
 
 
 def _value(
