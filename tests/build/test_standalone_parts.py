@@ -143,7 +143,10 @@ def test_a_program_has_what_the_language_itself_needs(project):
     (project.root / "catalogs/api/package.yaml").write_text("run: true")
     project.build("--package")
     code = CALL + "print(client('api').run('Bee.limit($n)[id]', n=1))"
-    assert run_alone([project.root / "packages/api"], code) == "[[{'id': 1}]]\n"
+    each = "b = Bee.limit(1)\nb => b.filter{id=_.id}.aggregate(n=count).n * 2"
+    code += f"\nprint(client('api').run({each!r}))"
+    printed = run_alone([project.root / "packages/api"], code)
+    assert printed == "[[{'id': 1}]]\n[[{'value': 2}]]\n"
 
 
 @pytest.mark.parametrize("part", [None, *vendor._PARTS])

@@ -5,6 +5,7 @@ import threading
 import pytest
 
 from plasmkit.errors import ProgramError
+from plasmkit.lang.scope import Scope
 from plasmkit.runtime.program import rows
 
 WORKS = [
@@ -258,3 +259,10 @@ def test_reads_for_each_row_overlap(server):
     together = threading.Barrier(3, timeout=20)
     server.routes = Routes(server.routes)
     assert column(server, "Artist => {v: _.works.id}") == [[1, 2], [3], []]
+
+
+def test_a_join_can_span_catalogs(server, museum, garden):
+    server.scope = Scope([garden, museum.catalogs["museum"]])
+    server.routes["/garden/gardeners/ann"] = {"handle": "ann", "town": "Dusk"}
+    program = "all = Work\nGardener(ann) => {v: all.filter{artist_id=$a, title!=_.town}[artist_id]}"
+    assert column(server, program, a="bo") == [[{"artist_id": "bo"}]]
