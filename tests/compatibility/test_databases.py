@@ -116,6 +116,26 @@ def test_a_waiting_plan_keeps_to_the_schema_of_its_argument(frozen, lives, is_se
     assert ("Tom" if is_sent else "lives") in result.text
 
 
+@pytest.mark.parametrize(
+    ("ref", "names"), [("pc0", ["Tom"]), ("pc1", ["c1", "c2"]), ("pc2", ["Kit"])]
+)
+def test_a_waiting_plan_keeps_its_base64_and_its_rows(frozen, ref, names):
+    # Release 8f2e7c0 stored these: one write, one for each datum, and one for a read row.
+    state = restore(Path(__file__).with_name("base64-plans.sql"), frozen / "state")
+    cat, written = {"kind": "cat", "name": "Kit", "chip": "VE9ETw=="}, []
+
+    def answer(request):
+        written.extend([json.loads(request.content)] if request.content else [])
+        return httpx2.Response(200, json={"id": 1, "animal": cat})
+
+    http = httpx2.Client(transport=httpx2.MockTransport(answer))
+    options = {"shelter": {"base_url": "http://127.0.0.1:9", "http_client": http}}
+    call = {"logical_session_ref": "l_UrokIYDCVXeq900c525gqg", "run_ref": ref}
+    with Toolbox(frozen / "graph/shelter", state=state, options=options) as tools:
+        result = tools.approval("plasm_run", call).approve()
+    assert written == [{"animal": cat | {"name": n}} for n in names], result.text
+
+
 def test_a_newer_tools_database_is_refused(frozen):
     newer = "UPDATE plasm_version SET version_num = '999'"
     state = restore(frozen / "tools.sql", frozen / "state", newer)

@@ -87,6 +87,7 @@ capabilities:
       - &phase {name: phase, value_ref: stage, default: raw}
       - {name: shelf, value_ref: text, description: Defaults to top.}
       - {name: state, value_ref: text}
+      - {name: sort, value_ref: text, role: sort}
       - {name: kiln, value_ref: text}
   pot_of_potter:
     kind: query
@@ -541,3 +542,45 @@ def test_a_plan_shows_its_conditions_and_each_request(talk):
 def test_a_miss_by_case_is_noted_if_it_changes_the_rows(shop, talk, test, noted):
     shop.hold("name", "a", "A", "b")
     assert ("~*" in talk.plasm(f"Pot{{{test}}}[id]").text) == noted
+
+
+@pytest.mark.parametrize(
+    ("program", "said"),
+    [
+        ('Pot{not state="open"}', "may list only some"),
+        ('Pot{state not in ["open"]}', "may list only some"),
+        ('Pot{state!="open" or id=1}', "may list only some"),
+        ('Pot{kiln in ["a", "b"], sort="size"}.limit(1)', "`.sort(field)`"),
+        ('Pot.filter{not coats.title="tin"} => _.delete()', "declares no member"),
+        ("a = Pot\nPot.filter{name not in a.coats.title}", "declares no member"),
+        ("a = Pot.limit(1)\nPot.filter{size=a.size * 2} => _.delete()", "gave null"),
+        (
+            "a = Pot.limit(1) => {n: _.size + 1}\nPot.filter{id!=a.n} => _.delete()",
+            "gave null",
+        ),
+    ],
+)
+def test_what_would_give_the_wrong_rows_is_refused(shop, program, said):
+    assert said in str(shop.hold("size", None, 2).refusal(program))
+
+
+def test_an_undeclared_member_can_be_quoted(shop):
+    shop.hold("coats", [{"title": "tin"}], [])
+    assert shop.ids('Pot.filter{coats."title"="tin"}') == [1]
+
+
+@pytest.mark.parametrize(
+    ("program", "noted"),
+    [
+        ('Pot{state!="open"}', True),
+        ('Pot.sort(id).filter{stage="fired"} => _.delete()', True),
+        ("Pot.group_by(state)", True),
+        ("Potter => {n: _.pots.filter{phase=fired}.id}", True),
+        ("Pot{stage=all}.group_by(stage)", False),
+        ('Pot{state in ["open", "shut"]}', False),
+        ('Pot.filter{name="a"}', False),
+    ],
+)
+def test_the_tools_say_when_a_default_may_hide_rows(talk, program, noted):
+    result = talk.plasm(program)
+    assert not result.is_error and ("was not sent" in result.text) == noted

@@ -277,3 +277,43 @@ async def test_a_long_run_reports_progress(mill, monkeypatch, anyio_backend):
         result = await client.call_tool("plasm", arguments, progress_callback=note)
     assert seen.is_set() and re.search("^s1$", result.content[0].text, re.M)
     assert [number for number, _ in heard] == list(range(1, len(heard) + 1))
+
+
+@pytest.mark.parametrize(
+    "program",
+    [
+        "Sack.filter{id=5} => Sack(_.weight).delete()",
+        "Sack.filter{id=5} => Sack(_.id - 3).delete()",
+        "x = Sack(5)\nSack(x.weight).delete()",
+    ],
+)
+def test_a_target_is_the_row_written_and_not_the_one_that_names_it(mill, program):
+    talk = mill.talk()
+    plan = talk.plasm(program)
+    assert '1 row\n  Sack(2), for Sack(5) "s5"\n' in plan.text
+    talk.run(ref(plan))
+    assert mill.written == [2]
+
+
+def test_one_target_that_a_later_read_chooses_needs_review(mill):
+    plan = mill.talk().plasm("a = Sack(1).tie()\nx = Sack.limit(1)\nx.delete()")
+    assert "plan review" in plan.text
+
+
+@pytest.mark.parametrize(
+    "program",
+    [
+        "Sack.page_size(3)[id, farm]",
+        "x = Sack(7)\nSack.filter{name!=x.slip}.page_size(3)[id]",
+    ],
+)
+def test_a_page_handle_stores_no_secret(mill, program):
+    encoded = base64.encodebytes(f"{'x' * 50}{TOKEN}".encode()).decode()
+    mill.sacks[6]["slip"] = encoded
+    talk = mill.talk()
+    text = talk.plasm(program).text
+    assert "\n4" in talk.run(re.search(r"pg\d+", text)[0]).text
+    db = sqlite3.connect(mill.state / "state.db")
+    stored = str(db.execute("select state from plasm_pages").fetchall())
+    db.close()
+    assert TOKEN not in stored and encoded.split()[1] not in stored

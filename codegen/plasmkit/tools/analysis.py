@@ -2,20 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Mapping
+from collections.abc import Container, Iterator, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from ..ir.operations import READS
-from ..ir.plan_walk import inputs_of, map_tests, result_of, sends_per_row, source_of
+from ..ir.plan_walk import (
+    inputs_of,
+    map_tests,
+    result_of,
+    sends_per_row,
+    source_of,
+    steps_of,
+    tests_in,
+)
+from ..lang.check.coverage import hides_rows
 from ..runtime.program.cursor import STATELESS_STEPS
 from ..runtime.program.execute import STAGES
+from ..runtime.program.recheck import read_by
 from .results import Pages, RootResult
 
 if TYPE_CHECKING:
     from ..ir.capabilities import Capability
     from ..ir.catalog import Catalog
-    from ..ir.plan import Call, Column, Node, Operand, Plan, Root
+    from ..ir.plan import Call, Column, Hop, Node, Operand, Plan, Root
 
 
 def pages_in(plan: Plan, pages: Pages) -> dict[int, RootResult]:
@@ -26,16 +36,6 @@ def pages_in(plan: Plan, pages: Pages) -> dict[int, RootResult]:
             result = RootResult.load(pages, node["handle"], node["at"])
             found[index] = replace(result, size=node["limit"] or result.size)
     return found
-
-
-def page_warnings(plan: Plan) -> list[str]:
-    """A step after `page(...)` sees only that page, which is easy to overlook."""
-    used = {index for node in plan["nodes"] for index in inputs_of(node)}
-    return [
-        f"only one page of {node['handle']} is used"
-        for index, node in enumerate(plan["nodes"])
-        if node["op"] == "page" and index in used
-    ]
 
 
 def catalogs_in(plan: Plan, pages: Mapping[int, RootResult]) -> list[str]:
@@ -64,6 +64,66 @@ class PlanAnalysis:
 
     def capability(self, call: Call) -> Capability:
         return self._catalogs[call["catalog"]]["capabilities"][call["capability"]]
+
+    def capabilities_used(self, node: Node) -> Iterator[tuple[str, str]]:
+        """The catalog and name of each capability that a node, or a step of it, may call."""
+        for step in steps_of(node):
+            names: list[str | None] = []
+            if step["op"] == "call":
+                names.append(step["capability"])
+            elif step["op"] == "complete" or step["op"] == "lookup":
+                names.append(step["get"])
+            if step["op"] == "hop" or step["op"] == "lookup":
+                entities, name = (
+                    self._catalogs[step["catalog"]]["entities"],
+                    step["entity"],
+                )
+                path = [step["relation"]] if step["op"] == "hop" else step["relations"]
+                for each in path:
+                    relation = entities[name]["relations"][each]
+                    name = relation["target"]
+                    link: Any = relation["link"]
+                    while link:
+                        names.append(link.get("capability") or link.get("get"))
+                        link = link.get("fallback")
+            yield from ((str(step.get("catalog")), name) for name in names if name)
+
+    def warnings(self) -> list[str]:
+        """Where steps see fewer rows than the program's author may think."""
+        nodes = self._plan["nodes"]
+        used = {index for node in nodes for index in inputs_of(node)}
+        found = [
+            f"only one page of {node['handle']} is used"
+            for index, node in enumerate(nodes)
+            if node["op"] == "page" and index in used
+        ]
+        unsent: list[set[str]] = []
+        for node in nodes:
+            source = node["start"] if node["op"] == "nest" else source_of(node)
+            names = set() if source is None or source < 0 else unsent[source]
+            for step in steps_of(node):
+                if step["op"] == "call" or step["op"] == "hop":
+                    names = self._unsent_defaults(step)
+                found += (
+                    f"`{name}` was not sent, so the server may have left out rows. To see"
+                    f" them, give it in the list's own braces, as in `{{{name} in [...]}}`"
+                    for name in sorted(names & _columns_tested(step))
+                )
+            if node["op"] == "nest" and "gives" in node:
+                names = unsent[node["source"]]
+            unsent.append(set() if node["op"] in ("data", "aggregate") else names)
+        return list(dict.fromkeys(found))
+
+    def _unsent_defaults(self, node: Call | Hop) -> set[str]:
+        """The filters that a list is not given, and whose default may hide rows."""
+        capability = read_by(node, self._catalogs[node["catalog"]])
+        sent = {*node["arguments"], *node.get("repeat", ())}
+        return {
+            argument["name"]
+            for argument in (capability["arguments"] if capability else ())
+            if argument["role"] == "filter" and not argument["required"]
+            if argument["name"] not in sent and hides_rows(argument) is not False
+        }
 
     def sends(self, index: int) -> bool:
         node = self._plan["nodes"][index]
@@ -142,6 +202,17 @@ class PlanAnalysis:
             awaited += self.writes
         if awaited:
             self.late[index] = max(awaited)
+
+
+def _columns_tested(node: Node) -> set[str]:
+    """Those that a step filters or groups by."""
+    operands = (
+        [t["operand"] for t in tests_in(node["tests"])]
+        if node["op"] == "filter"
+        else []
+    )
+    operands += node["keys"].values() if node["op"] == "aggregate" else ()
+    return {".".join(operand["path"]) for operand in operands}
 
 
 _SAME_COLUMNS = ("filter", "limit", "sort", "dedupe", "singleton")

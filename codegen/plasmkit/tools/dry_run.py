@@ -19,8 +19,8 @@ from ..runtime.program.execute import dry_run
 from ..runtime.program.io_stages import first_request, operation_of, write_calls
 from ..runtime.program.rows import Item
 from ..terminal import plural
-from ..values.documents import dumps
-from .analysis import PlanAnalysis, catalogs_in, page_warnings, pages_in
+from ..values.documents import dumps, flat_text
+from .analysis import PlanAnalysis, catalogs_in, pages_in
 from .connections import ApiConnections
 from .redaction import MAX_CHARACTERS, Mask, bounded_line, cut, fence, one_line
 from .results import Pages
@@ -75,7 +75,7 @@ class PlanReview:
             run.data |= targets.data
         requests = {index: _requests(run, index) for index in sorted(shapes.writes)}
 
-        found = [*self._missing_secrets(), *page_warnings(plan)]
+        found = [*self._missing_secrets(), *shapes.warnings()]
         warnings = [f"warn: {text}" for text in dict.fromkeys(found)]
         if more := len(warnings[_MAX_WARNINGS:]):
             warnings[_MAX_WARNINGS:] = [f"warn: and {more} more"]
@@ -121,6 +121,7 @@ class PlanReview:
                 )
                 if not (feeders(nodes, [chooser]) | {chooser}) & self._shapes.writes:
                     lines[-1] += " To see them first, bind their read above any write."
+                    is_bulk = True  # Even one row that nobody has seen needs review.
                 is_bulk |= source in self._shapes.many
             elif chooser not in run.rows:
                 lines.append(f"{title}: not read, as this is a dry run")
@@ -131,7 +132,9 @@ class PlanReview:
                     calls = write_calls(run, index, node, rows)
                     rows = [row for row, _ in calls if row is not None]
                 lines.append(f"{title}: {plural(len(rows), 'row')}")
-                lines += (f"  {self._sample(row)}" for row in rows[:SAMPLE_SIZE])
+                lines += (
+                    f"  {self._target(index, node, r)}" for r in rows[:SAMPLE_SIZE]
+                )
                 if more := len(rows[SAMPLE_SIZE:]):
                     lines.append(f"  and {more} more")
                 is_bulk |= len(rows) > 1
@@ -151,6 +154,24 @@ class PlanReview:
             text = cut(dumps(self.mask.value(value)), _MAX_VALUE_LENGTH)
             yield f"  {call} sends {name}={text}"
 
+    def _target(self, index: int, node: Call, row: Item) -> str:
+        """What the write is sent to, which need not be the row that gives its key."""
+        run, sample = self._run, self._sample(row)
+        keyed: Call = {**node, "arguments": {}, "agreements": []}
+        if not node["key"]:
+            return sample
+        if not needs_of(keyed) <= run.rows.keys():
+            return f"a key that is not known yet, for {sample}"
+        entity, origin = self._shapes.capability(node)["entity"], row.origin()
+        key = {k: flat_text(v) for k, v in run.values(index, node["key"], row).items()}
+        own = origin.key if origin and origin.entity == entity else {}
+        if all(
+            own.get(k) is not None and flat_text(own[k]) == v for k, v in key.items()
+        ):
+            return sample
+        parts = (f"{k}=" * (len(key) > 1) + v for k, v in key.items())
+        return f"{entity}({', '.join(parts)}), for {sample}"
+
     def _sample(self, row: Item) -> str:
         """A row's key and title, or the columns of a row that is not an API's."""
         shown: Any = row.sent
@@ -164,14 +185,20 @@ class PlanReview:
 
     def _missing_secrets(self) -> Iterator[str]:
         for index, node in enumerate(self._plan["nodes"]):
-            if node["op"] == "call" and (call := operation_of(self._run, node)).http:
-                session = self._run.readers[node["catalog"]]
-                written = [session.options.headers]
-                if (planned := self._calls[index].request) is not None:
-                    written.append(planned.headers)
-                if error := session.credentials.lacking(call.endpoint, written):
-                    reason = message_without_options(placed(error, node["at"]))
-                    yield f"{node['catalog']}: {reason}"
+            planned = self._calls[index].request if index in self._calls else None
+            for id, name in self._shapes.capabilities_used(node):
+                call, session = (
+                    self._run.apis[id].operation(name),
+                    self._run.readers[id],
+                )
+                written = [
+                    session.options.headers,
+                    *([planned.headers] if planned else ()),
+                ]
+                if call.http and (
+                    error := session.credentials.lacking(call.endpoint, written)
+                ):
+                    yield f"{id}: {message_without_options(placed(error, node['at']))}"
 
 
 def _first_lines(targets: list[str]) -> list[str]:

@@ -22,7 +22,6 @@ from .analysis import (
     PlanAnalysis,
     catalogs_in,
     data_node,
-    page_warnings,
     pages_in,
     with_page,
 )
@@ -51,7 +50,8 @@ def run_plan(
     A `PlasmError` gives an outcome that is not `ok`, with the fate of each write.
     """
     ledger, mask = Ledger(plan, journal), Mask([])
-    writes = PlanAnalysis(plan, apis.catalogs).writes
+    shapes = PlanAnalysis(plan, apis.catalogs)
+    writes = shapes.writes
     try:
         gathering = _FirstPageRun(plan, apis, now, ledger, pages, pins or {})
         mask = gathering.mask
@@ -66,7 +66,7 @@ def run_plan(
         if needless := ledger.calls.total() - len(ledger.fates):
             notes.append(f"Not sent, as the row was there already: {needless}.")
         if not writes:  # Otherwise its plan has said so.
-            notes += (f"note: {text}" for text in page_warnings(plan))
+            notes += (f"note: {text}" for text in shapes.warnings())
         notes += case_note(gathering.run)
         return _success(results, notes, apis, pages)
     except PlasmError as error:

@@ -12,6 +12,7 @@ from ..runtime.connection import Connection
 from ..runtime.http.credentials import schemes_of
 from ..runtime.http.redaction import Secrets
 from ..terminal import visible
+from ..values.attachment import decode_base64, encode_base64
 from ..values.documents import dumps, map_texts
 
 if TYPE_CHECKING:
@@ -71,6 +72,7 @@ MAX_CHARACTERS = 11_700
 """The length of the whole text of a dry run or a result."""
 
 _MAX_DEPTH = 200
+_BASE64 = re.compile(r"[\w+/\r\n-]{8,}+[=\s]*+", re.ASCII)
 
 
 def one_line(text: str) -> str:
@@ -124,6 +126,21 @@ class Mask:
         if shallow and "\\" not in text and self.text(text) == text:
             return value
         return self._walk(value, 0)
+
+    def stored(self, value: Any) -> Any:
+        """As `value`, for a reply's own data, in which a secret may be inside base64."""
+        return map_texts(self.value(value), self._encoded)
+
+    def _encoded(self, text: str) -> str:
+        if not _BASE64.fullmatch(text):
+            return text
+        try:
+            plain = decode_base64(text).decode(errors="surrogateescape")
+        except ValueError:
+            return text
+        if (masked := self.text(plain)) == plain:
+            return text
+        return encode_base64(masked.encode(errors="surrogateescape"))
 
     def _walk(self, value: Any, depth: int) -> Any:
         if depth > _MAX_DEPTH:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from bisect import bisect_left
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -118,8 +119,11 @@ class RootResult:
 
     def read(self, walk: ListCursor, mask: Mask) -> Flow[None]:
         """Fill a page from a walk, and learn whether more remain."""
-        self.add((yield from walk.take(self.size - len(self.rows))), mask)
-        self.walk = walk.save(mask.value)
+        # A value with a secret can be neither stored nor masked, so that list is read whole.
+        is_storable = mask.stored(walk.nodes) == walk.nodes
+        wanted = self.size - len(self.rows) if is_storable else sys.maxsize
+        self.add((yield from walk.take(wanted)), mask)
+        self.walk = walk.save(mask.stored)
         self.ignored = self.ignored or mask.value(walk.ignored)
 
     def fill(self, run: RunContext, mask: Mask, pages: Pages) -> Flow[None]:

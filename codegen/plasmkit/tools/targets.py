@@ -111,25 +111,13 @@ class TargetReader:
         users = {i for i, node in enumerate(nodes) if index in inputs_of(node)}
         pin = self._dump(index, items, _columns_used(nodes, index, users & later))
         # The masked text would be written in place of the real one.
-        if self.mask.value(pin) != pin:
+        if self.mask.stored(pin) != pin:
             message = "A value that a write would use holds one of the APIs' secrets."
             raise fault("type_mismatch", at, message, "Leave that field out.")
         roots = {root["node"] for root in self._plan["roots"]}
         if index in roots or users - later - self._early:
-            shown = [self._without_encoded_secrets(item) for item in items]
-            pin = self.mask.value(self._dump(index, shown, None))
+            pin = self.mask.stored(self._dump(index, items, None))
         return pin
-
-    def _without_encoded_secrets(self, item: Item) -> Item:
-        """A record has a base64 field still encoded, where no mask can find a secret."""
-        record, sent = item.record, item.sent
-        if record is None or all(
-            sent.get(name) == value or self.mask.value(sent.get(name)) == sent.get(name)
-            for name, value in record.fields.items()
-        ):
-            return item
-        bare = Record(record.id, sent, None, record.capability, record.variables)
-        return Item(sent, bare, item.converters)
 
     def _dump(
         self, index: int, items: list[Item], columns: set[str] | None

@@ -318,12 +318,12 @@ def _in_units(days: _Term, unit: _Term, written: n.Formula) -> _Term:
 _Paths = set[tuple[str, ...]]
 
 
-def refuse_null_results(nodes: Sequence[Node], write: Node) -> None:
-    """Marks what a write takes from arithmetic, directly or through derived rows.
+def refuse_null_results(nodes: Sequence[Node], user: Node) -> None:
+    """Marks what a write, or a filter of its rows, takes from arithmetic.
 
-    Null would clear the field, where the program meant to change it.
+    Null would clear the field, or turn the test into one of absence.
     """
-    values = list(values_in(write))
+    values = list(values_in(user))
     if not any(
         value["kind"] in ("formula", "function", "cell", "data") for value in values
     ):
@@ -388,6 +388,6 @@ def refuse_null_results(nodes: Sequence[Node], write: Node) -> None:
     for value in values:
         match value["kind"]:
             case "formula" | "function" | "cell" | "data" if paths := in_value(
-                value, write
+                value, user
             ):
                 value["not_null"] = sorted(map(list, paths))

@@ -24,10 +24,11 @@ from .values import ValueChecker
 
 if TYPE_CHECKING:
     from ...ir.capabilities import Argument
-    from ...ir.plan import Value
+    from ...ir.plan import Call, Hop, Value
     from ...ir.types import Json, ValueType
 
 _WILDCARDS = ("all", "any", "*")
+_ORDERS = ("sort", "sort_by", "order_by", "orderby", "ordering")
 _STATES = ("state", "status")
 """Servers often list only the live rows unless these are given, and seldom say so."""
 _STATED_DEFAULT = re.compile(
@@ -150,7 +151,7 @@ def _covering(
     is_list = type["type"] == "array" and not is_document(type)
     taken = _values_of(type["items"] if type["type"] == "array" else type)
     held = _values_of(surface.field_type(name))
-    hides = _hides_rows(argument)
+    hides = hides_rows(argument)
     plain = all(isinstance(test, n.Predicate) for test, _ in uses)
     excludes = any(_excludes_value(draft, leaf) for _, leaf in uses)
 
@@ -166,13 +167,19 @@ def _covering(
     unsent: list[Json] = [] if argument["required"] else [None]
     if taken and (hides or not plain):
         return sent(unsent + taken)
-    if hides and (excludes or not plain):
+    # A state's default is seldom stated, and `not` asks for just the rows that it hides.
+    asks_for_others = name in _STATES and any(
+        _asks_for_others(draft, test, name) for test, _ in uses
+    )
+    if (hides and (excludes or not plain)) or asks_for_others:
+        verb = "lists" if hides else "may list"
         raise fault(
             "bad_operator",
             uses[0][1].span,
-            f"The server lists only some rows unless it is sent {shown(name)}, and this "
+            f"The server {verb} only some rows unless it is sent {shown(name)}, and this "
             "test does not say which values to ask for.",
-            f"Add `{draft.names.write(name)} in [...]` with every value to look at.",
+            f"Add `{draft.names.write(name)} in [...]` with every value to look at, or "
+            "test just the rows that it lists with `.filter{...}`.",
         )
     # Nothing says what else there is, so ask for each value that the test names too.
     wanted = (leaf for test, _ in uses for leaf in _leaves(test, negated=False))
@@ -181,6 +188,32 @@ def _covering(
     if literals and (values := _if_sendable(typer, argument, literals)):
         return {"kind": "list", "items": [constant(unsent), values], "flatten": True}
     return None
+
+
+def _asks_for_others(draft: PlanDraft, test: n.Condition, name: str) -> bool:
+    """Whether an `or` or a `not` selects rows by the values that `name` does not have."""
+    negated = [*_leaves(test, negated=True)]
+    return isinstance(test, n.Logic) and any(
+        (leaf in negated) != _excludes_value(draft, leaf)
+        for leaf in _leaves(test)
+        if _of(draft, leaf, name) and not _is_unset(draft, leaf)
+        if not (isinstance(leaf, n.Predicate) and draft.holes.is_null(leaf.value))
+    )
+
+
+def refuse_server_order(
+    declared: Mapping[str, Argument], given: Mapping[str, n.Pair], node: Call | Hop
+) -> None:
+    """The server orders each request by itself, so `.limit` would keep the wrong rows."""
+    for name, pair in given.items() if "repeat" in node else ():
+        if name in _ORDERS or declared[name]["role"] in ("sort", "sort_direction"):
+            raise fault(
+                "bad_operator",
+                pair.name.span,
+                f"This list takes a request for each {shown(next(iter(node['repeat'])))}, "
+                f"and {shown(name)} would order only the rows within each.",
+                "Leave it out, and add `.sort(field)` after the list.",
+            )
 
 
 def _is_unset(draft: PlanDraft, leaf: _Leaf) -> bool:
@@ -194,7 +227,7 @@ def _excludes_value(draft: PlanDraft, leaf: _Leaf) -> bool:
     return leaf.operator == "!=" and not draft.holes.is_null(leaf.value)
 
 
-def _hides_rows(argument: Argument) -> bool | None:
+def hides_rows(argument: Argument) -> bool | None:
     """Whether a list lacks some rows if this is not sent. None if it may."""
     default, about = argument["hints"].get("default"), argument["description"]
     if argument["required"]:

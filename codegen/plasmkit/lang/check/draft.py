@@ -344,6 +344,8 @@ def guard_writes(nodes: Sequence[Node], scope: Scope) -> None:
         if kinds.get(index) in GETS or nodes[index]["op"] == "data":
             continue
         for node in steps_of(nodes[index]):
+            if node["op"] == "filter":
+                refuse_null_results(nodes, node)
             for value in values_in(node):
                 if value["kind"] == "hole":
                     value["required"] = True

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, TypeVar
 
 from ...errors import ProgramError
-from ...ir.graph import with_null
+from ...ir.graph import alternatives, resolve, with_null
 from ...ir.json_types import innermost, kinds_of, part_type
 from ..errors import (
     Advice,
@@ -372,6 +372,17 @@ def _inside(column: Column, keys: list[str], path: n.Path, types: Types) -> Colu
                 f"which have no member {shown(key)}."
             )
             raise fault("not_navigable", name.span, message, "End the path there.")
+        # A misspelt member is null in every row, so a test of it would find nothing.
+        if (
+            (known := _only_members(outer, types))
+            and key not in known
+            and not name.quoted
+        ):
+            message = f"{shown(column.path[-1])} declares no member {shown(key)}."
+            correction = (
+                f"Use one of {listed(known)}. Quote a name that the API sends anyway."
+            )
+            raise fault("unknown_field", name.span, message, correction)
         column = column._replace(
             path=(*column.path, key),
             type=None,
@@ -380,6 +391,20 @@ def _inside(column: Column, keys: list[str], path: n.Path, types: Types) -> Colu
             declared=part_type(outer, key, types),
         )
     return column
+
+
+def _only_members(type: ValueType | None, types: Types) -> list[str]:
+    """The members that a type declares. There are none if it invites others."""
+    names: list[str] = []
+    for alternative in alternatives(type, types) if type else ():
+        each = resolve(alternative, types)
+        if each["type"] == "object":
+            if "extra" in each or "patterned" in each or not each["members"]:
+                return []
+            names += (member["path"][0] for member in each["members"])
+        elif each["type"] in ("json", "map", "array", "tuple"):
+            return []
+    return list(dict.fromkeys(names))
 
 
 def _held_key(

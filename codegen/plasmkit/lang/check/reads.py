@@ -13,7 +13,7 @@ from ..surface import Surface
 from ..syntax import nodes as n
 from .calls import CallBuilder, Receiver, Target, argument_value
 from .conditions import apply_filters, filter_null_holes, keep_unset_tests, lower_test
-from .coverage import coverage, listed_values
+from .coverage import coverage, listed_values, refuse_server_order
 from .draft import PlanDraft, add_call
 from .names import Names, find_relation, relation_fields, relation_target
 from .references import resolve_literal
@@ -107,6 +107,7 @@ def read_list(
     call = builder.build(given, words)
     _require_all(call, given)
     _repeat(call, repeat)
+    refuse_server_order(declared, given, call)
     rows = add_call(draft, call, source, span)
     if source is not None and tests and tests[0] is predicates[0]:
         tie = tests.pop(0)
@@ -290,6 +291,7 @@ def follow_relation(
     }
     _require_all(hop, given)
     _repeat(hop, repeat)
+    refuse_server_order(declared, given, hop)
     node = draft.add(hop, span)
     many = relation["cardinality"] == "many"
     cardinality = product(rows.cardinality, "many" if many else "optional")

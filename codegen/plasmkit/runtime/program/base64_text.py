@@ -21,9 +21,9 @@ from ...ir.plan_walk import steps_of
 from ...values.attachment import decode_base64, encode_base64
 
 if TYPE_CHECKING:
-    from ...ir.catalog import Catalog, Entity
+    from ...ir.catalog import Catalog, Entity, Field
     from ...ir.plan import Call, Hop, Plan
-    from ...ir.types import Types, ValueType
+    from ...ir.types import ValueType
 
 Recode: TypeAlias = Callable[[str, str], str]
 """Converts a string, given its type's `encoding`."""
@@ -74,13 +74,12 @@ def row_decoder(
     entity: Entity, catalog: Catalog
 ) -> Callable[[dict[str, Any]], dict[str, Any]] | None:
     """What decodes the fields of a row, or None if the entity has no base64."""
-    types, key = catalog["types"], _key_names(entity)
     fields = {
         name: field["type"]
-        for name, field in entity["fields"].items()
-        if name not in key and _has_encoding(field["type"], types)
+        for name, field in _plain_fields(entity).items()
+        if _has_encoding(field["type"], catalog)
     }
-    return partial(_recode_members, fields, types, _decode) if fields else None
+    return partial(_recode_members, fields, catalog, _decode) if fields else None
 
 
 def encode_arguments(
@@ -100,11 +99,16 @@ def encode_arguments(
     key = _key_names(catalog["entities"][declared["entity"]])
     members = {a["name"]: a["type"] for a in declared["arguments"]}
     members = {name: type for name, type in members.items() if name not in key}
-    return _recode_members(members, catalog["types"], _encode, arguments)
+    return _recode_members(members, catalog, _encode, arguments)
 
 
 def _key_names(entity: Entity) -> set[str]:
     return {*entity["key"], entity["id_field"]}
+
+
+def _plain_fields(entity: Entity) -> dict[str, Field]:
+    key = _key_names(entity)
+    return {name: field for name, field in entity["fields"].items() if name not in key}
 
 
 def _decode(sent: str, encoding: str) -> str:
@@ -122,7 +126,7 @@ def _encode(text: str, encoding: str) -> str:
     return encode_base64(data, encoding == "base64url")
 
 
-def _has_encoding(type: ValueType, types: Types) -> bool:
+def _has_encoding(type: ValueType, catalog: Catalog) -> bool:
     parts: list[Any] = [type]
     seen = set()
     while parts:
@@ -131,31 +135,34 @@ def _has_encoding(type: ValueType, types: Types) -> bool:
         elif isinstance(part, dict):
             if part.get("encoding") in _ENCODINGS:
                 return True
-            target = part.get("target") if part.get("type") == "named" else None
-            if isinstance(target, str) and target not in seen:
-                seen.add(target)
-                parts.append(types.get(target))
+            kind, target = part.get("type"), part.get("target")
+            if kind in ("named", "ref") and (kind, target) not in seen:
+                seen.add((kind, target))
+                holder = catalog["types" if kind == "named" else "entities"]
+                parts.append(holder.get(str(target)))
             parts += part.values()
     return False
 
 
 def _recode_members(
     members: Mapping[str, ValueType],
-    types: Types,
+    catalog: Catalog,
     recode: Recode,
     values: dict[str, Any],
 ) -> dict[str, Any]:
     return {
-        name: _recode(members[name], value, types, recode) if name in members else value
+        name: (
+            _recode(members[name], value, catalog, recode) if name in members else value
+        )
         for name, value in values.items()
     }
 
 
-def _recode(type: ValueType, value: Any, types: Types, recode: Recode) -> Any:
+def _recode(type: ValueType, value: Any, catalog: Catalog, recode: Recode) -> Any:
     """The value with each encoded string in it converted. What does not fit is kept."""
     if not isinstance(value, str | list | dict):
         return value
-    inner = partial(_recode, types=types, recode=recode)
+    inner, types = partial(_recode, catalog=catalog, recode=recode), catalog["types"]
     type = graph.resolve(type, types)
     if type["type"] == "union":
         variants = graph.candidates(type, value, types)
@@ -163,6 +170,11 @@ def _recode(type: ValueType, value: Any, types: Types, recode: Recode) -> Any:
     if isinstance(value, str):
         encoding = cast("str | None", type.get("encoding"))
         return recode(value, encoding) if encoding else value
+    if isinstance(value, dict) and type["type"] == "ref":  # The API embeds the row.
+        for field in _plain_fields(catalog["entities"][type["target"]]).values():
+            change = partial(inner, field["type"])
+            value = _changed_at(value, field["path"], None, change)
+        return value
     if isinstance(value, list) and type["type"] == "array":
         return [inner(type["items"], each) for each in value]
     if isinstance(value, list) and type["type"] == "tuple":

@@ -36,12 +36,12 @@ class ListCursor:
 
         `writes` is any text that changes whenever the caller writes, in any process.
         """
-        self._nodes = saved["nodes"]
+        self.nodes = saved["nodes"]
         self._parent = saved["parent"] and load_record(saved["parent"])
         self._position = Position(*saved["position"] or [{}])
         self._writes = writes
         self._history = History(
-            run.readers[self._nodes[0]["catalog"]].writes, stored=True
+            run.readers[self.nodes[0]["catalog"]].writes, stored=True
         )
         if history := saved.get("history"):
             self._history.load(history, written_elsewhere=saved["writes"] != writes)
@@ -52,17 +52,17 @@ class ListCursor:
         self._complete: Callable[[Record], Flow[Record]] | None = None
         self._stream: Producer[Batch[Record]] | None = None
 
-        lister = self._nodes[0]
+        lister = self.nodes[0]
         self._stages = [
             STAGES[node["op"]](run, 0, {"catalog": lister["catalog"], **node})
-            for node in self._nodes
+            for node in self.nodes
         ]
         self._found = Buffer()
         sinks: list[Sink] = [*self._stages[1:], self._found]
         for stage, sink in zip(self._stages, sinks, strict=True):
             stage.sinks.append(sink)
         self._head = sinks[0]
-        self._drops = any(node["op"] == "filter" for node in self._nodes)
+        self._drops = any(node["op"] == "filter" for node in self.nodes)
         self._entity = io_stages.entity_of(run, lister)
         sent, catalog = run.values(0, lister["arguments"]), self._stages[0].catalog
         self._checks = rechecks(lister, sent, catalog, self._entity)
@@ -105,7 +105,7 @@ class ListCursor:
                 else:
                     break
         except (PlasmError, BudgetExceeded) as error:
-            failure = placed(error, self._nodes[0]["at"])
+            failure = placed(error, self.nodes[0]["at"])
             raise failure from failure.__cause__
         return self._found.items
 
@@ -119,7 +119,7 @@ class ListCursor:
                 if isinstance(stage, transforms.Limit)
                 else node
             )
-            for node, stage in zip(self._nodes, self._stages, strict=True)
+            for node, stage in zip(self.nodes, self._stages, strict=True)
         ]
         # Rows that the parent embeds are found there again, with the way to complete them.
         again = self._complete is not None

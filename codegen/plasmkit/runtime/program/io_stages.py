@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from ...errors import PlasmError
 from ...ir.operations import LISTS
-from ...ir.plan_walk import result_of, source_of, switched_stream
+from ...ir.plan_walk import is_per_row, result_of, source_of, switched_stream, values_in
 from ...values.documents import fingerprint
 from ...values.scalars import is_id
 from ...values.text import excerpt, text
@@ -286,8 +286,8 @@ class Complete(_PerRow["plan.Complete"]):
         self._checks: list[Recheck] = []
         if self.feeds_write:
             get = self.run.apis[self.node["catalog"]].operation(self.node["get"])
-            if (lister := _only_list(self.run.plan, self.index)) is not None:
-                self._checks = _rechecks(self.run, lister, get.decoder.entity)
+            if lister := _only_list(self.run, self.index):
+                self._checks = _rechecks(*lister, get.decoder.entity)
 
     def each(self, item: Item) -> Flow[Item]:
         if self.node.get("unless") in item.sent:
@@ -303,14 +303,20 @@ class Complete(_PerRow["plan.Complete"]):
         return whole
 
 
-def _only_list(plan: plan.Plan, index: int) -> int | None:
-    """The call or hop that gave a node its rows, unless its arguments vary by row."""
-    node = plan["nodes"][index]
+def _only_list(run: RunContext, index: int) -> tuple[RunContext, int] | None:
+    """The call or hop that gave a node its rows, unless its arguments vary by row.
+
+    It comes with the run that has it, which differs if it is a step of a `nest`.
+    """
+    node = run.plan["nodes"][index]
     while node["op"] not in ("call", "hop") and (source := source_of(node)) is not None:
         if node["op"] == "nest" and "gives" not in node:
-            return None
-        index, node = source, plan["nodes"][source]
-    return index if node["op"] == "hop" or source_of(node) is None else None
+            run = run.for_steps(index)
+            source = run.plan["roots"][0]["node"]
+        index, node = source, run.plan["nodes"][source]
+    if any(map(is_per_row, values_in(node))):
+        return None
+    return (run, index) if node["op"] == "hop" or source_of(node) is None else None
 
 
 class Lookup(_PerRow["plan.Lookup"]):
