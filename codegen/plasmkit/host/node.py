@@ -36,11 +36,19 @@ class ServerNode:
     durable: Workflows
 
     def __init__(
-        self, roots: Roots, *, dev: bool, timers: bool, max_turns: int
+        self,
+        roots: Roots,
+        *,
+        dev: bool,
+        timers: bool,
+        max_turns: int,
+        function: bool = False,
+        max_duration: float = 300,
     ) -> None:
+        self._time_limit = max_duration if function else None
         self.roots, self.dev = roots, dev
         self.paths = state_paths(roots.state, database_url())
-        self._timers, self._max_turns = timers, max_turns
+        self._timers, self._max_turns = timers and not function, max_turns
         self._users = Counter[ProjectAgent]()
         self._reloading = asyncio.Lock()
 
