@@ -7,6 +7,7 @@ import importlib
 import os
 import re
 from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 from urllib.parse import parse_qsl, urlsplit
@@ -166,6 +167,8 @@ class McpConnection(AbstractToolset[None]):
         self._report = report
         self._live: MCPToolset[None] | None = None
         self._tools: dict[str, ToolsetTool[None]] = {}
+        self.listed: tuple[str, ...] = ()
+        """The names of its tools, as of the last listing."""
         self._calls = 0
         self._task: asyncio.Task[None] | None = None
         self._closing = False
@@ -211,6 +214,7 @@ class McpConnection(AbstractToolset[None]):
             try:
                 async with asyncio.timeout(self._server.timeout):
                     self._tools = await live.get_tools(ctx)
+                    self.listed = tuple(self._tools)
             except Exception as error:
                 if live is self._live and not self._calls:
                     self._drop("stopped working", error)
@@ -265,7 +269,7 @@ class McpConnection(AbstractToolset[None]):
         )
         try:
             async with asyncio.timeout(self._server.timeout) as limit, toolset:
-                await toolset.list_tools()
+                self.listed = tuple(tool.name for tool in await toolset.list_tools())
                 limit.reschedule(None)
                 self._live, self._tools = toolset, {}
                 self._holding, self._pause = True, FIRST_PAUSE
@@ -313,6 +317,16 @@ def _transport(server: StdioServer | HttpServer) -> ClientTransport:
     )
 
 
+@dataclass(frozen=True)
+class McpServerInfo:
+    """An MCP server's status. It omits the address and command, which can hold keys."""
+
+    name: str
+    transport: Literal["stdio", "http", "sse"]
+    connected: bool
+    tools: tuple[str, ...]
+
+
 class McpServers:
     """One connection to each server, which all sessions share."""
 
@@ -340,6 +354,18 @@ class McpServers:
     async def close(self) -> None:
         """Ends every connection, and every process that was started."""
         await asyncio.gather(*(each.close() for each in self._connections.values()))
+
+    def status(self) -> dict[str, McpServerInfo]:
+        """Every configured server, by name. One that is down has no tools."""
+        found = {}
+        for name, server in self._servers.items():
+            live = self._connections.get(name)
+            tools = live.listed if live and live.connected else None
+            transport: Literal["stdio", "http", "sse"] = "stdio"
+            if isinstance(server, HttpServer):
+                transport = "sse" if server.is_sse else "http"
+            found[name] = McpServerInfo(name, transport, tools is not None, tools or ())
+        return found
 
     def credentials(self) -> list[str]:
         return [key for each in self._servers.values() for key in each.credentials()]

@@ -10,7 +10,7 @@ from fnmatch import fnmatchcase
 from typing import Any, Literal, Protocol
 from weakref import WeakSet
 
-from pydantic_ai import AbstractToolset
+from pydantic_ai import AbstractToolset, FunctionToolset
 from pydantic_ai.models import Model
 from pydantic_ai.settings import ModelSettings
 
@@ -81,9 +81,12 @@ class Profile:
     context: ContextWindow | None = None
     delegates: dict[str, Profile] = field(default_factory=dict)
     """The sub-agents that were given as objects; they may be another runtime's."""
+    session_tools: FunctionToolset[Any] = field(default_factory=FunctionToolset)
+    """Those registered on one session, which has its own copy of the profile."""
 
     def allows_tool(self, name: str) -> bool:
-        return not self.definition.tools or _matches(name, self.definition.tools)
+        listed = self.definition.tools
+        return not listed or name in self.session_tools.tools or _matches(name, listed)
 
     def allows_skill(self, name: str) -> bool:
         return _matches(name, self.definition.skills)

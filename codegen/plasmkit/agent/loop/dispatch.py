@@ -136,7 +136,8 @@ class Dispatcher(AbstractToolset[Any]):
         self._catalog = FunctionToolset(catalog)
         context = ErrorContext("tool", session_id=session_id)
         self._own = ActiveToolsets(
-            profile.shared.toolsets, lambda error: profile.shared.report(error, context)
+            [profile.session_tools, *profile.shared.toolsets],
+            lambda error: profile.shared.report(error, context),
         )
         self.offered: dict[str, OfferedTool] = {}
 
