@@ -3,7 +3,7 @@
 from plasmkit.agent import define_agent
 
 agent = define_agent(
-    model="anthropic/claude-sonnet-4-5",
+    model="anthropic/claude-sonnet-5-5",
     confirm_writes=True,
     experimental={"skills": "inline"},
 )

@@ -21,6 +21,7 @@ from obstore.store import LocalStore, from_url
 from ...errors import ArgumentError, CredentialsError, PlasmError
 from ...values.documents import dumps, loads
 from ...values.text import excerpt
+from ...vercel_oidc import oidc_token
 from .environment import env_var, require_vercel
 
 if TYPE_CHECKING:
@@ -155,6 +156,7 @@ def _blob_api() -> Iterator[Any]:
     """Vercel's module, with advice added to its error about credentials."""
     from vercel.blob import BlobCredentialsError, sync
 
+    oidc_token()
     try:
         yield sync
     except BlobCredentialsError as error:

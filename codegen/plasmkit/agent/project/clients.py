@@ -16,6 +16,7 @@ from ...errors import ArgumentError, CredentialsError
 from ...runtime.http.options import Options
 from ...tools.connections import AuthorizationRequired, is_mocked
 from ...values.text import excerpt
+from ...vercel_oidc import oidc_token
 from ..errors import AgentError
 from .environment import env_var, require_vercel
 from .slots import Project
@@ -83,6 +84,7 @@ class Connector:
         """Raises `CredentialsError`: an `AuthorizationRequired` if a user can mend it."""
         from vercel.connect import sync
 
+        oidc_token()
         try:
             return self._token()
         except sync.ConnectCredentialsError:

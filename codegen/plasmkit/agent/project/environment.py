@@ -9,6 +9,7 @@ from pathlib import Path
 from ...distribution import require
 from ...errors import PlasmError
 from ...runtime import secret_detection
+from ...vercel_oidc import watch_env_files
 from .roots import Roots
 
 _URLS = ("PLASM_DATABASE_URL", "WORKFLOW_POSTGRES_URL")
@@ -42,6 +43,7 @@ def load_env(roots: Roots) -> None:
                 raise value
             values[key] = value
     os.environ.update(values)
+    watch_env_files(folder / ".env.local" for folder in (roots.project, roots.agent))
 
 
 def database_url() -> str | None:
