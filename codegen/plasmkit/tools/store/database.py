@@ -7,10 +7,11 @@ hold a NUL or half a surrogate pair.
 
 from __future__ import annotations
 
+import secrets
 import sqlite3
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -31,9 +32,10 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects import postgresql, sqlite
 
-from ...errors import PlasmError
 from ...values.documents import dumps, loads
 from ..state_paths import StatePaths
+from .records import RecordStore, Versioned, encode
+from .records import StateError as StateError
 
 _LOCK_TIMEOUT = 60
 """How many seconds to wait for another writer."""
@@ -52,10 +54,6 @@ class DatabaseSchema(NamedTuple):
 TOOLS = DatabaseSchema(Path(__file__).with_name("migrations"), "2", "plasm_version")
 
 
-class StateError(PlasmError):
-    """The database cannot be reached or used."""
-
-
 def url_of(places: StatePaths) -> sa.URL:
     if places.database is None:
         return sa.URL.create("sqlite", database=str(places.folder / "state.db"))
@@ -68,7 +66,7 @@ def url_of(places: StatePaths) -> sa.URL:
 
 
 class Database:
-    def __init__(self, places: StatePaths, schema: DatabaseSchema = TOOLS) -> None:
+    def __init__(self, places: StatePaths, *schemas: DatabaseSchema) -> None:
         url = url_of(places)
         self._name = url.set(query={}).render_as_string(hide_password=True)
         self._sqlite = url.get_backend_name() == "sqlite"
@@ -83,7 +81,8 @@ class Database:
         if self._sqlite:
             sa.event.listen(self.engine, "connect", _prepare_sqlite)
         try:
-            self._migrate(schema)
+            for schema in schemas or (TOOLS,):
+                self._migrate(schema)
         except BaseException:
             self.close()
             raise
@@ -196,6 +195,82 @@ def _prepare_sqlite(connection: sqlite3.Connection, _: Any) -> None:
 
 
 metadata = MetaData()
+
+
+# PostgreSQL's usual collations ignore punctuation, which would scatter a prefix's keys.
+_KEY = Text().with_variant(Text(collation="C"), "postgresql")
+records = Table(
+    "plasm_records",
+    metadata,
+    Column("key", _KEY, primary_key=True),
+    Column("version", Text, nullable=False),
+    Column("value", Text, nullable=False),
+)
+_MAX_KEYS = 500
+"""How many keys one statement names."""
+
+
+class SqlStore(RecordStore):
+    """Records as the rows of one table."""
+
+    def __init__(self, paths: StatePaths, *schemas: DatabaseSchema) -> None:
+        self._database = Database(paths, TOOLS, *schemas)
+
+    def get(self, key: str) -> Versioned | None:
+        return self.get_many([key]).get(key)
+
+    def get_many(self, keys: Sequence[str]) -> dict[str, Versioned]:
+        found = {}
+        with self._database.reading() as db:
+            for start in range(0, len(keys), _MAX_KEYS):
+                some = {"keys": keys[start : start + _MAX_KEYS]}
+                for key, version, value in db.execute(_SELECT, some).all():
+                    found[key] = Versioned(loads(value), version)
+        return {key: found[key] for key in keys if key in found}
+
+    def put(self, key: str, value: Any, version: str | None = None) -> str | None:
+        new = secrets.token_hex(12)
+        row = {"name": key, "old": version, "new": new, "text": encode(value)}
+        with self._database.writing() as db:
+            done = db.execute(_INSERT if version is None else _UPDATE, row).rowcount
+        return new if done == 1 else None
+
+    def delete(self, key: str, version: str) -> bool:
+        same = records.c.key == key, records.c.version == version
+        with self._database.writing() as db:
+            done = db.execute(records.delete().where(*same)).rowcount
+        return done == 1 or self.get(key) is None
+
+    def discard(self, keys: Sequence[str]) -> None:
+        for start in range(0, len(keys), _MAX_KEYS):
+            some = records.c.key.in_(keys[start : start + _MAX_KEYS])
+            with self._database.writing() as db:
+                db.execute(records.delete().where(some))
+
+    def keys(self, prefix: str, limit: int | None = None) -> list[str]:
+        key = records.c.key
+        query = sa.select(key).where(key >= prefix, key < f"{prefix}~")
+        with self._database.reading() as db:
+            return list(db.scalars(query.order_by(key).limit(limit)))
+
+    def compact(self) -> None:
+        self._database.compact(records)
+
+    def close(self) -> None:
+        self._database.close()
+
+
+_SELECT = records.select().where(
+    records.c.key.in_(sa.bindparam("keys", expanding=True))
+)
+_INSERT = sa.text(
+    "INSERT INTO plasm_records (key, version, value) VALUES (:name, :new, :text)"
+    " ON CONFLICT DO NOTHING"
+)
+_UPDATE = sa.text(
+    "UPDATE plasm_records SET version = :new, value = :text"
+    " WHERE key = :name AND version = :old"
+)
 
 
 class Json(TypeDecorator[Any]):
