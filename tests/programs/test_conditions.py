@@ -584,3 +584,8 @@ def test_an_undeclared_member_can_be_quoted(shop):
 def test_the_tools_say_when_a_default_may_hide_rows(talk, program, noted):
     result = talk.plasm(program)
     assert not result.is_error and ("was not sent" in result.text) == noted
+
+
+def test_corrections_fit_the_place_of_the_error(talk):
+    assert 'Pot.filter{coats.name="x"}' in talk.plasm('Pot.filter{coats.nam="x"}').text
+    assert "step" not in talk.plasm("Pot => {x: _.delete()}").text

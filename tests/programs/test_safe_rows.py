@@ -623,7 +623,15 @@ def model(folder, tmp_path):
     options = {"yard": {"token": "sesame-123", "http_client": http}}
     with Toolbox([folder], state=tmp_path, options=options) as tools:
         talk = Talk(tools, "Boat", "Owner", api="yard")
-        yield lambda program: talk.run(talk.plan(program)).text
+
+        def do(program):
+            result = talk.plasm(program)
+            is_waiting = not result.is_error and "run_id" not in result.facts
+            return (
+                talk.run(result.facts["plan_commit_ref"]) if is_waiting else result
+            ).text
+
+        yield do
 
 
 def handle(text):

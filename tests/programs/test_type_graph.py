@@ -305,17 +305,17 @@ def talk(sync, tmp_path, monkeypatch):
 def test_the_table_describes_each_type_and_reply(talk):
     table = "\n".join(table_of(talk.opening.text))
     for meaning in (
-        "select · up, down",
-        "decimal",
-        "base64",
-        "int · 1, 2, 3",
-        "json · {*=int}",
-        "json · [float,int]",
-        "json · {grams=int,parts?=array}",
-        "json · {kind=rain,mm=int} | {kind=wind,mm=str}",
-        "array[json] · {grams=int,parts?=array}",
-        "returns {value=int}",
-        "returns [{n=int}]",
+        "state:up|down",
+        "fee:decimal",
+        "logo:str (plain text; encoded for you)",
+        "level:1|2|3",
+        "counts:{*:int}",
+        "at:[float,int]",
+        "mast:{grams:int,parts:[{grams:int,",
+        'last:{kind:"rain",mm:int}|{kind:"wind",mm:str}',
+        "body:[{grams:int (min 1),parts?:[",
+        "returns {value:int}",
+        "returns [{n:int}]",
     ):
         assert meaning in table
     found = talk.call("discover_capabilities", intent="desk count value").text

@@ -97,6 +97,9 @@ def _split_line(site: Site) -> Iterator[Fix]:
         yield outline.hoist(site.at, "value")
     elif len(roots) == 1 and site.written.startswith((".", "=>")):
         end = len(site.code[: site.at.start].rstrip())
+        head = site.code[whole.start : end]
+        if sum(map(head.count, "([{")) != sum(map(head.count, ")]}")):
+            return  # The step is inside a bracket.
         # Such a step may have been meant to choose the rows of the write before it.
         narrows = re.search(
             r"\.(filter|limit|dedupe|distinct|singleton)\b", site.code[end : whole.end]

@@ -378,11 +378,11 @@ def _inside(column: Column, keys: list[str], path: n.Path, types: Types) -> Colu
             and key not in known
             and not name.quoted
         ):
-            message = f"{shown(column.path[-1])} declares no member {shown(key)}."
-            correction = (
-                f"Use one of {listed(known)}. Quote a name that the API sends anyway."
+            message = (
+                f"{shown(column.path[-1])} declares no member {shown(key)}. "
+                "Quote the name if the API sends it anyway."
             )
-            raise fault("unknown_field", name.span, message, correction)
+            raise fault("unknown_field", name.span, message, suggestion(key, known))
         column = column._replace(
             path=(*column.path, key),
             type=None,
