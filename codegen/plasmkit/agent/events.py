@@ -62,6 +62,16 @@ class ApprovalRequest(_TurnEvent):
 
 
 @dataclass(frozen=True)
+class ApprovalDecision(_TurnEvent):
+    """The plug called `by` answered an approval in the person's place."""
+
+    approval: PendingApproval
+    approved: bool
+    by: str
+    kind: Literal["approval-decision"] = field(default="approval-decision", init=False)
+
+
+@dataclass(frozen=True)
 class StepFinish(_TurnEvent):
     """One response of the model, whose text is `content`, and the tools that it called."""
 
@@ -100,6 +110,7 @@ LogMessage: TypeAlias = (
     | ToolCall
     | ToolResult
     | ApprovalRequest
+    | ApprovalDecision
     | StepFinish
     | TurnFinish
     | Failure

@@ -14,12 +14,19 @@ if TYPE_CHECKING:
 Frame = dict[str, Any]
 """An event of a session's stream."""
 
-DETAIL = frozenset({"turn:text", "tool:call", "tool:result", "turn:resume"})
+DETAIL = frozenset(
+    {"turn:text", "tool:call", "tool:result", "turn:resume", "approval:decided"}
+)
 """The types that a stream has only on request."""
+_REFS = ("logical_session_ref", "plan_commit_ref", "run_id")
 
 
 def frame(type: str, **members: Any) -> Frame:
     return {"type": type, "at": timestamp(time.time()), **members}
+
+
+def decided(approval: str, approved: bool, by: str) -> Frame:
+    return frame("approval:decided", approvalId=approval, approved=approved, by=by)
 
 
 def usage(input_tokens: int, output_tokens: int) -> dict[str, int]:
@@ -51,7 +58,7 @@ def frame_of(log: LogMessage) -> list[Frame]:
     text = log.content
     match log.kind:
         case "turn-start":
-            return [frame("turn:start", message=text)]
+            return [frame("turn:start", message=text, turnId=log.turn_id)]
         case "text-delta":
             return [frame("turn:text", text=text)]
         case "tool-call":
@@ -62,6 +69,8 @@ def frame_of(log: LogMessage) -> list[Frame]:
             frames = [
                 frame("tool:result", **call, ok=log.kind == "tool-result", text=text)
             ]
+            if refs := {name: log.facts[name] for name in _REFS if name in log.facts}:
+                frames[0]["refs"] = refs
             if catalog := log.facts.get("authorization_catalog"):
                 url = log.facts.get("authorization_url")
                 frames.append(frame("authorization.required", catalog=catalog, url=url))
@@ -82,6 +91,10 @@ def frame_of(log: LogMessage) -> list[Frame]:
         case "approval-request":
             id, tool = log.approval.id, log.approval.tool
             return [frame("approval:required", approvalId=id, tool=tool, text=text)]
+        case "approval-decision":
+            # Not its text, which the plugs nearer the person have not seen.
+            about = {"tool": log.approval.tool, "plug": log.by}
+            return [decided(log.approval.id, log.approved, "plug") | about]
         case "error":
             return [frame("turn:error", message=text)]
         case "turn-finish" if log.outcome != "error":

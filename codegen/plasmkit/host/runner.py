@@ -19,8 +19,9 @@ from ..agent.loop.event_sinks import EventSinks, SinkFailed
 from ..agent.project.archives import Archives
 from ..agent.project.startup import ProjectAgent
 from ..agent.session_state import SessionState, title_from
+from ..tools.definitions import ORIGIN
 from ..tools.store.database import StateError
-from .events import Frame, frame, frame_of, result_of, usage
+from .events import Frame, decided, frame, frame_of, result_of, usage
 from .store import Claim, ConversationStore, Job, Superseded
 
 
@@ -161,6 +162,9 @@ class Runner:
         )
         if claim.input is None:
             journal.add(frame("turn:resume"))
+        elif approval := claim.input.get("approval"):
+            journal.add(decided(approval, claim.input["approved"], "person"))
+        ORIGIN.set(lambda: _origin(state))
         message = _apply(claim.input or {}, conversation)
         state.redacted |= bool(claim.input and claim.input.get("redacted"))
         turns_before = len(state.turns)
@@ -231,6 +235,12 @@ def _load(claim: Claim) -> SessionState:
     return state
 
 
+def _origin(state: SessionState) -> dict[str, str]:
+    turn = state.turns[-1]
+    asked = title_from(str(getattr(turn.messages[0].parts[0], "content", "")))
+    return {"conversation": state.id, "turn": turn.id, "asked": asked}
+
+
 def _step_text(frames: list[Frame]) -> str:
     """Of the step that has not ended. Text that follows a resumption replaces it."""
     text, is_stale = "", False
@@ -264,7 +274,7 @@ def _give_up(
     turn = conversation.open_turn()
     if not claim.cancelled:
         turn.error = f"the turn was interrupted {MAX_CLAIMS} times"
-    record.close(turn, "aborted" if claim.cancelled else "error")
+    conversation.close(turn, "aborted" if claim.cancelled else "error")
 
 
 TRACE_VERSION = 1

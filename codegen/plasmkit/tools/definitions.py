@@ -6,8 +6,14 @@ The descriptions are sent in every conversation, so keep them short.
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any
+
+ORIGIN: ContextVar[Callable[[], dict[str, str] | None]] = ContextVar(
+    "origin", default=lambda: None
+)
+"""Tells which turn of a served conversation is calling, for its plans and runs to keep."""
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ from .at_most_once import await_outcome, run_once
 from .catalog_cache import CatalogCache
 from .connections import ApiConnections
 from .context import Teacher
-from .definitions import ToolError, ToolResult
+from .definitions import ORIGIN, ToolError, ToolResult
 from .dry_run import PlanReview
 from .execution import failure, run_page, run_plan
 from .ledger import Journal
@@ -255,8 +255,18 @@ class ProgramTools:
 
     def decline(self, plan: StoredPlan) -> None:
         text = f"The person declined `{plan.ref}`. Nothing was sent."
-        outcome = {"ok": False, "text": text}
+        outcome = {"ok": False, "text": text, "ended": "declined"}
         self._plans.move(plan, UNCLAIMED, status="ended", outcome=outcome, targets=None)
+
+    def withdraw(self, session: ToolSession, call: RunArguments) -> None:
+        """Ends a waiting plan whose question can no longer be answered."""
+        number = read_numbered(call.run_ref, "pc", session.id)
+        if number is None or (plan := self._plans.find(session.key, number)) is None:
+            return
+        text = f"`{plan.ref}` was cancelled while it waited. Nothing was sent. {_AGAIN}"
+        outcome = {"ok": False, "text": text, "ended": "cancelled"}
+        ended = {"status": "ended", "outcome": outcome, "targets": None}
+        self._plans.move(plan, ("waiting",), **ended)
 
     def _execute(
         self, session: ToolSession, plan: StoredPlan, journal: Journal
@@ -314,6 +324,8 @@ class ProgramTools:
         of_plan = f" of `{ref}`" if plan else ""
         text = f"run `{run_id}`{of_plan}\n\n{outcome.text}"
         told = {"ok": outcome.ok, "text": text, "run_id": run_id}
+        if not outcome.ok:
+            told["message"] = outcome.message
         return {**told, "facts": outcome.facts} if outcome.facts else told
 
     def _about(
@@ -327,7 +339,7 @@ class ProgramTools:
         """What the records of a plan and of its runs have in common."""
         first = next(iter(hashes), None)
         # A model may repeat a secret that it was told.
-        mask = Mask(self._apis.opened(hashes))
+        mask, origin = Mask(self._apis.opened(hashes)), ORIGIN.get()()
         return {
             "version": ARCHIVE_VERSION,
             "plan_commit_ref": ref,
@@ -340,6 +352,7 @@ class ProgramTools:
             "comp_json": plan and mask.value(plan.compiled),
             "reasoning": mask.value(reasoning),
             "archived_at": datetime.now(UTC).isoformat(),
+            **({"origin": origin} if origin else {}),
         }
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
 from functools import partial
@@ -148,6 +149,13 @@ class Service:
 
         approve = partial(again, CallContext(tenant, None, UNCLAIMED))
         return Approval(plan.review, approve, decline)
+
+    def withdraw(self, arguments: Mapping[str, Any], tenant: str) -> None:
+        """Ends the plan of a `plasm_run` call whose approval nobody will answer."""
+        with suppress(ToolError):
+            call = parse(RunArguments, arguments)
+            session = find_session(self._sessions, tenant, call.logical_session_ref)
+            self._programs.withdraw(session, call)
 
     def archived(self, run_id: str, tenant: str) -> dict[str, Any] | None:
         return self._runs.find(tenant, run_id)

@@ -169,9 +169,15 @@ class PlugBridge:
 
         params = messages.permission_request(self._state.id, turn, approval)
         request = Message("to_client", "session/request_permission", params)
-        allowed = messages.choice((await self._request(request, deliver)).result)
+        answer = await self._request(request, deliver)
+        allowed = messages.choice(answer.result)
         if allowed is not None or approval.id not in self._asked:
-            turn.decisions[approval.id] = bool(allowed)
+            turn.decisions[approval.id] = approved = bool(allowed)
+            await self._sink(
+                events.ApprovalDecision(
+                    turn.id, approval.text, approval, approved, answer.by or ""
+                )
+            )
 
     def _closing(self, answer: ChainResult) -> list[events.LogMessage]:
         turn, id, text = self._turn, self._turn_id, self.text

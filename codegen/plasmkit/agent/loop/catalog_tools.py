@@ -10,6 +10,7 @@ from pydantic_ai import RunContext, Tool
 from pydantic_ai.messages import ModelRequest, ToolReturn, ToolReturnPart
 
 from ...tools import Toolbox, ToolDefinition
+from ..runtime_state import Profile
 from ..session_state import SessionState, Turn, teaches
 from . import record
 
@@ -77,6 +78,22 @@ class CatalogTools:
         self._tables += (table for turn in closed for table in _tables(turn))
         self._turns_read += len(closed)
         return [*self._tables, *_tables(current)]
+
+
+def withdraw_plans(profile: Profile, state: SessionState) -> None:
+    """Ends the plans that the open turn and its sub-agents wait on. This blocks."""
+    if (turn := state.open_turn) is None:
+        return
+    toolbox = profile.shared.toolbox
+    for call in record.open_calls(turn):
+        id = call.tool_call_id
+        if id not in turn.waiting or id in turn.results:
+            continue
+        if theirs := turn.delegations.get(id):
+            if child := profile.sub_agents().get(theirs.agent.name):
+                withdraw_plans(child, theirs)
+        elif toolbox and call.tool_name == "plasm_run":
+            toolbox._service.withdraw(call.args_as_dict(), state.tenant)
 
 
 def _tables(turn: Turn) -> Iterator[str]:

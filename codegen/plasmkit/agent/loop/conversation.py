@@ -12,6 +12,7 @@ from pydantic_ai import RunContext, Tool
 from pydantic_ai.exceptions import ApprovalRequired, ToolFailed
 from pydantic_ai.messages import ModelRequest, UserPromptPart
 
+from ...errors import PlasmError
 from .. import events
 from ..context.builder import ContextBuilder
 from ..errors import AgentError, ErrorContext, error_text
@@ -19,7 +20,7 @@ from ..runtime_state import Profile
 from ..session_state import Outcome, PendingApproval, Prompt, SessionState, Turn
 from ..skills import SkillSet
 from . import record
-from .catalog_tools import CatalogTools
+from .catalog_tools import CatalogTools, withdraw_plans
 from .dispatch import DELEGATE_TOOL, Dispatcher, Redaction
 from .event_sinks import MAX_DEPTH, EventSinks, SinkFailed
 from .record import sanitize_text
@@ -85,7 +86,17 @@ class Conversation:
         if self._working is not None:
             self._working.cancel()
         elif waiting and (turn := self._state.open_turn) is not None:
-            record.close(turn, "aborted")
+            self.close(turn, "aborted")
+
+    def close(self, turn: Turn, outcome: Outcome) -> None:
+        """Ends the open turn, and with it any plan that still waits for approval."""
+        try:
+            withdraw_plans(self._profile, self._state)
+        except PlasmError as error:
+            self._profile.shared.report(
+                error, ErrorContext("tool", session_id=self._id)
+            )
+        record.close(turn, outcome)
 
     def take_turn(
         self, sinks: EventSinks
@@ -129,7 +140,7 @@ class Conversation:
         finally:
             self._working = None
         if outcome is not None:
-            record.close(turn, outcome)
+            self.close(turn, outcome)
             if self._state.title is None:
                 self._state.title = _as_title(_first_message(self._state))
         await sinks.checkpoint()
