@@ -547,9 +547,6 @@ def test_a_miss_by_case_is_noted_if_it_changes_the_rows(shop, talk, test, noted)
 @pytest.mark.parametrize(
     ("program", "said"),
     [
-        ('Pot{not state="open"}', "may list only some"),
-        ('Pot{state not in ["open"]}', "may list only some"),
-        ('Pot{state!="open" or id=1}', "may list only some"),
         ('Pot{kiln in ["a", "b"], sort="size"}.limit(1)', "`.sort(field)`"),
         ('Pot.filter{not coats.title="tin"} => _.delete()', "declares no member"),
         ("a = Pot\nPot.filter{name not in a.coats.title}", "declares no member"),
@@ -573,6 +570,9 @@ def test_an_undeclared_member_can_be_quoted(shop):
     ("program", "noted"),
     [
         ('Pot{state!="open"}', True),
+        ('Pot{not state="open"}', True),
+        ('Pot{state="shut" or state not in ["open"]}', True),
+        ("Pot{not phase=raw}", False),
         ('Pot.sort(id).filter{stage="fired"} => _.delete()', True),
         ("Pot.group_by(state)", True),
         ("Potter => {n: _.pots.filter{phase=fired}.id}", True),

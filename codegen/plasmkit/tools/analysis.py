@@ -117,7 +117,12 @@ class PlanAnalysis:
     def _unsent_defaults(self, node: Call | Hop) -> set[str]:
         """The filters that a list is not given, and whose default may hide rows."""
         capability = read_by(node, self._catalogs[node["catalog"]])
-        sent = {*node["arguments"], *node.get("repeat", ())}
+        sent = set(node["arguments"])
+        for name, values in node.get("repeat", {}).items():
+            # A list that starts with a request without it has only the values named.
+            first = values["items"][:1] if values["kind"] == "list" else []
+            if first != [{"kind": "constant", "value": [None]}]:
+                sent.add(name)
         return {
             argument["name"]
             for argument in (capability["arguments"] if capability else ())

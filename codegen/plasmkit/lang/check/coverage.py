@@ -167,19 +167,13 @@ def _covering(
     unsent: list[Json] = [] if argument["required"] else [None]
     if taken and (hides or not plain):
         return sent(unsent + taken)
-    # A state's default is seldom stated, and `not` asks for just the rows that it hides.
-    asks_for_others = name in _STATES and any(
-        _asks_for_others(draft, test, name) for test, _ in uses
-    )
-    if (hides and (excludes or not plain)) or asks_for_others:
-        verb = "lists" if hides else "may list"
+    if hides and (excludes or not plain):
         raise fault(
             "bad_operator",
             uses[0][1].span,
-            f"The server {verb} only some rows unless it is sent {shown(name)}, and this "
+            f"The server lists only some rows unless it is sent {shown(name)}, and this "
             "test does not say which values to ask for.",
-            f"Add `{draft.names.write(name)} in [...]` with every value to look at, or "
-            "test just the rows that it lists with `.filter{...}`.",
+            f"Add `{draft.names.write(name)} in [...]` with every value to look at.",
         )
     # Nothing says what else there is, so ask for each value that the test names too.
     wanted = (leaf for test, _ in uses for leaf in _leaves(test, negated=False))
@@ -188,17 +182,6 @@ def _covering(
     if literals and (values := _if_sendable(typer, argument, literals)):
         return {"kind": "list", "items": [constant(unsent), values], "flatten": True}
     return None
-
-
-def _asks_for_others(draft: PlanDraft, test: n.Condition, name: str) -> bool:
-    """Whether an `or` or a `not` selects rows by the values that `name` does not have."""
-    negated = [*_leaves(test, negated=True)]
-    return isinstance(test, n.Logic) and any(
-        (leaf in negated) != _excludes_value(draft, leaf)
-        for leaf in _leaves(test)
-        if _of(draft, leaf, name) and not _is_unset(draft, leaf)
-        if not (isinstance(leaf, n.Predicate) and draft.holes.is_null(leaf.value))
-    )
 
 
 def refuse_server_order(
