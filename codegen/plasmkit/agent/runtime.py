@@ -6,7 +6,9 @@ import asyncio
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any, Self
 
 from pydantic_ai.models import Model
@@ -16,18 +18,19 @@ from ..tools import Toolbox
 from ..tools.redaction import KnownSecrets
 from .agent_files import load_agents
 from .completion import Completer
+from .config_view import ConfigView
 from .context.window import ContextWindow
 from .errors import AgentError, ErrorContext, reporter
 from .files.view import AgentContext, Files, open_views
 from .loop.dispatch import BUILT_IN
-from .mcp_servers import McpServers
+from .mcp_servers import McpServerInfo, McpServers
 from .models.resolver import ModelResolver
 from .runtime_state import BackgroundTasks, Profile, RuntimeState, SkillMode
 from .session import Agent, Session
 from .session_state import AgentConfig, SessionInfo
 from .skills import Skill, load_skills
 from .storage import FileStore
-from .toolsets import ToolSource, build_toolsets
+from .toolsets import ToolSource, build_toolsets, check_tools
 
 _Path = str | os.PathLike[str]
 
@@ -35,9 +38,10 @@ _Path = str | os.PathLike[str]
 class AgentRuntime:
     """Use it with `async with`, or call `build` and at last `close`.
 
-    `files` is a directory or an fsspec file system. Tools see all of it but `system_path`,
-    which holds `agents/`, `skills/` and `sessions/`. Every error that the runtime survives
-    goes to `error_handler`; a mistake in these settings goes there and is also raised.
+    `files` is a directory, an fsspec file system or a view. Tools see all of it but
+    `system_path`, which holds `agents/`, `skills/` and `sessions/`. Every error that the
+    runtime survives goes to `error_handler`; a mistake in these settings goes there and
+    is also raised. The `set_` and `add_` methods change the settings until it is built.
     """
 
     def __init__(
@@ -60,7 +64,8 @@ class AgentRuntime:
     ) -> None:
         background, secrets = BackgroundTasks(), KnownSecrets()
         self._report = report = reporter(error_handler, background.start, secrets.hide)
-        self._catalogs, self._tools = catalogs, tools
+        self._root, self._catalogs = files, catalogs
+        self._tools: list[ToolSource] = [tools]
         self._agents: dict[str, Agent] = {}
         self._from_files: set[str] = set()
         self._building = asyncio.Lock()
@@ -98,13 +103,61 @@ class AgentRuntime:
         return self._views.system
 
     @property
-    def config(self) -> Files:
-        """Where an application keeps its own settings: the top of the system folder."""
-        return self._views.system
+    def config(self) -> ConfigView:
+        """The settings and the config folder's files, read-only and without secrets."""
+        shared = self._shared
+        model = shared.default_model
+        return ConfigView(
+            self._views.system_path,
+            shared.models.given,
+            f"{model.system}/{model.model_name}" if isinstance(model, Model) else model,
+            shared.skill_mode,
+            shared.confirm_writes,
+            shared.autosave,
+            self._views.system,
+            shared.secrets,
+        )
 
     @property
-    def mcp(self) -> McpServers:
-        return self._shared.mcp
+    def mcp(self) -> Mapping[str, McpServerInfo]:
+        """The status of each MCP server at this moment, by name."""
+        hide = self._shared.secrets.hide
+        return MappingProxyType(
+            {
+                name: replace(server, tools=tuple(map(hide, server.tools)))
+                for name, server in self._shared.mcp.status().items()
+            }
+        )
+
+    def set_system_path(self, path: str) -> Self:
+        with self._changing_settings():
+            self._views = open_views(self._root, path, self._report)
+            self._shared.store = FileStore(self._views, self._report)
+        return self
+
+    def add_model_provider(self, *providers: Any) -> Self:
+        """Each is a pydantic-ai provider, or a `ModelManager`'s `provider`."""
+        with self._changing_settings():
+            self._shared.models.add(providers)
+            self._shared.keep_secret(self._shared.models.credentials())
+        return self
+
+    def add_tools(self, *tools: ToolSource) -> Self:
+        with self._changing_settings():
+            self._tools += check_tools(tools)
+        return self
+
+    def add_skills(self, *skills: Skill) -> Self:
+        with self._changing_settings():
+            self._skills = _by_name([*self._skills.values(), *skills])
+        return self
+
+    def set_mcp_servers(self, servers: Mapping[str, Mapping[str, Any]]) -> Self:
+        """Replaces any that were given before."""
+        with self._changing_settings():
+            self._shared.mcp = McpServers(servers, self._report)
+            self._shared.keep_secret(self._shared.mcp.credentials())
+        return self
 
     async def build(self) -> Self:
         """Loads catalogs, tools, skills and agent files, and connects to MCP servers.
@@ -114,9 +167,13 @@ class AgentRuntime:
         async with self._building:
             if not self._shared.running:
                 self._shared.background.loop = asyncio.get_running_loop()
-                with self._configuring():
-                    await self._load()
-                await self._shared.mcp.start()
+                try:
+                    with self._configuring():
+                        await self._load()
+                    await self._shared.mcp.start()
+                except BaseException:
+                    self._close_toolbox()  # `async with` calls no `close` after this.
+                    raise
                 self._shared.running = True
         return self
 
@@ -128,8 +185,7 @@ class AgentRuntime:
         await shared.mcp.close()
         await shared.models.close()
         await shared.background.finish()
-        if shared.toolbox is not None and shared.toolbox is not self._catalogs:
-            shared.toolbox.close()
+        self._close_toolbox()
 
     async def __aenter__(self) -> Self:
         return await self.build()
@@ -195,14 +251,17 @@ class AgentRuntime:
     def agents(self) -> list[Agent]:
         return list(self._agents.values())
 
-    async def load_session(self, id: str) -> Session:
+    async def load_session(
+        self, id: str, *, context: ContextWindow | None = None
+    ) -> Session:
         """A saved session, with the agent of its name, or else the agent as it was saved.
 
-        Raises `SessionNotFound`.
+        `context` replaces the agent's. Raises `SessionNotFound`.
         """
         state = await self._shared.store.load(id)
         agent = self._agents.get(state.agent.name)
-        return Session(agent or Agent(Profile(self._shared, state.agent)), state)
+        agent = agent or Agent(Profile(self._shared, state.agent))
+        return Session(agent, state, context)
 
     async def list_sessions(self) -> list[SessionInfo]:
         """The saved sessions, newest first."""
@@ -248,6 +307,18 @@ class AgentRuntime:
         ]
         state = views.system_root and views.system_root / "state"
         return Toolbox(paths, state=state) if paths else None
+
+    def _close_toolbox(self) -> None:
+        toolbox = self._shared.toolbox
+        if toolbox is not None and toolbox is not self._catalogs:
+            toolbox.close()
+
+    @contextmanager
+    def _changing_settings(self) -> Iterator[None]:
+        with self._configuring():
+            if self._shared.running or self._building.locked():
+                raise AgentError("the runtime is built: set it up before `build()`")
+            yield
 
     @contextmanager
     def _configuring(self) -> Iterator[None]:

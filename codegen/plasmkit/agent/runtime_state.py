@@ -91,6 +91,9 @@ class Profile:
     def allows_skill(self, name: str) -> bool:
         return _matches(name, self.definition.skills)
 
+    def skills(self) -> list[Skill]:
+        return [s for name, s in self.shared.skills.items() if self.allows_skill(name)]
+
     def sub_agents(self) -> dict[str, Profile]:
         known = self.shared.profiles | self.delegates
         return {n: known[n] for n in self.definition.sub_agents if n in known}

@@ -7,12 +7,17 @@ import uuid
 from collections.abc import AsyncGenerator
 from dataclasses import replace
 
+from pydantic_ai import FunctionToolset
+from pydantic_ai.models import Model
+
+from .context.window import ContextWindow
 from .errors import AgentError, ErrorContext
 from .events import LogMessage
 from .loop.conversation import Conversation, closing_events
 from .loop.event_sinks import EventRelay, EventSinks, SinkFailed
 from .runtime_state import Profile
 from .session_state import PendingApproval, SessionState, now
+from .session_views import Inbox, SkillsModel, ToolRegistry
 from .storage import check_id
 
 _CLOSING_SECONDS = 1
@@ -21,10 +26,21 @@ _CLOSING_SECONDS = 1
 class Session:
     """Made by `Agent.create_session` or `AgentRuntime.load_session`."""
 
-    def __init__(self, agent: Agent, state: SessionState) -> None:
+    def __init__(
+        self, agent: Agent, state: SessionState, context: ContextWindow | None = None
+    ) -> None:
+        if not isinstance(context, ContextWindow | None):
+            kind = type(context).__name__
+            raise AgentError(f"context: expected a ContextWindow, not {kind}")
         self._agent, self._state = agent, state
         self._shared = agent._profile.shared
-        self._conversation = Conversation(agent._profile, state)
+        self._profile = replace(
+            agent._profile,
+            context=context or agent._profile.context,
+            session_tools=FunctionToolset(),
+        )
+        self._unregistered: set[str] = set()
+        self._conversation = Conversation(self._profile, state)
         self._saving = asyncio.Lock()
         self._worker: asyncio.Task[list[LogMessage]] | None = None
         self._relay = EventRelay()
@@ -45,23 +61,30 @@ class Session:
 
     @property
     def state(self) -> SessionState:
-        """The whole record, to read: `turns` with their `messages`, and `summaries`."""
+        """The whole record, to read: as a list of `turns`, or as a tree of `children`."""
         return self._state
 
     @property
-    def inbox(self) -> list[str]:
+    def context(self) -> ContextWindow:
+        """Its own context window, or else its agent's, or else the runtime's."""
+        return self._profile.context or self._shared.context
+
+    @property
+    def inbox(self) -> Inbox:
         """The messages that have not had their turn."""
-        return [prompt.text for prompt in self._state.inbox]
+        return Inbox(self._state)
 
     @property
-    def tools(self) -> list[str]:
-        """The names of the tools that the model was last offered."""
-        return self._conversation.offered
+    def tools(self) -> ToolRegistry:
+        """The names of its tools."""
+        return ToolRegistry(
+            self._profile, self._conversation.offered, self._unregistered
+        )
 
     @property
-    def skills(self) -> list[str]:
+    def skills(self) -> SkillsModel:
         """The names of the active skills."""
-        return list(self._state.active_skills)
+        return SkillsModel(self._profile, self._state)
 
     @property
     def approvals(self) -> list[PendingApproval]:
@@ -81,26 +104,34 @@ class Session:
     def decline(self, id: str) -> None:
         self._conversation.decide(id, False)
 
-    async def run(self) -> AsyncGenerator[LogMessage, None]:
+    async def run(
+        self, signal: asyncio.Event | None = None
+    ) -> AsyncGenerator[LogMessage, None]:
         """Gives each message in the inbox a turn, after any turn that was left open.
 
         It ends when the inbox is empty, when a call waits for approval, or on `cancel`.
         The turn keeps pace with the reader, and closing the iterator aborts it.
+        Setting `signal` does what `cancel` does; if it is set already, nothing runs.
         """
         self._require_open()
         await self._await_idle()
         self._cancelled = False
         while self._conversation.has_work() and not self._cancelled:
+            if signal is not None and signal.is_set():
+                return
             relay = self._relay = EventRelay()
             sinks = EventSinks(
                 relay.offer, self._checkpoint, self._shared.observer, save_first=True
             )
             worker = asyncio.create_task(self._conversation.take_turn(sinks))
             self._worker = worker
+            watcher = signal and asyncio.create_task(self._cancel_on(signal))
             try:
                 async for event in relay.until(worker):
                     yield event
             finally:
+                if watcher is not None:
+                    watcher.cancel()
                 await self._stop()
             try:
                 closing = worker.result()
@@ -156,6 +187,10 @@ class Session:
         """Aborts a running turn. The session can then be saved, but not used."""
         self._closed = self._cancelled = True
         await self._stop()
+
+    async def _cancel_on(self, signal: asyncio.Event) -> None:
+        await signal.wait()
+        self.cancel()
 
     async def _save_cancelled(self) -> None:
         try:
@@ -213,6 +248,33 @@ class Agent:
     def system_prompt(self) -> str:
         return self._profile.definition.system_prompt
 
+    @property
+    def default_model(self) -> str | Model | None:
+        """None if it uses the runtime's."""
+        return self._profile.model or self._profile.definition.default_model
+
+    @property
+    def tools(self) -> tuple[str, ...]:
+        """Names or glob patterns. With none, it has every tool."""
+        return tuple(self._profile.definition.tools)
+
+    @property
+    def skills(self) -> tuple[str, ...]:
+        """Names or glob patterns. With none, it has no skill."""
+        return tuple(self._profile.definition.skills)
+
+    @property
+    def sub_agents(self) -> tuple[str, ...]:
+        return tuple(self._profile.definition.sub_agents)
+
+    @property
+    def max_steps(self) -> int:
+        return self._profile.definition.max_steps
+
+    @property
+    def max_output_tokens(self) -> int | None:
+        return self._profile.definition.max_output_tokens
+
     def add_sub_agent(self, agent: Agent | str) -> None:
         """Lets this agent hand tasks to another, through `delegate_subagent`."""
         profile, name = self._profile, agent if isinstance(agent, str) else agent.name
@@ -227,15 +289,16 @@ class Agent:
         title: str | None = None,
         session_id: str | None = None,
         tenant: str = "local",
+        context: ContextWindow | None = None,
     ) -> Session:
         """A new conversation. Without a title, the model writes one after the first turn.
 
-        Tenants share none of the catalog tools' state.
+        Tenants share none of the catalog tools' state. `context` replaces the agent's.
         """
         id = uuid.uuid4().hex if session_id is None else session_id
         check_id(id)
         state = SessionState(id, replace(self._profile.definition), title, tenant)
-        return Session(self, state)
+        return Session(self, state, context)
 
     def __repr__(self) -> str:
         return f"<Agent {self.name}>"

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
@@ -96,6 +96,19 @@ _HOW = {
 }
 
 
+def skill_tool_names(mode: str) -> list[str]:
+    """The tools that an agent with skills has."""
+    choosing = ["use_skills"] if mode == "select" else []
+    return [] if mode == "inline" else ["list_skills", *choosing, "read_skill"]
+
+
+def active_skills(names: Collection[str], state: SessionState, mode: str) -> list[str]:
+    """Those of an agent's skills whose bodies are in the system prompt."""
+    if mode == "select":
+        return [name for name in state.active_skills if name in names]
+    return list(names) if mode == "inline" else []
+
+
 class SkillSet:
     """The skills that one session may use, and the tools that list and activate them."""
 
@@ -116,10 +129,8 @@ class SkillSet:
     def tools(self) -> list[Tool[Any]]:
         from pydantic_ai import Tool  # Slow to import, and defining a skill needs none.
 
-        if not self._skills or self._mode == "inline":
-            return []
-        choosing = [Tool(self.use_skills)] if self._mode == "select" else []
-        return [Tool(self.list_skills), *choosing, Tool(self.read_skill)]
+        names = skill_tool_names(self._mode) if self._skills else []
+        return [Tool(getattr(self, name)) for name in names]
 
     def prompt(self) -> str:
         """The skills' part of the system prompt; empty if there are none."""
@@ -133,8 +144,11 @@ class SkillSet:
         return "\n\n".join(parts)
 
     async def open(self, first_message: str) -> None:
-        """Chooses the skills for a new conversation. A failure is only reported."""
-        if self._skills and self._mode == "select":
+        """Chooses the skills for a new conversation, unless the application has.
+
+        A failure is only reported.
+        """
+        if self._skills and self._mode == "select" and not self._active():
             await self.use_skills(first_message)
 
     async def list_skills(self) -> list[dict[str, Any]]:
@@ -181,9 +195,7 @@ class SkillSet:
         )
 
     def _active(self) -> list[str]:
-        if self._mode == "select":
-            return [name for name in self._state.active_skills if name in self._skills]
-        return list(self._skills) if self._mode == "inline" else []
+        return active_skills(self._skills, self._state, self._mode)
 
     def _known(self, names: Iterable[str]) -> list[str]:
         spellings = {name.casefold(): name for name in self._skills}

@@ -28,7 +28,7 @@ def is_ordinary(value: str) -> bool:
 def in_settings(settings: Iterable[tuple[str, str]]) -> Iterator[str]:
     """Among variables, headers or parameters: those named as credentials, and those in URLs."""
     for name, value in settings:
-        if _names_a_secret(name) and not is_ordinary(value):
+        if names_a_secret(name) and not is_ordinary(value):
             yield value.strip()
         elif "://" in value:
             yield from in_url(value)
@@ -51,7 +51,7 @@ def in_arguments(arguments: Sequence[str]) -> Iterator[str]:
             yield from in_settings([(setting[1], setting[2])])
 
 
-def _names_a_secret(name: str) -> bool:
+def names_a_secret(name: str) -> bool:
     """`API_KEY_PROD` does, and `TOKEN_URL` does not."""
     words = [word.lower() for word in _WORD.findall(name)]
     return any(map(_SECRET.fullmatch, words)) and not _ABOUT_ONE.fullmatch(words[-1])

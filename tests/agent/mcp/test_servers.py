@@ -14,7 +14,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from pydantic_ai import RunContext, RunUsage
 from pydantic_ai.models.test import TestModel
 
-from plasmkit.agent import AgentError, AgentRuntime, mcp_servers
+from plasmkit.agent import AgentError, AgentRuntime, McpServerInfo, mcp_servers
 from plasmkit.agent.mcp_servers import McpServers
 from tests.support.agents import Script, call, talk
 
@@ -126,6 +126,27 @@ async def test_tools_are_called_and_their_changes_are_seen(path):
         assert list(await web.get_tools(CONTEXT)) == ["two"]
     assert {headers[b"x-key"] for headers in front.headers} == {b"k"}
     assert (reports, mcp.toolsets()) == ([], {})
+
+
+async def test_the_runtimes_view_tells_each_servers_status(tmp_path):
+    async with serving(server_of(one="1")) as front:
+        servers = {
+            "web": {
+                "url": f"{front.url}?key=Ab12-cd34",
+                "headers": {"X-Key": "Ef56-gh"},
+            },
+            "gone": {"command": tmp_path / "missing"},
+        }
+        runtime = AgentRuntime(tmp_path).set_mcp_servers(servers)
+        assert not runtime.mcp["web"].connected
+        async with runtime:
+            assert dict(runtime.mcp) == {
+                "web": McpServerInfo("web", "http", True, ("one",)),
+                "gone": McpServerInfo("gone", "stdio", False, ()),
+            }
+            session = runtime.create_agent("a").create_session()
+            assert session.tools == ["list_tools", "one"]
+        assert runtime.mcp["web"] == McpServerInfo("web", "http", False, ())
 
 
 async def test_a_child_has_a_safe_environment_and_is_restarted_and_ended(

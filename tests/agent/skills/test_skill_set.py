@@ -43,7 +43,7 @@ async def test_the_choice_replaces_the_active_set(answer, chosen):
 
 async def test_a_failed_choice_is_reported_and_changes_nothing():
     skills, state, _, reports = make(answer=OSError("down"), active=["pdf"])
-    await skills.open("hello")
+    await skills.use_skills("hello")
     [(error, context)] = reports
     assert "down" in str(error) and (context.source, context.session_id) == (
         "skill",

@@ -1,4 +1,4 @@
-"""`Files`: a view of a folder that either hides the system folder or shows only that."""
+"""`Files`: a view of a folder that hides some paths, or shows only the system folder."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 from weakref import WeakValueDictionary
 
-from ..errors import AgentError, ErrorContext, Report
+from ..errors import AgentError, ErrorContext, Report, log_warning
 from .backends import (
     DiskBackend,
     FileBackend,
@@ -36,7 +36,8 @@ def _lock_for(*key: Hashable) -> threading.RLock:
 
 
 class Files:
-    """Files by virtual path, where `/` is the view's root. Get one from a runtime.
+    """Files by virtual path, where `/` is the view's root. A runtime has two, and
+    `hide_under` makes others.
 
     What is hidden or outside the root reads as missing, and a change to it raises
     PermissionError. Every error is an OSError that shows only virtual paths.
@@ -44,10 +45,17 @@ class Files:
     """
 
     def __init__(
-        self, backend: FileBackend, system: PathParts, is_system: bool, report: Report
+        self,
+        backend: FileBackend,
+        report: Report,
+        *,
+        root: PathParts | None = None,
+        hidden: Sequence[PathParts] = (),
     ) -> None:
+        """The system view has a `root`, and any other may have `hidden` paths."""
         self._backend, self._report = backend, report
-        self._system, self._is_system = system, is_system
+        self._root, self._hidden = root, tuple(hidden)
+        is_system = root is not None
         self._changing = _lock_for(backend.identity, is_system, "changing")
         # Held from the check of a path to its use, so that no link is moved in between.
         self._moving = _lock_for(backend.identity, is_system, "moving")
@@ -80,7 +88,7 @@ class Files:
         """What is in a folder, by name."""
         entries = []
         with self._reading(path) as real:
-            shown, system = split(path), self._backend.trail(self._system)
+            shown, bounds = split(path), self._bounds()
             for name in sorted(self._backend.names(real)):
                 if "\\" in name:
                     continue  # no virtual path can name it
@@ -88,10 +96,10 @@ class Files:
                 try:
                     is_link = self._backend.is_link(here)
                     trail = self._backend.trail(here) if is_link else [here]
-                    self._check(trail, system)
+                    self._check(trail, bounds)
                     entry = self._backend.info(trail[-1], (*shown, name))
                 except HiddenPath:
-                    if self._is_system:
+                    if self._root is not None:
                         self._violation(join((*shown, name)))
                 except OSError:
                     continue  # a dangling link, or a file that has just gone
@@ -104,7 +112,7 @@ class Files:
         with self._writing(path):
             real = self._locate(path)
             if real:
-                self._spare_system(real)
+                self._spare_hidden(real)
             self._backend.write(real, data)
 
     def write_text(self, path: str, text: str) -> None:
@@ -154,23 +162,38 @@ class Files:
         return self._resolve(split(path))
 
     def _resolve(self, parts: PathParts) -> PathParts:
-        # The system folder is looked up each time, as it may be made or linked later.
-        system = self._backend.trail(self._system)
-        if self._is_system:
-            parts = system[-1] + parts
-        elif within(parts, self._system):
+        bounds = self._bounds()
+        if self._root is not None:
+            parts = bounds[0] + parts
+        elif any(within(parts, each) for each in self._hidden):
             raise HiddenPath
         trail = self._backend.trail(parts)
-        self._check(trail, system)
+        self._check(trail, bounds)
         return trail[-1]
 
-    def _check(self, trail: Sequence[PathParts], system: Sequence[PathParts]) -> None:
-        if self._is_system:
-            if trail[-1][: len(system[-1])] != system[-1]:
+    def _bounds(self) -> list[PathParts]:
+        """The system view's real root, or else each hidden path and where it leads.
+
+        They are looked up each time, as they may be made or linked later.
+        """
+        if self._root is not None:
+            return self._backend.trail(self._root)[-1:]
+        return [*self._hidden, *(self._trail(each)[-1] for each in self._hidden)]
+
+    def _trail(self, hidden: PathParts) -> list[PathParts]:
+        try:
+            return self._backend.trail(hidden)
+        except HiddenPath:
+            # On a disk it leads out of the root. Elsewhere it may lead to any file.
+            if isinstance(self._backend, DiskBackend):
+                return [hidden]
+            raise
+
+    def _check(self, trail: Sequence[PathParts], bounds: Sequence[PathParts]) -> None:
+        if self._root is not None:
+            if trail[-1][: len(bounds[0])] != bounds[0]:
                 raise HiddenPath
-        elif any(
-            within(place, system[-1]) or within(place, self._system) for place in trail
-        ):
+        elif any(within(place, each) for place in trail for each in bounds):
             raise HiddenPath
 
     def _locate_name(self, path: str) -> PathParts:
@@ -180,14 +203,13 @@ class Files:
             raise HiddenPath
         self._resolve(parts)
         real = (*self._resolve(parts[:-1]), parts[-1])
-        self._spare_system(real)
+        self._spare_hidden(real)
         return real
 
-    def _spare_system(self, real: PathParts) -> None:
-        """Refuses a place on the way to the system folder, whether or not it exists."""
-        if not self._is_system:
-            way = (self._system, *self._backend.trail(self._system))
-            if any(within(place, real) for place in way):
+    def _spare_hidden(self, real: PathParts) -> None:
+        """Refuses a place on the way to a hidden path, whether or not it exists."""
+        for hidden in self._hidden:
+            if any(within(place, real) for place in (hidden, *self._trail(hidden))):
                 raise HiddenPath
 
     @contextlib.contextmanager
@@ -244,13 +266,15 @@ class Views(NamedTuple):
     system: Files
     root: Path | None
     system_root: Path | None
+    system_path: str
 
 
 def open_views(
     files: str | os.PathLike[str] | Any, system_path: str, report: Report
 ) -> Views:
-    """Both views of a directory or an fsspec file system. Creates nothing."""
-    backend = _backend(files)
+    """Both views of a directory, an fsspec file system or a view. Creates nothing."""
+    whole = _as_view(files)
+    backend = whole._backend
     try:
         system = split(os.fspath(system_path))
         real = backend.trail(system)[-1]
@@ -267,11 +291,72 @@ def open_views(
             raise AgentError(f"system_path: `{system_path}` is a file, not a folder")
     root = backend.root if isinstance(backend, DiskBackend) else None
     return Views(
-        tools=Files(backend, system, False, report),
-        system=Files(backend, system, True, report),
+        tools=Files(backend, report, hidden=[system, *whole._hidden]),
+        system=Files(backend, report, root=system),
         root=root,
         system_root=root.joinpath(*real) if root else None,
+        system_path=join(system),
     )
+
+
+def build_tools_view(
+    files: str | os.PathLike[str] | Files | Any, system_path: str = ".settings"
+) -> Files:
+    """The view that a runtime on `files` would give its tools."""
+    return open_views(files, system_path, _as_view(files)._report).tools
+
+
+def hide_under(files: str | os.PathLike[str] | Files | Any, *paths: str) -> Files:
+    """A view of `files` without these files and folders. A runtime takes it as `files`."""
+    whole = _as_view(files)
+    hidden = list(whole._hidden)
+    for path in paths:
+        if not isinstance(path, str | os.PathLike):
+            raise AgentError(f"hide_under: expected a path, not {type(path).__name__}")
+        parts = _parts(os.fspath(path))
+        if not parts:
+            raise AgentError(f"hide_under: `{path}` covers the whole root")
+        # A pattern, or the real path of a file, would hide nothing and say nothing.
+        if "*" in join(parts) or "?" in join(parts):
+            raise AgentError(f"hide_under: `{path}` is a pattern; name each path")
+        if isinstance(disk := whole._backend, DiskBackend) and os.path.isabs(path):
+            real = Path(os.path.realpath(os.path.dirname(path)), parts[-1])
+            if real.is_relative_to(disk.root):
+                hidden.append(real.relative_to(disk.root).parts)
+        hidden.append(parts)
+    return Files(whole._backend, whole._report, hidden=hidden)
+
+
+def normalize_path(path: str) -> str:
+    """A virtual path as a view spells it: from `/`, without `.`, `..` or a last slash."""
+    return join(_parts(path))
+
+
+def inside_subtree(path: str, folder: str) -> bool:
+    """Whether a virtual path is `folder` or lies beneath it. Case is ignored, as it is
+    when a view hides a path. No link is followed."""
+    bound = _parts(folder)
+    try:
+        return within(split(path), bound)
+    except (HiddenPath, OSError):
+        return False
+
+
+def _parts(path: str) -> PathParts:
+    try:
+        return split(path)
+    except HiddenPath:
+        raise AgentError(f"`{path}` leads out of the root") from None
+    except OSError as error:
+        raise AgentError(f"not a path: {error.strerror}") from None
+
+
+def _as_view(files: Any) -> Files:
+    if not isinstance(files, Files):
+        return Files(_backend(files), log_warning)
+    if files._root is not None:
+        raise AgentError("files: the system view cannot be the root of another view")
+    return files
 
 
 def _backend(files: Any) -> FileBackend:

@@ -30,6 +30,17 @@ class ModelResolver:
 
     def __init__(self, providers: Sequence[AnyProvider] = ()) -> None:
         self._given: dict[str, AnyProvider] = {}
+        self._made: dict[str, Provider[Any]] = {}
+        self._models: dict[tuple[str, str], Model] = {}
+        self._lock = asyncio.Lock()
+        self.add(providers)
+
+    @property
+    def given(self) -> tuple[str, ...]:
+        """The names of the providers that were added."""
+        return tuple(self._given)
+
+    def add(self, providers: Sequence[AnyProvider]) -> None:
         for provider in providers:
             if not isinstance(provider, Provider | LocalProvider):
                 raise AgentError(
@@ -41,9 +52,6 @@ class ModelResolver:
                     f"two providers are named {provider.name!r}: give one another name,"
                     " as OpenAICompatibleProvider(name, base_url=...) does"
                 )
-        self._made: dict[str, Provider[Any]] = {}
-        self._models: dict[tuple[str, str], Model] = {}
-        self._lock = asyncio.Lock()
 
     async def resolve(self, model: str | Model) -> Model:
         """A name gives the same model each time, unless its local server had to restart.
