@@ -9,7 +9,7 @@ from tests.support.pages import PAGES, ROOT, examples, run_examples
 
 # No example imports these libraries, and mypy would spend most of a minute on them.
 UNUSED_LIBRARIES = {
-    *("alembic", "anthropic", "datamodel_code_generator", "dbos", "fastmcp"),
+    *("alembic", "anthropic", "datamodel_code_generator", "fastmcp"),
     *("huggingface_hub", "openai", "prompt_toolkit", "psycopg", "sqlalchemy", "vercel"),
 }
 MYPY_CONFIG = f"""

@@ -63,7 +63,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def host(
     args: argparse.Namespace, *, dev: bool, foreground: Foreground | None = None
 ) -> int:
-    require("agent", "pydantic_ai", "dbos", "starlette", "uvicorn")
+    require("agent", "pydantic_ai", "croniter", "starlette", "uvicorn")
     from ..agent.project.environment import load_env
     from ..agent.project.roots import find_roots
 
@@ -127,7 +127,7 @@ async def _serve(
             return contextlib.nullcontext()  # In a chat, Ctrl-C is the chat's.
 
         async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-            asyncio.get_running_loop().call_later(_RELEASE_SECONDS, node.turns.release)
+            asyncio.get_running_loop().call_later(_RELEASE_SECONDS, node.release)
             await super().shutdown(sockets)
 
     config = uvicorn.Config(

@@ -15,7 +15,7 @@ if not TYPE_CHECKING:
     from ..distribution import require as _require
     from ..lazy import lazy as _lazy
 
-    _require("agent", "pydantic_ai", "dbos", "starlette")
+    _require("agent", "pydantic_ai", "croniter", "starlette")
     __getattr__, __dir__ = _lazy(
         __name__, {"app": ".default_app", "create_app": ".application"}
     )

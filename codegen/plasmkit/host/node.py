@@ -1,4 +1,4 @@
-"""One server process: its current agent, its workflows, and reloading when files change."""
+"""One server process: its current agent, its worker, and reloading when files change."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import asyncio
 import logging
 import os
 import re
+import time
 from collections import Counter
 from collections.abc import AsyncIterator, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -20,20 +21,24 @@ from ..agent.project.slots import ProjectProblem
 from ..agent.project.startup import ProjectAgent, open_agent
 from ..errors import PlasmError
 from ..tools.state_paths import state_paths
+from ..tools.store.records import StateError
 from ..watch import POLL_INTERVAL, Watcher
+from .jobs import Worker
 from .runner import Runner
 from .store import ConversationStore
 from .turns import Turns
-from .workflows import Workflows
 
 _log = logging.getLogger("plasmkit.host")
 _SPARE_THREADS = 16
+_PING_SECONDS = 5
+_MARGIN_SECONDS = 20
+"""How long before its time limit a function pauses a turn, to save it and reply."""
 
 
 class ServerNode:
     agent: ProjectAgent
-    turns: Turns
-    durable: Workflows
+    store: ConversationStore
+    worker: Worker
 
     def __init__(
         self,
@@ -45,12 +50,15 @@ class ServerNode:
         function: bool = False,
         max_duration: float = 300,
     ) -> None:
-        self._time_limit = max_duration if function else None
+        seconds = max_duration - min(_MARGIN_SECONDS, max_duration / 4)
+        self._request_seconds = seconds if function else None
         self.roots, self.dev = roots, dev
         self.paths = state_paths(roots.state, database_url())
         self._timers, self._max_turns = timers and not function, max_turns
         self._users = Counter[ProjectAgent]()
         self._reloading = asyncio.Lock()
+        self._released = asyncio.Event()
+        self._ping: asyncio.Future[None] | None = None
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
@@ -64,13 +72,38 @@ class ServerNode:
             project = await asyncio.to_thread(load_project, self.roots, build=self.dev)
             self.agent = await open_agent(project)
             stack.push_async_callback(lambda: self.agent.close())
-            runner = Runner(store, self.using)
-            self.durable = Workflows(store, self.paths, runner.run, self._fire)
-            self.turns = Turns(store, self.durable, runner, self._max_turns)
-            stack.push_async_callback(self.durable.stop)
-            await self.durable.start(self._max_turns)
-            await self._set_timers()
+            self.store, self._runner = store, Runner(store, self.using)
+            self.worker = Worker(
+                store,
+                self._runner.run,
+                self._fire,
+                max_turns=self._max_turns,
+                background=self._request_seconds is None,
+            )
+            self.worker.start()
+            stack.push_async_callback(self.worker.stop)
+            self._set_timers()
             yield
+
+    def turns(self) -> Turns:
+        """For a request that starts now."""
+        seconds = self._request_seconds
+        deadline = None if seconds is None else time.monotonic() + seconds
+        return Turns(self.store, self.worker, self._runner, self._released, deadline)
+
+    def release(self) -> None:
+        """Ends the waits for results, as this node is about to stop."""
+        self._released.set()
+
+    async def check_store(self) -> None:
+        """Raises `StateError` unless the store answers soon."""
+        # Callers share a read, so that a store which hangs holds only one thread.
+        if self._ping is None or self._ping.done():
+            self._ping = asyncio.ensure_future(asyncio.to_thread(self.store.ping))
+        try:
+            await asyncio.wait_for(asyncio.shield(self._ping), _PING_SECONDS)
+        except TimeoutError:
+            raise StateError(f"the store was silent for {_PING_SECONDS} s") from None
 
     @asynccontextmanager
     async def using(self) -> AsyncIterator[ProjectAgent]:
@@ -91,7 +124,7 @@ class ServerNode:
                 load_project, self.roots, old.project, build=True
             )
             self.agent = await open_agent(project, old.project)
-            await self._set_timers()
+            self._set_timers()
             await self._retire(old)
 
     async def _retire(self, agent: ProjectAgent) -> None:
@@ -99,10 +132,10 @@ class ServerNode:
             self._users.pop(agent, None)
             await agent.close()
 
-    async def _set_timers(self) -> None:
+    def _set_timers(self) -> None:
         schedules = self.agent.project.schedules if self._timers else []
         timers = {each.name: (each.cron, each.timezone) for each in schedules}
-        await asyncio.to_thread(self.durable.set_timers, timers)
+        self.worker.set_timers(timers)
 
     async def _fire(self, name: str) -> bool:
         """Runs a schedule's handler, and tells whether it succeeded."""

@@ -24,11 +24,12 @@ from ..agent.project.agent import call_handler
 from ..agent.project.info import dev_info, info
 from ..agent.project.startup import ProjectAgent
 from ..tools.http_guard import tenant_of
-from ..tools.store.database import StateError
+from ..tools.store.records import StateError
 from ..values.documents import dumps
 from .events import DETAIL
+from .jobs import TooManyTurns
 from .store import ConversationStatus
-from .turns import SessionBusy, TooManyTurns
+from .turns import SessionBusy, Turns
 
 if TYPE_CHECKING:
     from .node import ServerNode
@@ -48,6 +49,14 @@ class HttpError(Exception):
 def node_of(request: Request) -> ServerNode:
     node: ServerNode = request.app.state.node
     return node
+
+
+def _turns(request: Request) -> Turns:
+    """The same throughout a request, which has one deadline."""
+    if "plasmkit.turns" not in request.scope:
+        request.scope["plasmkit.turns"] = node_of(request).turns()
+    turns: Turns = request.scope["plasmkit.turns"]
+    return turns
 
 
 async def body_of(request: Request) -> dict[str, Any]:
@@ -86,6 +95,7 @@ HEALTH_PATH = "/plasm/v1/health"
 
 
 async def _health(request: Request) -> JsonReply:
+    await node_of(request).check_store()
     return JsonReply({"status": "ok"})
 
 
@@ -101,7 +111,7 @@ async def _info(request: Request) -> JsonReply:
             for method in sorted((route.methods or set()) - {"HEAD"})
         )
         theirs = (f"{r.method} {r.path}" for c in project.channels for r in c.routes)
-        active = await node.turns.active(tenant_of(request.scope))
+        active = await node.store.do(node.store.running, tenant_of(request.scope))
         body["dev"] = dev_info(project) | {
             "sessions": {"active": active},
             "routes": [*own, *theirs],
@@ -118,9 +128,7 @@ async def _open(request: Request) -> Response:
     body = await body_of(request)
     message, wait = _message(request, body), _wait(body)
     with _admitting(None):
-        job, token = await node_of(request).turns.open(
-            tenant_of(request.scope), message
-        )
+        job, token = await _turns(request).open(tenant_of(request.scope), message)
     return await _answer(request, job.conversation, token, 0, wait)
 
 
@@ -128,6 +136,7 @@ async def _continue(request: Request) -> Response:
     body = await body_of(request)
     message = _message(request, body)
     seen, token = await _own(request, body)
+    seen = await _turns(request).resume(seen)
     if seen.status != "running" and (waiting := seen.result.get("approvals")):
         advice = "Decide its approvals, or cancel its turn."
         raise HttpError(
@@ -152,6 +161,7 @@ async def _decide(request: Request) -> Response:
         raise HttpError(
             400, "approved_required", message="`approved` is true or false."
         )
+    seen = await _turns(request).resume(seen)
     if all(id != each["id"] for each in seen.result.get("approvals", ())):
         raise HttpError(404, "approval_not_found", sessionId=seen.id)
     return await _submit(
@@ -162,7 +172,7 @@ async def _decide(request: Request) -> Response:
 async def _cancel(request: Request) -> Response:
     seen, _ = await _own(request, await body_of(request))
     with _admitting(seen.id):
-        await node_of(request).turns.cancel(seen)
+        await _turns(request).cancel(seen)
     return JsonReply({"sessionId": seen.id}, 202)
 
 
@@ -175,7 +185,7 @@ async def _stream(request: Request) -> Response:
     detail = query.get("detail") in ("1", "true")
 
     async def frames() -> AsyncIterator[dict[str, str]]:
-        async for frame in node_of(request).turns.follow(seen.id, int(last)):
+        async for frame in _turns(request).follow(seen.id, int(last)):
             if detail or frame["type"] not in DETAIL:
                 yield {
                     "id": str(frame["id"]),
@@ -195,7 +205,7 @@ async def _submit(
 ) -> Response:
     wait = _wait(body)
     with _admitting(seen.id):
-        await node_of(request).turns.submit(seen, input)
+        await _turns(request).submit(seen, input)
     return await _answer(request, seen.id, token, seen.last_event, wait)
 
 
@@ -207,7 +217,7 @@ async def _answer(
     if wait:
         # The message is accepted, so whatever happens the caller must learn its session.
         with suppress(StateError):
-            result = await node_of(request).turns.result(id, after)
+            result = await _turns(request).result(id, after)
     if result is None:
         return JsonReply(session | {"status": "running", "lastEventId": after}, 202)
     if "message" in result:
@@ -226,7 +236,7 @@ async def _own(
 
 async def _find(request: Request, token: str | None) -> ConversationStatus:
     id, tenant = request.path_params["id"], tenant_of(request.scope)
-    if (found := await node_of(request).turns.find(tenant, id, token)) is None:
+    if (found := await _turns(request).find(tenant, id, token)) is None:
         raise HttpError(404, "session_not_found", sessionId=id)
     return found
 
@@ -277,7 +287,7 @@ async def _fire(request: Request) -> JsonReply:
     node, name = node_of(request), request.path_params["name"]
     if all(name != each.name for each in node.agent.project.schedules):
         raise HttpError(404, "schedule_not_found", schedule=name)
-    if not await asyncio.to_thread(node.durable.run_schedule, name):
+    if not await node.worker.run_schedule(name):
         raise HttpError(500, "schedule_failed", schedule=name)
     return JsonReply({"ok": True, "schedule": name})
 

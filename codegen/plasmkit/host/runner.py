@@ -20,7 +20,7 @@ from ..agent.project.archives import Archives
 from ..agent.project.startup import ProjectAgent
 from ..agent.session_state import SessionState, title_from
 from ..tools.definitions import ORIGIN
-from ..tools.store.database import StateError
+from ..tools.store.records import StateError
 from .events import Frame, decided, frame, frame_of, result_of, usage
 from .store import Claim, ConversationStore, Job, Superseded
 
@@ -28,7 +28,7 @@ from .store import Claim, ConversationStore, Job, Superseded
 class TurnJournal:
     """Saves a running turn's events and state.
 
-    An event is saved in one transaction with the change that it reports. So a node that
+    An event is saved atomically with the change that it reports. So a node that
     resumes the turn neither repeats nor skips one.
     """
 
@@ -62,17 +62,16 @@ class TurnJournal:
         if log.kind in ("turn-start", "step-finish"):
             await self.save()
 
-    async def save(self, **columns: Any) -> None:
+    async def save(self, **members: Any) -> None:
         async with self._lock:
             state, frames, self._frames = self._state, self._frames, []
             unsettled = enumerate(state.turns[self._settled :], self._settled)
-            turns = {
-                number: session_codec.dump_turn(turn) for number, turn in unsettled
-            }
+            texts = {f"turn-{n}": session_codec.dump_turn(t) for n, t in unsettled}
+            texts["header"] = session_codec.dump_state(state)
             # The input is a part of the session by now.
-            columns |= {"header": session_codec.dump_state(state), "input": None}
+            members |= {"title": state.title or "", "input": None}
             self._settled = max(len(state.turns) - 1, 0)
-            await self._commit(frames, turns, columns)
+            await self._commit(frames, texts, members)
 
     async def flush(self) -> None:
         """Sends on the text and the calls, which need not wait for a save."""
@@ -87,11 +86,11 @@ class TurnJournal:
                 await self._commit(frames, {}, {})
 
     async def _commit(
-        self, frames: list[Frame], turns: dict[int, str], columns: dict[str, Any]
+        self, frames: list[Frame], texts: dict[str, str], members: dict[str, Any]
     ) -> None:
         store = self._store
         work = asyncio.ensure_future(
-            store.do(store.commit, self._claim, frames, turns, **columns)
+            store.do(store.commit, self._claim, frames, texts, **members)
         )
         try:
             await asyncio.shield(work)
@@ -103,8 +102,9 @@ class TurnJournal:
 
 MAX_CLAIMS = 10
 """A turn that has been started so often is failed, in case it is what kills the nodes."""
-_FLUSH_SECONDS = 0.05
-_FLUSHES_PER_LOOK = 10
+_PACE = 0.05, 10
+"""The seconds between flushes of text, and the flushes between looks for a cancellation."""
+_METERED_PACE = 1.0, 2
 _log = logging.getLogger("plasmkit.host")
 
 
@@ -121,16 +121,18 @@ class Runner:
         """Set when this node next changes the conversation."""
         return self._signals.setdefault(conversation, asyncio.Event())
 
-    async def run(self, job: Job) -> None:
-        """If this ends with the job unfinished, the job is given a new workflow."""
+    async def run(self, job: Job) -> bool:
+        """Tells whether the job is done. If not, it must be run again."""
         store = self._store
         try:
             if (claim := await store.do(store.claim, job)) is not None:
                 await self._run_claimed(claim)
+            return True
         except Superseded:
             _log.warning("another node took over the session %s", job.conversation)
         except StateError as error:
             _log.warning("the session %s will resume: %s", job.conversation, error)
+        return False
 
     async def _run_claimed(self, claim: Claim) -> None:
         try:
@@ -150,8 +152,9 @@ class Runner:
 
     async def _take_turn(self, agent: ProjectAgent, claim: Claim) -> None:
         profile = agent.agent._profile
-        if claim.header:
-            state = await asyncio.to_thread(_load, claim)
+        header, turns = await self._store.do(self._store.load, claim)
+        if header:
+            state = await asyncio.to_thread(_decode, header, turns)
         else:
             state = SessionState(
                 claim.conversation, replace(profile.definition), tenant=claim.tenant
@@ -209,11 +212,12 @@ class Runner:
         sinks: EventSinks,
     ) -> None:
         store = self._store
+        seconds, flushes = _METERED_PACE if store.records.metered else _PACE
         turn = asyncio.create_task(conversation.take_turn(sinks))
         try:
             while not turn.done():
-                for _ in range(_FLUSHES_PER_LOOK):
-                    await asyncio.wait([turn], timeout=_FLUSH_SECONDS)
+                for _ in range(flushes):
+                    await asyncio.wait([turn], timeout=seconds)
                     await journal.flush()
                 if not turn.done() and await store.do(store.is_cancelled, id):
                     conversation.abort()
@@ -229,9 +233,9 @@ class Runner:
             signal.set()
 
 
-def _load(claim: Claim) -> SessionState:
-    state = session_codec.load_state(claim.header)
-    state.turns = [session_codec.load_turn(body) for body in claim.turns]
+def _decode(header: str, turns: list[str]) -> SessionState:
+    state = session_codec.load_state(header)
+    state.turns = [session_codec.load_turn(body) for body in turns]
     return state
 
 

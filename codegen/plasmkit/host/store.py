@@ -1,121 +1,95 @@
-"""The server's tables (conversations, events, nodes), and the queries on them.
+"""Stores conversations, with their turns and events, in a compare-and-set record store.
 
-Each method blocks, and is one transaction. A change to a table needs a migration in
-`migrations/`, and a test compares the two.
+A conversation is one small record, which names the parts that hold its bulk: the session's
+header, each turn, and pages of events. A part is written under a fresh key and never
+changes, so replacing the conversation's record saves all of a change or none of it.
 """
 
 from __future__ import annotations
 
 import asyncio
-import json
 import time
 import uuid
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, ParamSpec, TypeVar
+from typing import Any, Literal, NamedTuple, ParamSpec, Self, TypeVar
 
-import sqlalchemy as sa
-from sqlalchemy import Boolean, Double, ForeignKey, Integer, MetaData, Table, Text
-
+from ..errors import PlasmError
 from ..tools.state_paths import StatePaths
-from ..tools.store.database import Database, DatabaseSchema, Json, column
+from ..tools.store.backends import open_store
+from ..tools.store.database import DatabaseSchema
+from ..tools.store.records import StateError, Versioned, encode, key_part
 from .events import Frame
 
 SCHEMA = DatabaseSchema(
-    Path(__file__).with_name("migrations"), "1", "plasm_host_version"
+    Path(__file__).with_name("migrations"), "2", "plasm_host_version"
 )
-metadata = MetaData()
+TURN_JOBS = "host/jobs/turn/"
+ABANDONED_SECONDS = 24 * 3600
+"""A turn that nobody has resumed for so long no longer keeps its conversation from `prune`."""
 
-# While `status` is running, `job` numbers the work that is due, `input` is what it must
-# first apply, and only the `holder` who claimed it last may write. `header` is the saved
-# session without its turns, and `result` how the last job ended, at the event
-# `result_event`.
-conversations = Table(
-    "plasm_conversations",
-    metadata,
-    column("id", Text, primary_key=True),
-    column("tenant", Json),
-    column("token_digest", Text),
-    column("status", Text, index=True),
-    column("job", Integer),
-    column("input", Json),
-    column("holder", Text),
-    column("claims", Integer),
-    column("cancelled", Boolean),
-    column("header", Text),
-    column("result", Json),
-    column("result_event", Integer),
-    column("last_event", Integer),
-    column("updated_at", Double),
-)
-
-
-def _numbered(name: str) -> Table:
-    owner = ForeignKey("plasm_conversations.id", ondelete="CASCADE")
-    return Table(
-        name,
-        metadata,
-        column("conversation", Text, owner, primary_key=True),
-        column("number", Integer, primary_key=True),
-        column("body", Text),
-    )
-
-
-turns = _numbered("plasm_turns")
-events = _numbered("plasm_events")
-
-# A node keeps raising its `pulse`, and makes it negative when it stops.
-nodes = Table(
-    "plasm_nodes",
-    metadata,
-    column("id", Text, primary_key=True),
-    column("pulse", Integer),
-)
+_CONVERSATIONS = "host/conversations/"
+_PARTS = "host/parts/"
+_PAGE_BYTES = 8192
+_PAGES_PER_READ = 16
+_PRUNE_BATCH = 200
 
 Status = Literal["idle", "running", "error"]
 P = ParamSpec("P")
 T = TypeVar("T")
-_MAX_EVENTS = 500
-_C = conversations.c
 
 
 class Job(NamedTuple):
-    """One attempt to move a conversation on."""
+    """The work that a message, an approval or a cancellation makes due."""
 
     conversation: str
-    number: int
+    key: str
 
-    @property
-    def workflow_id(self) -> str:
-        return f"turn-{self.conversation}-{self.number}"
+    @classmethod
+    def new(cls, conversation: str | None = None) -> Self:
+        """Keys sort by age. Without a conversation, it is the first job of a new one."""
+        id, now = conversation or str(uuid.uuid4()), time.time_ns() // 1000
+        return cls(id, f"{TURN_JOBS}{now:017d}_{uuid.uuid4().hex[:8]}_{id}")
+
+    @classmethod
+    def at(cls, key: str) -> Self:
+        return cls(key.rpartition("_")[2], key)
 
 
 class ConversationStatus(NamedTuple):
-    """A conversation's row, without its saved session."""
+    """`job` is the key of the latest job. `result` is how the last one to end did so, at
+    the event `result_event`."""
 
     id: str
     tenant: str
     token_digest: str
     status: Status
-    job: int
+    job: str
     result: dict[str, Any]
     result_event: int
     last_event: int
+    title: str
+    updated_at: float
 
 
-class Claim(NamedTuple):
-    """The right to write a conversation, until another node claims it."""
+@dataclass
+class Claim:
+    """The right to write a conversation, until another node claims it.
+
+    `claims` counts the attempts at this job, and `input` is what it must first apply.
+    """
 
     conversation: str
-    holder: str
     claims: int
     cancelled: bool
     tenant: str
     input: dict[str, Any] | None
-    header: str
-    turns: list[str]
+    record: Versioned
+    saved: dict[str, str] = field(default_factory=dict)
 
 
 class Superseded(Exception):
@@ -123,10 +97,13 @@ class Superseded(Exception):
 
 
 class ConversationStore:
+    """Its methods block; `do` runs one from the event loop."""
+
     def __init__(self, paths: StatePaths) -> None:
-        self._database = Database(paths, SCHEMA)
+        self.records = open_store(paths, SCHEMA)
         # Its own threads, so that slow tools cannot keep it waiting.
-        self._threads = ThreadPoolExecutor(8, "plasmkit-store")
+        threads = 32 if self.records.metered else 8
+        self._threads = ThreadPoolExecutor(threads, "plasmkit-store")
 
     async def do(self, method: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         work = partial(method, *args, **kwargs)
@@ -134,180 +111,242 @@ class ConversationStore:
 
     def close(self) -> None:
         self._threads.shutdown()
-        self._database.close()
+        self.records.close()
 
-    def create(self, tenant: str, token_digest: str, input: Mapping[str, Any]) -> Job:
-        job = Job(str(uuid.uuid4()), 1)
-        row = _due(input) | {
+    def ping(self) -> None:
+        """Raises `StateError` unless the store can be read."""
+        self.records.get("host/health")
+
+    def create(
+        self, job: Job, tenant: str, token_digest: str, input: Mapping[str, Any]
+    ) -> bool:
+        record = _due(job, input) | {
             "id": job.conversation,
-            "job": job.number,
-            "last_event": 0,
-            "result_event": 0,
-        }
-        row |= {
             "tenant": tenant,
             "token_digest": token_digest,
-            "header": "",
+            "title": "",
+            "created_at": time.time(),
             "result": {},
+            "result_event": 0,
+            "last_event": 0,
+            "parts": {},
+            "events": [],
         }
-        with self._database.writing() as db:
-            db.execute(conversations.insert().values(row))
-        return job
+        self.records.put(_index_key(record), {})
+        return self.records.put(_CONVERSATIONS + job.conversation, record) is not None
 
-    def submit(self, seen: ConversationStatus, input: Mapping[str, Any]) -> Job | None:
-        """Starts a job, unless one has been started since `seen`."""
-        job = Job(seen.id, seen.job + 1)
-        unmoved = _C.id == seen.id, _C.job == seen.job, _C.status != "running"
-        return job if self._update(unmoved, job=job.number, **_due(input)) else None
+    def submit(
+        self, job: Job, seen: ConversationStatus, input: Mapping[str, Any]
+    ) -> bool:
+        """Makes a job due, unless another has been since `seen`."""
 
-    def renew(self, job: Job) -> Job | None:
-        """Another attempt at a job, if it is still unfinished."""
-        again = Job(job.conversation, job.number + 1)
-        return (
-            again if self._update(_is_due(job), job=again.number, holder="") else None
-        )
+        def start(old: dict[str, Any]) -> dict[str, Any] | None:
+            is_unmoved = old["job"] == seen.job and old["status"] != "running"
+            return _due(job, input) if is_unmoved else None
+
+        return self._update(seen.id, start) is not None
 
     def cancel(self, id: str) -> bool:
-        return self._update((_C.id == id, _C.status == "running"), cancelled=True)
+        """Asks a running turn to end. False if there is none."""
+
+        def mark(old: dict[str, Any]) -> dict[str, Any] | None:
+            return {"cancelled": True} if old["status"] == "running" else None
+
+        return self._update(id, mark) is not None
 
     def claim(self, job: Job) -> Claim | None:
-        holder = uuid.uuid4().hex
-        update = conversations.update().where(*_is_due(job))
-        update = update.values(holder=holder, claims=_C.claims + 1)
-        with self._database.writing() as db:
-            wanted = _C.claims, _C.cancelled, _C.tenant, _C.input, _C.header
-            if (row := db.execute(update.returning(*wanted)).first()) is None:
+        """None if the job is not due."""
+
+        def take(old: dict[str, Any]) -> dict[str, Any] | None:
+            if old["job"] != job.key or old["status"] != "running":
                 return None
-            saved = sa.select(turns.c.body).where(
-                turns.c.conversation == job.conversation
-            )
-            bodies = list(db.scalars(saved.order_by(turns.c.number)))
-        return Claim(
-            job.conversation,
-            holder,
-            row.claims,
-            row.cancelled,
-            row.tenant,
-            row.input,
-            row.header,
-            bodies,
+            return {"fence": _new_fence(), "claims": old["claims"] + 1}
+
+        if (record := self._update(job.conversation, take)) is None:
+            return None
+        id, claims, cancelled, tenant, input = (
+            record.value[name]
+            for name in ("id", "claims", "cancelled", "tenant", "input")
         )
+        return Claim(id, claims, cancelled, tenant, input, record)
+
+    def load(self, claim: Claim) -> tuple[str, list[str]]:
+        """The session's header, which is empty before the first save, and its turns."""
+        record = claim.record.value
+        count = sum(name.startswith("turn-") for name in record["parts"])
+        if "header" not in record["parts"]:
+            return "", []
+        names = ["header", *(f"turn-{number}" for number in range(count))]
+        header, *turns = texts = self._read_parts(record, names)
+        claim.saved = dict(zip(names, texts, strict=True))
+        return header, turns
 
     def commit(
         self,
         claim: Claim,
         frames: Sequence[Frame],
-        changed: Mapping[int, str],
-        **columns: Any,
+        texts: Mapping[str, str],
+        **members: Any,
     ) -> None:
-        """Saves events, turns by their number, and columns, all or none."""
-        id, count = claim.conversation, len(frames)
-        held = _C.id == id, _C.holder == claim.holder, _C.status == "running"
-        columns |= {"last_event": _C.last_event + count, "updated_at": time.time()}
-        if "result" in columns:
-            columns["result_event"] = columns["last_event"]
-        update = conversations.update().where(*held).values(columns)
-        with self._database.writing() as db:
-            if (last := db.scalar(update.returning(_C.last_event))) is None:
-                raise Superseded
-            rows = [
-                {"conversation": id, "number": n, "body": json.dumps({"id": n} | frame)}
-                for n, frame in enumerate(frames, last - count + 1)
-            ]
-            if rows:
-                db.execute(events.insert(), rows)
-            for number, body in changed.items():
-                insert = self._database.insert(turns).values(
-                    conversation=id, number=number, body=body
-                )
-                db.execute(
-                    insert.on_conflict_do_update(
-                        index_elements=list(turns.primary_key), set_={"body": body}
-                    )
-                )
+        """Saves events, `texts` (`header` and `turn-N`) and members, all or none."""
+        old, fence = claim.record.value, _new_fence()
+        numbered = enumerate(frames, old["last_event"] + 1)
+        events = [*old["events"], *({"id": n} | each for n, each in numbered)]
+        changed = {k: text for k, text in texts.items() if claim.saved.get(k) != text}
+        parts: dict[str, Any] = dict(changed)
+        if events and ("result" in members or len(encode(events)) > _PAGE_BYTES):
+            parts[f"events-{events[-1]['id']}"], events = events, []
+        members |= {
+            "fence": fence,
+            "parts": old["parts"] | dict.fromkeys(parts, fence),
+            "events": events,
+            "last_event": old["last_event"] + len(frames),
+            "updated_at": time.time(),
+        }
+        if "result" in members:
+            members["result_event"] = members["last_event"]
+        for name, value in parts.items():
+            self.records.put(_part_key(old | members, name), value)
+        record = self._update(
+            claim.conversation,
+            lambda current: members if current["fence"] == old["fence"] else None,
+            claim.record,
+        )
+        if record is None:
+            raise Superseded
+        claim.record = record
+        claim.saved |= changed
+        if replaced := [_part_key(old, name) for name in parts if name in old["parts"]]:
+            with suppress(StateError):  # Then they go when the conversation does.
+                self.records.discard(replaced)
 
     def is_cancelled(self, id: str) -> bool:
-        with self._database.reading() as db:
-            return bool(db.scalar(sa.select(_C.cancelled).where(_C.id == id)))
+        record = self.records.read(_CONVERSATIONS + id)
+        return record is not None and bool(record["cancelled"])
 
     def status_of(self, id: str) -> ConversationStatus | None:
-        query = sa.select(*(_C[name] for name in ConversationStatus._fields)).where(
-            _C.id == id
-        )
-        with self._database.reading() as db:
-            row = db.execute(query).first()
-        return None if row is None else ConversationStatus._make(row)
+        try:
+            is_id = str(uuid.UUID(id)) == id
+        except ValueError:
+            is_id = False
+        record = self.records.read(_CONVERSATIONS + id) if is_id else None
+        return None if record is None else _status(record)
+
+    def recent(
+        self, tenant: str, limit: int, offset: int = 0
+    ) -> list[ConversationStatus]:
+        """A tenant's conversations, the last to be opened first."""
+        keys = self.records.keys(_index_prefix(tenant), offset + limit)
+        return self._statuses(keys[offset:])
+
+    def running(self, tenant: str) -> int:
+        """How many of a tenant's turns are running or queued, on any node."""
+        found = self._statuses(self.records.keys(TURN_JOBS))
+        return sum((each.tenant, each.status) == (tenant, "running") for each in found)
 
     def frames(self, id: str, after: int) -> list[Frame]:
         """The next few events."""
-        query = sa.select(events.c.body).order_by(events.c.number).limit(_MAX_EVENTS)
-        query = query.where(events.c.conversation == id, events.c.number > after)
-        with self._database.reading() as db:
-            return [json.loads(body) for body in db.scalars(query)]
+        if (record := self.records.read(_CONVERSATIONS + id)) is None:
+            return []
+        names = _pages(record, after)
+        pages = self._read_parts(record, names[:_PAGES_PER_READ])
+        if len(names) <= _PAGES_PER_READ:
+            pages.append(record["events"])
+        return [each for page in pages for each in page if each["id"] > after]
 
     def last_turn(self, id: str) -> list[Frame]:
         """The events since the latest turn started."""
-        query = sa.select(events.c.body).where(events.c.conversation == id)
-        frames: list[Frame] = []
-        with self._database.reading() as db:
-            while batch := db.scalars(
-                query.order_by(events.c.number.desc())
-                .limit(_MAX_EVENTS)
-                .offset(len(frames))
-            ).all():
-                for body in batch:
-                    frames.append(json.loads(body))
-                    if frames[-1]["type"] == "turn:start":
-                        return frames[::-1]
-        return frames[::-1]
-
-    def jobs(self, tenant: str | None = None) -> list[Job]:
-        """Those that are running or queued, on any node."""
-        query = sa.select(_C.id, _C.job).where(_C.status == "running")
-        if tenant is not None:
-            query = query.where(_C.tenant == tenant)
-        with self._database.reading() as db:
-            return [Job._make(row) for row in db.execute(query)]
+        if (record := self.records.read(_CONVERSATIONS + id)) is None:
+            return []
+        frames: list[Frame] = record["events"]
+        names = _pages(record, 0)
+        while names and all(each["type"] != "turn:start" for each in frames):
+            frames = self._read_parts(record, [names.pop()])[0] + frames
+        starts = (n for n, each in enumerate(frames) if each["type"] == "turn:start")
+        return frames[max(starts, default=0) :]
 
     def prune(self, before: float) -> int:
-        old = _C.updated_at < before, _C.status != "running"
-        with self._database.writing() as db:
-            count = db.execute(conversations.delete().where(*old)).rowcount
-        self._database.compact(conversations, turns, events)
+        """Deletes the conversations unchanged since then, and counts them."""
+        records, count = self.records, 0
+        abandoned = min(before, time.time() - ABANDONED_SECONDS)
+        keys = records.keys(_CONVERSATIONS)
+        kept = set()
+        for start in range(0, len(keys), _PRUNE_BATCH):
+            batch = records.get_many(keys[start : start + _PRUNE_BATCH])
+            for key, (old, version) in batch.items():
+                limit = abandoned if old["status"] == "running" else before
+                if old["updated_at"] < limit and records.delete(key, version):
+                    records.discard([_index_key(old), old["job"]])
+                    count += 1
+                else:
+                    kept.add(old["id"])
+        # Parts go last, so that this also finishes a prune that was interrupted.
+        parts: dict[str, list[str]] = {}
+        for key in records.keys(_PARTS):
+            parts.setdefault(key.split("/")[2], []).append(key)
+        for id in parts.keys() - kept:
+            if records.get(_CONVERSATIONS + id) is None:
+                records.discard(parts[id])
+        records.compact()
         return count
 
-    def beat(self, node: str) -> None:
-        insert = self._database.insert(nodes).values(id=node, pulse=0)
-        raised = {"pulse": nodes.c.pulse + 1}
-        with self._database.writing() as db:
-            db.execute(insert.on_conflict_do_update(index_elements=["id"], set_=raised))
+    def _statuses(self, keys: Sequence[str]) -> list[ConversationStatus]:
+        """Of the conversations whose ids end these keys."""
+        wanted = dict.fromkeys(_CONVERSATIONS + key.rpartition("_")[2] for key in keys)
+        return [_status(v.value) for v in self.records.get_many(list(wanted)).values()]
 
-    def mark_gone(self, node: str) -> None:
-        with self._database.writing() as db:
-            db.execute(nodes.update().where(nodes.c.id == node).values(pulse=-1))
+    def _read_parts(self, record: Mapping[str, Any], names: Sequence[str]) -> list[Any]:
+        keys = [_part_key(record, name) for name in names]
+        found = self.records.get_many(keys)
+        if len(found) < len(keys):
+            raise PlasmError(f"a part of the session {record['id']} has been deleted")
+        return [found[key].value for key in keys]
 
-    def forget(self, node: str, pulse: int) -> None:
-        with self._database.writing() as db:
-            db.execute(nodes.delete().where(nodes.c.id == node, nodes.c.pulse == pulse))
+    def _update(
+        self,
+        id: str,
+        change: Callable[[dict[str, Any]], Mapping[str, Any] | None],
+        known: Versioned | None = None,
+    ) -> Versioned | None:
+        """Sets the members that `change` returns, if it returns any."""
 
-    def pulses(self) -> dict[str, int]:
-        with self._database.reading() as db:
-            return {row.id: row.pulse for row in db.execute(nodes.select())}
+        def merged(old: dict[str, Any] | None) -> dict[str, Any] | None:
+            members = old and change(old)
+            return {**old, **members} if old and members else None
 
-    def _update(self, where: Sequence[sa.ColumnElement[bool]], **columns: Any) -> bool:
-        with self._database.writing() as db:
-            return (
-                db.execute(
-                    conversations.update().where(*where).values(columns)
-                ).rowcount
-                == 1
-            )
-
-
-def _is_due(job: Job) -> Sequence[sa.ColumnElement[bool]]:
-    return _C.id == job.conversation, _C.job == job.number, _C.status == "running"
+        return self.records.update(_CONVERSATIONS + id, merged, known)
 
 
-def _due(input: Mapping[str, Any]) -> dict[str, Any]:
-    unclaimed = {"holder": "", "claims": 0, "cancelled": False}
-    return {"status": "running", "input": input, "updated_at": time.time(), **unclaimed}
+def _due(job: Job, input: Mapping[str, Any]) -> dict[str, Any]:
+    unclaimed = {"fence": "", "claims": 0, "cancelled": False}
+    due = {"status": "running", "job": job.key, "input": dict(input)}
+    return {**due, **unclaimed, "updated_at": time.time()}
+
+
+def _new_fence() -> str:
+    """Each claim and commit sets a new one, and a commit needs the one before it."""
+    return uuid.uuid4().hex[:16]
+
+
+def _status(record: Mapping[str, Any]) -> ConversationStatus:
+    return ConversationStatus._make(record[name] for name in ConversationStatus._fields)
+
+
+def _part_key(record: Mapping[str, Any], name: str) -> str:
+    return f"{_PARTS}{record['id']}/{name}_{record['parts'][name]}"
+
+
+def _pages(record: Mapping[str, Any], after: int) -> list[str]:
+    """The pages with events after that one. Each is named for its last event."""
+    names = (name.partition("-") for name in record["parts"])
+    ends = sorted(int(end) for kind, _, end in names if kind == "events")
+    return [f"events-{end}" for end in ends if end > after]
+
+
+def _index_prefix(tenant: str) -> str:
+    return f"host/recent/{key_part(tenant)}/"
+
+
+def _index_key(record: Mapping[str, Any]) -> str:
+    countdown = 10**16 - int(record["created_at"] * 1e6)
+    return f"{_index_prefix(record['tenant'])}{countdown:016d}_{record['id']}"

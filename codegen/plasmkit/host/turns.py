@@ -6,58 +6,56 @@ import asyncio
 import contextlib
 import hashlib
 import hmac
-import logging
-import re
 import secrets
+import time
 from collections.abc import AsyncIterator, Mapping
+from functools import partial
 from typing import Any
 
 from .events import Frame
+from .jobs import Worker
 from .runner import Runner
 from .store import ConversationStatus, ConversationStore, Job
-from .workflows import Workflows
 
-QUEUED_PER_TURN = 4
-"""For each turn that a node may run, so many may be running or queued in all."""
 _POLL_SECONDS = 0.25
-_ID = re.compile(r"[0-9a-f-]{36}")
+_METERED_POLL_SECONDS = 1.0
 
 
 class SessionBusy(Exception):
     """The conversation has a turn under way."""
 
 
-class TooManyTurns(Exception):
-    """Too many turns are under way."""
-
-
 class Turns:
+    """One request's access to the turns. `released` is set when the node is about to stop.
+
+    In a function, the request has a `deadline` on the monotonic clock. It then runs the
+    turns that it starts or finds abandoned, and pauses them at that time.
+    """
+
     def __init__(
         self,
         store: ConversationStore,
-        durable: Workflows,
+        worker: Worker,
         runner: Runner,
-        max_turns: int,
+        released: asyncio.Event,
+        deadline: float | None,
     ) -> None:
-        self._store, self._durable, self._runner = store, durable, runner
-        self._most = max_turns * QUEUED_PER_TURN
-        self._admitting = asyncio.Lock()
-        self._released = False
+        self._store, self._worker, self._runner = store, worker, runner
+        self._released, self._deadline = released, deadline
 
     async def open(self, tenant: str, input: Mapping[str, Any]) -> tuple[Job, str]:
         """A new conversation's first job, and its token. Once this returns, it will run."""
-        store, token = self._store, secrets.token_urlsafe(32)
-        async with self._room():
-            job = await store.do(store.create, tenant, _digest(token), input)
-        await self._enqueue(job)
+        job, token = Job.new(), secrets.token_urlsafe(32)
+        create = partial(self._store.create, job, tenant, _digest(token), input)
+        if not await self._worker.add(job, create, self._deadline):
+            raise SessionBusy
         return job, token
 
     async def find(
         self, tenant: str, id: str, token: str | None
     ) -> ConversationStatus | None:
         """Another tenant's, or one with another token, is as absent."""
-        store = self._store
-        found = await store.do(store.status_of, id) if _ID.fullmatch(id) else None
+        found = await self._store.do(self._store.status_of, id)
         if found is None or found.tenant != tenant:
             return None
         known = token is None or hmac.compare_digest(found.token_digest, _digest(token))
@@ -66,19 +64,28 @@ class Turns:
     async def submit(self, seen: ConversationStatus, input: Mapping[str, Any]) -> None:
         if seen.status == "running":
             raise SessionBusy
-        async with self._room():
-            job = await self._store.do(self._store.submit, seen, input)
-        if job is None:
+        job = Job.new(seen.id)
+        submit = partial(self._store.submit, job, seen, input)
+        if not await self._worker.add(job, submit, self._deadline):
             raise SessionBusy
-        await self._enqueue(job)
 
     async def cancel(self, seen: ConversationStatus) -> None:
-        running = await self._store.do(self._store.cancel, seen.id)
-        if not running and seen.result.get("approvals"):
-            await self.submit(seen, {"cancel": True})
+        store = self._store
+        if await store.do(store.cancel, seen.id):
+            await self.resume(seen)
+            return
+        # It may have come to wait for an approval since it was seen.
+        current = await store.do(store.status_of, seen.id)
+        if current is not None and current.result.get("approvals"):
+            await self.submit(current, {"cancel": True})
 
-    async def active(self, tenant: str) -> int:
-        return len(await self._store.do(self._store.jobs, tenant))
+    async def resume(self, seen: ConversationStatus) -> ConversationStatus:
+        """In a function, runs a turn that nobody is running. Gives the status after it."""
+        if self._deadline is None or self._is_late() or seen.status != "running":
+            return seen
+        if not await self._worker.resume(Job.at(seen.job), self._deadline):
+            return seen
+        return await self._store.do(self._store.status_of, seen.id) or seen
 
     async def follow(self, id: str, after: int) -> AsyncIterator[Frame]:
         """The events after one, until the conversation is at rest."""
@@ -90,22 +97,25 @@ class Turns:
                 after = frames[-1]["id"]
                 for frame in frames:
                     yield frame
+            if self._is_late():
+                return
 
     async def result(self, id: str, after: int) -> dict[str, Any] | None:
-        """How the job ended that was started after that event. None once released."""
+        """How the job ended that was started after that event, or None if this request
+        can wait no longer."""
         async for current in self._watch(id):
             if current.result_event > after:
                 return current.result
-            if self._released:
+            if self._released.is_set() or self._is_late():
                 return None
         return {"message": "the session was deleted"}
 
-    def release(self) -> None:
-        """Ends the waits for results, as this node is about to stop."""
-        self._released = True
+    def _is_late(self) -> bool:
+        return self._deadline is not None and time.monotonic() >= self._deadline
 
     async def _watch(self, id: str) -> AsyncIterator[ConversationStatus]:
         """This node's changes are seen at once, and another's at the next look."""
+        pause = _METERED_POLL_SECONDS if self._store.records.metered else _POLL_SECONDS
         while True:
             signal = self._runner.signal(id)
             if (current := await self._store.do(self._store.status_of, id)) is None:
@@ -113,21 +123,9 @@ class Turns:
             yield current
             if current.status != "running":
                 return
+            await self.resume(current)
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(signal.wait(), _POLL_SECONDS)
-
-    async def _enqueue(self, job: Job) -> None:
-        try:
-            await self._store.do(self._durable.enqueue, job)
-        except Exception as error:  # The job is stored, so a sweep will queue it.
-            logging.getLogger("plasmkit.host").warning("cannot queue a turn: %s", error)
-
-    @contextlib.asynccontextmanager
-    async def _room(self) -> AsyncIterator[None]:
-        async with self._admitting:
-            if len(await self._store.do(self._store.jobs)) >= self._most:
-                raise TooManyTurns
-            yield
+                await asyncio.wait_for(signal.wait(), pause)
 
 
 def _digest(token: str) -> str:

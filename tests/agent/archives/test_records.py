@@ -10,7 +10,7 @@ import pytest
 from plasmkit.agent.project.archives import open_archives
 from plasmkit.agent.project.roots import find_roots
 from plasmkit.cli import main
-from plasmkit.host.store import ConversationStore, conversations
+from plasmkit.host.store import ConversationStore, Job
 from plasmkit.tools import Toolbox
 from plasmkit.tools.state_paths import state_paths
 from tests.support.hives import hives_api, write_hives
@@ -93,9 +93,9 @@ def test_prune_in_a_project(talk, roots, monkeypatch, capsys):
     monkeypatch.delenv("PLASM_TRACE_ARCHIVE_DIR")
     (roots.project / ".env").write_text("PLASM_TRACE_ARCHIVE_DIR=elsewhere\n")
     with closing(ConversationStore(state_paths(roots.state, None))) as store:
-        idle = store.create("ann", "digest", {"message": "one"}).conversation
-        store.create("ann", "digest", {"message": "still running"})
-        assert store._update([conversations.c.id == idle], status="idle")
+        store.create(idle := Job.new(), "ann", "digest", {"message": "one"})
+        store.create(Job.new(), "ann", "digest", {"message": "still running"})
+        store.commit(store.claim(idle), [], {}, status="idle", result={})
     monkeypatch.chdir(roots.project)
     monkeypatch.setattr(os, "environ", os.environ.copy())
 

@@ -16,7 +16,7 @@ BLOCK = re.compile(r"(?:`(\S+)`:\n\n)?^```(\w+)\n(.*?)^```", re.M | re.S)
 LEAN = """
 [mypy]
 mypy_path = codegen
-[mypy-pydantic_ai.*,mcp.*,sqlalchemy.*,dbos.*,openai.*,anthropic.*]
+[mypy-pydantic_ai.*,mcp.*,sqlalchemy.*,openai.*,anthropic.*]
 follow_imports = skip
 """
 

@@ -4,12 +4,12 @@ import contextlib
 import re
 import shutil
 import threading
+import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import httpx2
-import psycopg
 import pytest
 
 from generated.gitea import Client
@@ -25,8 +25,6 @@ pytestmark = pytest.mark.live
 CONVERSATIONS = 50
 MARK = "-doomed"  # On one node's token. The nodes must agree on the base URL.
 THANKS = "thanks\0"  # PostgreSQL's text cannot hold a NUL.
-# An id is `sched-tick-` and the time at which it was due.
-FIRINGS = "SELECT workflow_uuid FROM dbos.workflow_status WHERE name LIKE '%schedule'"
 SCHEDULE = """
 import time
 from plasmkit.agent import define_schedule
@@ -117,6 +115,8 @@ def test_fifty_conversations_outlive_a_node(tmp_path):
         hosts = [enter(doomed.caller()), enter(survivor.caller())]
 
         until(ticks.exists)
+        ticks.write_text("")
+        started = time.time() - 1  # A firing may be late.
         titles = [f"Fault {number}" for number in range(CONVERSATIONS)]
         sessions = [
             hosts[n % 2].say(t, wait=False).json() for n, t in enumerate(titles)
@@ -125,9 +125,7 @@ def test_fifty_conversations_outlive_a_node(tmp_path):
         until(lambda: len(model.seen) == CONVERSATIONS)
         # While both nodes were alive, no time that the schedule was due fired twice.
         fired = until(lambda: (t := ticks.read_text().split())[3:] and t)
-        with psycopg.connect(shared["PLASM_DATABASE_URL"]) as database:
-            due = [id for (id,) in database.execute(FIRINGS)]
-        assert len(fired) <= len(due) == len({id[:30] for id in due})
+        assert len(fired) <= time.time() - started + 1
         accepted.set()
         assert doomed.process.wait(120) == -9
 
