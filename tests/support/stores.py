@@ -6,22 +6,27 @@ Like the services, the stores tell the time in whole seconds and list in pages.
 
 import base64
 import contextlib
+import hashlib
 import json
 import os
 import re
+import threading
 import time
+from collections import Counter
 from datetime import UTC, datetime
 from email.utils import format_datetime
 
 import httpx2
 from vercel._internal.core.session import SyncSdkSession
 
+from plasmkit.tools.store import blob_store
 from tests.support.loopback import loopback
 
 PAGE = 7
 CONSENT = "https://consent.invalid/start?request=r1"
 _CLAIMS = base64.urlsafe_b64encode(b'{"sub":"project","exp":99999999999}').decode()
 OIDC_TOKEN = f"e30.{_CLAIMS.rstrip('=')}.signature"
+_MISMATCH = 412, {"error": {"code": "precondition_failed", "message": "ETag mismatch"}}
 
 
 class Objects:
@@ -33,8 +38,11 @@ class Objects:
     def store(self, key, body):
         self.objects[key] = body, datetime.now(UTC).replace(microsecond=0)
 
+    def visible(self):
+        return self.objects
+
     def page(self, prefix, after):
-        keys = sorted(k for k in self.objects if k.startswith(prefix) and k > after)
+        keys = sorted(k for k in self.visible() if k.startswith(prefix) and k > after)
         return keys[:PAGE], keys[PAGE - 1] if len(keys) > PAGE else None
 
     def download(self, key):
@@ -75,36 +83,93 @@ class S3(Objects):
 
 
 class Vercel(Objects):
-    """`refusals` has an error code by connector, and `asked` each token request."""
+    """`refusals` has an error code by connector, and `asked` each token request.
+
+    Blob is as stale as it may be. A download without `cache=0` gives what the first
+    gave, and while `lagging`, a listing has no object that came since. `operations`
+    counts requests by kind. The next `lost_replies` uploads are stored, and answered 502.
+    """
 
     def __init__(self):
         super().__init__()
         self.refusals, self.asked = {}, []
+        self.operations, self.lost_replies = Counter(), 0
+        self.is_public = self.ignores_conditions = False
+        self._cached, self._listed, self._lock = {}, None, threading.Lock()
+
+    @contextlib.contextmanager
+    def lagging(self):
+        self._listed = set(self.objects)
+        try:
+            yield
+        finally:
+            self._listed = None
 
     def __call__(self, request):
         if self.refusing or request.headers["Authorization"] != f"Bearer {OIDC_TOKEN}":
             return 403, {"error": {"code": "forbidden", "message": "Access denied"}}
         if request.path.startswith("/v1/connect/"):
             return self._connect(*request.path.split("/", 4)[3:], request)
-        if request.headers["Host"] == "store1.private.blob.vercel-storage.com":
-            return self.download(request.path[1:])
-        assert request.path.startswith("/api/blob")
-        assert request.headers["x-vercel-blob-store-id"] == "store1"
-        if request.method == "PUT":
-            assert request.headers["x-vercel-blob-access"] == "private"
-            assert request.headers["x-add-random-suffix"] == "0"
-            key = request.query["pathname"]
-            if key in self.objects and request.headers["x-allow-overwrite"] != "1":
-                return 400, {"error": {"message": "This blob already exists"}}
-            self.store(key, request.body)
-            return 200, self._about(key)
-        if request.path.endswith("/delete"):
-            for key in json.loads(request.body)["urls"]:
-                del self.objects[key]
-            return 200, {}
-        keys, more = self.page(request.query["prefix"], request.query.get("cursor", ""))
-        blobs = list(map(self._about, keys))
-        return 200, {"blobs": blobs, "hasMore": bool(more), "cursor": more}
+        with self._lock:
+            if request.headers["Host"] == "store1.private.blob.vercel-storage.com":
+                return self._get(request.path[1:], request)
+            assert request.path.startswith("/api/blob")
+            assert request.headers["x-vercel-blob-store-id"] == "store1"
+            if request.method == "PUT":
+                return self._put(request.query["pathname"], request)
+            if request.path.endswith("/delete"):
+                return self._delete(json.loads(request.body)["urls"], request)
+            self.operations["list"] += 1
+            query = request.query
+            keys, more = self.page(query["prefix"], query.get("cursor", ""))
+            blobs = list(map(self._about, keys))
+            return 200, {"blobs": blobs, "hasMore": bool(more), "cursor": more}
+
+    def visible(self):
+        return self.objects if self._listed is None else self._listed & {*self.objects}
+
+    def _get(self, key, request):
+        self.operations["get"] += 1
+        reply = self.download(key)
+        if reply[0] == 200:
+            weak = "W/" * (request.headers["Accept-Encoding"] != "identity")
+            reply[2]["ETag"] = weak + self._etag(key)
+        if request.query.get("cache") == "0" or reply[0] != 200:
+            return reply
+        return self._cached.setdefault(key, reply)
+
+    def _put(self, key, request):
+        self.operations["put"] += 1
+        assert request.headers["x-vercel-blob-access"] == "private"
+        assert request.headers["x-add-random-suffix"] == "0"
+        if self.is_public:
+            message = "Cannot use private access on a public store"
+            return 400, {"error": {"code": "bad_request", "message": message}}
+        if key in self.objects and request.headers["x-allow-overwrite"] != "1":
+            return 400, {"error": {"message": "This blob already exists"}}
+        if not self._matches(key, request):
+            return _MISMATCH
+        self.store(key, request.body)
+        if self.lost_replies:
+            self.lost_replies -= 1
+            return 502, b"Bad gateway"
+        return 200, self._about(key)
+
+    def _delete(self, keys, request):
+        self.operations["delete"] += 1
+        if not self._matches(keys[0], request):
+            return _MISMATCH
+        for key in keys:
+            self.objects.pop(key, None)
+        return 200, {}
+
+    def _matches(self, key, request):
+        wanted = request.headers["x-if-match"]
+        return self.ignores_conditions or wanted in (None, self._etag(key))
+
+    def _etag(self, key):
+        if key in self.objects:
+            return f'"{hashlib.md5(self.objects[key][0]).hexdigest()}"'
 
     def _about(self, key):
         body, at = self.objects[key]
@@ -115,7 +180,7 @@ class Vercel(Objects):
             "pathname": key,
             "contentType": "application/json",
             "contentDisposition": "inline",
-            "etag": "e",
+            "etag": self._etag(key),
             "size": len(body),
             "uploadedAt": at.isoformat(),
         }
@@ -155,22 +220,28 @@ def vercel(monkeypatch):
     monkeypatch.setenv("BLOB_STORE_ID", "store_store1")
     with loopback(service := Vercel()) as server:
         service.port = server.server_port
-
-        class Rerouted(httpx2.HTTPTransport):
-            def handle_request(self, request):
-                here = {"scheme": "http", "host": "127.0.0.1", "port": service.port}
-                request.url = request.url.copy_with(**here)
-                return super().handle_request(request)
-
-        # Blob's download host has no setting, and a public session is for one thread.
-        session = SyncSdkSession(
-            httpx_client_factory=lambda: httpx2.Client(
-                transport=Rerouted(verify=False), trust_env=False
-            )
-        )
-        monkeypatch.setattr(SyncSdkSession, "_default", session)
-        with contextlib.closing(session):
+        monkeypatch.setenv("BLOB_STAND_IN_PORT", str(service.port))
+        with contextlib.closing(reroute(lambda: service.port, monkeypatch.setattr)):
             yield service
+
+
+def reroute(port=lambda: int(os.environ["BLOB_STAND_IN_PORT"]), patch=setattr):
+    """A child process of a test that uses `vercel` calls this first, with no arguments."""
+
+    class Rerouted(httpx2.HTTPTransport):
+        def handle_request(self, request):
+            here = {"scheme": "http", "host": "127.0.0.1", "port": port()}
+            request.url = request.url.copy_with(**here)
+            return super().handle_request(request)
+
+    def client():
+        return httpx2.Client(transport=Rerouted(verify=False), trust_env=False)
+
+    # Blob's download host has no setting, and a public session is for one thread.
+    session = SyncSdkSession(httpx_client_factory=client)
+    patch(SyncSdkSession, "_default", session)
+    patch(blob_store, "connection_pool", client)
+    return session
 
 
 def _unset(monkeypatch, *prefixes):

@@ -9,12 +9,31 @@ from typing import NamedTuple
 from ..distribution import require
 from ..errors import ArgumentError
 
+_BACKENDS = {
+    "sqlite": "sqlite",
+    "postgres": "postgres",
+    "postgresql": "postgres",
+    "redis": "redis",
+    "rediss": "redis",
+    "blob": "blob",
+}
+
 
 class StatePaths(NamedTuple):
     """Without a `database` URL, the database is a file in `folder`."""
 
     folder: Path
     database: str | None
+
+    @property
+    def backend(self) -> str:
+        """`sqlite`, `postgres`, `redis` or `blob`."""
+        scheme = (self.database or "sqlite").partition("://")[0].partition("+")[0]
+        if scheme not in _BACKENDS:
+            raise ArgumentError(
+                "the database's URL must start with postgresql://, redis:// or blob://"
+            )
+        return _BACKENDS[scheme]
 
 
 def state_paths(
@@ -38,10 +57,13 @@ def state_paths(
     except OSError as error:
         problem = "it is a file" if folder.is_file() else error.strerror
         raise ArgumentError(f"cannot keep state in {folder}: {problem}") from None
-    if database is not None:
-        scheme = database.partition("://")[0].partition("+")[0]
-        if scheme not in ("postgres", "postgresql", "sqlite"):
-            raise ArgumentError("the database's URL must start with postgresql://")
-        if scheme != "sqlite":
-            require("postgres", "psycopg")
-    return StatePaths(folder, database)
+    paths = StatePaths(folder, database)
+    if paths.backend == "postgres":
+        require("postgres", "psycopg")
+    elif paths.backend == "redis":
+        require("redis", "redis")
+    elif paths.backend == "blob":
+        # Looking for a submodule imports its parent, so the parent is checked first.
+        require("vercel", "vercel")
+        require("vercel", "vercel.blob")
+    return paths

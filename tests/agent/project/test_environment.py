@@ -68,6 +68,13 @@ def test_but_not_if_it_has_a_default_or_is_overridden(tmp_path):
         ({"PLASM_STATE_BACKEND": "postgres", "DATABASE_URL": URL}, URL),
         ({"PLASM_DATABASE_URL": URL}, URL),
         ({"PLASM_WORKFLOW_WORLD": "postgres", "WORKFLOW_POSTGRES_URL": URL}, URL),
+        ({"PLASM_STATE_BACKEND": "blob"}, "blob://"),
+        ({"VERCEL": "1"}, "blob://"),
+        ({"VERCEL": "1", "VERCEL_ENV": "development"}, None),
+        ({"VERCEL": "1", "PLASM_DATABASE_URL": "postgres://a"}, "postgres://a"),
+        ({"PLASM_STATE_BACKEND": "kv", "KV_URL": "rediss://a"}, "rediss://a"),
+        ({"PLASM_STATE_BACKEND": "kv", "REDIS_URL": "redis://b"}, "redis://b"),
+        ({"REDIS_URL": "redis://b"}, None),
     ],
 )
 def test_the_database(variables, url):
@@ -77,7 +84,7 @@ def test_the_database(variables, url):
 
 @pytest.mark.parametrize(
     ("backend", "words"),
-    [("blob", "PostgreSQL"), ("kv", "PostgreSQL"), ("postgres", "URL"), ("x", "fs")],
+    [("kv", "KV_URL or REDIS_URL"), ("postgres", "URL"), ("x", "fs")],
 )
 def test_backends_that_cannot_work(backend, words):
     os.environ["PLASM_STATE_BACKEND"] = backend

@@ -168,7 +168,7 @@ def test_a_port_in_use(project):
         (["--host", "0.0.0.0"], {}, 2, "needs bearer tokens"),
         (["--max-turns", "0"], {}, 2, "start at 1"),
         (["nowhere"], {}, 1, "nowhere"),
-        (["--port", "0"], {"PLASM_STATE_BACKEND": "blob"}, 1, "PostgreSQL"),
+        (["--port", "0"], {"PLASM_STATE_BACKEND": "kv"}, 1, "KV_URL"),
     ],
 )
 def test_serve_refuses_to_start(

@@ -13,6 +13,9 @@ from ...vercel_oidc import watch_env_files
 from .roots import Roots
 
 _URLS = ("PLASM_DATABASE_URL", "WORKFLOW_POSTGRES_URL")
+_REDIS_URLS = ("KV_URL", "REDIS_URL")
+_SCHEMES = {"fs": (), "blob": ("blob://",), "kv": ("redis://", "rediss://")}
+"""What `PLASM_DATABASE_URL` may start with, beside each `PLASM_STATE_BACKEND`."""
 _SECRETS = (
     "CRON_SECRET",
     "BLOB_READ_WRITE_TOKEN",
@@ -20,7 +23,7 @@ _SECRETS = (
     "AWS_SESSION_TOKEN",
 )
 _CHOICES = {
-    "PLASM_STATE_BACKEND": ("fs", "postgres"),
+    "PLASM_STATE_BACKEND": ("fs", "postgres", "blob", "kv"),
     "PLASM_WORKFLOW_WORLD": ("local", "postgres"),
 }
 
@@ -47,37 +50,44 @@ def load_env(roots: Roots) -> None:
 
 
 def database_url() -> str | None:
-    """The database that holds the state, or None for SQLite in the project."""
+    """The URL of the store that holds the state, or None for SQLite in the project."""
     chosen = {name: env_var(name).lower() for name in _CHOICES}
     for name, value in chosen.items():
-        if value in ("blob", "kv", "vercel"):
-            raise PlasmError(
-                f"{name}={value} is not supported: that store cannot claim a plan"
-                f" atomically, so a write could run twice. Use PostgreSQL: set {name}"
-                "=postgres and PLASM_DATABASE_URL=postgresql://..."
-            )
         if value and value not in _CHOICES[name]:
             raise PlasmError(f"{name} is {' or '.join(_CHOICES[name])}, not {value!r}")
+    backend = chosen["PLASM_STATE_BACKEND"]
     url = next(filter(None, map(env_var, _URLS)), None)
+    if backend in _SCHEMES:
+        own = env_var(_URLS[0])
+        other = own and not own.startswith(_SCHEMES[backend])
+        if other or chosen["PLASM_WORKFLOW_WORLD"] == "postgres":
+            raise PlasmError(
+                f"PLASM_STATE_BACKEND={backend}, but a database is set too. Sessions and"
+                " turns share one store: unset one of the two"
+            )
+        if backend == "fs":
+            return None
+        if backend == "blob":
+            return own or "blob://"
+        for url in own, *map(env_var, _REDIS_URLS):
+            if url.startswith(_SCHEMES["kv"]):
+                return url
+        names = " or ".join(_REDIS_URLS)
+        raise PlasmError(f"PLASM_STATE_BACKEND=kv needs a redis:// URL in {names}")
     for name, value in chosen.items():
         if value == "postgres":
             # Hosts set these two by themselves, so they count only on request.
             url = url or env_var("DATABASE_URL") or env_var("POSTGRES_URL")
             if not url:
                 raise PlasmError(f"{name}=postgres needs a URL in {' or '.join(_URLS)}")
-    if url and chosen["PLASM_STATE_BACKEND"] == "fs":
-        if env_var(_URLS[0]) or chosen["PLASM_WORKFLOW_WORLD"] == "postgres":
-            raise PlasmError(
-                "PLASM_STATE_BACKEND=fs, but a database is set too. Sessions and turns"
-                " share one store: unset one of the two"
-            )
-        return None
-    return url
+    # A function's disk does not last. `vercel dev` and `vercel env pull` set VERCEL too.
+    on_vercel = env_var("VERCEL") and env_var("VERCEL_ENV") != "development"
+    return url or ("blob://" if on_vercel else None)
 
 
 def host_credentials() -> list[str]:
     """The secrets that a project's server and stores read from the environment."""
-    urls = map(env_var, (*_URLS, "DATABASE_URL", "POSTGRES_URL"))
+    urls = map(env_var, (*_URLS, *_REDIS_URLS, "DATABASE_URL", "POSTGRES_URL"))
     passwords = [each for url in urls for each in secret_detection.in_url(url)]
     return [*passwords, *map(env_var, _SECRETS)]
 

@@ -13,6 +13,14 @@ if TYPE_CHECKING:
 
 def open_store(paths: StatePaths, *schemas: DatabaseSchema) -> RecordStore:
     """In SQL, it first applies the tools' migrations and then those of `schemas`."""
+    if paths.database and paths.backend == "blob":
+        from .blob_store import BlobStore
+
+        return BlobStore(paths.database.removeprefix("blob://"))
+    if paths.database and paths.backend == "redis":
+        from .redis_store import RedisStore
+
+        return RedisStore(paths.database)
     from .database import SqlStore
 
     return SqlStore(paths, *schemas)
