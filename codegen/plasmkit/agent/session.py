@@ -125,7 +125,7 @@ class Session:
             )
             worker = asyncio.create_task(self._conversation.take_turn(sinks))
             self._worker = worker
-            watcher = signal and asyncio.create_task(self._cancel_on(signal))
+            watcher = asyncio.create_task(self._cancel_on(signal)) if signal else None
             try:
                 async for event in relay.until(worker):
                     yield event

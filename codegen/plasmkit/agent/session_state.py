@@ -107,13 +107,13 @@ class Message(TreeNode):
 
 @dataclass(frozen=True)
 class ToolCall(TreeNode):
-    """A call with its result, as text. `result` is None while it is pending or waiting."""
+    """A call with its result. `result` is None while it is pending or waiting."""
 
     call_id: str
     tool: str
     arguments: Mapping[str, Any]
     status: Literal["pending", "waiting", "ok", "error", "interrupted"]
-    result: str | None = None
+    result: Any = None
 
     @property
     def type(self) -> NodeType:
@@ -180,14 +180,14 @@ class Turn(TreeNode):
         if (part := results.get(id)) is None:
             asks = any(a.id not in self.decisions for a in self.waiting.get(id, ()))
             return ToolCall(*named, "waiting" if asks else "pending")
-        text = part.model_response_str(wrap_if_error=False)
+        result = deepcopy(part.content)
         if part.outcome == "interrupted":
-            return ToolCall(*named, "interrupted", text)
+            return ToolCall(*named, "interrupted", result)
         notes = part.metadata if isinstance(part.metadata, dict) else {}
         failed = part.outcome != "success" or (
             "teaches" in notes and notes.get("failed")
         )
-        return ToolCall(*named, "error" if failed else "ok", text)
+        return ToolCall(*named, "error" if failed else "ok", result)
 
 
 @dataclass

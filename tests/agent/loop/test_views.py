@@ -200,7 +200,7 @@ async def test_a_turn_reads_as_messages_and_calls(chat):
     asked, said, first, *_, error = session.state.turns[0].children
     assert (asked.type, asked.text) == ("user_message", "Go.")
     assert (said.type, said.text) == ("agent_message", "Working.")
-    assert (first.tool, first.arguments, first.result) == ("add", {"a": 1, "b": 2}, "3")
+    assert (first.tool, first.arguments, first.result) == ("add", {"a": 1, "b": 2}, 3)
     assert (error.type, error.text) == ("error", "RuntimeError: down")
 
 

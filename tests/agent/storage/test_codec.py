@@ -27,6 +27,16 @@ def test_format_1_always_loads():
     assert session_codec.load(frozen) == sample()
 
 
+def test_the_summaries_of_format_1_read_as_groups():
+    state = session_codec.load(Path(__file__).with_name("format_1.jsonl").read_bytes())
+    [outer] = state.groups
+    inner, second = outer.children
+    assert (outer.id, outer.depth, outer.turns) == ("t1-t2", 2, state.turns[:2])
+    assert (inner.summary, inner.children) == ("first", state.turns[:1])
+    assert second is state.turns[1]
+    assert [node for node in state.walk() if node.type == "turn"] == state.turns
+
+
 def test_a_session_loads_equal():
     assert session_codec.load(session_codec.dump(sample())) == sample()
 

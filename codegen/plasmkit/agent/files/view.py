@@ -171,7 +171,7 @@ class Files:
         self._check(trail, bounds)
         return trail[-1]
 
-    def _bounds(self) -> list[PathParts]:
+    def _bounds(self) -> Sequence[PathParts]:
         """The system view's real root, or else each hidden path and where it leads.
 
         They are looked up each time, as they may be made or linked later.
@@ -180,7 +180,7 @@ class Files:
             return self._backend.trail(self._root)[-1:]
         return [*self._hidden, *(self._trail(each)[-1] for each in self._hidden)]
 
-    def _trail(self, hidden: PathParts) -> list[PathParts]:
+    def _trail(self, hidden: PathParts) -> Sequence[PathParts]:
         try:
             return self._backend.trail(hidden)
         except HiddenPath:
