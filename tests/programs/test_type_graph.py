@@ -6,7 +6,6 @@ from pathlib import Path
 
 import httpx2
 import pytest
-import sqlalchemy as sa
 
 from plasmkit import ArgumentError, ProgramError
 from plasmkit.cli.commands.run import parse_settings, values_for
@@ -14,7 +13,6 @@ from plasmkit.lang.compiler import compile_program
 from plasmkit.lang.scope import Scope
 from plasmkit.runtime.program import stage
 from plasmkit.tools import Toolbox
-from plasmkit.tools.store.database import plans
 from tests.support.generate import (
     compile_catalog,
     generate,
@@ -379,10 +377,11 @@ def test_a_plan_that_was_stored_with_a_schema_still_runs(tmp_path):
     with Toolbox(folder, state=tmp_path / "state", options=options) as tools:
         talk = Talk(tools, "Box", api="demo")
         ref = talk.plan("Box.sort(n)[id]")
-        with tools._service.database.writing() as db:
-            plan = db.scalar(sa.select(plans.c.compiled)) | {"plan_version": 1}
-            old = {"type": "json", "schema": {"type": "integer"}, "name": "count"}
-            plan["nodes"][1]["key"]["type"] = old
-            db.execute(plans.update().values(compiled=plan))
+        [key] = (store := tools._service.store).keys("tools/plans/")
+        record, version = store.get(key)
+        old = {"type": "json", "schema": {"type": "integer"}, "name": "count"}
+        record["compiled"]["plan_version"] = 1
+        record["compiled"]["nodes"][1]["key"]["type"] = old
+        assert store.put(key, record, version)
         # Only a column that is known to hold integers refuses this row.
         assert "`n` of Box('y') cannot be used" in talk.run(ref).text

@@ -57,7 +57,9 @@ class Mill:
 
     def pinned(self):
         db = sqlite3.connect(self.state / "state.db")
-        found = db.execute("select targets from plasm_plans").fetchall()
+        found = db.execute(
+            "select value -> 'targets' from plasm_records where key like 'tools/plans/%'"
+        ).fetchall()
         db.close()
         return "".join(text for text, in found if text != "null")
 
@@ -314,6 +316,11 @@ def test_a_page_handle_stores_no_secret(mill, program):
     text = talk.plasm(program).text
     assert "\n4" in talk.run(re.search(r"pg\d+", text)[0]).text
     db = sqlite3.connect(mill.state / "state.db")
-    stored = str(db.execute("select state from plasm_pages").fetchall())
+    stored = str(
+        db.execute(
+            "select value from plasm_records where key like 'tools/pages/%'"
+        ).fetchall()
+    )
     db.close()
+    assert stored != "[]"
     assert TOKEN not in stored and encoded.split()[1] not in stored

@@ -16,7 +16,7 @@ from ..agent.project.environment import load_env
 from ..agent.project.roots import find_roots
 from ..errors import ArgumentError
 from ..tools.http_guard import MAX_BODY_BYTES, Guard, Message
-from ..tools.store.database import StateError
+from ..tools.store.records import StateError
 from .node import ServerNode
 from .operator.routes import routes as operator_routes
 from .routes import (

@@ -21,7 +21,7 @@ from typing import Any, Literal, NamedTuple, ParamSpec, Self, TypeVar
 from ..errors import PlasmError
 from ..tools.state_paths import StatePaths
 from ..tools.store.backends import open_store
-from ..tools.store.database import DatabaseSchema
+from ..tools.store.migrations import DatabaseSchema
 from ..tools.store.records import StateError, Versioned, encode, key_part
 from .events import Frame
 

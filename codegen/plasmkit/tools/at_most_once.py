@@ -1,6 +1,6 @@
 """Runs a writing plan at most once, despite concurrent callers and crashes.
 
-One caller claims the plan in the database, and logs each write before and after sending
+One caller claims the plan in the store, and logs each write before and after sending
 it. The others wait for its outcome. If its heartbeat stops, one of them ends the plan
 with what the log says. A claimant that then wakes up can start no further write.
 """
@@ -15,14 +15,15 @@ from typing import Any
 
 from .ledger import Journal
 from .results import Outcome
-from .store.database import StateError
 from .store.plans import Plans, Status, StoredPlan
+from .store.records import StateError
 
 BEAT_SECONDS = 0.5
 SILENT_SECONDS = 8.0
 """A claimant is dead after this long without a pulse, by the clock of one who waits."""
 WAIT_SECONDS = 45.0
 _POLL_SECONDS = 0.1
+_METERED_BEAT_SECONDS, _METERED_POLL_SECONDS = 2.5, 1.0
 _MAX_LISTED = 40
 
 Recorder = Callable[[Outcome], dict[str, Any]]
@@ -34,21 +35,25 @@ class _Stopped(Exception):
 
 
 class _Log:
+    """Keeps its own copy of the `fates`, which can be told even if the store is away."""
+
     def __init__(self, plans: Plans, plan: StoredPlan) -> None:
-        self._plans, self._plan, self._position = plans, plan, 0
+        self._plans, self._plan = plans, plan
+        self.fates: list[tuple[str, str]] = []
 
     def starting(self, description: str) -> None:
-        self._position += 1
         try:
-            alive = self._plans.start_write(self._plan, self._position, description)
+            alive = self._plans.start_write(self._plan, description)
         except StateError as error:
             raise _Stopped from error
         if not alive:
             raise _Stopped
+        self.fates.append(("unknown", description))
 
     def ended(self, fate: str, description: str) -> None:
+        self.fates[-1] = fate, description
         try:
-            self._plans.end_write(self._plan, self._position, fate, description)
+            self._plans.end_write(self._plan, fate, description)
         except StateError as error:
             raise _Stopped from error
 
@@ -65,18 +70,24 @@ def run_once(
         return None
 
     def end(outcome: Outcome) -> dict[str, Any]:
-        recorded = record(outcome)
-        # If it was given up for dead, this account is the better informed.
-        plans.move(plan, ("running", "ended"), status="ended", outcome=recorded)
+        try:
+            recorded = record(outcome)
+            # If it was given up for dead, this account is the better informed.
+            plans.move(plan, ("running", "ended"), status="ended", outcome=recorded)
+        except StateError as error:
+            # A caller who saw only an error would plan the same writes again.
+            note = f"This outcome was not stored ({error}). Do not repeat its writes."
+            return {"ok": outcome.ok, "text": f"{outcome.text}\n\n{note}"}
         return recorded
 
+    log = _Log(plans, plan)
     with _pulse(plans, plan):
         try:
-            outcome = run(_Log(plans, plan))
-        except _Stopped:
-            outcome = _interrupted(plans, plan)
+            outcome = run(log)
+        except (_Stopped, StateError):
+            outcome = _interrupted(plan, log.fates)
         except BaseException:
-            end(_interrupted(plans, plan))
+            end(_interrupted(plan, log.fates))
             raise
         return end(outcome)
 
@@ -87,13 +98,13 @@ def await_outcome(plans: Plans, plan: StoredPlan, record: Recorder) -> dict[str,
     """
     started = heard = time.monotonic()
     while plan.outcome is None:
-        time.sleep(_POLL_SECONDS)
+        time.sleep(_METERED_POLL_SECONDS if plans.metered else _POLL_SECONDS)
         pulse, now = plan.pulse, time.monotonic()
         plan = plans.find(plan.session, plan.number) or plan
         if plan.pulse != pulse or plan.outcome is not None:
             heard = now
         elif now - heard > SILENT_SECONDS:
-            outcome = _interrupted(plans, plan)
+            outcome = _interrupted(plan, plans.fates(plan))
             if plans.give_up(plan, {"ok": False, "text": outcome.text}):
                 recorded = record(outcome)
                 plans.amend(plan, {"ok": False, "text": outcome.text}, recorded)
@@ -113,7 +124,7 @@ def _pulse(plans: Plans, plan: StoredPlan) -> Iterator[None]:
     done = threading.Event()
 
     def beat() -> None:
-        while not done.wait(BEAT_SECONDS):
+        while not done.wait(_METERED_BEAT_SECONDS if plans.metered else BEAT_SECONDS):
             with contextlib.suppress(StateError):  # The next write meets it too.
                 plans.beat(plan)
 
@@ -126,8 +137,7 @@ def _pulse(plans: Plans, plan: StoredPlan) -> Iterator[None]:
         thread.join()
 
 
-def _interrupted(plans: Plans, plan: StoredPlan) -> Outcome:
-    fates = plans.fates(plan)
+def _interrupted(plan: StoredPlan, fates: list[tuple[str, str]]) -> Outcome:
     finished = sum(fate == "finished" for fate, _ in fates)
     unknown = sum(fate == "unknown" for fate, _ in fates)
     message = (

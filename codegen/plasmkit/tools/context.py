@@ -79,7 +79,8 @@ class Teacher:
     ) -> TableUpdate:
         """Adds seeds to a session, and brings its table up to date with the catalogs."""
         library = self._library
-        with self._sessions.editing(tenant, id, intent) as session:
+
+        def update(session: ToolSession) -> TableUpdate:
             changed = self._changed(session)
             before = {e for e in session.seeds if e[0] in session.hashes}
             session.seeds = sorted({*session.seeds, *seeds})
@@ -94,10 +95,13 @@ class Teacher:
             if new:
                 added = [e for e in exposed if e not in before or e[0] in changed]
                 session.waves.append(_wave(added, new))
-            write_tsv(tsv_path(self._folder, self._name, str(id)), lines)
-        if changed:
-            self._plans.retire(session.key, changed)
-        return TableUpdate(session, new, changed)
+            return TableUpdate(session, new, changed)
+
+        done = self._sessions.edit(tenant, id, intent, update)
+        write_tsv(tsv_path(self._folder, self._name, str(id)), done.session.lines)
+        if done.changed:
+            self._plans.retire(done.session.key, done.changed)
+        return done
 
     def lines(self, session: ToolSession, entities: Collection[EntityId]) -> list[str]:
         """The whole table for some of a session's entities."""

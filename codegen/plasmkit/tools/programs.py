@@ -26,8 +26,8 @@ from .execution import failure, run_page, run_plan
 from .ledger import Journal
 from .redaction import Mask
 from .results import STATE_VERSION, Outcome
-from .store.database import StateError
 from .store.plans import UNCLAIMED, Plans, Runs, Status, StoredPlan
+from .store.records import StateError
 from .store.sessions import ToolSession, read_numbered, session_ref
 from .targets import TargetReader
 
@@ -183,6 +183,7 @@ class ProgramTools:
             writes=review.writes,
             review=found.review,
             created_at=now,
+            origin=ORIGIN.get()(),
             targets="unread" if unread else targets and targets.pins,
         )
         plan_id = f"pl{secrets.token_hex(32)}"

@@ -24,7 +24,7 @@ from .definitions import Approval, ToolError, ToolResult
 from .programs import Archive, ArchiveRecord, ProgramTools, archive_records
 from .redaction import KnownSecrets
 from .state_paths import StatePaths
-from .store.database import Database
+from .store.backends import open_store
 from .store.plans import UNCLAIMED, Plans, Runs, Status
 from .store.pruning import prune
 from .store.sessions import Sessions, ToolSession, session_ref
@@ -59,9 +59,9 @@ class Service:
         self._archive = archive
         self._folder, self._name = places.folder, name
         self._apis = ApiConnections(library, options, secrets)
-        self.database = database = Database(places)
-        self._sessions, self._runs = Sessions(database, name), Runs(database, name)
-        plans = Plans(database)
+        self.store = store = open_store(places)
+        self._sessions, self._runs = Sessions(store, name), Runs(store, name)
+        plans = Plans(store)
         self._teacher = Teacher(
             library, self._sessions, plans, places.folder, name, read_only, symbols
         )
@@ -161,11 +161,11 @@ class Service:
         return self._runs.find(tenant, run_id)
 
     def prune(self, older_than: timedelta) -> dict[str, int]:
-        return prune(self.database, self._folder, older_than, self._name)
+        return prune(self.store, self._folder, older_than, self._name)
 
     def close(self) -> None:
         self._apis.close()
-        self.database.close()
+        self.store.close()
 
     def _in_session(
         self, tenant: str, ref: str, tool: Callable[[ToolSession], ToolResult]

@@ -28,8 +28,9 @@ class Toolbox:
     """The four tools over some catalogs. It is safe to share between threads.
 
     Each of `catalogs` is a catalog's directory or a folder of them; a broken one raises
-    `CatalogError`. `state` is a directory, and `database` a PostgreSQL URL to use in place
-    of SQLite there. Toolboxes with the same database and `name` share their sessions.
+    `CatalogError`. `state` is a directory, and `database` a PostgreSQL, Redis or Blob
+    URL to use in place of SQLite there.
+    Toolboxes with the same database and `name` share their sessions.
     `options` holds, by catalog id, the options that its generated client would take. With
     `confirm_writes`, a plan that writes runs only through its `approval`. With `symbols`,
     tables, plans and errors write `m#`, `p#` and `r#` in place of names.

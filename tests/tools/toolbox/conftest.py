@@ -1,4 +1,4 @@
-"""Every test here runs on SQLite, and again on PostgreSQL."""
+"""Every test here runs on each store: SQLite, PostgreSQL, Blob's stand-in and Redis."""
 
 import json
 import shutil
@@ -9,21 +9,8 @@ import pytest
 
 from examples.bookshop.server import Refusal, Shop
 from plasmkit.tools import Toolbox
-from tests.support.postgres import start_postgres
+from tests.support.state import blob, database, postgres, redis_server  # noqa: F401
 from tests.support.tools import BOOKSHOP
-
-
-@pytest.fixture(scope="session")
-def postgres():
-    with start_postgres() as server:
-        yield server
-
-
-@pytest.fixture(params=["sqlite", pytest.param("postgres", marks=pytest.mark.live)])
-def database(request):
-    if request.param == "postgres":
-        return request.getfixturevalue("postgres").new_database()
-    return None
 
 
 class Watched(Shop):
@@ -80,7 +67,7 @@ def catalogs(tmp_path):
 
 
 @pytest.fixture
-def start(tmp_path, catalogs, database, shop):
+def start(tmp_path, catalogs, database, shop):  # noqa: F811
     """Each call is a start of the host, on the same state."""
     started = []
 

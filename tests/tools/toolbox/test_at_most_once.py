@@ -8,7 +8,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from plasmkit.tools.store.database import plans
+from plasmkit.tools.store import plans
+from plasmkit.tools.store.records import StateError
+from tests.conftest import ROOT
 from tests.support.tools import Talk
 
 THREE_ORDERS = """\
@@ -24,6 +26,9 @@ from concurrent.futures import ThreadPoolExecutor
 from plasmkit.tools import Toolbox
 
 settings, arguments, count = json.loads(sys.argv[1])
+if settings["database"] == "blob://":
+    from tests.support.stores import reroute
+    reroute()
 tools = Toolbox(**settings)
 tools.archived("")
 print("ready", flush=True)
@@ -46,9 +51,12 @@ def hosts(tmp_path, catalogs, database, shop):
     started = []
 
     def hosts(number, arguments, count):
-        command = [sys.executable, "-c", HOST, json.dumps([settings, arguments, count])]
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-        started.extend(subprocess.Popen(command, **pipes) for _ in range(number))
+        for n in range(number):
+            # With a database, they share nothing else.
+            own = settings | ({"state": str(tmp_path / f"host{n}")} if database else {})
+            command = [sys.executable, "-c", HOST, json.dumps([own, arguments, count])]
+            started.append(subprocess.Popen(command, cwd=ROOT, **pipes))
         assert [host.stdout.readline() for host in started] == ["ready\n"] * number
         for host in started:
             print(file=host.stdin, flush=True)
@@ -121,8 +129,8 @@ def test_a_slow_plan_is_reported_as_running(start, shop, clock):
     plan, shop.stall_at = talk.plan(THREE_ORDERS), 2
 
     def heartbeat():
-        with talk.tools._service.database.writing() as db:
-            db.execute(plans.update().values(pulse=plans.c.pulse + 1))
+        [key] = (store := talk.tools._service.store).keys("tools/plans/")
+        store.update(key, lambda plan: plan | {"pulse": plan["pulse"] + 1})
 
     clock.meanwhile = heartbeat
     with ThreadPoolExecutor() as pool:
@@ -131,3 +139,80 @@ def test_a_slow_plan_is_reported_as_running(start, shop, clock):
         assert "still running; writes finished so far: 1" in talk.run(plan).text
         shop.released.set()
     assert not slow.result().is_error and len(shop.orders) == 3
+
+
+ORDER = "Order.create(book_id=1, quantity=1)"
+
+
+def test_two_instances_send_an_approved_write_once(start, shop):
+    here, there = Talk(start(), "Book", "Order"), Talk(start(), "Book", "Order")
+    plan = here.plan(ORDER)
+    approvals = here.approval(plan), there.approval(plan)
+    with ThreadPoolExecutor() as pool:
+        first, second = pool.map(lambda each: each.approve(), approvals)
+    assert first == second and not first.is_error and len(shop.orders) == 1
+
+
+@pytest.mark.parametrize("lands", [False, True])
+def test_a_failure_at_any_write_to_the_store_never_sends_twice(
+    start, shop, clock, monkeypatch, lands
+):
+    """From that write on the store is away. With `lands`, only its reply was lost."""
+    talk = Talk(start(), "Book", "Order")
+    store, left = talk.tools._service.store, 0
+
+    def put(*arguments, real=store.put):
+        nonlocal left
+        left -= 1
+        if left >= 0:
+            return real(*arguments)
+        if left == -1 and lands:
+            real(*arguments)
+        raise StateError("the store is away")
+
+    for allowed in range(20):
+        plan, before, left = talk.plan(ORDER), len(shop.orders), allowed
+        with monkeypatch.context() as outage:
+            outage.setattr(store, "put", put)
+            try:
+                told = talk.run(plan).text
+            except StateError:
+                told = ""
+        sent = len(shop.orders) - before
+        assert ("finished: 1" in told) == bool(sent), told
+        again = talk.run(plan)
+        assert len(shop.orders) - before <= 1 and talk.run(plan) == again
+        assert not sent or "finished: 1" in again.text or "Unknown: 1" in again.text
+        if left >= 0:
+            break
+    assert 5 < allowed < 19 and sent
+
+
+def test_a_long_write_log_is_whole(start, shop, monkeypatch):
+    monkeypatch.setattr(plans, "_LOG_PART", 1)
+    talk = Talk(start(), "Book", "Order")
+    talk.run(talk.plan(THREE_ORDERS))
+    [key] = (store := talk.tools._service.store).keys("tools/sessions/")
+    stored = plans.Plans(store)
+    fates = stored.fates(stored.find(key.removeprefix("tools/sessions/"), 0))
+    assert [(fate, f"line {n}" in text) for n, (fate, text) in enumerate(fates, 1)] == [
+        ("finished", True)
+    ] * 3
+
+
+@pytest.mark.parametrize("database", ["blob"], indirect=True)
+def test_a_step_on_blob_needs_no_listing_and_costs_no_more_later(start, shop, blob):
+    talk, costs = Talk(start(), "Book", "Order"), []
+    with blob.lagging():
+        for _ in range(4):
+            blob.operations.clear()
+            assert not talk.plasm("Book(1)").is_error
+            read = dict(blob.operations)
+            blob.operations.clear()
+            assert not talk.approval(talk.plan(ORDER)).approve().is_error
+            costs.append((read, dict(blob.operations)))
+    # A slow machine may add a heartbeat, or note that the session is in use.
+    read, write = costs[-1]
+    print("COSTS", costs)
+    assert "list" not in read | write and read["put"] <= 6 and write["put"] <= 16
+    assert read["get"] <= costs[0][0]["get"] and write["get"] <= costs[0][1]["get"] + 1

@@ -2,7 +2,7 @@
 
 import sqlite3
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 from datetime import timedelta
 
 import pytest
@@ -11,8 +11,9 @@ import sqlalchemy as sa
 from plasmkit import PlasmError
 from plasmkit.tools import Toolbox
 from plasmkit.tools.state_paths import state_paths
-from plasmkit.tools.store import database as module
+from plasmkit.tools.store.backends import open_store
 from plasmkit.tools.store.database import Database
+from tests.support.state import SQL, start_redis
 from tests.support.tools import Talk
 
 WORD = "confidential"
@@ -23,13 +24,19 @@ def holding(folder):
     return [path.name for path in files if WORD.encode() in path.read_bytes()]
 
 
+def everything(folder, database):
+    with closing(open_store(state_paths(folder, database))) as store:
+        return store.get_many(store.keys(""))
+
+
 def size(folder, database):
     if database is None:
         return sum(path.stat().st_size for path in folder.glob("state.db*"))
     with closing(Database(state_paths(folder, database))) as db, db.reading() as reader:
-        return reader.scalar(sa.text("SELECT pg_total_relation_size('plasm_runs')"))
+        return reader.scalar(sa.text("SELECT pg_total_relation_size('plasm_records')"))
 
 
+@pytest.mark.parametrize("database", SQL, indirect=True)
 def test_the_files_shrink_while_another_toolbox_has_them_open(
     start, shop, tmp_path, database
 ):
@@ -61,9 +68,7 @@ def test_a_session_in_use_loses_the_copies_of_its_old_runs(
 
     assert talk.tools.prune(timedelta(hours=1)) == {"sessions": 0, "runs": 2}
     assert holding(state) == []
-    with closing(Database(state_paths(state, database))) as db, db.reading() as reader:
-        for table in module.metadata.sorted_tables:
-            assert WORD not in repr(reader.execute(table.select()).all())
+    assert WORD not in repr(everything(state, database))
     assert talk.run(wrote).is_error and len(shop.orders) == 2
     assert approved.approve().text == outcome.text and len(shop.orders) == 2
     assert not asked.approve().is_error and len(shop.orders) == 3
@@ -78,9 +83,48 @@ def test_a_reader_that_keeps_the_text_alive_is_reported(catalogs, tmp_path):
     ):
         Talk(tools, "Book", intent=WORD)
         reader.execute("BEGIN")
-        reader.execute("SELECT * FROM plasm_sessions").fetchall()
+        reader.execute("SELECT * FROM plasm_records").fetchall()
         with pytest.raises(PlasmError, match="prune again"):
             tools.prune(timedelta(0))
         reader.execute("COMMIT")
         tools.prune(timedelta(0))
         assert holding(state) == []
+
+
+def test_only_the_symbols_outlast_a_full_pruning(start, tmp_path, database):
+    talk = Talk(start(), "Book", "Order")
+    order = "Order.create(book_id=1, quantity=1)"
+    talk.run(talk.plan("Book.page_size(2)"))
+    talk.run(talk.plan(order))
+    talk.approval(talk.plan(order))
+    assert talk.tools.prune(timedelta(0)) == {"sessions": 1, "runs": 2}
+    left = [key for key in everything(tmp_path / "state", database) if "/" in key]
+    assert [key.split("/")[1] for key in left] == ["marks", "owners"]
+
+
+def test_a_pruning_that_was_cut_short_is_finished_by_the_next(start):
+    talk = Talk(start(), "Book", "Order")
+    talk.approval(talk.plan("Order.create(book_id=1, quantity=1)"))
+    store = talk.tools._service.store
+    store.discard(store.keys("tools/sessions/"))
+    talk.tools.prune(timedelta(hours=1))
+    assert store.keys("tools/plans/") == store.keys("tools/open/") == []
+
+
+@pytest.mark.live
+def test_redis_rewrites_its_log(catalogs, tmp_path):
+    plain = "--appendonly", "yes", "--appendfsync", "always", "--rdbcompression", "no"
+    with (
+        start_redis(*plain) as server,
+        Toolbox(catalogs, state=tmp_path, database=server.url) as tools,
+    ):
+        Talk(tools, "Book", intent=WORD)
+        assert holding(server.folder)
+        tools.prune(timedelta(0))
+        deadline = time.monotonic() + 30
+        while time.monotonic() < deadline:
+            with suppress(FileNotFoundError):
+                if not holding(server.folder):
+                    return
+            time.sleep(0.05)
+        pytest.fail("the text is still on disk")

@@ -10,14 +10,19 @@ from alembic.migration import MigrationContext
 from plasmkit import CatalogError, PlasmError
 from plasmkit.tools import Toolbox
 from plasmkit.tools.state_paths import state_paths
-from plasmkit.tools.store.database import TOOLS, Database, metadata
+from plasmkit.tools.store.database import Database, metadata
+from plasmkit.tools.store.migrations import TOOLS
 from tests.support.project import edit
+from tests.support.state import SQL
 from tests.support.tools import Talk
 
+sql_only = pytest.mark.parametrize("database", SQL, indirect=True)
 
+
+@sql_only
 def test_the_migrations_give_the_schema(tmp_path, database):
     with (
-        closing(Database(state_paths(tmp_path, database))) as db,
+        closing(Database(state_paths(tmp_path, database), TOOLS)) as db,
         db.reading() as reader,
     ):
         options = {"version_table": TOOLS.table}
@@ -25,9 +30,10 @@ def test_the_migrations_give_the_schema(tmp_path, database):
         assert compare_metadata(context, metadata) == []
 
 
+@sql_only
 def test_state_from_a_newer_release_is_refused(start, tmp_path, database):
     state = state_paths(tmp_path / "state", database)
-    with closing(Database(state)) as db, db.writing() as writer:
+    with closing(Database(state, TOOLS)) as db, db.writing() as writer:
         writer.execute(sa.text(f"UPDATE {TOOLS.table} SET version_num = '999'"))
     with pytest.raises(PlasmError, match="newer plasmkit"):
         Talk(start(), "Book")

@@ -38,7 +38,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--port", metavar="N", type=int, help=f"by default {_PORT}; 0 is a free one")
     add("--tokens", metavar="FILE", type=_path, help="a file of `TOKEN: TENANT` lines")
     add("--state", metavar="DIR", help="the state directory")
-    add("--database", metavar="URL", help="a PostgreSQL database")
+    add("--database", metavar="URL", help="a PostgreSQL, Redis or Blob URL")
     add("--read-only", action="store_true", help="neither teach nor run writes")
     add("--confirm-writes", action="store_true", help="ask the person before writing")
     add("--symbols", action="store_true", help="teach m#, p# and r# in place of names")

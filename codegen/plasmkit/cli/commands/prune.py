@@ -28,7 +28,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--state", metavar="DIR", help="the state directory, in place of a project's"
     )
-    parser.add_argument("--database", metavar="URL", help="a PostgreSQL database")
+    parser.add_argument(
+        "--database", metavar="URL", help="a PostgreSQL, Redis or Blob URL"
+    )
     parser.add_argument("--json", action="store_true", help="print the counts as JSON")
 
 
@@ -63,11 +65,11 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _prune_tools(found: StatePaths, older_than: timedelta) -> dict[str, int]:
-    from ...tools.store.database import Database
+    from ...tools.store.backends import open_store
     from ...tools.store.pruning import prune
 
-    with closing(Database(found)) as database:
-        return prune(database, found.folder, older_than)
+    with closing(open_store(found)) as store:
+        return prune(store, found.folder, older_than)
 
 
 def _prune_project(

@@ -14,8 +14,9 @@ from ...agent.project.archives import Record
 from ...agent.project.info import stub_status
 from ...ir.catalog import declared_entities
 from ...tools.http_guard import tenant_of
+from ...tools.store.backends import open_store
 from ...tools.store.browsing import Browser
-from ...tools.store.database import Database
+from ...tools.store.records import RecordStore
 from ..routes import HttpError, node_of
 
 if TYPE_CHECKING:
@@ -67,9 +68,9 @@ class OperatorData:
         self.tenant = tenant_of(request.scope)
 
     @cached_property
-    def database(self) -> Database:
+    def database(self) -> RecordStore:
         # Its own, since a reload closes the agent's, and an agent with no catalog has none.
-        database = Database(self._node.paths)
+        database = open_store(self._node.paths)
         self._resources.callback(database.close)
         return database
 

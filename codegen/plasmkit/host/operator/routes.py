@@ -16,8 +16,8 @@ from starlette.types import Receive, Scope, Send
 
 from ...agent.project.archives import ArchiveError
 from ...tools.store.browsing import PlanEntry, SessionEntry
-from ...tools.store.database import StateError
 from ...tools.store.plans import Plans
+from ...tools.store.records import StateError
 from ...tools.store.sessions import read_numbered, read_session
 from ..events import timestamp
 from ..routes import HttpError, JsonReply

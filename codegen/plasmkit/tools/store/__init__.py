@@ -1,1 +1,1 @@
-"""Sessions, symbols, plans and runs, in SQLite or PostgreSQL."""
+"""Sessions, symbols, plans and runs, as records in SQL, Redis or Vercel Blob."""

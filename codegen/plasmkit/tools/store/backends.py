@@ -2,13 +2,9 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from ..state_paths import StatePaths
+from .migrations import DatabaseSchema
 from .records import RecordStore
-
-if TYPE_CHECKING:
-    from .database import DatabaseSchema
 
 
 def open_store(paths: StatePaths, *schemas: DatabaseSchema) -> RecordStore:

@@ -2,29 +2,19 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import Any, NamedTuple
 from uuid import UUID
 
-import sqlalchemy as sa
-
-from .database import Database, owners, plans, runs, sessions
-from .plans import StoredPlan
+from .layout import Activity, address_of, key_of, owner_address
+from .plans import OPEN, StoredPlan, read_run
+from .records import RecordStore, key_part
 from .sessions import session_ref
-
-# A run's record names its plan and its session before any text of a model or an API, so
-# its start is enough to tell whose it is, however many rows follow.
-_RUN_HEAD = sa.func.substr(
-    sa.type_coerce(runs.c.record, sa.Text), 1, 8000, type_=sa.Text
-)
-_RUN_NAMES = re.compile(
-    r'"plan_commit_ref": "(\w+)".*?"logical_session_ref": "([\w-]+)"'
-)
 
 
 class SessionEntry(NamedTuple):
-    key: int
+    key: str
     toolbox: str
     id: str
     intent: str
@@ -57,95 +47,119 @@ class PlanEntry(NamedTuple):
 class Browser:
     """Lists are newest first."""
 
-    def __init__(self, database: Database, tenant: str) -> None:
-        self._database, self._own = database, owners.c.tenant == tenant
+    def __init__(self, store: RecordStore, tenant: str) -> None:
+        self._store, self._tenant, self._own = store, tenant, key_part(tenant)
+
+    def ping(self) -> None:
+        """Raises `StateError` if the store cannot be read."""
+        self._store.get(key_of("owners", self._own))
 
     def counts(self) -> tuple[int, int]:
         """How many sessions there are, and how many plans."""
-        count = sa.select(sa.func.count()).where(self._own)
-        owned = sessions.join(owners)
-        with self._database.reading() as db:
-            return (
-                db.execute(count.select_from(owned)).scalar_one(),
-                db.execute(count.select_from(plans.join(owned))).scalar_one(),
-            )
+        sessions = self._store.keys(key_of("sessions", self._own, ""))
+        return len(sessions), len(self._store.keys(key_of("plans", self._own, "")))
 
     def sessions(self, limit: int, offset: int = 0) -> list[SessionEntry]:
-        return self._sessions(sa.true(), limit, offset)
+        used = _distinct(each.session for each in self._activity(limit + offset))
+        return list(self._sessions(islice(used, offset, offset + limit)).values())
 
     def session(self, id: UUID, toolbox: str | None) -> SessionEntry | None:
         """An agent and its sub-agents can share an id. With no `toolbox`, the newest."""
-        wanted = sessions.c.id == str(id)
-        if toolbox is not None:
-            wanted &= owners.c.name == toolbox
-        return next(iter(self._sessions(wanted, 1, 0)), None)
+        if toolbox is None:
+            keys = self._store.keys(key_of("owners", self._own, ""))
+            owners = list(map(address_of, keys))
+        else:
+            owners = [owner_address(self._tenant, toolbox)]
+        found = self._sessions(f"{owner}/{id}" for owner in owners).values()
+        return max(found, key=lambda each: each.updated_at, default=None)
 
     def plans(
-        self, limit: int, offset: int = 0, session: SessionEntry | None = None
+        self,
+        limit: int,
+        offset: int = 0,
+        session: SessionEntry | None = None,
+        *,
+        open: bool = False,
+        conversation: str | None = None,
     ) -> list[PlanEntry]:
-        wanted = sa.true() if session is None else plans.c.session == session.key
-        return self._plans(wanted, limit, offset)
+        """With `open`, only those that wait or run. With `conversation`, only its own."""
+        within = session.key if session else self._own
+        wanted: Iterable[tuple[str, int]]
+        if open:
+            listed = self._plans(_places(self._store.keys(key_of("open", within, ""))))
+            found = [
+                each
+                for each in sorted(listed, key=lambda each: -each.stored.created_at)
+                if each.stored.status in OPEN
+                and conversation
+                in (None, (each.stored.origin or {}).get("conversation"))
+            ]
+            return found[offset : offset + limit]
+        if session and conversation is None:
+            keys = self._store.keys(key_of("plans", within, ""))
+            wanted = sorted(_places(keys), reverse=True)
+        else:
+            asker = None if conversation is None else key_part(conversation)
+            wanted = (
+                (each.session, each.plan)
+                for each in self._activity(limit + offset)
+                if each.plan is not None
+                and each.session.startswith(within)
+                and asker in (None, each.conversation)
+            )
+        return self._plans(list(islice(wanted, offset, offset + limit)))
 
     def plan(self, session: SessionEntry, number: int) -> PlanEntry | None:
-        wanted = (plans.c.session == session.key) & (plans.c.number == number)
-        return next(iter(self._plans(wanted, 1, 0)), None)
+        return next(iter(self._plans([(session.key, number)])), None)
 
     def run(self, id: str) -> tuple[str, dict[str, Any]] | None:
         """A run's toolbox and record."""
-        if not (id.isascii() and id.isalnum()):
-            return None
-        query = sa.select(owners.c.name, runs.c.record).join_from(runs, owners)
-        with self._database.reading() as db:
-            row = db.execute(query.where(self._own, runs.c.id == id)).first()
-        return None if row is None else (row.name, row.record)
+        found = read_run(self._store, self._tenant, id)
+        return None if found is None else (found["name"], found["record"])
 
-    def _sessions(
-        self, wanted: sa.ColumnElement[bool], limit: int, offset: int
-    ) -> list[SessionEntry]:
-        own = sessions.c
-        planned = sa.select(sa.func.count()).where(plans.c.session == own.key)
-        query = (
-            sa.select(own.key, owners.c.name, own.id, own.intent, own.seeds, own.waves)
-            .add_columns(own.lines, own.updated_at, planned.scalar_subquery())
-            .join_from(sessions, owners)
-            .where(self._own, wanted)
-            .order_by(own.updated_at.desc(), own.key.desc())
-        )
-        with self._database.reading() as db:
-            rows = db.execute(query.limit(limit).offset(offset))
-            return [SessionEntry._make(row) for row in rows]
+    def _activity(self, expected: int) -> Iterator[Activity]:
+        """Lists more only as it is consumed."""
+        prefix, size, last = key_of("activity", self._own, ""), 4 * expected + 100, ""
+        while True:
+            keys = self._store.keys(prefix, size)
+            yield from (Activity.parse(key) for key in keys if key > last)
+            if len(keys) < size:
+                return
+            size, last = 8 * size, keys[-1]
 
-    def _plans(
-        self, wanted: sa.ColumnElement[bool], limit: int, offset: int
-    ) -> list[PlanEntry]:
-        query = (
-            sa.select(owners.c.name, sessions.c.id, sessions.c.intent, plans)
-            .select_from(plans.join(sessions).join(owners))
-            .where(self._own, wanted)
-            .order_by(plans.c.created_at.desc(), plans.c.key.desc())
-        )
-        with self._database.reading() as db:
-            rows = db.execute(query.limit(limit).offset(offset))
-            found = [
-                PlanEntry(
-                    name, session_ref(UUID(id)), intent, StoredPlan._make(rest), []
-                )
-                for name, id, intent, *rest in rows
-            ]
-            if found:
-                self._add_runs(db, found)
-        return found
+    def _sessions(self, addresses: Iterable[str]) -> dict[str, SessionEntry]:
+        found = self._store.get_many([key_of("sessions", each) for each in addresses])
+        return {
+            address_of(key): SessionEntry(
+                address_of(key),
+                record["name"],
+                key.rpartition("/")[2],
+                *(record[name] for name in SessionEntry._fields[3:]),
+            )
+            for key, (record, _) in found.items()
+        }
 
-    def _add_runs(self, db: sa.Connection, entries: Sequence[PlanEntry]) -> None:
-        named = {(e.toolbox, e.stored.ref, e.session_ref): e for e in entries}
-        refs = {each.session_ref for each in entries}
-        query = (
-            sa.select(owners.c.name, runs.c.id, runs.c.archived_at, _RUN_HEAD)
-            .join_from(runs, owners)
-            .where(self._own, sa.or_(*(_RUN_HEAD.contains(ref) for ref in refs)))
-            .order_by(runs.c.archived_at.desc())
-        )
-        for toolbox, id, at, head in db.execute(query):
-            names = _RUN_NAMES.search(head)
-            if names and (entry := named.get((toolbox, names[1], names[2]))):
-                entry.runs.append(RunEntry(id, at))
+    def _plans(self, places: list[tuple[str, int]]) -> list[PlanEntry]:
+        keys = [key_of("plans", *place) for place in places]
+        found = self._store.get_many(keys)
+        sessions = self._sessions({address for address, _ in places})
+        entries = []
+        for key, (address, number) in zip(keys, places, strict=True):
+            if key in found and (its := sessions.get(address)):
+                plan = StoredPlan.of(address, number, found[key].value)
+                runs = list(map(RunEntry._make, reversed(plan.runs)))
+                entries.append(PlanEntry(its.toolbox, its.ref, its.intent, plan, runs))
+        return entries
+
+
+def _places(keys: list[str]) -> list[tuple[str, int]]:
+    """The session and number in each key of a plan."""
+    return [(address_of(key, 3), int(key.rpartition("/")[2])) for key in keys]
+
+
+def _distinct(items: Iterable[str]) -> Iterator[str]:
+    seen = set()
+    for item in items:
+        if item not in seen:
+            seen.add(item)
+            yield item

@@ -1,8 +1,6 @@
-"""The database's tables, and opening it at the current schema version.
+"""Records in SQLite or PostgreSQL, and the migrations that run when it is opened.
 
-A change to a table needs a migration, and a test compares the two. Times are Unix
-seconds. Text from a model or an API is stored as JSON, which unlike a text column can
-hold a NUL or half a surrogate pair.
+A change to the table needs a migration, and a test compares the two.
 """
 
 from __future__ import annotations
@@ -13,29 +11,15 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import sqlalchemy as sa
-from sqlalchemy import (
-    Boolean,
-    Column,
-    Dialect,
-    Double,
-    ForeignKey,
-    Integer,
-    MetaData,
-    Table,
-    Text,
-    TypeDecorator,
-    UniqueConstraint,
-)
-from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy import Column, MetaData, Table, Text
 
-from ...values.documents import dumps, loads
+from ...values.documents import loads
 from ..state_paths import StatePaths
-from .records import RecordStore, Versioned, encode
-from .records import StateError as StateError
+from .migrations import TOOLS, DatabaseSchema
+from .records import RecordStore, StateError, Versioned, encode
 
 _LOCK_TIMEOUT = 60
 """How many seconds to wait for another writer."""
@@ -43,18 +27,7 @@ _MIGRATION_LOCK = 0x706C61736D
 _alembic = threading.Lock()  # It keeps the running migration in a module global.
 
 
-class DatabaseSchema(NamedTuple):
-    """Some tables: their alembic scripts, and the `table` that holds their version."""
-
-    scripts: Path
-    version: str
-    table: str
-
-
-TOOLS = DatabaseSchema(Path(__file__).with_name("migrations"), "2", "plasm_version")
-
-
-def url_of(places: StatePaths) -> sa.URL:
+def _url_of(places: StatePaths) -> sa.URL:
     if places.database is None:
         return sa.URL.create("sqlite", database=str(places.folder / "state.db"))
     try:
@@ -67,7 +40,7 @@ def url_of(places: StatePaths) -> sa.URL:
 
 class Database:
     def __init__(self, places: StatePaths, *schemas: DatabaseSchema) -> None:
-        url = url_of(places)
+        url = _url_of(places)
         self._name = url.set(query={}).render_as_string(hide_password=True)
         self._sqlite = url.get_backend_name() == "sqlite"
         waits = {"timeout": _LOCK_TIMEOUT} if self._sqlite else {"connect_timeout": 10}
@@ -81,7 +54,7 @@ class Database:
         if self._sqlite:
             sa.event.listen(self.engine, "connect", _prepare_sqlite)
         try:
-            for schema in schemas or (TOOLS,):
+            for schema in schemas:
                 self._migrate(schema)
         except BaseException:
             self.close()
@@ -103,10 +76,6 @@ class Database:
             if self._sqlite:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
-
-    def insert(self, table: sa.Table) -> sqlite.Insert | postgresql.Insert:
-        """An insert that can say what to do on a conflict."""
-        return sqlite.insert(table) if self._sqlite else postgresql.insert(table)
 
     def compact(self, *tables: sa.Table) -> None:
         """Gives the space of deleted rows back to the system, and with it their text.
@@ -152,7 +121,13 @@ class Database:
             ):
                 settings.set_main_option(option, str(path).replace("%", "%%"))
             settings.set_main_option("path_separator", "newline")
-            command.upgrade(settings, schema.version)
+            try:
+                command.upgrade(settings, schema.version)
+            except ValueError as error:
+                raise StateError(
+                    f"cannot upgrade {self._name}, which has a damaged row ({error});"
+                    " it is left as it was"
+                ) from error
 
 
 def _version(connection: sa.Connection, schema: DatabaseSchema) -> str | None:
@@ -180,7 +155,6 @@ def _rewrite(db: sa.Connection, table: sa.Table) -> None:
 
 def _prepare_sqlite(connection: sqlite3.Connection, _: Any) -> None:
     connection.isolation_level = None  # `writing` begins transactions itself.
-    connection.execute("PRAGMA foreign_keys = ON")
     deadline = time.monotonic() + _LOCK_TIMEOUT
     while True:
         try:
@@ -270,126 +244,4 @@ _INSERT = sa.text(
 _UPDATE = sa.text(
     "UPDATE plasm_records SET version = :new, value = :text"
     " WHERE key = :name AND version = :old"
-)
-
-
-class Json(TypeDecorator[Any]):
-    impl = Text
-    cache_ok = True
-
-    def process_bind_param(self, value: Any, dialect: Dialect) -> str:
-        return dumps(value, ensure_ascii=True, separators=(", ", ": "))
-
-    def process_result_value(self, value: Any, dialect: Dialect) -> Any:
-        return None if value is None else loads(value)
-
-
-def column(name: str, *kinds: Any, **options: Any) -> Column[Any]:
-    return Column(name, *kinds, nullable=False, **options)
-
-
-def _part_of(name: str, parent: str, **options: Any) -> Column[Any]:
-    key = ForeignKey(f"{parent}.key", ondelete="CASCADE")
-    return Column(name, Integer, key, nullable=False, **options)
-
-
-# One for each toolbox name and tenant. Its sessions number their plans and pages from
-# `first_plan` and `first_page`, which are past those of every session that was pruned.
-owners = Table(
-    "plasm_owners",
-    metadata,
-    column("key", Integer, primary_key=True),
-    column("name", Json),
-    column("tenant", Json),
-    column("first_plan", Integer),
-    column("first_page", Integer),
-    UniqueConstraint("name", "tenant"),
-)
-
-symbols = Table(
-    "plasm_symbols",
-    metadata,
-    _part_of("owner", "plasm_owners", primary_key=True),
-    column("name", Text, primary_key=True),
-    column("position", Integer),
-    column("catalog", Json),
-    column("hash", Text),
-    column("meaning", Json),
-)
-
-sessions = Table(
-    "plasm_sessions",
-    metadata,
-    column("key", Integer, primary_key=True),
-    _part_of("owner", "plasm_owners"),
-    column("id", Text),
-    column("intent", Json),
-    column("seeds", Json),
-    column("hashes", Json),
-    column("lines", Json),
-    column("waves", Json),
-    column("next_plan", Integer),
-    column("next_page", Integer),
-    column("updated_at", Double, index=True),
-    UniqueConstraint("owner", "id"),
-    sqlite_autoincrement=True,
-)
-
-# `status` is ready, waiting (for a person), running, ended or stale. While a plan runs, the
-# process that claimed it keeps raising `pulse`.
-plans = Table(
-    "plasm_plans",
-    metadata,
-    column("key", Integer, primary_key=True),
-    _part_of("session", "plasm_sessions"),
-    column("number", Integer),
-    column("program", Json),
-    column("reasoning", Json),
-    column("compiled", Json),
-    column("hashes", Json),
-    column("places", Json),
-    column("writes", Boolean),
-    column("review", Json),
-    column("status", Text),
-    column("pulse", Integer),
-    column("outcome", Json),
-    column("created_at", Double),
-    column("targets", Json, server_default="null"),
-    UniqueConstraint("session", "number"),
-    sqlite_autoincrement=True,
-)
-
-writes = Table(
-    "plasm_writes",
-    metadata,
-    _part_of("plan", "plasm_plans", primary_key=True),
-    column("position", Integer, primary_key=True),
-    column("fate", Text),
-    column("description", Json),
-)
-
-pages = Table(
-    "plasm_pages",
-    metadata,
-    _part_of("session", "plasm_sessions", primary_key=True),
-    column("number", Integer, primary_key=True),
-    column("state", Json),
-)
-
-routings = Table(
-    "plasm_routings",
-    metadata,
-    _part_of("owner", "plasm_owners", primary_key=True),
-    column("ref", Text, primary_key=True),
-    column("choices", Json),
-    column("created_at", Double),
-)
-
-runs = Table(
-    "plasm_runs",
-    metadata,
-    column("id", Text, primary_key=True),
-    _part_of("owner", "plasm_owners"),
-    column("record", Json),
-    column("archived_at", Double, index=True),
 )

@@ -10,33 +10,32 @@ import re
 import secrets
 import tempfile
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import quote
 from uuid import UUID
 
-import sqlalchemy as sa
-
 from ...teach.symbols import Symbol
 from ...teach.table import HEADER
-from .database import Database, owners, routings, sessions, symbols
+from .layout import Activity, key_of, owner_address
+from .records import RecordStore, StateError
 
 if TYPE_CHECKING:
     from ...lang.scope import EntityId
+
+T = TypeVar("T")
 
 
 @dataclass
 class ToolSession:
     """`hashes` are those of the seeds' catalogs when `lines`, its table, was taught.
 
-    `symbols` is its owner's whole table, which only grows.
+    `symbols` is its owner's whole table, which only grows. `key` is its address.
     """
 
-    key: int
-    owner: int
+    key: str
     id: UUID
     intent: str
     seeds: list[EntityId]
@@ -49,132 +48,115 @@ class ToolSession:
 class Sessions:
     """The sessions of the toolboxes called `name`."""
 
-    def __init__(self, database: Database, name: str) -> None:
-        self._database, self._name = database, name
+    def __init__(self, store: RecordStore, name: str) -> None:
+        self._store, self._name = store, name
 
     def find(self, tenant: str, id: UUID) -> ToolSession | None:
-        with self._database.reading() as db:
-            owner = db.scalar(sa.select(owners.c.key).where(self._is(tenant)))
-            return None if owner is None else _read(db, owner, id)
+        owner = owner_address(tenant, self._name)
+        if (stored := self._store.read(key_of("sessions", owner, str(id)))) is None:
+            return None
+        # Read second, so that it has every symbol that the session was taught.
+        if (table := self._store.read(key_of("owners", owner))) is None:
+            raise StateError("the store has lost this session's symbol table")
+        return _session(owner, id, stored, table)
 
-    @contextmanager
-    def editing(self, tenant: str, id: UUID, intent: str) -> Iterator[ToolSession]:
-        """The session, opened if need be. Changes to it are saved, all or none.
+    def edit(
+        self, tenant: str, id: UUID, intent: str, change: Callable[[ToolSession], T]
+    ) -> T:
+        """Calls `change` on the session, opened if need be, and saves what it did.
 
-        Edits of one tenant take turns, so that no two give out the same symbol.
+        If someone else wrote first, `change` is called again on a fresh copy. New symbols
+        are saved before the session, so that no two callers give out the same one.
         """
-        with self._database.writing() as db:
-            owner = self._locked_owner(db, tenant)
-            empty = self._database.insert(sessions).values(
-                owner=owner.key,
-                id=str(id),
-                intent=intent,
-                seeds=[],
-                hashes={},
-                lines=[],
-                waves=[],
-                next_plan=owner.first_plan,
-                next_page=owner.first_page,
-                updated_at=time.time(),
+        owner, now = owner_address(tenant, self._name), time.time()
+        empty = {"name": self._name, "symbols": [], "first_plan": 0, "first_page": 1}
+        attempts: list[tuple[dict[str, Any], T]] = []
+
+        def teach(stored: Any, old: Any) -> Any:
+            table = old or empty
+            stored = stored or self._new(intent, table)
+            session = _session(owner, id, stored, table)
+            result = change(session)
+            taught = {name: getattr(session, name) for name in _TAUGHT}
+            attempts.append((stored | taught | {"updated_at": now}, result))
+            grew = old is None or len(session.symbols) > len(old["symbols"])
+            return (
+                table | {"symbols": list(map(list, session.symbols))} if grew else None
             )
-            db.execute(empty.on_conflict_do_nothing())
-            session = _read(db, owner.key, id)
-            assert session is not None
-            known = len(session.symbols)
-            yield session
-            _write(db, session, known)
+
+        def save(stored: Any) -> Any:
+            self._store.update(key_of("owners", owner), lambda old: teach(stored, old))
+            return attempts[-1][0]
+
+        self._store.put(Activity(now, f"{owner}/{id}").key, 0)
+        self._store.update(key_of("sessions", owner, str(id)), save)
+        return attempts[-1][1]
 
     def offer(self, tenant: str, choices: list[EntityId]) -> str:
         """Keeps the answers to a question, and gives the ref to answer it by."""
         ref = f"rt_{secrets.token_hex(6)}"
-        with self._database.writing() as db:
-            owner = self._locked_owner(db, tenant).key
-            row = {"owner": owner, "ref": ref, "choices": choices}
-            db.execute(routings.insert().values(**row, created_at=time.time()))
+        key = key_of("routings", owner_address(tenant, self._name), ref)
+        self._store.put(key, {"choices": choices, "stored_at": time.time()})
         return ref
 
     def offered(self, tenant: str, ref: str) -> list[EntityId] | None:
-        if not (ref.isascii() and ref.isidentifier()):
+        if not _ROUTING.fullmatch(ref):
             return None
-        query = sa.select(routings.c.choices).join(owners)
-        with self._database.reading() as db:
-            found = db.scalar(query.where(self._is(tenant), routings.c.ref == ref))
-        return found and [(catalog, entity) for catalog, entity in found]
+        key = key_of("routings", owner_address(tenant, self._name), ref)
+        if (found := self._store.read(key)) is None:
+            return None
+        return [(catalog, entity) for catalog, entity in found["choices"]]
 
-    def _is(self, tenant: str) -> sa.ColumnElement[bool]:
-        return is_owner(self._name, tenant)
-
-    def _locked_owner(self, db: sa.Connection, tenant: str) -> sa.Row[Any]:
-        query = (
-            sa.select(owners).where(self._is(tenant)).with_for_update(key_share=True)
-        )
-        if (found := db.execute(query).first()) is not None:
-            return found
-        row = {"name": self._name, "tenant": tenant, "first_plan": 0, "first_page": 1}
-        db.execute(self._database.insert(owners).values(row).on_conflict_do_nothing())
-        return db.execute(query).one()
-
-
-def is_owner(name: str, tenant: str) -> sa.ColumnElement[bool]:
-    return (owners.c.name == name) & (owners.c.tenant == tenant)
-
-
-def _read(db: sa.Connection, owner: int, id: UUID) -> ToolSession | None:
-    wanted = (sessions.c.owner == owner) & (sessions.c.id == str(id))
-    if (row := db.execute(sessions.select().where(wanted)).first()) is None:
-        return None
-    # Read second, so that it has every symbol that the session was taught.
-    table = db.execute(
-        symbols.select().where(symbols.c.owner == owner).order_by(symbols.c.position)
-    )
-    return ToolSession(
-        row.key,
-        owner,
-        id,
-        row.intent,
-        [(catalog, entity) for catalog, entity in row.seeds],
-        row.hashes,
-        row.lines,
-        row.waves,
-        [Symbol(s.name, s.catalog, s.hash, s.meaning) for s in table],
-    )
-
-
-def _write(db: sa.Connection, session: ToolSession, known: int) -> None:
-    added = [
-        {
-            "owner": session.owner,
-            "position": position,
-            "name": symbol.name,
-            "catalog": symbol.catalog,
-            "hash": symbol.hash,
-            "meaning": symbol.key,
+    def _new(self, intent: str, table: dict[str, Any]) -> dict[str, Any]:
+        """Its refs start past those of every session that was pruned."""
+        return {
+            "name": self._name,
+            "intent": intent,
+            "seeds": [],
+            "hashes": {},
+            "lines": [],
+            "waves": [],
+            "first_plan": table["first_plan"],
+            "next_plan": table["first_plan"],
+            "first_page": table["first_page"],
+            "next_page": table["first_page"],
+            "plan_count": 0,
         }
-        for position, symbol in enumerate(session.symbols[known:], known)
-    ]
-    if added:
-        db.execute(symbols.insert(), added)
-    db.execute(
-        sessions.update()
-        .where(sessions.c.key == session.key)
-        .values(
-            seeds=session.seeds,
-            hashes=session.hashes,
-            lines=session.lines,
-            waves=session.waves,
-            updated_at=time.time(),
-        )
+
+
+def _session(
+    owner: str, id: UUID, stored: dict[str, Any], table: dict[str, Any]
+) -> ToolSession:
+    return ToolSession(
+        f"{owner}/{id}",
+        id,
+        stored["intent"],
+        [(catalog, entity) for catalog, entity in stored["seeds"]],
+        dict(stored["hashes"]),
+        list(stored["lines"]),
+        list(stored["waves"]),
+        list(map(Symbol._make, table["symbols"])),
     )
 
 
-def take_number(db: sa.Connection, session: int, counter: str) -> int:
-    """The session's next plan or page number."""
-    column = sessions.c[counter]
-    raised = {counter: column + 1, "updated_at": time.time()}
-    update = sessions.update().where(sessions.c.key == session).values(raised)
-    return int(db.execute(update.returning(column)).scalar_one()) - 1
+def take_number(store: RecordStore, session: str, kind: str) -> int:
+    """The session's next `plan` or `page` number."""
+    counter = f"next_{kind}"
+
+    def take(old: Any) -> Any:
+        return old and old | {
+            counter: old[counter] + 1,
+            "plan_count": old["plan_count"] + (kind == "plan"),
+            "updated_at": time.time(),
+        }
+
+    if (taken := store.update(key_of("sessions", session), take)) is None:
+        raise StateError("the session was pruned during this call")
+    return int(taken.value[counter]) - 1
 
 
+_TAUGHT = ("seeds", "hashes", "lines", "waves")
+_ROUTING = re.compile(r"rt_[0-9a-f]{12}")
 _SESSION = re.compile(r"l_([\w-]{22})", re.ASCII)
 _NUMBERED = re.compile(r"(?:(l_[\w-]{22})_)?(pc|pg)(0|[1-9]\d{0,8})", re.ASCII)
 
