@@ -55,6 +55,8 @@ class ToolRegistry(_Names):
 
         They are functions, mappings of names to them, or `Tool`s, and are not saved.
         """
+        if not self._profile.shared.running:  # Until then, taken names are unknown.
+            raise AgentError("the runtime is not open: use `async with`, or `build()`")
         own = self._profile.session_tools
         taken = {*BUILT_IN, *own.tools, *self._shared_names()}
         checked: list[Tool[Any]] = []

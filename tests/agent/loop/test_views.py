@@ -145,6 +145,12 @@ async def test_a_registered_tool_is_one_sessions_alone(chat):
         session.tools.unregister("fail")
 
 
+def test_a_tool_is_not_registered_before_the_taken_names_are_known(tmp_path):
+    session = AgentRuntime(tmp_path).create_agent("a").create_session()
+    with pytest.raises(AgentError, match="not open"):
+        session.tools.register({"plasm_run": add})
+
+
 async def test_an_application_chooses_skills_among_the_agents(chat):
     script = Script(then="Done.")
     session = await chat(script, {"skills": ["csv"]}, skills=SKILLS)
