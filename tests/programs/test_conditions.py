@@ -506,6 +506,22 @@ def test_each_row_can_look_in_its_own_lists(painted):
     assert rows == [{"pots": []}, {"pots": [{"id": 2}, {"id": 4}]}]
 
 
+@pytest.mark.parametrize(
+    ("test", "ids"),
+    [
+        ("by=[]", [3]),
+        ("twins!=[]", [3, 4]),
+        ("coats=[]", [3, 4]),
+        ('by="ada"', [1]),
+        ("twins.id=4", [3]),
+    ],
+)
+def test_derived_lists_are_tested_like_any(painted, test, ids):
+    twins = "all.filter{maker=_.maker, maker!=null, id!=_.id}[id]"
+    row = f"{{id: _.id, by: _.painters.login, coats: _.coats, twins: {twins}}}"
+    assert painted.ids(f"all = Pot\nx = all => {row}\nx.filter{{{test}}}") == ids
+
+
 @pytest.fixture
 def talk(folder, shop, tmp_path):
     http = httpx2.Client(transport=httpx2.MockTransport(shop.answer))
