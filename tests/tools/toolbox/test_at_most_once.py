@@ -213,6 +213,5 @@ def test_a_step_on_blob_needs_no_listing_and_costs_no_more_later(start, shop, bl
             costs.append((read, dict(blob.operations)))
     # A slow machine may add a heartbeat, or note that the session is in use.
     read, write = costs[-1]
-    print("COSTS", costs)
     assert "list" not in read | write and read["put"] <= 6 and write["put"] <= 16
     assert read["get"] <= costs[0][0]["get"] and write["get"] <= costs[0][1]["get"] + 1

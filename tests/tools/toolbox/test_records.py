@@ -116,3 +116,9 @@ def test_an_outage_is_named_without_the_password(tmp_path, blob, monkeypatch):
             ):
                 store.put("a", 1)
             assert "hunter2" not in str(caught.value)
+
+
+@pytest.mark.parametrize("rest", ["127.0.0.1:port", "127.0.0.1?colour=red"])
+def test_a_bad_redis_url_is_refused(tmp_path, rest):
+    with pytest.raises(StateError, match="URL cannot be read"):
+        open_store(state_paths(tmp_path, f"redis://{rest}"))

@@ -48,7 +48,8 @@ class RedisStore(RecordStore):
                 # A write that was sent twice would take its own success for a conflict.
                 retry=Retry(NoBackoff(), 0),
             )
-        except ValueError:
+            pool.connection_class(**pool.connection_kwargs)  # Checks the URL's options.
+        except (TypeError, ValueError):
             raise StateError("the Redis URL cannot be read") from None
         self._redis = redis.Redis.from_pool(pool)
 
