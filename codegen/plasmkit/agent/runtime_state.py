@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Coroutine, Iterable
+from collections.abc import Callable, Coroutine, Iterable
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
@@ -11,6 +11,7 @@ from typing import Any, Literal, Protocol
 from weakref import WeakSet
 
 from pydantic_ai import AbstractToolset, FunctionToolset
+from pydantic_ai.messages import ToolCallPart
 from pydantic_ai.models import Model
 from pydantic_ai.settings import ModelSettings
 
@@ -19,7 +20,7 @@ from ..tools.redaction import KnownSecrets
 from .completion import Completer
 from .context.window import ContextWindow
 from .errors import AgentError, Report
-from .events import Sink
+from .events import LogMessage, Sink
 from .mcp_servers import McpServers
 from .models.providers import keys_of
 from .models.resolver import ModelResolver
@@ -34,6 +35,21 @@ class Stoppable(Protocol):
     """A session, as far as a closing runtime needs to know it."""
 
     async def _halt(self) -> None: ...
+
+
+class TurnMiddleware(Protocol):
+    """A project's plugs, as far as a conversation needs to know them."""
+
+    async def take_turn(
+        self, conversation: Any, sinks: Any, on_start: Callable[[str], None] | None
+    ) -> list[LogMessage]: ...
+
+    async def end_session(self, id: str) -> None: ...
+
+
+MustAsk = Callable[[ToolCallPart, bool], Literal["person", "plugs"] | None]
+"""Given a call and whether it runs a plan that writes: who must allow it, apart from
+`confirm_writes`. With "plugs" it is made unless one of them objects."""
 
 
 @dataclass(eq=False)
@@ -55,6 +71,8 @@ class RuntimeState:
     running: bool = False
     observer: Sink | None = None
     """Sees what every session and sub-agent does, before the turn goes on."""
+    plugs: TurnMiddleware | None = None
+    must_ask: MustAsk = field(default=lambda call, writes: None)
     toolbox: Toolbox | None = None
     toolsets: list[AbstractToolset[Any]] = field(default_factory=list)
     skills: dict[str, Skill] = field(default_factory=dict)

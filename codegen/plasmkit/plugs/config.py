@@ -8,21 +8,25 @@ import sys
 import traceback
 import types
 import uuid
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import reduce
 from importlib.machinery import SourceFileLoader
 from importlib.metadata import entry_points
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from ..catalog.documents import Map, Place, Seq
 from ..catalog.reader import read
 from ..catalog.report import Report, listed
 from ..ir.diagnostics import Diagnostic
+from .builtin import redactor
 from .plug import ConfiguredPlug, Plug, check_inputs
 
 VERSION = 1
+_Inputs = TypeVar("_Inputs", bound=BaseModel)
 
 
 @dataclass
@@ -37,6 +41,19 @@ class PlugConfig:
     @property
     def ok(self) -> bool:
         return all(each.severity != "error" for each in self.diagnostics)
+
+    def hiding(self, hide: Callable[[str], str]) -> Callable[[str], str]:
+        """`hide`, followed by each redactor, wherever it is in the chain."""
+        finders = [each.finder for each in self.inputs(redactor.Inputs)]
+
+        def hide_all(text: str) -> str:
+            return reduce(lambda shown, each: each.hide(shown), finders, hide(text))
+
+        return hide_all if finders else hide
+
+    def inputs(self, kind: type[_Inputs]) -> list[_Inputs]:
+        """The inputs of each entry for one plug, which is known by their class."""
+        return [each.inputs for each in self.entries if isinstance(each.inputs, kind)]
 
 
 def load_config(path: Path) -> PlugConfig:

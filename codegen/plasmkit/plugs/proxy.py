@@ -25,6 +25,8 @@ from .pipes import Link, TooLarge
 from .plug import OPPOSITE, ConfiguredPlug, Direction, Message, Outcome, RequestError
 from .transcript import Transcript
 
+PROTOCOL_VERSION = 1
+"""The version of ACP that plugs are written for. In another, a guard could miss a call."""
 _log = logging.getLogger("plasmkit.plugs")
 
 
@@ -147,6 +149,9 @@ class MessageRouter:
         direction, frame = request.direction, request.frame
 
         async def deliver(message: Message) -> Outcome:
+            agrees = message.method == "initialize" and bool(self.chain.entries)
+            if agrees and not _is_understood(message.params):
+                message = message.with_params(protocolVersion=PROTOCOL_VERSION)
             self._deliver(direction, frame.carrying(message))
             response = asyncio.get_running_loop().create_future()
             waiting = self._sent.setdefault((direction, frame.key), deque())
@@ -154,6 +159,11 @@ class MessageRouter:
             request.left.set()
             request.response = came = await response
             outcome: Outcome = came.outcome()
+            if agrees and not _is_understood(outcome):
+                raise RunFailed(
+                    f"the agent does not speak version {PROTOCOL_VERSION} of ACP,"
+                    " the only one that the plugs understand"
+                )
             return outcome
 
         try:
@@ -180,6 +190,12 @@ class MessageRouter:
         if self._transcript is not None and self.links[direction].is_open:
             self._transcript.record(direction, line, plug)
         self.links[direction].write(line)
+
+
+def _is_understood(body: object) -> bool:
+    """Whether an `initialize`, or its result, names no other version than ours."""
+    named = body.get("protocolVersion") if isinstance(body, dict) else None
+    return named in (None, PROTOCOL_VERSION)
 
 
 class Timeouts(NamedTuple):

@@ -53,7 +53,9 @@ class Transcript:
         gives = any(
             word in text for word in ("mcpServers", "authenticate", "providers")
         )
-        if not gives and "\\u" not in text and self._hide(text) == text:
+        # An escape may be in a secret, and a pattern may match only a whole string.
+        is_plain = not gives and "\\u" not in text and self._also_hide is str
+        if is_plain and self._hide(text) == text:
             return line
         try:
             message = loads(text)

@@ -79,8 +79,9 @@ class ApiConnections:
         if not found:  # A run needs some catalog, even if it calls nothing.
             catalog = self.catalogs[next(iter(self.catalogs))]
             found[catalog["id"]] = connect(Api(catalog), base_url=_NOWHERE)
-        for secret in self.secrets:
-            for connection in found.values():
+        for connection in found.values():
+            connection.session.options.secrets.finders = self.secrets.finders
+            for secret in self.secrets:
                 connection.session.options.secrets.add(secret)
         return found
 

@@ -5,39 +5,58 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from ..runtime import secret_detection
 from ..runtime.connection import Connection
 from ..runtime.http.credentials import schemes_of
-from ..runtime.http.redaction import Secrets
+from ..runtime.http.redaction import MASK, Secrets, spellings
 from ..terminal import visible
 from ..values.attachment import decode_base64, encode_base64
 from ..values.documents import dumps, map_texts
 
 if TYPE_CHECKING:
     from ..ir.catalog import Catalog
+    from ..runtime.secret_search import SecretFinder
 
 
 class KnownSecrets:
-    """A set that only grows. It is safe to share between threads."""
+    """A set that only grows, and a redactor's `finders`. Threads may share it."""
 
     def __init__(self) -> None:
         self._values: set[str] = set()
         self._secrets = Secrets()
+        self.finders: tuple[SecretFinder, ...] = ()
+        self._literals: tuple[int, tuple[SecretFinder, ...]] = 0, ()
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._values.copy())
 
     def update(self, secrets: Iterable[object]) -> None:
         """Leaves out what is not text, and plain words such as `none`."""
+        if isinstance(secrets, KnownSecrets):
+            self.add_finders(secrets.finders)
         for secret in secrets:
             if isinstance(secret, str) and not secret_detection.is_ordinary(secret):
                 self._secrets.add(secret.strip())
                 self._values.add(secret.strip())
 
+    def add_finders(self, finders: Iterable[SecretFinder]) -> None:
+        self.finders = tuple(dict.fromkeys((*self.finders, *finders)))
+        self._secrets.finders = self.finders
+
+    def all_finders(self) -> tuple[SecretFinder, ...]:
+        """One for the set's own secrets, then the others. A stream needs them so."""
+        from ..runtime.secret_search import SecretFinder
+
+        if len(values := self._values.copy()) != self._literals[0]:
+            forms = {form for secret in values for form in spellings(secret)}
+            self._literals = len(values), (SecretFinder(forms, (), MASK),)
+        return *self._literals[1], *self.finders
+
     def hide(self, text: str) -> str:
-        return self._secrets.scrub(text) if self._values else text
+        return self._secrets.scrub(text) if self._values or self.finders else text
 
     def hide_in_error(self, text: str) -> str:
         """Also the start of a secret that the error's excerpt has cut short."""
@@ -45,7 +64,7 @@ class KnownSecrets:
 
     def hide_in(self, data: Any) -> Any:
         """JSON data, with each text hidden."""
-        return map_texts(data, self.hide) if self._values else data
+        return map_texts(data, self.hide) if self._values or self.finders else data
 
 
 def catalog_secrets(catalog: Catalog, options: Mapping[str, Any]) -> Iterator[object]:
@@ -109,6 +128,7 @@ class Mask:
 
     def __init__(self, connections: Iterable[Connection]) -> None:
         self._secrets = [each.session.options.secrets for each in connections]
+        self._finders = {f for each in self._secrets for f in each.finders}
 
     def text(self, text: str) -> str:
         for secrets in self._secrets:
@@ -122,14 +142,30 @@ class Mask:
         except RecursionError:
             return self._walk(value, 0)
         shallow = text.count("[") + text.count("{") < _MAX_DEPTH
-        # A backslash may be one of a secret that is escaped over again.
-        if shallow and "\\" not in text and self.text(text) == text:
+        # A backslash may be one of a secret that is escaped over again, and a pattern
+        # may match only at the start or end of a value.
+        plain = shallow and "\\" not in text and not self._finders
+        if plain and self.text(text) == text:
             return value
         return self._walk(value, 0)
 
     def stored(self, value: Any) -> Any:
         """As `value`, for a reply's own data, in which a secret may be inside base64."""
         return map_texts(self.value(value), self._encoded)
+
+    def was_masked(self, value: Any) -> bool:
+        """Whether some data holds the mark that stands for a secret, also inside base64."""
+        marks, texts = {MASK, *(each.replacement for each in self._finders)}, []
+
+        def note(text: str) -> str:
+            texts.append(text)
+            if _BASE64.fullmatch(text):
+                with suppress(ValueError):
+                    texts.append(decode_base64(text).decode(errors="replace"))
+            return text
+
+        map_texts(value, note)
+        return any(mark in text for text in texts for mark in marks)
 
     def _encoded(self, text: str) -> str:
         if not _BASE64.fullmatch(text):

@@ -111,7 +111,8 @@ class TargetReader:
         users = {i for i, node in enumerate(nodes) if index in inputs_of(node)}
         pin = self._dump(index, items, _columns_used(nodes, index, users & later))
         # The masked text would be written in place of the real one.
-        if self.mask.stored(pin) != pin:
+        # A page handle's rows were masked when they were stored.
+        if self.mask.stored(pin) != pin or (self._pages and self.mask.was_masked(pin)):
             message = "A value that a write would use holds one of the APIs' secrets."
             raise fault("type_mismatch", at, message, "Leave that field out.")
         roots = {root["node"] for root in self._plan["roots"]}

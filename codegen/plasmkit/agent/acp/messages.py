@@ -10,7 +10,8 @@ from pydantic_ai.messages import TextPart, ToolCallPart, ToolReturnPart, UserPro
 from ...plugs import RequestError
 from ...plugs.builtin.redactor import ENDS_TEXT
 from .. import events
-from ..loop.dispatch import format_call, result_event
+from ..loop import record
+from ..loop.dispatch import BUILT_IN, format_call, result_event
 from ..session_state import Outcome, PendingApproval, Turn, title_from
 
 Json = dict[str, Any]
@@ -21,12 +22,19 @@ _STOPS: dict[Outcome | None, str] = {
     "length": "max_tokens",
     "filtered": "refusal",
 }
-_KINDS = {
-    "discover_capabilities": "search",
-    "plasm_context": "read",
-    "plasm": "read",
-    "plasm_run": "execute",
+_TOOLS = {
+    "search": ("discover_capabilities", "list_files", "search_files", "grep"),
+    "read": ("plasm_context", "plasm", "read_file", "read_lines", "count_lines", "file_info"),
+    "execute": ("plasm_run",),
+    "edit": ("write_file", "edit_file", "multi_edit", "replace_lines", "create_directory"),
+    "delete": ("delete_file",),
+    "move": ("move_file",),
+    "think": (*BUILT_IN, "get_current_time"),
 }
+_KINDS = {tool: kind for kind, tools in _TOOLS.items() for tool in tools}
+OPTIONAL = "plasmkit/optional"
+"""In a permission request's `_meta`: nobody need be asked, unless a plug objects."""
+ALLOWED: Json = {"outcome": {"outcome": "selected", "optionId": "allow"}}
 _OPTIONS = [
     {"optionId": "allow", "name": "Allow", "kind": "allow_once"},
     {"optionId": "reject", "name": "Reject", "kind": "reject_once"},
@@ -131,14 +139,43 @@ def replay(turn: Turn) -> Iterator[Json]:
             yield update
 
 
-def permission_request(session_id: str, turn: Turn, approval: PendingApproval) -> Json:
-    [id] = (id for id, waiting in turn.waiting.items() if approval in waiting)
-    call = {"toolCallId": call_id(turn.id, id), **_described(approval.tool)}
-    return {
-        "sessionId": session_id,
-        "toolCall": call | {"content": _content(approval.text)},
-        "options": [dict(option) for option in _OPTIONS],
-    }
+def describe_call(call: ToolCallPart, writes: bool) -> Json:
+    """What a policy's rules look at. `writes` is whether it runs a plan that writes."""
+    facts = _described(call.tool_name)
+    if call.tool_name == "plasm_run" and not writes:
+        facts["kind"] = "read"
+    paths = [
+        {"path": path}
+        for name, given in call.args_as_dict().items()
+        if name.rpartition("_")[2] in ("path", "paths")
+        for path in (given if isinstance(given, list) else [given])
+        if isinstance(path, str)
+    ]
+    return facts | {"locations": paths} if paths else facts
+
+
+def permission_request(
+    session_id: str, turn: Turn, approval: PendingApproval, optional: bool = False
+) -> Json:
+    id, call = _waiting_call(turn, approval)
+    facts = describe_call(call, writes=approval.text != format_call(call))
+    facts |= {"toolCallId": call_id(turn.id, id), "content": _content(approval.text)}
+    options = [dict(option) for option in _OPTIONS]
+    params = {"sessionId": session_id, "toolCall": facts, "options": options}
+    return params | {"_meta": {OPTIONAL: True}} if optional else params
+
+
+def is_optional(params: Json) -> bool:
+    meta = params.get("_meta")
+    return isinstance(meta, dict) and meta.get(OPTIONAL) is True
+
+
+def _waiting_call(turn: Turn, approval: PendingApproval) -> tuple[str, ToolCallPart]:
+    """The id of the turn's call that waits, and the call asked about: maybe a sub-agent's."""
+    [id] = (id for id, all in turn.waiting.items() for a in all if a.id == approval.id)
+    if id in turn.delegations:
+        return id, _waiting_call(turn.delegations[id].turns[-1], approval)[1]
+    return id, next(c for c in record.open_calls(turn) if c.tool_call_id == id)
 
 
 def choice(result: object) -> bool | None:

@@ -1,4 +1,4 @@
-"""Runs a project's plugs on turns that come from HTTP or `generate`, not from an editor.
+"""Runs a project's plugs on every turn but an editor's, which has them in its proxy.
 
 A turn is translated to ACP messages, sent through the plugs, and translated back. The caller
 sees only what comes out, so a plug's change shows in the stream, the answer and approvals.
@@ -10,8 +10,9 @@ import asyncio
 import contextlib
 import itertools
 import logging
+import uuid
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
-from contextlib import aclosing, asynccontextmanager
+from contextlib import asynccontextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -25,16 +26,21 @@ from ...plugs.plug import OPPOSITE, Direction
 from ...plugs.transcript import Transcript, open_transcript
 from .. import events
 from ..errors import AgentError
-from ..events import ApprovalRequest, Failure, LogMessage, Sink, TurnFinish
 from ..loop import record
-from ..loop.event_sinks import SinkFailed
-from ..session import Session
-from ..session_state import PendingApproval, SessionState, Turn
+from ..loop.conversation import Conversation
+from ..loop.event_sinks import EventSinks, SinkFailed
+from ..session_state import PendingApproval, Turn
 from . import messages
 
-Work = Callable[[str | None, events.Sink], Awaitable[None]]
-"""Takes the turn for a message, or with None the open one, as far as it will go."""
 _ids = itertools.count(1)
+
+
+class PlugsFailed(AgentError):
+    """The plugs failed or did not load. `detail` has been logged."""
+
+    def __init__(self, failure: RunFailed) -> None:
+        super().__init__(str(failure))
+        self.detail = failure.detail
 
 
 class PlugBridge:
@@ -43,11 +49,14 @@ class PlugBridge:
     def __init__(
         self,
         chain: PlugChain,
-        state: SessionState,
-        sink: events.Sink,
+        conversation: Conversation,
+        sinks: EventSinks,
         transcript: Transcript | None,
     ) -> None:
-        self._chain, self._state, self._sink = chain, state, sink
+        self._chain, self._conversation = chain, conversation
+        self._state = conversation.state
+        self._sink = replace(sinks, observer=None).emit
+        self._inner = replace(sinks, sink=self._send_event)
         self._transcript = transcript
         self._turn: Turn | None = None
         self._calls: dict[tuple[str, str], events.ToolCall | events.ToolResult] = {}
@@ -58,22 +67,26 @@ class PlugBridge:
         self._fault: BaseException | None = None
 
     async def take(
-        self, text: str | None, work: Work, earlier: str = ""
+        self, on_start: Callable[[str], None] | None
     ) -> list[events.LogMessage]:
-        """Runs `work` behind the plugs, and returns the turn's closing events.
-
-        `earlier` is the text already streamed of a step that is now resumed. Raises
-        what `work` or the sink raised, or `RunFailed`.
-        """
-        self._earlier = earlier
+        """As `Conversation.take_turn`. Also raises `RunFailed`."""
+        conversation, state = self._conversation, self._state
+        # It leaves the inbox even if a plug answers it, or fails on it.
+        queued = state.inbox.pop(0) if state.inbox and not state.open_turn else None
+        text = queued.text if queued else None
+        self._earlier = "" if queued else conversation.shown
 
         async def deliver(message: Message) -> Outcome:
-            given = message.params.get("prompt")
-            prompt = None if text is None else messages.prompt_text(given)
-            if text is not None and not self._state.title:
-                self._state.title = messages.title_of(given, text)
+            title = ""
+            if queued is not None:
+                given = message.params.get("prompt")
+                prompt = conversation.prompt(messages.prompt_text(given), queued.pinned)
+                state.inbox.insert(0, prompt)
+                title = messages.title_of(given, queued.text)
             with self._bypassing_plugs():
-                turn = await self._work(prompt, work)
+                if on_start is not None:
+                    on_start(title)
+                turn = await self._work(is_new=queued is not None)
             if turn.error is not None:
                 raise RequestError(-32603, turn.error)
             return {} if text is None else messages.stop_reason(turn.outcome)
@@ -89,6 +102,7 @@ class PlugBridge:
         # Only now, since a plug may hold the end of the text until the request is answered.
         if self._last_step is not None:
             await self._end_step(self._last_step)
+        conversation.shown = self.text
         return self._closing(answer)
 
     async def receive(self, message: Message, plug: str | None = None) -> None:
@@ -124,15 +138,17 @@ class PlugBridge:
     def _turn_id(self) -> str:
         return self._state.turns[-1].id if self._state.turns else ""
 
-    async def _work(self, prompt: str | None, work: Work) -> Turn:
-        await work(prompt, self._send_event)
+    async def _work(self, is_new: bool) -> Turn:
+        if self._state.open_turn or (is_new and self._state.inbox):
+            await self._conversation.run_turn(self._inner)
         self._turn = turn = self._state.turns[-1]
         while waiting := record.undecided(turn):
             for approval in waiting:
-                await self._ask(turn, approval)
-            if record.undecided(turn) == waiting:
+                if turn.outcome is None:  # It may be cancelled while a plug decides.
+                    await self._ask(turn, approval)
+            if turn.outcome is not None or record.undecided(turn) == waiting:
                 break
-            await work(None, self._send_event)
+            await self._conversation.run_turn(self._inner)
         if turn.outcome == "ok" and not self._spoke:  # It was said before a restart.
             await self._send_event(events.TextDelta(turn.id, record.answer(turn)))
         return turn
@@ -163,15 +179,19 @@ class PlugBridge:
             return
 
         async def deliver(message: Message) -> Outcome:
+            if optional and messages.is_optional(message.params):
+                return messages.ALLOWED
             text = messages.text_in(message.params.get("toolCall"))
             self._asked[approval.id] = replace(approval, text=text)
             return {"outcome": {"outcome": "cancelled"}}
 
-        params = messages.permission_request(self._state.id, turn, approval)
+        optional = self._conversation.is_optional(approval)
+        params = messages.permission_request(self._state.id, turn, approval, optional)
         request = Message("to_client", "session/request_permission", params)
         answer = await self._request(request, deliver)
         allowed = messages.choice(answer.result)
-        if allowed is not None or approval.id not in self._asked:
+        is_answered = allowed is not None or approval.id not in self._asked
+        if is_answered and turn.outcome is None:
             turn.decisions[approval.id] = approved = bool(allowed)
             await self._sink(
                 events.ApprovalDecision(
@@ -226,7 +246,7 @@ class PlugBridge:
             yield
         except Exception as error:
             cause = error.__cause__ if isinstance(error, SinkFailed) else None
-            self._fault = self._fault or cause or error
+            self._fault = self._fault or (cause if isinstance(cause, RunFailed) else error)
             raise acp.RequestError(-32603, "the turn was interrupted") from None
 
 
@@ -251,16 +271,54 @@ class PlugRunner:
         self._idle: dict[str, PlugChain] = {}
         self._bridges: dict[str, PlugBridge] = {}
 
+    async def take_turn(
+        self,
+        conversation: Conversation,
+        sinks: EventSinks,
+        on_start: Callable[[str], None] | None,
+    ) -> list[events.LogMessage]:
+        """As `Conversation.take_turn`. Also raises `PlugsFailed`."""
+        id = conversation.state.id
+        async with self._chain(id) as chain:
+            bridge = PlugBridge(chain, conversation, sinks, self._transcript)
+            self._bridges[id] = bridge
+            return await bridge.take(on_start)
+
+    async def ask(self, text: str, answer: Callable[[str], Awaitable[None]]) -> None:
+        """Gives `answer` a prompt that belongs to no conversation, as the plugs leave it.
+
+        Raises `AgentError` if they stop it, and whatever `answer` raises.
+        """
+        id, faults = uuid.uuid4().hex, list[Exception]()
+
+        async def deliver(message: Message) -> Outcome:
+            prompt = messages.prompt_text(message.params.get("prompt"))
+            try:
+                await answer(prompt)
+            except Exception as error:  # No plug is to be blamed for it.
+                faults.append(error)
+            return messages.stop_reason("ok")
+
+        params = {"sessionId": id, "prompt": [messages.block(text)]}
+        async with self._chain(id) as chain:
+            ended = await chain.send(Message("to_agent", "session/prompt", params), deliver)
+        await self.end_session(id)
+        if faults:
+            raise faults[0]
+        if ended.error or ended.by:
+            raise AgentError(str(ended.error or f"the plug {ended.by} answered it"))
+
     @asynccontextmanager
-    async def bridge(
-        self, state: SessionState, sink: Sink
-    ) -> AsyncIterator[PlugBridge]:
-        """Raises `RunFailed`."""
-        run, id = await self._started(), state.id
-        chain = self._idle.pop(id, None) or run.branch()
-        self._bridges[id] = bridge = PlugBridge(chain, state, sink, self._transcript)
+    async def _chain(self, id: str) -> AsyncIterator[PlugChain]:
         try:
-            yield bridge
+            run = await self._started()
+        except RunFailed as failure:
+            raise PlugsFailed(failure) from None
+        chain = self._idle.pop(id, None) or run.branch()
+        try:
+            yield chain
+        except RunFailed as failure:
+            raise PlugsFailed(failure) from None
         finally:
             self._bridges.pop(id, None)
             if chain.failure is not None:
@@ -269,28 +327,6 @@ class PlugRunner:
                 self._idle[id] = chain
             if len(self._idle) > MAX_SESSIONS:
                 await _end(self._idle.pop(next(iter(self._idle))))
-
-    async def run(self, session: Session, text: str | None) -> list[LogMessage]:
-        """Runs a turn for `text`, or with None the open one. Returns the plugs' events."""
-        told: list[LogMessage] = []
-
-        async def note(log: LogMessage) -> None:
-            told.append(log)
-
-        async def work(message: str | None, sink: Sink) -> None:
-            if message is not None:
-                session.send(message)
-            async with aclosing(session.run()) as logs:
-                async for log in logs:
-                    if not isinstance(log, ApprovalRequest | Failure | TurnFinish):
-                        await sink(log)
-
-        try:
-            async with self.bridge(session.state, note) as bridge:
-                closing = await bridge.take(text, work)
-        except RunFailed as failure:
-            raise AgentError(f"the turn failed: {failure}") from None
-        return told + closing
 
     async def end_session(self, id: str) -> None:
         if (chain := self._idle.pop(id, None)) is not None:
@@ -311,8 +347,8 @@ class PlugRunner:
         async with self._starting:
             if self._transcript is None:
                 try:
-                    choice = self._config.transcript
-                    self._transcript = open_transcript(choice, self._state, self._hide)
+                    choice, hide = self._config.transcript, self._config.hiding(self._hide)
+                    self._transcript = open_transcript(choice, self._state, hide)
                 except RunFailed as failure:
                     _logger.error("%s\n%s", failure, failure.detail)
                     raise

@@ -136,7 +136,8 @@ class _AcpAgent:
         profile.shared.keep_secret(servers.credentials())
         await servers.start()
         toolsets = [*profile.shared.toolsets, *servers.toolsets().values()]
-        shared = replace(profile.shared, toolsets=toolsets, autosave=True)
+        # The proxy in front of this server runs the plugs for an editor's session.
+        shared = replace(profile.shared, toolsets=toolsets, autosave=True, plugs=None)
         session = Session(Agent(replace(profile, shared=shared)), state)
         self.sessions[state.id] = EditorSession(self._client, session, servers)
         if not state.revision:
@@ -222,14 +223,14 @@ class EditorSession:
         """Asks the editor about each waiting call. An error or no choice declines it."""
         session = self._session
         for approval in session.approvals:
-            request = schema.RequestPermissionRequest.model_validate(
-                messages.permission_request(
-                    session.id, session.state.turns[-1], approval
-                )
-            )
+            turn = session.state.turns[-1]
+            optional = session._conversation.is_optional(approval)
+            params = messages.permission_request(session.id, turn, approval, optional)
+            meta = params.pop("_meta", {})
+            request = schema.RequestPermissionRequest.model_validate(params)
             asking = asyncio.create_task(
                 self._client.request_permission(
-                    session.id, request.tool_call, request.options
+                    session.id, request.tool_call, request.options, **meta
                 )
             )
             waiting = asyncio.create_task(cancelled.wait())

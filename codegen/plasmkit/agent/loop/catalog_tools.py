@@ -11,16 +11,19 @@ from pydantic_ai.messages import ModelRequest, ToolReturn, ToolReturnPart
 
 from ...tools import Toolbox, ToolDefinition
 from ..runtime_state import Profile
+from ..runtime_state import MustAsk
 from ..session_state import SessionState, Turn, teaches
 from . import record
+from .dispatch import format_call, require_approval
 
 
 class CatalogTools:
     """The catalog tools of one session."""
 
     def __init__(
-        self, toolbox: Callable[[], Toolbox | None], state: SessionState
+        self, toolbox: Callable[[], Toolbox | None], state: SessionState, must_ask: MustAsk
     ) -> None:
+        self._must_ask = must_ask
         self._toolbox, self._state = toolbox, state
         self._tables: list[str] = []
         self._turns_read = 0
@@ -51,13 +54,24 @@ class CatalogTools:
     ) -> ToolReturn[str]:
         toolbox, tenant = self._toolbox(), self._state.tenant
         assert toolbox is not None
-        confirm = confirm or toolbox.confirm_writes or id in turn.waiting
-        approval = None
+        [call] = (c for c in record.open_calls(turn) if c.tool_call_id == id)
+        asked = [each.text for each in turn.waiting.get(id, ())]
+        asked_as_read = asked == [format_call(call)]
+        ask_read = asked_as_read or (not asked and self._must_ask(call, False))
+        ask_write = confirm or toolbox.confirm_writes or bool(asked and not asked_as_read)
+        ask_write |= name == "plasm_run" and self._must_ask(call, True) is not None
+        confirm, approval = ask_write or bool(ask_read), None
         if confirm:
             approval = await asyncio.to_thread(
                 toolbox.approval, name, arguments, tenant=tenant
             )
+        if approval is not None and asked_as_read:
+            # Its ref has since come to name a write, which that answer did not cover.
+            del turn.waiting[id]
+            ask_write = True
         if approval is None:
+            if ask_read:
+                require_approval(turn, call)
             result = await toolbox.acall(
                 name,
                 arguments,
@@ -65,7 +79,7 @@ class CatalogTools:
                 seen=self._seen(),
                 confirm_writes=confirm,
             )
-        elif record.decision(turn, id, name, approval.text):
+        elif not ask_write or record.decision(turn, id, name, approval.text):
             result = await asyncio.to_thread(approval.approve)
         else:
             result = await asyncio.to_thread(approval.decline)

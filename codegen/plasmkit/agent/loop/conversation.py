@@ -17,13 +17,14 @@ from .. import events
 from ..context.builder import ContextBuilder
 from ..errors import AgentError, ErrorContext, error_text
 from ..runtime_state import Profile
-from ..session_state import Outcome, PendingApproval, Prompt, SessionState, Turn
+from ..session_state import Outcome, PendingApproval, Prompt, SessionState, Turn, title_from
 from ..skills import SkillSet
 from . import record
 from .catalog_tools import CatalogTools, withdraw_plans
-from .dispatch import DELEGATE_TOOL, Dispatcher, Redaction
+from .dispatch import DELEGATE_TOOL, Dispatcher, format_call
 from .event_sinks import MAX_DEPTH, EventSinks, SinkFailed
 from .record import sanitize_text
+from .redaction import Redaction
 from .steps import StepRunner
 
 _TITLE_WORDS = 6
@@ -38,6 +39,8 @@ class Conversation:
 
     `confirm` is set if a parent agent has its writes confirmed. Errors are reported
     under `session_id`, which for a sub-agent is that of the top session.
+
+    `shown` is the agent's latest text as the caller was told it, which plugs may change.
     """
 
     def __init__(
@@ -55,11 +58,18 @@ class Conversation:
         self._builder = ContextBuilder(
             window, state, shared.completer, shared.models.resolve, shared.report
         )
-        self._catalogs = CatalogTools(lambda: shared.toolbox, state)
+        self._catalogs = CatalogTools(lambda: shared.toolbox, state, shared.must_ask)
         self._redaction = Redaction(shared.secrets, state)
         self._tools: Dispatcher | None = None
         self._working: asyncio.Task[Outcome | None] | None = None
         self._answered: Outcome | None = None
+        self._aborted, self.shown = False, ""
+        if shared.secrets.finders:
+            self._redaction.hide_in_history()
+
+    @property
+    def state(self) -> SessionState:
+        return self._state
 
     @property
     def offered(self) -> list[str]:
@@ -67,7 +77,27 @@ class Conversation:
 
     def receive(self, text: str, pinned: bool = False) -> None:
         """Adds a message to the inbox."""
-        self._state.inbox.append(Prompt(self._redaction.hide_in(text), pinned))
+        self._state.inbox.append(self.prompt(text, pinned))
+
+    def prompt(self, text: str, pinned: bool) -> Prompt:
+        masked = bool(self._redaction.secrets.finders)
+        return Prompt(self._redaction.hide_in(text, masked=masked), pinned)
+
+    def is_optional(self, approval: PendingApproval) -> bool:
+        """Whether a write waits only so that a plug can object to it."""
+        turn = self._state.turns[-1]
+        return not self._confirm and any(
+            call.tool_name == "plasm_run"
+            and turn.waiting.get(call.tool_call_id) == [approval]
+            and approval.text != format_call(call)
+            and self._profile.shared.must_ask(call, True) == "plugs"
+            for call in record.open_calls(turn)
+        )
+
+    async def close(self) -> None:
+        """Tells the plugs that the session has ended."""
+        if (plugs := self._profile.shared.plugs) is not None:
+            await plugs.end_session(self._state.id)
 
     def has_work(self) -> bool:
         return bool(self._state.open_turn or self._state.inbox)
@@ -83,6 +113,7 @@ class Conversation:
 
     def abort(self, *, waiting: bool = True) -> None:
         """Ends the turn that is running, or if `waiting` one that is only open."""
+        self._aborted = True
         if self._working is not None:
             self._working.cancel()
         elif waiting and (turn := self._state.open_turn) is not None:
@@ -99,16 +130,37 @@ class Conversation:
         record.close(turn, outcome)
 
     def take_turn(
-        self, sinks: EventSinks
+        self, sinks: EventSinks, on_start: Callable[[str], None] | None = None
     ) -> Coroutine[Any, Any, list[events.LogMessage]]:
         """Starts the open turn or the next, which can be aborted from this moment.
 
         The result is its closing events, which `sinks.sink` was not given. Cancelling
         the caller, or a failure of an outlet, leaves the turn open to be resumed.
+
+        Every turn starts here, and so passes through the project's plugs. Once they have
+        let it by, `on_start` is called with a title for its message, and may end it.
         """
+        self._aborted, state = False, self._state
+        if (plugs := self._profile.shared.plugs) is not None:
+            return plugs.take_turn(self, sinks, on_start)
+        if on_start is not None:
+            on_start(title_from(state.inbox[0].text) if state.inbox else "")
+        return self.run_turn(sinks) if self.has_work() else self._ended()
+
+    async def _ended(self) -> list[events.LogMessage]:
+        self.shown = record.answer(self._state.turns[-1])
+        return closing_events(self._state.turns[-1])
+
+    def run_turn(
+        self, sinks: EventSinks
+    ) -> Coroutine[Any, Any, list[events.LogMessage]]:
+        """The part of `take_turn` that lies behind the plugs."""
+        self._state.title = self._redaction.secrets.hide_in(self._state.title)
         opening = None if self._state.open_turn else self._state.inbox[0].text
         turn, self._answered = self.open_turn(), None
         self._working = asyncio.create_task(self._work(turn, sinks, opening))
+        if self._aborted:  # While a plug held it.
+            self._working.cancel()
         return self._finish(turn, sinks, self._working)
 
     def open_turn(self) -> Turn:
@@ -144,7 +196,7 @@ class Conversation:
             if self._state.title is None:
                 self._state.title = _as_title(_first_message(self._state))
         await sinks.checkpoint()
-        return closing_events(turn)
+        return await self._ended()
 
     async def _work(
         self, turn: Turn, sinks: EventSinks, message: str | None
@@ -166,7 +218,7 @@ class Conversation:
 
         def prompt() -> str:
             pieces = profile.definition.system_prompt, skills.prompt()
-            return "\n\n".join(filter(None, pieces))
+            return shared.secrets.hide("\n\n".join(filter(None, pieces)))
 
         def converse(child: Profile, theirs: SessionState) -> Conversation:
             theirs.redacted |= state.redacted  # Its task may quote the mark.
@@ -185,14 +237,14 @@ class Conversation:
         self._tools = Dispatcher(
             profile, self._id, turn, sinks, built_in, catalog, self._redaction
         )
-        outcome = await StepRunner(profile, turn, sinks, self._builder).take(
+        outcome = await StepRunner(profile, turn, sinks, self._builder, self._redaction).take(
             model, self._tools, prompt
         )
         if outcome is not None and state.title is None:
             self._answered, first = outcome, _first_message(state)[:2000]
             try:
                 title = await shared.completer.ask(model, "title", _TITLE, first, 200)
-                state.title = _as_title(sanitize_text(title)) or None
+                state.title = _as_title(sanitize_text(shared.secrets.hide(title))) or None
             except Exception as error:
                 self._report(error)
         return outcome
@@ -257,17 +309,20 @@ def delegation_tools(
             )
         if theirs.open_turn is not None:
             theirs.open_turn.decisions.update(turn.decisions)
-        if (conversation := converse(child, theirs)).has_work():
-            await conversation.take_turn(sinks.below())
-        [done] = theirs.turns
-        if done.outcome is None:
-            turn.waiting[id] = record.undecided(done)
+        conversation = converse(child, theirs)
+        closing = await conversation.take_turn(sinks.below())
+        if not isinstance(done := closing[-1], events.TurnFinish):
+            turn.waiting[id] = [
+                each.approval for each in closing if each.kind == "approval-request"
+            ]
             raise ApprovalRequired
+        await conversation.close()
         turn.input_tokens += done.input_tokens
         turn.output_tokens += done.output_tokens
         if done.outcome == "error":
-            raise ToolFailed(f"`{name}` failed after {done.steps} steps: {done.error}")
-        result = {"text": record.answer(done), "steps": done.steps}
+            cause = closing[0].content
+            raise ToolFailed(f"`{name}` failed after {done.steps} steps: {cause}")
+        result = {"text": done.content, "steps": done.steps}
         return result if done.outcome == "ok" else result | {"stopped": done.outcome}
 
     listed = (

@@ -20,8 +20,6 @@ from pydantic_ai.messages import (
 )
 from pydantic_ai.toolsets import ToolsetTool
 
-from ...runtime.http.redaction import MASK
-from ...tools.redaction import KnownSecrets
 from .. import events
 from ..errors import AgentError, ErrorContext, error_text
 from ..runtime_state import Profile
@@ -30,6 +28,7 @@ from ..toolsets import ActiveToolsets
 from . import record
 from .event_sinks import EventSinks, SinkFailed
 from .record import sanitize_result, sanitize_text
+from .redaction import Redaction
 
 DELEGATE_TOOL = "delegate_subagent"
 BUILT_IN = ("list_tools", "list_skills", "use_skills", "read_skill", DELEGATE_TOOL)
@@ -89,28 +88,6 @@ def _qualified(source: str, name: str) -> str:
     return f"{plain[:20]}_{name}"[:64]
 
 
-@dataclass(frozen=True)
-class Redaction:
-    """Hides secrets from a session's model, and stops it from overwriting them."""
-
-    secrets: KnownSecrets
-    state: SessionState
-
-    def hide_in(self, data: Any) -> Any:
-        """A message or a tool's result, as the model and the record get it."""
-        hidden = self.secrets.hide_in(data)
-        self.state.redacted |= hidden != data
-        return hidden
-
-    def check(self, call: ToolCallPart) -> None:
-        """A model that writes back what it read would put the mark in a secret's place."""
-        if self.state.redacted and MASK in call.args_as_json_str():
-            raise ToolFailed(
-                f"This call was not made: {MASK} stands for a secret that is hidden from"
-                " you, and would replace it. Change only the text around it."
-            )
-
-
 MAX_RETRIES = 1_000_000
 """Wrong arguments cost a step, so the step limit is the only one needed."""
 
@@ -164,7 +141,11 @@ class Dispatcher(AbstractToolset[Any]):
         self, ctx: RunContext[Any]
     ) -> list[str | InstructionPart]:
         offered = [each.toolset for each in self.offered.values()]
-        return await self._own.instructions(ctx, offered)
+        hide = self._redaction.secrets.hide
+        return [
+            hide(each) if isinstance(each, str) else replace(each, content=hide(each.content))
+            for each in await self._own.instructions(ctx, offered)
+        ]
 
     async def get_tools(self, ctx: RunContext[Any]) -> dict[str, ToolsetTool[Any]]:
         local = [self._catalog, *self._own.live]
@@ -213,7 +194,8 @@ class Dispatcher(AbstractToolset[Any]):
                 part = ToolReturnPart(name, text, call.tool_call_id, outcome="failed")
             part = replace(
                 part,
-                content=self._redaction.hide_in(part.content),
+                content=self._redaction.hide_in(
+ part.content, masked=name.startswith("plasm")),
                 metadata=self._profile.shared.secrets.hide_in(part.metadata),
             )
             turn.results[call.tool_call_id] = part
@@ -230,6 +212,11 @@ class Dispatcher(AbstractToolset[Any]):
         ctx = replace(ctx, tool_name=own)
         if toolset is not self._built_in:
             self._redaction.check(call)
+        must_ask = self._profile.shared.must_ask(call, False) is not None
+        # A sub-agent's questions later take the place of this one.
+        is_new = toolset is self._built_in and id not in turn.delegations
+        if is_new and (must_ask or id in turn.waiting):
+            require_approval(turn, call)
         if toolset is self._built_in or toolset is self._catalog:
             result = await toolset.call_tool(own, arguments, ctx, tool)
             # These put their own questions, and are safe to repeat.
@@ -253,11 +240,10 @@ class Dispatcher(AbstractToolset[Any]):
             return result if isinstance(result, ToolReturn) else ToolReturn(result)
 
         # A question that was put stands, even if the tool would no longer ask it.
-        if id not in turn.waiting:
+        if id not in turn.waiting and not must_ask:
             with contextlib.suppress(ApprovalRequired):
                 return await once(ctx)
-        if not record.decision(turn, id, call.tool_name, format_call(call)):
-            raise ToolFailed("The person declined this call.")
+        require_approval(turn, call)
         return await once(replace(ctx, tool_call_approved=True))
 
     def failure(self, name: str, error: BaseException) -> str:
@@ -301,6 +287,12 @@ async def _admit(
             await checked
     if tool.tool_def.kind == "unapproved" and not ctx.tool_call_approved:
         raise ApprovalRequired
+
+
+def require_approval(turn: Turn, call: ToolCallPart) -> None:
+    """Suspends the call until it is decided, and fails it if it is declined."""
+    if not record.decision(turn, call.tool_call_id, call.tool_name, format_call(call)):
+        raise ToolFailed("The person declined this call.")
 
 
 def format_call(call: ToolCallPart) -> str:

@@ -70,11 +70,14 @@ class EventRelay:
             asyncio.Queue()
         )
         self._closed = False
+        self._unread: set[asyncio.Event] = set()
 
     async def offer(self, event: LogMessage) -> None:
         if not self._closed:
             self._events.put_nowait((event, read := asyncio.Event()))
+            self._unread.add(read)
             await read.wait()
+            self._unread.discard(read)
 
     async def until(self, worker: asyncio.Task[Any]) -> AsyncIterator[LogMessage]:
         worker.add_done_callback(lambda _: self._events.put_nowait(None))
@@ -83,5 +86,7 @@ class EventRelay:
             offered[1].set()
 
     def close(self) -> None:
-        """Later events are dropped. Cancel whatever is already waiting."""
+        """Later events are dropped. A sender that waits is let go, so cancel it too."""
         self._closed = True
+        for read in self._unread:
+            read.set()

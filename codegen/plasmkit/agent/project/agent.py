@@ -18,7 +18,6 @@ from ..session_state import Outcome, PendingApproval
 
 if TYPE_CHECKING:
     from ...abi.client import AsyncBaseClient, BaseClient
-    from ..acp.plug_bridge import PlugRunner
 
 
 @dataclass(frozen=True)
@@ -46,7 +45,8 @@ class GenerateResult:
 class PlasmAgent:
     """Made by `create_plasm_agent`. Use it with `async with`, or `close` it.
 
-    For a longer conversation use `agent.create_session()`, whose turns fire hooks too.
+    For a longer conversation use `agent.create_session()`, whose turns pass through
+    the plugs and fire hooks too.
     """
 
     def __init__(
@@ -54,11 +54,10 @@ class PlasmAgent:
         runtime: AgentRuntime,
         agent: Agent,
         context: HandlerContext,
-        plugs: PlugRunner | None,
         resources: AsyncExitStack,
     ) -> None:
         self.runtime, self.agent, self.context = runtime, agent, context
-        self._plugs, self._resources = plugs, resources
+        self._resources = resources
 
     async def generate(
         self,
@@ -78,8 +77,7 @@ class PlasmAgent:
         try:
             return await self._generate(session, prompt, approve)
         finally:
-            if self._plugs is not None:
-                await self._plugs.end_session(session.id)
+            await session.close()
 
     async def _generate(
         self,
@@ -115,8 +113,6 @@ class PlasmAgent:
         self, session: Session, prompt: str | None
     ) -> list[events.LogMessage]:
         """Until the turn ends or waits. With None, it is the turn that is open."""
-        if self._plugs is not None:
-            return await self._plugs.run(session, prompt)
         if prompt is not None:
             session.send(prompt)
         async with aclosing(session.run()) as logs:

@@ -117,13 +117,15 @@ def _with_state(project: Project, folder: Path) -> Project:
 
 async def _run(project: Project, definition: EvalDefinition) -> EvalResult:
     result = EvalResult(definition.name)
+    entries = project.plugs.entries if project.plugs else ()
+    has_policy = any(each.plug.name == "policy" for each in entries)
     try:
         with tempfile.TemporaryDirectory(prefix="plasmkit-eval-") as state:
             async with await open_agent(_with_state(project, Path(state))) as agent:
                 # With a title given, the model is not asked for one.
                 session = agent.agent.create_session(title=definition.name)
                 session.send(definition.goal)
-                finish = await _take_turn(session, result)
+                finish = await _take_turn(session, result, has_policy)
     except PlasmError as error:
         return replace(result, error=str(error))
     result.text, result.steps = finish.content, finish.steps
@@ -134,7 +136,7 @@ async def _run(project: Project, definition: EvalDefinition) -> EvalResult:
     return result
 
 
-async def _take_turn(session: Session, result: EvalResult) -> TurnFinish:
+async def _take_turn(session: Session, result: EvalResult, has_policy: bool) -> TurnFinish:
     finish = None
     while finish is None:
         async for log in session.run():
@@ -147,11 +149,10 @@ async def _take_turn(session: Session, result: EvalResult) -> TurnFinish:
         if finish is None and not session.approvals:
             raise PlasmError(result.error or "the turn stopped before its end")
         for approval in session.approvals:
-            # Only a catalog's writes are mocked. Any other tool would really act.
-            decide = (
-                session.approve if approval.tool == "plasm_run" else session.decline
-            )
-            decide(approval.id)
+            # Only a catalog's writes are mocked. Any other tool would really act. And a
+            # call that a policy has let come this far is one for a person to decide.
+            allowed = approval.tool == "plasm_run" and not has_policy
+            (session.approve if allowed else session.decline)(approval.id)
     return finish
 
 

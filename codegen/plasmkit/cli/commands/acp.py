@@ -23,6 +23,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     require("agent", "pydantic_ai", "acp")
+    from ...agent.acp.safeguards import for_editor
     from ...agent.project.environment import load_env
     from ...agent.project.loading import load_project
     from ...agent.project.roots import find_roots
@@ -43,7 +44,7 @@ def run(args: argparse.Namespace) -> int:
     secrets = KnownSecrets()
     return proxy(
         stdio,
-        config.entries,
+        for_editor(config),
         _agent(project, secrets),
         config.transcript,
         roots.state,

@@ -6,7 +6,7 @@ from __future__ import annotations
 import argparse
 import asyncio
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,7 +16,7 @@ from .. import console
 # `completion` loads every command, also where the `acp` extra is not installed.
 if TYPE_CHECKING:
     from ...plugs.pipes import Link
-    from ...plugs.plug import ConfiguredPlug
+    from ...plugs.config import PlugConfig
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -46,7 +46,7 @@ def run(args: argparse.Namespace) -> int:
         return console.BAD_INPUT
     choice = args.transcript or config.transcript is None or config.transcript
     child, state = AgentProcess(args.command), args.config.parent / ".plasm"
-    status = proxy(stdio, config.entries, child.running(), choice, state)
+    status = proxy(stdio, config, child.running(), choice, state)
     if status == console.OK and child.status:
         console.error(f"the agent ended with status {child.status}")
         return child.status
@@ -55,7 +55,7 @@ def run(args: argparse.Namespace) -> int:
 
 def proxy(
     stdio: tuple[int, int],
-    entries: Sequence[ConfiguredPlug],
+    config: PlugConfig,
     agent: AbstractAsyncContextManager[Link],
     choice: Path | bool | None,
     state: Path,
@@ -73,13 +73,13 @@ def proxy(
     async def run() -> None:
         client = await Link.open("client", *stdio)
         await run_proxy(
-            entries, client, agent, transcript, stop_on_signals(), Timeouts()
+            config.entries, client, agent, transcript, stop_on_signals(), Timeouts()
         )
 
     logging.basicConfig(format="%(name)s: %(message)s")
     logging.getLogger("plasmkit.plugs").setLevel(logging.INFO)
     try:
-        if (transcript := open_transcript(choice, state, hide)) is not None:
+        if (transcript := open_transcript(choice, state, config.hiding(hide))) is not None:
             console.note(f"plasmkit: transcript: {transcript.path}")
         asyncio.run(run())
     except RunFailed as failure:

@@ -39,9 +39,10 @@ class LocalBackend:
     def __init__(self, agent: ProjectAgent) -> None:
         self._agent = agent
         self._session: Session | None = None
+        self._forgotten: Session | None = None
 
     def forget(self) -> None:
-        self._session = None
+        self._forgotten, self._session = self._session or self._forgotten, None
 
     async def info(self) -> dict[str, Any]:
         project = self._agent.project
@@ -51,8 +52,11 @@ class LocalBackend:
         """Nothing stands between the chat and this agent."""
 
     async def send(self, message: str) -> None:
+        if self._forgotten is not None:
+            await self._forgotten.close()
+            self._forgotten = None
         if self._session is None:
-            title = title_from(message)
+            title = title_from(self._agent.secrets.hide(message))
             self._session = self._agent.agent.create_session(title=title)
         self._session.cancel()  # A turn that a fault left open.
         self._session.send(message)
@@ -67,13 +71,16 @@ class LocalBackend:
 
     async def follow(self) -> AsyncGenerator[Frame, None]:
         assert self._session is not None
+        closing: list[Frame] = []
         async with contextlib.aclosing(self._session.run()) as logs:
             async for log in logs:
                 for frame in frame_of(log):
-                    if frame["type"] not in CLOSING:
+                    if frame["type"] in CLOSING:
+                        closing.append(frame)
+                    else:
                         yield frame
-        # From the record, since `run` is silent if it has nothing to do: after a cancel,
-        # or while a second approval waits.
-        for log in closing_events(self._session.state.turns[-1]):
-            for frame in frame_of(log):
-                yield frame
+        if not closing:  # `run` is silent if it has nothing to do, as after a cancel.
+            turns = self._session.state.turns[-1:]
+            closing = [f for t in turns for e in closing_events(t) for f in frame_of(e)]
+        for frame in closing:
+            yield frame

@@ -30,6 +30,7 @@ _Kind = Literal[
     "switch_mode",
     "other",
 ]
+_HARMLESS = ("read", "search", "think")
 _FACTS = ("kind", "name", "title", "locations")
 # An agent would remember `allow_always`, and so stop asking about calls that no rule allows.
 _OPTIONS = {"allow": ["allow_once"], "deny": ["reject_once", "reject_always"]}
@@ -90,6 +91,22 @@ class Inputs(BaseModel):
     rules: list[Rule] = []
     default: _Answer = "ask"
 
+    def answer(self, call: dict[str, Any], cwd: str) -> _Answer:
+        return next((r.answer for r in self.rules if r.fits(call, cwd)), self.default)
+
+    def objects_to(self, call: dict[str, Any]) -> bool:
+        """Whether an agent must ask about a call that it would make unasked.
+
+        A call that changes nothing is stopped only by a rule that singles it out.
+        """
+        cwd = os.getcwd()
+        if call["kind"] not in _HARMLESS:
+            return self.answer(call, cwd) != "allow"
+        rule = next((rule for rule in self.rules if rule.fits(call, cwd)), None)
+        if rule is None or rule.answer == "allow":
+            return False
+        return any((rule.kind, rule.tool, rule.title, rule.path))
+
     @cached_property
     def folders(self) -> dict[str | None, str]:
         """Each session's `cwd`. A new session has no `ctx.state` yet to keep it in."""
@@ -108,8 +125,9 @@ async def plug(ctx: Context[Inputs], message: Message, next: Next) -> Outcome:
         return result
     call = _note(ctx, message.params.get("toolCall"))
     cwd = ctx.inputs.folders.get(ctx.session_id) or os.getcwd()
-    fitting = [rule.answer for rule in ctx.inputs.rules if rule.fits(call, cwd)]
-    answer = fitting[0] if fitting else ctx.inputs.default
+    answer = ctx.inputs.answer(call, cwd)
+    if answer == "allow" and not isinstance(message.params.get("toolCall"), dict):
+        answer = "ask"  # It describes its call in a way that no rule could check.
     options = [o for o in _listed(message.params.get("options")) if isinstance(o, dict)]
     for kind in _OPTIONS.get(answer, ()):
         for option in options:

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import json
 import os
-from collections.abc import Iterable
 from functools import cached_property
 from typing import Annotated, Any, Literal
+from urllib.parse import quote, quote_plus
 
 import acp
 import regex
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
+from ...runtime.secret_search import RedactingStream, SecretFinder
 from ..plug import (
     SIGN_IN_METHODS,
     Context,
@@ -37,133 +39,30 @@ KNOWN_PATTERNS = (
     r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(?:[\w\s+/=:,\\]|-(?!-)){0,16000}+"
     r"(?:-----END [A-Z ]{0,20}PRIVATE KEY-----)?",
 )
-MAX_HELD = 2**16
-_LOOKBEHIND = 256
-_MATCH_SECONDS = 10
 _IDS = ("sessionId", "toolCallId", "optionId", "messageId", "terminalId")
 _FREE_FORM = ("rawInput", "rawOutput", "_meta")
 
 
-class SecretFinder:
-    """Finds literal secrets and patterns in text, and replaces them."""
-
-    def __init__(
-        self, literals: Iterable[str], patterns: Iterable[str], replacement: str
-    ) -> None:
-        self.replacement = replacement
-        exact = [regex.escape(each) for each in literals]
-        sources = [*exact, *patterns]
-        # Two occurrences of one literal may overlap, and both must go.
-        self._whole = [(regex.compile(each), each in exact) for each in sources]
-        # Nothing follows the end, so these can only match in part: where the pattern has
-        # reached the end of the text, and more text could change what it finds.
-        self._unfinished = [regex.compile(rf"(?>{each})\Z(?s:.)") for each in sources]
-
-    def spans(self, text: str, first: int = 0) -> list[tuple[int, int]]:
-        """In order, and merged where they overlap."""
-        found = sorted(
-            match.span()
-            for pattern, overlapped in self._whole
-            for match in pattern.finditer(
-                text, first, overlapped=overlapped, timeout=_MATCH_SECONDS
+def _hide_in(finder: SecretFinder, value: Any, ids: tuple[str, ...] = _IDS) -> Any:
+    """A copy of some JSON. Encoded pictures and sound are left alone, and so are the
+    protocol's `ids`, which a pattern for random text could match."""
+    if isinstance(value, str):
+        return finder.hide(value)
+    if isinstance(value, dict):
+        is_media = value.get("type") in ("image", "audio") and "mimeType" in value
+        return {
+            _hide_in(finder, key): (
+                each
+                if isinstance(each, str)
+                and (key in ids or (is_media and key == "data"))
+                else _hide_in(finder, each, () if key in _FREE_FORM else ids)
             )
-            if match[0]
-        )
-        merged: list[tuple[int, int]] = []
-        for start, end in found:
-            if merged and start < merged[-1][1]:
-                merged[-1] = merged[-1][0], max(end, merged[-1][1])
-            else:
-                merged.append((start, end))
-        return merged
+            for key, each in value.items()
+        }
+    if isinstance(value, list | tuple):
+        return [_hide_in(finder, each, ids) for each in value]
+    return value
 
-    def undecided(self, text: str, first: int) -> int:
-        """From where, at `first` or later, more text could make a secret or lengthen one."""
-        matches = (
-            pattern.search(text, first, partial=True, timeout=_MATCH_SECONDS)
-            for pattern in self._unfinished
-        )
-        return min((match.start() for match in matches if match), default=len(text))
-
-    def hide(
-        self, text: str, start: int = 0, spans: list[tuple[int, int]] | None = None
-    ) -> str:
-        """`text` from `start` on."""
-        pieces = []
-        for first, end in self.spans(text) if spans is None else spans:
-            if end > start and first < len(text):
-                pieces += [text[start:first], self.replacement]
-                start = end
-        return "".join([*pieces, text[start:]])
-
-    def hide_in(self, value: Any, ids: tuple[str, ...] = _IDS) -> Any:
-        """A copy of some JSON. Encoded pictures and sound are left alone, and so are the
-        protocol's `ids`, which a pattern for random text could match."""
-        if isinstance(value, str):
-            return self.hide(value)
-        if isinstance(value, dict):
-            is_media = value.get("type") in ("image", "audio") and "mimeType" in value
-            return {
-                self.hide_in(key): (
-                    each
-                    if isinstance(each, str)
-                    and (key in ids or (is_media and key == "data"))
-                    else self.hide_in(each, () if key in _FREE_FORM else ids)
-                )
-                for key, each in value.items()
-            }
-        if isinstance(value, list | tuple):
-            return [self.hide_in(each, ids) for each in value]
-        return value
-
-
-class RedactingStream:
-    """Text that comes in pieces. It holds back only what may be the start of a secret."""
-
-    def __init__(self, secrets: SecretFinder) -> None:
-        self._secrets = secrets
-        self.held = ""
-        self._sent = ""
-        """The end of what was let go, since a secret may have started there."""
-        self._open = 0
-        """Where in `_sent` such a secret would start. Earlier text is only looked back at."""
-        self._in_secret = False
-        """Whether the last thing let go was a replacement."""
-
-    def exposed(self) -> int:
-        """How many of the held characters a flush would show."""
-        text, first = self._sent + self.held, len(self._sent)
-        spans = self._secrets.spans(text, self._open)
-        return len(self.held) - sum(max(0, b - max(a, first)) for a, b in spans)
-
-    def add(self, piece: str) -> str:
-        """What may be sent now."""
-        text = self._sent + self.held + piece
-        spans = self._secrets.spans(text, self._open)
-        first = self._secrets.undecided(text, self._open)
-        self._open = min([first, *(a for a, b in spans if a < first < b)])
-        cut = max(self._open, len(self._sent))
-        if len(text) - cut > MAX_HELD:
-            spans = [*(span for span in spans if span[0] < cut), (cut, len(text))]
-            self._open = cut = len(text)
-        return self._release(text, cut, spans)
-
-    def flush(self) -> str:
-        """All that is held. Should the rest of a secret follow, that is still hidden."""
-        text = self._sent + self.held
-        return self._release(text, len(text), self._secrets.spans(text, self._open))
-
-    def _release(self, text: str, cut: int, spans: list[tuple[int, int]]) -> str:
-        first = len(self._sent)
-        shown = self._secrets.hide(text[:cut], first, spans)
-        if self._in_secret and any(a < first < b for a, b in spans):
-            shown = shown.removeprefix(self._secrets.replacement)
-        if cut > first:
-            self._in_secret = any(a < cut <= b for a, b in spans)
-        kept = max(0, self._open - _LOOKBEHIND)
-        self._sent, self.held = text[kept:cut], text[cut:]
-        self._open -= kept
-        return shown
 
 
 _MIN_SECRET_LENGTH = 4
@@ -221,9 +120,20 @@ class Inputs(BaseModel):
 
     @cached_property
     def finder(self) -> SecretFinder:
-        literals = [*self.secrets, *(os.environ[name].strip() for name in self.env)]
+        return self.make_finder(self.replacement)
+
+    def make_finder(self, replacement: str, spared: str | None = None) -> SecretFinder:
+        secrets = [*self.secrets, *(os.environ[name].strip() for name in self.env)]
+        literals = {form for secret in secrets for form in _spellings(secret)}
         patterns = [*self.patterns, *(KNOWN_PATTERNS if self.known else ())]
-        return SecretFinder(literals, patterns, self.replacement)
+        return SecretFinder(sorted(literals), patterns, replacement, spared)
+
+
+def _spellings(secret: str) -> set[str]:
+    """As it is, and as a URL and JSON write it."""
+    data = secret.encode(errors="surrogatepass")
+    escaped = (json.dumps(secret, ensure_ascii=only)[1:-1] for only in (True, False))
+    return {secret, quote(data, safe=""), quote_plus(data), *escaped}
 
 
 @define_plug(name="redactor", inputs=Inputs)
@@ -246,11 +156,11 @@ async def plug(ctx: Context[Inputs], message: Message, next: Next) -> Outcome:
         await _end_turn(ctx, message)
         if direction == message.direction:
             raise
-        text, data = finder.hide(str(error)), finder.hide_in(error.data, ())
+        text, data = finder.hide(str(error)), _hide_in(finder, error.data, ())
         raise RequestError(error.code, text, data) from None
     await _end_turn(ctx, message)
     hidden: Outcome = (
-        result if direction == message.direction else finder.hide_in(result)
+        result if direction == message.direction else _hide_in(finder, result)
     )
     if message.method == "fs/read_text_file" and hidden != result:
         _files(ctx).add(str(path))
@@ -267,7 +177,7 @@ def _hidden(finder: SecretFinder, message: Message) -> Message:
     if message.method in SIGN_IN_METHODS:
         return message
     kept = {k: v for k, v in message.params.items() if k == "mcpServers"}
-    params = finder.hide_in(message.params) | kept
+    params = _hide_in(finder, message.params) | kept
     return Message(message.direction, message.method, params)
 
 

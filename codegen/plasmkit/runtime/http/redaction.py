@@ -7,7 +7,7 @@ import json
 import re
 from contextlib import suppress
 from itertools import count
-from typing import Any
+from typing import Any, Protocol
 from urllib.parse import quote
 
 from ...values.text import form_encode
@@ -24,6 +24,14 @@ _RECENT = 32
 """At least this many of the tokens that come and go are remembered."""
 
 
+class Finder(Protocol):
+    """Finds further secrets, as by a pattern, and puts `replacement` in their place."""
+
+    replacement: str
+
+    def hide(self, text: str) -> str: ...
+
+
 class Secrets:
     """The secrets that a client holds, and those that it has used lately."""
 
@@ -34,6 +42,7 @@ class Secrets:
         self._clock = count()
         self._spellings: dict[str, set[str]] = {}
         self._parameters: dict[str, re.Pattern[str]] = {}
+        self.finders: tuple[Finder, ...] = ()
 
     def add(self, secret: str) -> None:
         """Mask a secret for good."""
@@ -69,6 +78,8 @@ class Secrets:
                 text = _scrub_short(text, secret)
         for parameter in self._parameters.values():
             text = parameter.sub(MASK, text)
+        for finder in self.finders:
+            text = finder.hide(text)
         return text
 
     def scrub_message(self, text: str) -> str:

@@ -1,0 +1,72 @@
+"""Makes a project's redactors and policies hold inside its agents.
+
+A plug sees only protocol messages. But a tool's result goes to the model and the database
+without being one, and an agent asks for no permission that it does not need.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial
+from typing import Any, Literal
+
+from pydantic_ai.messages import ToolCallPart
+
+from ...plugs import Context, Message, Next, Outcome, define_plug
+from ...plugs.builtin import policy, redactor
+from ...plugs.config import BUILT_IN, PlugConfig
+from ...plugs.plug import ConfiguredPlug
+from ...runtime.http.redaction import MASK
+from ...runtime.secret_search import SecretFinder
+from ..runtime_state import RuntimeState, TurnMiddleware
+from . import messages
+
+_REFS = r"\b(?:l_[\w-]{22}(?![\w-])|pr[0-9a-f]{16}\b)"
+"""The catalog tools' session refs and run ids, which a pattern for random text could match."""
+
+
+def install(config: PlugConfig, plugs: TurnMiddleware, team: list[RuntimeState]) -> None:
+    """Puts every turn and tool call of these runtimes under the plugs."""
+    found = finders(config)
+    for shared in team:
+        shared.plugs, shared.must_ask = plugs, partial(_must_ask, config)
+        shared.secrets.add_finders(found)
+        shared.keep_secret(())
+        for profile in shared.profiles.values():  # These are saved with each session.
+            own, hide = profile.definition, shared.secrets.hide
+            own.system_prompt = hide(own.system_prompt)
+            own.description = hide(own.description)
+
+
+def finders(config: PlugConfig) -> list[SecretFinder]:
+    """For what the redactors hide from the agent. Each leaves a mark, so that a value
+    with something hidden can be told from a real one."""
+    return [
+        each.make_finder(each.replacement.strip() or MASK, _REFS)
+        for each in config.inputs(redactor.Inputs)
+        if each.direction != "to_client"
+    ]
+
+
+def _must_ask(
+    config: PlugConfig, call: ToolCallPart, writes: bool
+) -> Literal["person", "plugs"] | None:
+    facts = messages.describe_call(call, writes)
+    if any(each.objects_to(facts) for each in config.inputs(policy.Inputs)):
+        return "person"
+    has_others = any(each.plug.name not in BUILT_IN for each in config.entries)
+    return "plugs" if writes and has_others else None
+
+
+@define_plug(name="plasmkit")
+async def _allow_optional(ctx: Context[Any], message: Message, next: Next) -> Outcome:
+    asks = message.method == "session/request_permission"
+    if asks and messages.is_optional(message.params):
+        return messages.ALLOWED
+    return await next(message)
+
+
+def for_editor(config: PlugConfig) -> PlugConfig:
+    """With a last plug that spares the editor the questions that were only for the plugs."""
+    last = ConfiguredPlug(_allow_optional, _allow_optional.inputs())
+    return replace(config, entries=[last, *config.entries]) if config.entries else config

@@ -1,0 +1,101 @@
+"""Keeps secrets out of a session: its messages, tool calls, results and streamed text."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass, replace
+from typing import Any
+
+from pydantic_ai.exceptions import ToolFailed
+from pydantic_ai.messages import (
+    ModelResponse,
+    TextPart,
+    ThinkingPart,
+    ToolCallPart,
+    ToolReturnPart,
+    UserPromptPart,
+)
+
+from ...runtime.http.redaction import MASK
+from ...runtime.secret_search import RedactingStream
+from ...tools.redaction import KnownSecrets
+from ...values.documents import map_texts
+from ..session_state import SessionState, Summary
+
+
+@dataclass(frozen=True)
+class Redaction:
+    """Hides secrets from a session's model, and stops it from overwriting them."""
+
+    secrets: KnownSecrets
+    state: SessionState
+
+    def hide_in(self, data: Any, *, masked: bool = False) -> Any:
+        """A message or a tool's result, as the model and the record get it.
+
+        `masked` says that a plug or the toolbox may have hidden secrets in it already.
+        """
+        hidden = self.secrets.hide_in(data)
+        self.state.redacted |= hidden != data or bool(masked and self._mark_in(data))
+        return hidden
+
+    def hide_in_calls(self, response: ModelResponse) -> ModelResponse:
+        """A call whose arguments held a secret then holds the mark, and is refused."""
+        return replace(response, parts=[self._part(part) for part in response.parts])
+
+    def hide_in_history(self) -> None:
+        """What was saved before a redactor knew its secrets must not be sent again."""
+        for turn in self.state.turns:
+            for message in turn.messages:
+                message.parts = [self._part(part) for part in message.parts]
+        self._hide_in_summaries(self.state.summaries)
+
+    def check(self, call: ToolCallPart) -> None:
+        """A model that writes back what it read would put the mark in a secret's place."""
+        if self.state.redacted and (mark := self._mark_in(call.args_as_dict())):
+            raise ToolFailed(
+                f"This call was not made: {mark} stands for a secret that is hidden from"
+                " you, and would replace it. Change only the text around it."
+            )
+
+    def _part(self, part: Any) -> Any:
+        if isinstance(part, ToolCallPart):
+            try:
+                given = json.loads(part.args) if isinstance(part.args, str) else part.args
+            except ValueError:
+                given = part.args
+            if (hidden := self.hide_in(given)) != given:
+                as_text = isinstance(part.args, str) and given is not part.args
+                return replace(part, args=json.dumps(hidden) if as_text else hidden)
+        elif isinstance(part, UserPromptPart | TextPart | ThinkingPart | ToolReturnPart):
+            return replace(part, content=self.hide_in(part.content))
+        return part
+
+    def _hide_in_summaries(self, summaries: list[Summary]) -> None:
+        for summary in summaries:
+            summary.text = self.hide_in(summary.text)
+            self._hide_in_summaries(summary.parts)
+
+    def _mark_in(self, data: Any) -> str | None:
+        marks = MASK, *(finder.replacement for finder in self.secrets.finders)
+        found: list[str] = []
+
+        def look(text: str) -> str:
+            found.extend(mark for mark in marks if mark in text)
+            return text
+
+        map_texts(data, look)
+        return next(iter(found), None)
+
+
+class StreamRedaction:
+    """Hides secrets in one stream of a response, holding back what may begin one."""
+
+    def __init__(self, secrets: KnownSecrets) -> None:
+        self._streams = [RedactingStream(each) for each in secrets.all_finders()]
+
+    def add(self, piece: str, *, last: bool = False) -> str:
+        """What may be shown now. After the `last` piece nothing is held."""
+        for stream in self._streams:
+            piece = stream.add(piece) + (stream.flush() if last else "")
+        return piece
