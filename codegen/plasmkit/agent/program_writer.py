@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING
 
 from pydantic_ai import direct
-from pydantic_ai.messages import ModelMessage, ModelRequest, ModelResponse
+from pydantic_ai.messages import ModelMessage, ModelRequest, ModelResponse, TextPart
 
 from ..errors import ProgramError
 from ..lang.scope import EntityId, Scope
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
     from pydantic_ai.settings import ModelSettings
 
     from ..ir.catalog import Catalog
+    from .acp.plug_bridge import PlugRunner
 
 MAX_TABLE_LENGTH = 60_000
 """A catalog with a longer table is taught only in part, as discovery finds for a goal."""
@@ -54,7 +56,10 @@ class ProgramResult:
 
 class ProgramWriter:
     """Gives each case a fresh conversation, in which a compile error is sent back up to
-    `max_corrections` times. The model never sees what the case expects."""
+    `max_corrections` times. The model never sees what the case expects.
+
+    The goal passes through a project's `plugs`, and `hide` is applied to all text.
+    """
 
     def __init__(
         self,
@@ -62,7 +67,10 @@ class ProgramWriter:
         model: Model,
         settings: ModelSettings,
         max_corrections: int,
+        hide: Callable[[str], str] = str,
+        plugs: PlugRunner | None = None,
     ) -> None:
+        self._hide, self._plugs = hide, plugs
         self._model, self._settings = model, settings
         self._max_corrections = max_corrections
         self._catalogs = {catalog["id"]: text_view(catalog)}
@@ -71,21 +79,32 @@ class ProgramWriter:
         self._index = Index(self._catalogs.values()) if is_long else None
 
     async def attempt(self, case: EvalCase) -> ProgramResult:
-        """Raises whatever the model's provider does."""
+        """Raises whatever the model's provider does, or `AgentError` if a plug stops it."""
+        result = ProgramResult()
+        write = partial(self._write, case, result)
+        await (self._plugs.ask(case.goal, write) if self._plugs else write(case.goal))
+        return result
+
+    async def _write(self, case: EvalCase, result: ProgramResult, prompt: str) -> None:
         instructions, scope = self._whole
         if self._index:
             found = shortlist(self._index.search(case.goal))
             instructions, scope = self._lesson(with_requirements(self._index, found))
-        result, prompt = ProgramResult(), case.goal
+        hide = self._hide
         messages: list[ModelMessage] = []
         for corrections in range(self._max_corrections + 1):
-            request = ModelRequest.user_text_prompt(prompt, instructions=instructions)
+            request = ModelRequest.user_text_prompt(
+                hide(prompt), instructions=hide(instructions)
+            )
             response = await self._ask([*messages, request])
+            text = hide(response.text or "")
+            if text != (response.text or ""):
+                response = ModelResponse([TextPart(text)], usage=response.usage)
             messages += request, response
             result.corrections = corrections
             result.input_tokens += response.usage.input_tokens
             result.output_tokens += response.usage.output_tokens
-            result.program = _program_in(response.text or "")
+            result.program = _program_in(text)
             try:
                 result.problems = unmet(case, result.program, scope)
             except ProgramError as error:
@@ -94,7 +113,7 @@ class ProgramWriter:
             else:
                 result.compiled = True
                 break
-        return result
+        result.problems = [hide(each) for each in result.problems]
 
     def _lesson(self, entities: Collection[EntityId]) -> tuple[str, Scope]:
         """The instructions that teach these entities, and the scope that they describe."""

@@ -24,7 +24,7 @@ from .events import LogMessage, Sink
 from .mcp_servers import McpServers
 from .models.providers import keys_of
 from .models.resolver import ModelResolver
-from .session_state import AgentConfig
+from .session_state import AgentConfig, Prompt
 from .skills import Skill
 from .storage import FileStore
 
@@ -41,7 +41,11 @@ class TurnMiddleware(Protocol):
     """A project's plugs, as far as a conversation needs to know them."""
 
     async def take_turn(
-        self, conversation: Any, sinks: Any, on_start: Callable[[str], None] | None
+        self,
+        conversation: Any,
+        queued: Prompt | None,
+        sinks: Any,
+        on_start: Callable[[str], None] | None,
     ) -> list[LogMessage]: ...
 
     async def end_session(self, id: str) -> None: ...

@@ -138,12 +138,14 @@ class Session:
             except SinkFailed as halt:
                 raise halt.__cause__ or halt from None
             # Nothing is running by now, so a reader may stop at any of these.
-            turn = self._state.turns[-1]
-            was_open = turn.outcome is None
+            turn = self._state.open_turn
             for event in closing:
-                if event.kind != "approval-request" or event.approval in self.approvals:
+                waiting = [each.id for each in self.approvals]
+                if event.kind != "approval-request" or event.approval.id in waiting:
                     yield event
-            if was_open and turn.outcome is not None:  # The reader cancelled it.
+            if (
+                turn is not None and turn.outcome is not None
+            ):  # The reader cancelled it.
                 for event in closing_events(turn):
                     yield event
             if self.approvals or self._worker is not worker:
@@ -187,6 +189,7 @@ class Session:
         """Aborts a running turn. The session can then be saved, but not used."""
         self._closed = self._cancelled = True
         await self._stop()
+        await self._conversation.end_session()
 
     async def _cancel_on(self, signal: asyncio.Event) -> None:
         await signal.wait()

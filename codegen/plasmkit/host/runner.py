@@ -12,9 +12,8 @@ from weakref import WeakValueDictionary
 
 from ..agent import session_codec
 from ..agent.errors import error_text
-from ..agent.events import LogMessage, Sink
-from ..agent.loop import record
-from ..agent.loop.conversation import Conversation, closing_events
+from ..agent.events import LogMessage
+from ..agent.loop.conversation import Conversation
 from ..agent.loop.event_sinks import EventSinks, SinkFailed
 from ..agent.project.archives import Archives
 from ..agent.project.startup import ProjectAgent
@@ -172,25 +171,20 @@ class Runner:
         state.redacted |= bool(claim.input and claim.input.get("redacted"))
         turns_before = len(state.turns)
 
-        async def work(message: str | None, sink: Sink) -> None:
-            if message is not None:
-                conversation.receive(message)
-                state.title = state.title or title_from(message)
+        def on_start(title: str) -> None:
+            state.title = state.title or title or None
             if claim.cancelled or claim.claims > MAX_CLAIMS:
                 _give_up(claim, state, conversation, journal)
-            if conversation.has_work():
-                sinks = EventSinks(sink, journal.save, profile.shared.observer)
-                await self._drive(conversation, journal, state.id, sinks)
 
-        if agent.plug_runner is None:
-            await work(message, journal.sink)
-            logs, text = closing_events(state.turns[-1]), record.answer(state.turns[-1])
-        else:
-            store, earlier = self._store, ""
-            if message is None:
-                earlier = _step_text(await store.do(store.last_turn, state.id))
-            async with agent.plug_runner.bridge(state, journal.sink) as bridge:
-                logs, text = await bridge.take(message, work, earlier), bridge.text
+        if message is not None:
+            conversation.receive(message)
+        elif profile.shared.plugs is not None:
+            frames = await self._store.do(self._store.last_turn, state.id)
+            conversation.shown = _step_text(frames)
+        sinks = EventSinks(journal.sink, journal.save, profile.shared.observer)
+        turn_task = asyncio.create_task(conversation.take_turn(sinks, on_start))
+        await self._drive(conversation, journal, state.id, turn_task)
+        logs, text = turn_task.result(), conversation.shown
         closing = [each for log in logs for each in frame_of(log)]
         # A plug may have answered the message itself.
         turn = None if message and len(state.turns) == turns_before else state.turns[-1]
@@ -209,11 +203,10 @@ class Runner:
         conversation: Conversation,
         journal: TurnJournal,
         id: str,
-        sinks: EventSinks,
+        turn: asyncio.Task[list[LogMessage]],
     ) -> None:
         store = self._store
         seconds, flushes = _METERED_PACE if store.records.metered else _PACE
-        turn = asyncio.create_task(conversation.take_turn(sinks))
         try:
             while not turn.done():
                 for _ in range(flushes):

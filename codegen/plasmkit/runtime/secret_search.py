@@ -127,5 +127,3 @@ class RedactingStream:
         self._sent, self.held = text[kept:cut], text[cut:]
         self._open -= kept
         return shown
-
-

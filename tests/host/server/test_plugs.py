@@ -26,7 +26,7 @@ setup:
   - use: ./desk.py
   - {use: policy, with: {default: ask}}
   - use: redactor
-    with: {secrets: ["hunter2\\nswordfish", "quantity"], patterns: ['[\\w.]+@[\\w.]+']}
+    with: {secrets: ["hunter2\\nswordfish", "/orders"], patterns: ['[\\w.]+@[\\w.]+']}
 """
 DESK = """
 from plasmkit.plugs import Message, RequestError, define_plug
@@ -170,7 +170,7 @@ def test_ask_waits_for_the_person(host, root, answer):
         steps = [e["text"] for e in host.events(reply) if e["type"] == "turn:step"]
         assert steps == [*["I will check"] * 3, done["text"]]
     assert host.stock() == before - (answer is True)
-    assert "quantity" not in everything(host, root, reply)
+    assert "/orders" not in everything(host, root, reply)
 
 
 @pytest.mark.parametrize("answer", ["allow", "deny"])
@@ -180,7 +180,7 @@ def test_a_policy_answers_for_the_person(host, root, answer):
     host.use(PLUGS)
     assert (reply["approvals"], reply["outcome"]) == ([], "ok")
     assert host.stock() == before - (answer == "allow")
-    assert "quantity" not in everything(host, root, reply)
+    assert "/orders" not in everything(host, root, reply)
 
 
 def test_a_plug_answers_or_refuses_and_keeps_its_state(host):

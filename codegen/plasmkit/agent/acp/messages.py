@@ -24,9 +24,22 @@ _STOPS: dict[Outcome | None, str] = {
 }
 _TOOLS = {
     "search": ("discover_capabilities", "list_files", "search_files", "grep"),
-    "read": ("plasm_context", "plasm", "read_file", "read_lines", "count_lines", "file_info"),
+    "read": (
+        "plasm_context",
+        "plasm",
+        "read_file",
+        "read_lines",
+        "count_lines",
+        "file_info",
+    ),
     "execute": ("plasm_run",),
-    "edit": ("write_file", "edit_file", "multi_edit", "replace_lines", "create_directory"),
+    "edit": (
+        "write_file",
+        "edit_file",
+        "multi_edit",
+        "replace_lines",
+        "create_directory",
+    ),
     "delete": ("delete_file",),
     "move": ("move_file",),
     "think": (*BUILT_IN, "get_current_time"),

@@ -29,7 +29,7 @@ from ..errors import AgentError
 from ..loop import record
 from ..loop.conversation import Conversation
 from ..loop.event_sinks import EventSinks, SinkFailed
-from ..session_state import PendingApproval, Turn
+from ..session_state import PendingApproval, Prompt, Turn
 from . import messages
 
 _ids = itertools.count(1)
@@ -67,12 +67,10 @@ class PlugBridge:
         self._fault: BaseException | None = None
 
     async def take(
-        self, on_start: Callable[[str], None] | None
+        self, queued: Prompt | None, on_start: Callable[[str], None] | None
     ) -> list[events.LogMessage]:
-        """As `Conversation.take_turn`. Also raises `RunFailed`."""
+        """Takes a turn for `queued`, or else the open one. Also raises `RunFailed`."""
         conversation, state = self._conversation, self._state
-        # It leaves the inbox even if a plug answers it, or fails on it.
-        queued = state.inbox.pop(0) if state.inbox and not state.open_turn else None
         text = queued.text if queued else None
         self._earlier = "" if queued else conversation.shown
 
@@ -246,7 +244,9 @@ class PlugBridge:
             yield
         except Exception as error:
             cause = error.__cause__ if isinstance(error, SinkFailed) else None
-            self._fault = self._fault or (cause if isinstance(cause, RunFailed) else error)
+            self._fault = self._fault or (
+                cause if isinstance(cause, RunFailed) else error
+            )
             raise acp.RequestError(-32603, "the turn was interrupted") from None
 
 
@@ -274,6 +274,7 @@ class PlugRunner:
     async def take_turn(
         self,
         conversation: Conversation,
+        queued: Prompt | None,
         sinks: EventSinks,
         on_start: Callable[[str], None] | None,
     ) -> list[events.LogMessage]:
@@ -282,7 +283,7 @@ class PlugRunner:
         async with self._chain(id) as chain:
             bridge = PlugBridge(chain, conversation, sinks, self._transcript)
             self._bridges[id] = bridge
-            return await bridge.take(on_start)
+            return await bridge.take(queued, on_start)
 
     async def ask(self, text: str, answer: Callable[[str], Awaitable[None]]) -> None:
         """Gives `answer` a prompt that belongs to no conversation, as the plugs leave it.
@@ -301,7 +302,9 @@ class PlugRunner:
 
         params = {"sessionId": id, "prompt": [messages.block(text)]}
         async with self._chain(id) as chain:
-            ended = await chain.send(Message("to_agent", "session/prompt", params), deliver)
+            ended = await chain.send(
+                Message("to_agent", "session/prompt", params), deliver
+            )
         await self.end_session(id)
         if faults:
             raise faults[0]
@@ -347,7 +350,9 @@ class PlugRunner:
         async with self._starting:
             if self._transcript is None:
                 try:
-                    choice, hide = self._config.transcript, self._config.hiding(self._hide)
+                    choice, hide = self._config.transcript, self._config.hiding(
+                        self._hide
+                    )
                     self._transcript = open_transcript(choice, self._state, hide)
                 except RunFailed as failure:
                     _logger.error("%s\n%s", failure, failure.detail)

@@ -25,7 +25,9 @@ _REFS = r"\b(?:l_[\w-]{22}(?![\w-])|pr[0-9a-f]{16}\b)"
 """The catalog tools' session refs and run ids, which a pattern for random text could match."""
 
 
-def install(config: PlugConfig, plugs: TurnMiddleware, team: list[RuntimeState]) -> None:
+def install(
+    config: PlugConfig, plugs: TurnMiddleware, team: list[RuntimeState]
+) -> None:
     """Puts every turn and tool call of these runtimes under the plugs."""
     found = finders(config)
     for shared in team:
@@ -69,4 +71,6 @@ async def _allow_optional(ctx: Context[Any], message: Message, next: Next) -> Ou
 def for_editor(config: PlugConfig) -> PlugConfig:
     """With a last plug that spares the editor the questions that were only for the plugs."""
     last = ConfiguredPlug(_allow_optional, _allow_optional.inputs())
-    return replace(config, entries=[last, *config.entries]) if config.entries else config
+    return (
+        replace(config, entries=[last, *config.entries]) if config.entries else config
+    )

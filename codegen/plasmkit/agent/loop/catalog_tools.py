@@ -10,8 +10,7 @@ from pydantic_ai import RunContext, Tool
 from pydantic_ai.messages import ModelRequest, ToolReturn, ToolReturnPart
 
 from ...tools import Toolbox, ToolDefinition
-from ..runtime_state import Profile
-from ..runtime_state import MustAsk
+from ..runtime_state import MustAsk, Profile
 from ..session_state import SessionState, Turn, teaches
 from . import record
 from .dispatch import format_call, require_approval
@@ -21,7 +20,10 @@ class CatalogTools:
     """The catalog tools of one session."""
 
     def __init__(
-        self, toolbox: Callable[[], Toolbox | None], state: SessionState, must_ask: MustAsk
+        self,
+        toolbox: Callable[[], Toolbox | None],
+        state: SessionState,
+        must_ask: MustAsk,
     ) -> None:
         self._must_ask = must_ask
         self._toolbox, self._state = toolbox, state
@@ -58,7 +60,9 @@ class CatalogTools:
         asked = [each.text for each in turn.waiting.get(id, ())]
         asked_as_read = asked == [format_call(call)]
         ask_read = asked_as_read or (not asked and self._must_ask(call, False))
-        ask_write = confirm or toolbox.confirm_writes or bool(asked and not asked_as_read)
+        ask_write = (
+            confirm or toolbox.confirm_writes or bool(asked and not asked_as_read)
+        )
         ask_write |= name == "plasm_run" and self._must_ask(call, True) is not None
         confirm, approval = ask_write or bool(ask_read), None
         if confirm:

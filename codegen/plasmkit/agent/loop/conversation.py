@@ -17,7 +17,14 @@ from .. import events
 from ..context.builder import ContextBuilder
 from ..errors import AgentError, ErrorContext, error_text
 from ..runtime_state import Profile
-from ..session_state import Outcome, PendingApproval, Prompt, SessionState, Turn, title_from
+from ..session_state import (
+    Outcome,
+    PendingApproval,
+    Prompt,
+    SessionState,
+    Turn,
+    title_from,
+)
 from ..skills import SkillSet
 from . import record
 from .catalog_tools import CatalogTools, withdraw_plans
@@ -94,7 +101,7 @@ class Conversation:
             for call in record.open_calls(turn)
         )
 
-    async def close(self) -> None:
+    async def end_session(self) -> None:
         """Tells the plugs that the session has ended."""
         if (plugs := self._profile.shared.plugs) is not None:
             await plugs.end_session(self._state.id)
@@ -142,7 +149,9 @@ class Conversation:
         """
         self._aborted, state = False, self._state
         if (plugs := self._profile.shared.plugs) is not None:
-            return plugs.take_turn(self, sinks, on_start)
+            # It leaves the inbox even if a plug answers it, or fails on it.
+            queued = state.inbox.pop(0) if state.inbox and not state.open_turn else None
+            return plugs.take_turn(self, queued, sinks, on_start)
         if on_start is not None:
             on_start(title_from(state.inbox[0].text) if state.inbox else "")
         return self.run_turn(sinks) if self.has_work() else self._ended()
@@ -237,14 +246,16 @@ class Conversation:
         self._tools = Dispatcher(
             profile, self._id, turn, sinks, built_in, catalog, self._redaction
         )
-        outcome = await StepRunner(profile, turn, sinks, self._builder, self._redaction).take(
-            model, self._tools, prompt
-        )
+        outcome = await StepRunner(
+            profile, turn, sinks, self._builder, self._redaction
+        ).take(model, self._tools, prompt)
         if outcome is not None and state.title is None:
             self._answered, first = outcome, _first_message(state)[:2000]
             try:
                 title = await shared.completer.ask(model, "title", _TITLE, first, 200)
-                state.title = _as_title(sanitize_text(shared.secrets.hide(title))) or None
+                state.title = (
+                    _as_title(sanitize_text(shared.secrets.hide(title))) or None
+                )
             except Exception as error:
                 self._report(error)
         return outcome
@@ -305,8 +316,9 @@ def delegation_tools(
                 replace(child.definition),
                 title=name,
                 tenant=state.tenant,
-                inbox=[Prompt(message)],
             )
+        if not (theirs.turns or theirs.inbox):
+            theirs.inbox.append(Prompt(message))
         if theirs.open_turn is not None:
             theirs.open_turn.decisions.update(turn.decisions)
         conversation = converse(child, theirs)
@@ -316,7 +328,7 @@ def delegation_tools(
                 each.approval for each in closing if each.kind == "approval-request"
             ]
             raise ApprovalRequired
-        await conversation.close()
+        await conversation.end_session()
         turn.input_tokens += done.input_tokens
         turn.output_tokens += done.output_tokens
         if done.outcome == "error":

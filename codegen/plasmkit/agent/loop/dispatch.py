@@ -7,7 +7,7 @@ import contextlib
 import inspect
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, NamedTuple, Self
 
 from pydantic_ai import AbstractToolset, FunctionToolset, RunContext, Tool
@@ -23,7 +23,7 @@ from pydantic_ai.toolsets import ToolsetTool
 from .. import events
 from ..errors import AgentError, ErrorContext, error_text
 from ..runtime_state import Profile
-from ..session_state import SessionState, Turn
+from ..session_state import Turn
 from ..toolsets import ActiveToolsets
 from . import record
 from .event_sinks import EventSinks, SinkFailed
@@ -143,7 +143,11 @@ class Dispatcher(AbstractToolset[Any]):
         offered = [each.toolset for each in self.offered.values()]
         hide = self._redaction.secrets.hide
         return [
-            hide(each) if isinstance(each, str) else replace(each, content=hide(each.content))
+            (
+                hide(each)
+                if isinstance(each, str)
+                else replace(each, content=hide(each.content))
+            )
             for each in await self._own.instructions(ctx, offered)
         ]
 
@@ -195,7 +199,8 @@ class Dispatcher(AbstractToolset[Any]):
             part = replace(
                 part,
                 content=self._redaction.hide_in(
- part.content, masked=name.startswith("plasm")),
+                    part.content, masked=name.startswith("plasm")
+                ),
                 metadata=self._profile.shared.secrets.hide_in(part.metadata),
             )
             turn.results[call.tool_call_id] = part

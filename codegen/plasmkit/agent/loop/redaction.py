@@ -39,7 +39,7 @@ class Redaction:
         self.state.redacted |= hidden != data or bool(masked and self._mark_in(data))
         return hidden
 
-    def hide_in_calls(self, response: ModelResponse) -> ModelResponse:
+    def hide_in_response(self, response: ModelResponse) -> ModelResponse:
         """A call whose arguments held a secret then holds the mark, and is refused."""
         return replace(response, parts=[self._part(part) for part in response.parts])
 
@@ -61,13 +61,17 @@ class Redaction:
     def _part(self, part: Any) -> Any:
         if isinstance(part, ToolCallPart):
             try:
-                given = json.loads(part.args) if isinstance(part.args, str) else part.args
+                given = (
+                    json.loads(part.args) if isinstance(part.args, str) else part.args
+                )
             except ValueError:
                 given = part.args
             if (hidden := self.hide_in(given)) != given:
                 as_text = isinstance(part.args, str) and given is not part.args
                 return replace(part, args=json.dumps(hidden) if as_text else hidden)
-        elif isinstance(part, UserPromptPart | TextPart | ThinkingPart | ToolReturnPart):
+        elif isinstance(
+            part, UserPromptPart | TextPart | ThinkingPart | ToolReturnPart
+        ):
             return replace(part, content=self.hide_in(part.content))
         return part
 
@@ -89,13 +93,32 @@ class Redaction:
 
 
 class StreamRedaction:
-    """Hides secrets in one stream of a response, holding back what may begin one."""
+    """Hides secrets in a response's streams, holding back what may be the start of one.
+
+    Each method gives the pieces to show now, with their kinds. If a response is cut
+    short, what is held is never shown.
+    """
 
     def __init__(self, secrets: KnownSecrets) -> None:
-        self._streams = [RedactingStream(each) for each in secrets.all_finders()]
+        self._secrets = secrets
+        self._streams: dict[str, list[RedactingStream]] = {}
 
-    def add(self, piece: str, *, last: bool = False) -> str:
-        """What may be shown now. After the `last` piece nothing is held."""
-        for stream in self._streams:
-            piece = stream.add(piece) + (stream.flush() if last else "")
-        return piece
+    def add(self, kind: str, piece: str) -> list[tuple[str, str]]:
+        # Text follows the thought, so it must not overtake the thought's end.
+        shown = self._pass("thought", "", last=True) if kind == "text" else []
+        if kind not in self._streams:
+            self._streams[kind] = [*map(RedactingStream, self._secrets.all_finders())]
+        return shown + self._pass(kind, piece, last=False)
+
+    def end(self) -> list[tuple[str, str]]:
+        rest = [
+            each for kind in self._streams for each in self._pass(kind, "", last=True)
+        ]
+        self._streams.clear()
+        return rest
+
+    def _pass(self, kind: str, piece: str, *, last: bool) -> list[tuple[str, str]]:
+        for stream in self._streams.get(kind, ()):
+            piece = stream.add(piece) if piece else ""
+            piece += stream.flush() if last and stream.held else ""
+        return [(kind, piece)] if piece else []

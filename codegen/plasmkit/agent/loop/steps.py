@@ -24,6 +24,7 @@ from . import record
 from .dispatch import MAX_RETRIES, Dispatcher, format_call, result_event
 from .event_sinks import EventSinks
 from .record import sanitize_response, sanitize_text
+from .redaction import Redaction, StreamRedaction
 
 _ENDINGS: dict[str | None, Outcome] = {"length": "length", "content_filter": "filtered"}
 
@@ -34,7 +35,7 @@ class _RequestHooks(AbstractCapability[Any]):
 
     fill: Callable[[ModelRequestContext], Awaitable[ModelRequestContext]]
     tools: Dispatcher
-    hide: Callable[[str], str]
+    redaction: Redaction
 
     async def before_model_request(
         self, ctx: RunContext[Any], request_context: ModelRequestContext
@@ -48,7 +49,8 @@ class _RequestHooks(AbstractCapability[Any]):
         request_context: ModelRequestContext,
         response: ModelResponse,
     ) -> ModelResponse:
-        return sanitize_response(response, self.hide)
+        hidden = self.redaction.hide_in_response(response)
+        return sanitize_response(hidden, self.redaction.secrets.hide)
 
     async def wrap_tool_validate(
         self,
@@ -70,12 +72,18 @@ class _RequestHooks(AbstractCapability[Any]):
 
 class StepRunner:
     def __init__(
-        self, profile: Profile, turn: Turn, sinks: EventSinks, builder: ContextBuilder
+        self,
+        profile: Profile,
+        turn: Turn,
+        sinks: EventSinks,
+        builder: ContextBuilder,
+        redaction: Redaction,
     ) -> None:
         self._profile, self._turn = profile, turn
         self._sinks, self._builder = sinks, builder
         self._said: list[str] = []
         self._hide = profile.shared.secrets.hide
+        self._redaction, self._stream = redaction, StreamRedaction(redaction.secrets)
 
     async def take(
         self, model: Model, tools: Dispatcher, prompt: Callable[[], str]
@@ -98,7 +106,7 @@ class StepRunner:
             toolsets=[tools],
             retries=MAX_RETRIES,
             capabilities=[
-                _RequestHooks(self._build_request, tools, self._hide),
+                _RequestHooks(self._build_request, tools, self._redaction),
                 profile.shared.completer.tracing(),
             ],
         )
@@ -135,6 +143,7 @@ class StepRunner:
             if not streaming:
                 for part in response.parts:
                     await self._emit(messages.PartStartEvent(index=0, part=part))
+            await self._show(self._stream.end())
             await self._on_response(response)
             if record.is_final(response):
                 return _outcome(response)
@@ -168,15 +177,20 @@ class StepRunner:
             case messages.TextPart(content=text) | messages.TextPartDelta(
                 content_delta=text
             ) if text:
-                self._said.append(text)
-                await self._sinks.emit(
-                    events.TextDelta(self._turn.id, sanitize_text(self._hide(text)))
-                )
+                await self._show(self._stream.add("text", text))
             case messages.ThinkingPart(content=thought) | messages.ThinkingPartDelta(
                 content_delta=thought
             ) if thought:
+                await self._show(self._stream.add("thought", thought))
+
+    async def _show(self, pieces: list[tuple[str, str]]) -> None:
+        for kind, piece in pieces:
+            if kind == "thought":
+                await self._sinks.emit(events.Reasoning(self._turn.id, piece))
+            else:
+                self._said.append(piece)
                 await self._sinks.emit(
-                    events.Reasoning(self._turn.id, self._hide(thought))
+                    events.TextDelta(self._turn.id, sanitize_text(piece))
                 )
 
     async def _on_response(self, response: ModelResponse) -> None:

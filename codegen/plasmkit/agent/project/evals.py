@@ -136,7 +136,9 @@ async def _run(project: Project, definition: EvalDefinition) -> EvalResult:
     return result
 
 
-async def _take_turn(session: Session, result: EvalResult, has_policy: bool) -> TurnFinish:
+async def _take_turn(
+    session: Session, result: EvalResult, has_policy: bool
+) -> TurnFinish:
     finish = None
     while finish is None:
         async for log in session.run():

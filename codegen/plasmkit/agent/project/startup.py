@@ -17,6 +17,7 @@ from ...tools import Toolbox
 from ..context.window import ContextWindow
 from ..errors import AgentError, ErrorContext, error_text, log_warning
 from ..runtime import AgentRuntime
+from ..runtime_state import RuntimeState
 from ..session import Agent
 from .agent import HandlerContext, PlasmAgent
 from .archives import Archives, open_archives
@@ -122,6 +123,7 @@ class ProjectAgent(PlasmAgent):
         agent: Agent,
         archives: Archives,
         resources: AsyncExitStack,
+        team: list[RuntimeState],
     ) -> None:
         self.project, self.archives = project, archives
         self.secrets = runtime._shared.secrets
@@ -129,14 +131,15 @@ class ProjectAgent(PlasmAgent):
         resources.push_async_callback(stubs.close)
         self.plug_runner: PlugRunner | None = None
         if project.plugs is not None:
-            from ..acp import plug_bridge
+            from ..acp import plug_bridge, safeguards
 
             self.plug_runner = plug_bridge.PlugRunner(
                 project.plugs, project.roots.state, self.secrets.hide
             )
             resources.push_async_callback(self.plug_runner.close)
+            safeguards.install(project.plugs, self.plug_runner, team)
         context = HandlerContext(self, project.roots.agent, stubs, stubs.client)
-        super().__init__(runtime, agent, context, self.plug_runner, resources)
+        super().__init__(runtime, agent, context, resources)
         if project.hooks:
             runtime._shared.observer = Hooks(project.hooks, context)
 
@@ -197,4 +200,4 @@ async def open_agent(project: Project, previous: Project | None = None) -> Proje
         secrets = [*host_credentials(), *(s for each in team for s in each.secrets)]
         for each in team:
             each.keep_secret(secrets)
-        return ProjectAgent(project, runtime, agent, archives, stack.pop_all())
+        return ProjectAgent(project, runtime, agent, archives, stack.pop_all(), team)

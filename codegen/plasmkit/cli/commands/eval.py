@@ -32,6 +32,7 @@ from ..project_files import agent_folders, catalog_sources
 if TYPE_CHECKING:
     from ...agent.project.roots import Roots
     from ...ir.catalog import Catalog
+    from ...plugs.config import PlugConfig
 
 Show: TypeAlias = Callable[[str], None]
 _SUMS = ("corrections", "input_tokens", "output_tokens")
@@ -202,6 +203,7 @@ class _ModelChoice(NamedTuple):
     model: Any
     providers: tuple[Any, ...] = ()
     settings: Any = None
+    plugs: PlugConfig | None = None
 
 
 def _choose_model(roots: Roots | None, args: argparse.Namespace) -> _ModelChoice:
@@ -221,7 +223,7 @@ def _choose_model(roots: Roots | None, args: argparse.Namespace) -> _ModelChoice
     if most := settings.pop("max_output_tokens", None):
         settings["max_tokens"] = most
     model = args.model or chosen_model(project, project)
-    return _ModelChoice(model, tuple(definition.providers), settings)
+    return _ModelChoice(model, tuple(definition.providers), settings, project.plugs)
 
 
 async def _write_programs(
@@ -253,6 +255,13 @@ async def _write_programs(
 
         secrets, failure = KnownSecrets(), None
         secrets.update(resolver.credentials())
+        plugs = None
+        if roots is not None and choice.plugs is not None:
+            from ...agent.acp import plug_bridge, safeguards
+
+            secrets.add_finders(safeguards.finders(choice.plugs))
+            plugs = plug_bridge.PlugRunner(choice.plugs, roots.state, secrets.hide)
+            stack.push_async_callback(plugs.close)
         for catalog, cases, report in pending:
             unknown = (f"case {c.id}: {why}" for c in cases for why in _unknown_keys(c))
             # A case would pass without the check that its author meant.
@@ -260,7 +269,9 @@ async def _write_programs(
                 report["error"] = failure or f"{report['catalog']}: {error_message}"
                 continue
             assert catalog is not None
-            writer = ProgramWriter(catalog, model, choice.settings, args.corrections)
+            writer = ProgramWriter(
+                catalog, model, choice.settings, args.corrections, secrets.hide, plugs
+            )
             totals: dict[str, Any] = {"model": model.model_name}
             report["programs"] = totals
             totals |= dict.fromkeys(("asked", "passed", "first_try", *_SUMS), 0)

@@ -15,8 +15,8 @@ from .. import console
 
 # `completion` loads every command, also where the `acp` extra is not installed.
 if TYPE_CHECKING:
-    from ...plugs.pipes import Link
     from ...plugs.config import PlugConfig
+    from ...plugs.pipes import Link
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -79,7 +79,9 @@ def proxy(
     logging.basicConfig(format="%(name)s: %(message)s")
     logging.getLogger("plasmkit.plugs").setLevel(logging.INFO)
     try:
-        if (transcript := open_transcript(choice, state, config.hiding(hide))) is not None:
+        if (
+            transcript := open_transcript(choice, state, config.hiding(hide))
+        ) is not None:
             console.note(f"plasmkit: transcript: {transcript.path}")
         asyncio.run(run())
     except RunFailed as failure:

@@ -64,7 +64,6 @@ def _hide_in(finder: SecretFinder, value: Any, ids: tuple[str, ...] = _IDS) -> A
     return value
 
 
-
 _MIN_SECRET_LENGTH = 4
 """A shorter secret would be found in the protocol's own words. Likewise, less held text than
 this is more likely a word's end than a secret's start, and is not worth delaying."""
