@@ -170,8 +170,7 @@ def describe_call(call: ToolCallPart, writes: bool) -> Json:
 def permission_request(
     session_id: str, turn: Turn, approval: PendingApproval, optional: bool = False
 ) -> Json:
-    id, call = _waiting_call(turn, approval)
-    facts = describe_call(call, writes=approval.text != format_call(call))
+    id, facts = _waiting_call(turn, approval.id)
     facts |= {"toolCallId": call_id(turn.id, id), "content": _content(approval.text)}
     options = [dict(option) for option in _OPTIONS]
     params = {"sessionId": session_id, "toolCall": facts, "options": options}
@@ -183,12 +182,18 @@ def is_optional(params: Json) -> bool:
     return isinstance(meta, dict) and meta.get(OPTIONAL) is True
 
 
-def _waiting_call(turn: Turn, approval: PendingApproval) -> tuple[str, ToolCallPart]:
-    """The id of the turn's call that waits, and the call asked about: maybe a sub-agent's."""
-    [id] = (id for id, all in turn.waiting.items() for a in all if a.id == approval.id)
+def _waiting_call(turn: Turn, approval_id: str) -> tuple[str, Json]:
+    """The id of the turn's call that waits, and what is asked about: maybe a sub-agent's."""
+    [(id, approval)] = (
+        (id, approval)
+        for id, approvals in turn.waiting.items()
+        for approval in approvals
+        if approval.id == approval_id
+    )
     if id in turn.delegations:
-        return id, _waiting_call(turn.delegations[id].turns[-1], approval)[1]
-    return id, next(c for c in record.open_calls(turn) if c.tool_call_id == id)
+        return id, _waiting_call(turn.delegations[id].turns[-1], approval_id)[1]
+    [call] = (call for call in record.open_calls(turn) if call.tool_call_id == id)
+    return id, describe_call(call, writes=approval.text != format_call(call))
 
 
 def choice(result: object) -> bool | None:
