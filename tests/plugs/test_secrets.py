@@ -4,7 +4,8 @@ import random
 
 import pytest
 
-from plasmkit.plugs.builtin.redactor import (
+from plasmkit.plugs.builtin.redactor import KNOWN_PATTERNS
+from plasmkit.runtime.secret_search import MAX_HELD, RedactingStream, SecretFinder
     KNOWN_PATTERNS,
     MAX_HELD,
     RedactingStream,
