@@ -233,3 +233,26 @@ async def test_a_plug_that_hangs_does_not_keep_the_run_alive(caplog):
         assert await run.agent.rest() == []
         assert await run.ended is None
     assert "gave up the last messages to the agent" in caplog.text
+
+
+def initialize(version):
+    return {"id": 1, "method": "initialize", "params": {"protocolVersion": version}}
+
+
+@pytest.mark.parametrize("plugs, offered", [([idle], 1), ([], 2)])
+async def test_an_agent_is_offered_only_the_version_that_plugs_know(plugs, offered):
+    async with proxied(*plugs) as run:
+        run.client.send(initialize(2))
+        assert (await run.agent.get())["params"] == {"protocolVersion": offered}
+        run.agent.send({"id": 1, "result": {"protocolVersion": offered}})
+        assert (await run.client.get())["result"] == {"protocolVersion": offered}
+
+
+async def test_an_agent_that_insists_on_another_version_fails_the_run():
+    async with proxied(idle) as run:
+        run.client.send(initialize(1))
+        await run.agent.get()
+        run.agent.send({"id": 1, "result": {"protocolVersion": 2}}, chunk("unchecked"))
+        [answer] = await run.client.rest()
+        assert "version 1 of ACP" in answer["error"]["message"]
+        assert await run.ended is not None

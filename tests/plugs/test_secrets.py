@@ -6,11 +6,6 @@ import pytest
 
 from plasmkit.plugs.builtin.redactor import KNOWN_PATTERNS
 from plasmkit.runtime.secret_search import MAX_HELD, RedactingStream, SecretFinder
-    KNOWN_PATTERNS,
-    MAX_HELD,
-    RedactingStream,
-    SecretFinder,
-)
 
 KEY = "-----BEGIN RSA PRIVATE KEY-----\nMIIE+/=\n-----END RSA PRIVATE KEY-----"
 TOKENS = ["sk-" + "a1" * 12, "ghp_" + "Z" * 36, "AKIA" + "7" * 16, KEY]

@@ -1,0 +1,331 @@
+"""A project's policy and redactor, on each path by which a turn can be taken."""
+
+import json
+import re
+import shutil
+from contextlib import aclosing
+from types import SimpleNamespace
+
+import pytest
+
+from plasmkit.agent import AgentError, create_plasm_agent
+from plasmkit.agent.acp.safeguards import for_editor
+from plasmkit.agent.acp.server import serving as serving_editor
+from plasmkit.agent.project.evals import run_evals
+from plasmkit.agent.project.roots import find_roots
+from plasmkit.cli import main
+from plasmkit.host.chat.local import LocalBackend
+from tests.cli.project.models import model, results, run_program
+from tests.support.hosting import serving, write_project
+from tests.support.loopback import loopback
+from tests.support.plugs import prompt, proxied
+from tests.support.project import tree
+from tests.support.tools import BOOKSHOP
+
+pytestmark = pytest.mark.anyio
+
+BUY = "Order.create(book_id=1, quantity=1)"
+READ = 'Author("austen")[name]'
+KEY = "sk-leak" + "a1" * 12
+LITERAL = "leak/of\nlines"  # The scripted model sends each line as a chunk.
+REDACTOR = {
+    "use": "redactor",
+    "with": {"secrets": [LITERAL], "patterns": ["^leak-\\d+$"]},
+}
+AGENT = "from plasmkit.agent import define_agent\nagent = define_agent()\n"
+TOOLS = """
+from pathlib import Path
+from plasmkit.agent import define_agent
+
+def note(path: str, text: str) -> str:
+    "Write a note."
+    Path(__file__).with_name("noted").write_text(text)
+    return "noted"
+
+agent = define_agent(model="openai/any", tools=[note])
+"""
+VETO = """
+from plasmkit.plugs import define_plug
+
+@define_plug(name="veto")
+async def plug(ctx, message, next):
+    if message.method == "session/request_permission" and "/cancel" in str(message.params):
+        return {"outcome": {"outcome": "selected", "optionId": "reject"}}
+    return await next(message)
+"""
+
+
+def policy(*rules, **more):
+    return {"use": "policy", "with": {"rules": rules, **more}}
+
+
+def respond(request):
+    """To `run PROGRAM`, `delegate MESSAGE` and `call TOOL JSON` it does so."""
+    said = [m["content"] for m in request["messages"] if m["role"] == "user"][-1]
+    verb, _, rest = said.rpartition("\n\n")[2].partition(" ")
+    seen = results(request)
+    if not request.get("tools"):
+        return f'Author("{KEY}")'
+    if verb == "run":
+        entity = re.match(r"\w+", rest)[0]
+        if seen and not re.search(r"\bl_", seen[0]):
+            return seen[0]
+        return run_program(request, "bookshop", entity, rest)
+    if seen:
+        return seen[-1]
+    if verb == "delegate":
+        return "delegate_subagent", {"name": "buyer", "message": rest}
+    if verb == "call":
+        return rest.split()[0], json.loads(rest.partition(" ")[2].replace("KEY", KEY))
+    return f"It is {LITERAL} and {KEY}.\nBye"
+
+
+def shop(request):
+    if request.method != "GET":
+        return 200, {"id": 1, "book_id": 1, "quantity": 1, "status": "placed"}
+    if request.path == "/authors/whole":
+        return 200, {"id": "whole", "name": "leak-42", "born": "1775-12-16"}
+    return 200, {"id": "austen", "name": f"Jane {KEY} {LITERAL}", "born": "1775-12-16"}
+
+
+@pytest.fixture
+def world(tmp_path, monkeypatch):
+    def write(*plugs, files=(), **options):
+        config = json.dumps({"version": 1, "transcript": True, "setup": plugs})
+        given = {"plugs.yml": config, "subagents/buyer/agent.py": AGENT, **dict(files)}
+        settings = "".join(f", {name}={value}" for name, value in options.items())
+        write_project(tmp_path, given, 'model="openai/any"' + settings)
+        for folder in "agent", "agent/subagents/buyer":
+            to = tmp_path / folder / "catalogs/bookshop"
+            shutil.copytree(BOOKSHOP, to, dirs_exist_ok=True)
+        return tmp_path
+
+    async def start(*plugs, **options):
+        return await create_plasm_agent(write(*plugs, **options), build=False)
+
+    def leaks():
+        files = tree(tmp_path / "agent/.plasm")
+        assert files and llm.seen
+        asked = {"model": repr([each[2] for each in llm.seen]).encode()}
+        return [name for name, data in (files | asked).items() if b"leak" in data]
+
+    with model(respond) as llm, loopback(shop) as api:
+        monkeypatch.setenv("PLASM_BOOKSHOP_BASE_URL", api.url)
+        yield SimpleNamespace(
+            write=write,
+            start=start,
+            leaks=leaks,
+            model=llm,
+            sent=lambda: [request.method for request in api.seen],
+        )
+
+
+async def by_generate(agent, text):
+    return (await agent.generate(text, approve=lambda approval: True)).text
+
+
+async def by_session(agent, text):
+    session = agent.agent.create_session()
+    session.send(text)
+    logs = [log async for log in session.run()]
+    await session.save()
+    return repr(logs)
+
+
+async def by_chat(agent, text):
+    chat = LocalBackend(agent)
+    await chat.send(text)
+    return repr([frame async for frame in chat.follow()])
+
+
+async def by_sub_agent(agent, text):
+    return await by_session(agent, f"delegate {text}")
+
+
+async def by_editor(agent, text):
+    """It fails if the editor is asked anything."""
+    entries = for_editor(agent.project.plugs).entries
+    async with proxied(*entries, agent=serving_editor(agent.agent)) as run:
+        params = {"cwd": "/", "mcpServers": []}
+        run.client.send({"id": 0, "method": "session/new", "params": params})
+        run.client.send(
+            prompt(1, text, (await run.client.get())["result"]["sessionId"])
+        )
+        told = []
+        while (message := await run.client.get()).get("method") == "session/update":
+            told.append(message)
+        assert message["result"] == {"stopReason": "end_turn"}
+        return repr(told)
+
+
+PATHS = by_generate, by_session, by_chat, by_sub_agent, by_editor
+
+
+@pytest.mark.parametrize("confirm_writes", [False, True])
+async def test_a_policy_that_denies_stops_a_write(world, confirm_writes):
+    denying = policy(default="deny")
+    async with await world.start(denying, confirm_writes=confirm_writes) as agent:
+        for take in [by_generate] if confirm_writes else PATHS:
+            assert "declined `pc" in await take(agent, f"run {BUY}"), take
+        assert world.sent() == []
+        assert "Jane" in await by_generate(agent, f"run {READ}")
+
+
+async def test_a_plug_of_ones_own_can_stop_a_write_that_nobody_is_asked_about(world):
+    async with await world.start(
+        {"use": "./veto.py"}, files={"veto.py": VETO}
+    ) as agent:
+        for take in by_session, by_sub_agent, by_editor:
+            assert "declined" in await take(agent, "run Order(1).cancel()"), take
+            assert "placed" in await take(agent, f"run {BUY}"), take
+    assert world.sent() == ["POST"] * 3
+
+
+async def test_ask_waits_for_a_person_and_fails_without_one(world):
+    async with await world.start(policy()) as agent:
+        for text in f"run {BUY}", f"delegate run {BUY}":
+            with pytest.raises(AgentError, match="needs approval"):
+                await agent.generate(text)
+        assert world.sent() == []
+        assert "placed" in await by_generate(agent, f"delegate run {BUY}")
+    assert world.sent() == ["POST"]
+
+
+async def test_a_rule_on_reads_holds_and_leaves_writes_alone(world):
+    rule = {"answer": "deny", "tool": "plasm", "kind": "read"}
+    async with await world.start(policy(rule, default="allow")) as agent:
+        for take in PATHS:
+            assert "declined this call" in await take(agent, f"run {READ}"), take
+    assert world.sent() == []
+    rule = {"answer": "ask", "kind": "read"}
+    async with await world.start(policy(rule, default="allow")) as agent:
+        asked = []
+        done = await agent.generate(
+            f"run {BUY}", approve=lambda a: not asked.append(a.tool)
+        )
+    assert asked == ["plasm_context", "plasm"] and "placed" in done.text
+
+
+async def test_rules_hold_for_the_projects_own_tools_and_for_delegation(
+    world, tmp_path
+):
+    rules = {"answer": "deny", "path": "*/.env"}, {
+        "answer": "deny",
+        "tool": "delegate_*",
+    }
+    plugs = policy(*rules, default="allow"), REDACTOR
+    async with await world.start(*plugs, files={"agent.py": TOOLS}) as agent:
+        assert "declined" in await by_generate(agent, f"delegate run {BUY}")
+        note = 'call note {"path": "%s", "text": "%s"}'
+        assert "declined" in await by_generate(agent, note % ("a/.env", "x"))
+        # A secret that the model comes up with is not saved, nor is its mark written.
+        assert "was not made" in await by_session(agent, note % ("a", "KEY"))
+        assert not (tmp_path / "agent/noted").exists() and not world.leaks()
+        assert await by_generate(agent, note % ("a", "x")) == "noted"
+
+
+async def test_a_secret_reaches_no_model_file_or_caller(world):
+    files = {"instructions.md": f"Use {KEY}."}
+    async with await world.start(REDACTOR, files=files) as agent:
+        for take in PATHS:
+            told = await take(
+                agent, f"{KEY}\n\nrun {READ}" if take != by_sub_agent else f"run {READ}"
+            )
+            assert "Jane [REDACTED] [REDACTED]" in told and "leak" not in told, take
+            assert "leak" not in await take(agent, f"tell {KEY} {LITERAL}"), take
+        assert "[REDACTED]" in await by_generate(agent, 'run Author("whole")[name]')
+    assert world.leaks() == []
+
+
+def test_nor_the_servers_database_or_pages(world):
+    with serving(world.write(REDACTOR)) as host:
+        reply = host.say(f"{KEY}\n\nrun {READ}").json()
+        shown = [
+            reply,
+            host.say(f"tell {LITERAL}", reply).json(),
+            host.events(reply, detail=1),
+        ]
+        waiting, pages = ["/operator"], {}
+        while waiting:
+            if (path := waiting.pop()) not in pages:
+                pages[path] = host.get(path, follow_redirects=True).text
+                waiting += re.findall(r'href="(/operator[^"#?]*)', pages[path])
+    assert "Jane [REDACTED]" in "".join(pages.values())
+    assert "leak" not in repr([shown, pages]) and world.leaks() == []
+
+
+async def test_a_turn_that_is_cut_short_inside_a_secret_keeps_none_of_it(world):
+    async with await world.start(REDACTOR) as agent:
+        session = agent.agent.create_session(title=KEY)
+        session.send("tell")
+        async with aclosing(session.run()) as logs:
+            first = await anext(log async for log in logs if log.kind == "text-delta")
+        await session.save()
+    assert first.content == "It is " and session.state.turns[-1].outcome == "aborted"
+    assert world.leaks() == []
+
+
+async def test_what_was_saved_before_there_was_a_redactor_is_not_sent_again(world):
+    async with await world.start() as agent:
+        session = agent.agent.create_session(title="old")
+        session.send(f"tell {KEY}")
+        assert KEY in repr([log async for log in session.run()])
+        await session.save()
+    async with await world.start(REDACTOR) as agent:
+        session = await agent.runtime.load_session(session.id)
+        session.send("tell")
+        assert [log async for log in session.run()][-1].outcome == "ok"
+    assert "leak" not in repr(world.model.seen[-1][2])
+
+
+async def test_a_pattern_for_random_text_spares_the_tools_refs(world):
+    redactor = {"use": "redactor", "with": {"patterns": ["[\\w-]{20,}"]}}
+    async with await world.start(redactor) as agent:
+        assert "Jane [REDACTED]" in await by_generate(agent, f"run {READ}")
+
+
+async def test_evals_pass_through_the_plugs_and_never_answer_for_a_person(world):
+    root = world.write(REDACTOR, policy())
+    case = f"define_eval(name='buy', goal='{KEY}\\n\\nrun {BUY}', assert_={{'min_steps': 1}})"
+    (root / "evals").mkdir()
+    (root / "evals/buy.py").write_text(
+        f"from plasmkit.agent import define_eval\nbuy = {case}"
+    )
+    [result] = [each async for each in run_evals(find_roots(root))]
+    assert "declined" in result.text and "leak" not in repr(world.model.seen)
+
+
+def test_so_do_a_catalogs_evals(world, monkeypatch, capsys):
+    root = world.write(REDACTOR, {"use": "preamble", "with": {"text": "Be kind."}})
+    cases = root / "agent/catalogs/bookshop/eval/cases.yaml"
+    cases.parent.mkdir(exist_ok=True)
+    case = {"id": "a", "goal": f"Find {KEY}", "expect": {"entities_any": ["Author"]}}
+    cases.write_text(json.dumps([case]))
+    monkeypatch.chdir(root)
+    main(["eval", "agent/catalogs/bookshop", "--programs", "--json"])
+    [(_, _, request)] = world.model.seen
+    assert request["messages"][-1]["content"] == "Be kind.\n\nFind [REDACTED]"
+    assert 'Author(\\"[REDACTED]\\")' in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["chat", "hi"],
+        ["eval"],
+        ["info"],
+        ["serve"],
+        ["dev"],
+        ["prune", "--older-than", "1"],
+    ],
+)
+def test_every_command_refuses_an_env_line_with_an_unset_name(
+    tmp_path, monkeypatch, capsys, words
+):
+    write_project(tmp_path)
+    (tmp_path / "evals").mkdir()
+    (tmp_path / "evals/a.py").write_text("")
+    (tmp_path / ".env").write_text("PLASM_SHOP_BASE_URL=${NO_SUCH_URL}\n")
+    monkeypatch.chdir(tmp_path)
+    assert main(words) != 0
+    assert "NO_SUCH_URL" in capsys.readouterr().err
