@@ -88,10 +88,14 @@ class AgentSpec:
 
 
 class LoadedFile(NamedTuple):
-    """What a file last gave, and the code that it needs to go on working."""
+    """What a file last gave, and the code that it needs to go on working.
+
+    It is `kept` if the file is broken now, and this is its last good version.
+    """
 
     value: Any
     modules: Modules | None
+    kept: bool = False
 
 
 @dataclass(eq=False)
@@ -153,7 +157,7 @@ class ProjectReader:
         key = self.roots.relative(path)
         if key not in self.before:
             return None
-        self.files[key] = self.before[key]
+        self.files[key] = self.before[key]._replace(kept=True)
         return self.files[key].value
 
     def entries(self, slot: str, folder: Path) -> list[Path]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import cached_property, wraps
@@ -13,11 +14,16 @@ from starlette.responses import Response
 from ...agent.project.archives import Record
 from ...agent.project.info import stub_status
 from ...ir.catalog import declared_entities
+from ...tools.connections import ApiConnections
 from ...tools.http_guard import tenant_of
 from ...tools.store.backends import open_store
-from ...tools.store.browsing import Browser
+from ...tools.store.browsing import Browser, PlanEntry
+from ...tools.store.plans import Plans, StoredPlan
 from ...tools.store.records import RecordStore
+from ..events import Frame
 from ..routes import HttpError, node_of
+from ..store import ConversationStatus
+from .plans import PlanView, state_of
 
 if TYPE_CHECKING:
     from ...ir.catalog import Auth, Catalog
@@ -25,16 +31,14 @@ if TYPE_CHECKING:
 DEFAULT_LIMIT = 50
 MAX_LIMIT = 200
 MAX_OFFSET = 10_000
+MAX_EVENTS = 5_000
+"""How many of a conversation's events one page reads."""
+_CONVERSATION_ID = re.compile(r"[0-9a-f-]{36}")
 
 
 class PageRange(NamedTuple):
     limit: int
     offset: int = 0
-
-    @property
-    def peeking(self) -> PageRange:
-        """One item more, which tells whether another page follows."""
-        return PageRange(self.limit + 1, self.offset)
 
 
 def window_of(request: Request, most_offset: int = MAX_OFFSET) -> PageRange:
@@ -66,6 +70,7 @@ class OperatorData:
         agent = self._node.agent
         self.project, self.archives = agent.project, agent.archives
         self.tenant = tenant_of(request.scope)
+        self._apis: dict[str, ApiConnections] = {}
 
     @cached_property
     def database(self) -> RecordStore:
@@ -77,6 +82,46 @@ class OperatorData:
     @cached_property
     def state(self) -> Browser:
         return Browser(self.database, self.tenant)
+
+    def ping(self) -> None:
+        """Raises `StateError` unless the database answers."""
+        self.state.ping()
+
+    def conversations(self, limit: int, offset: int = 0) -> list[ConversationStatus]:
+        return self._node.store.recent(self.tenant, limit, offset)
+
+    def conversation(self, id: str) -> ConversationStatus | None:
+        store = self._node.store
+        found = store.status_of(id) if _CONVERSATION_ID.fullmatch(id) else None
+        return found if found and found.tenant == self.tenant else None
+
+    def events(self, conversation: ConversationStatus, skipped: int = 0) -> list[Frame]:
+        """The latest `MAX_EVENTS`, leaving out the last `skipped`."""
+        last = conversation.last_event - skipped
+        after, found = max(last - MAX_EVENTS, 0), list[Frame]()
+        while after < last and (
+            more := self._node.store.frames(conversation.id, after)
+        ):
+            found += (each for each in more if each["id"] <= last)
+            after = more[-1]["id"]
+        return found
+
+    def plans(self, limit: int, offset: int = 0, **only: Any) -> list[PlanView]:
+        return [self.view(each) for each in self.state.plans(limit, offset, **only)]
+
+    def view(self, entry: PlanEntry) -> PlanView:
+        state = state_of(entry, self.fates, lambda: self._apis_of(entry.toolbox))
+        return PlanView(entry, *state)
+
+    def fates(self, plan: StoredPlan) -> list[tuple[str, str]]:
+        return Plans(self.database).fates(plan)
+
+    def _apis_of(self, toolbox: str) -> ApiConnections:
+        """They tell where requests would go now, and send none."""
+        if toolbox not in self._apis:
+            self._apis[toolbox] = apis = ApiConnections(self.catalogs_of(toolbox), {})
+            self._resources.callback(apis.close)
+        return self._apis[toolbox]
 
     def records(self, kind: str, window: PageRange) -> list[Record]:
         """A damaged record takes no place in the list, so pages neither skip nor repeat."""

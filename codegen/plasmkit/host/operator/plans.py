@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import time
-from collections import defaultdict
-from collections.abc import Mapping
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping
 from statistics import fmean
 from typing import TYPE_CHECKING, NamedTuple
 
+from ...errors import PlasmError
 from ...ir.operations import READS
 from ...ir.plan_walk import needs_of, source_of
 from ...lang.describe import summarize
+from ...tools.at_most_once import SILENT_SECONDS
+from ...tools.connections import ApiConnections
 from ...tools.programs import PLAN_SECONDS
 from ...tools.store.browsing import PlanEntry
 from ...tools.store.plans import StoredPlan
@@ -34,25 +37,96 @@ class GraphStep(NamedTuple):
     needs: set[int]
 
 
-def state_of(entry: PlanEntry, catalogs: Mapping[str, Catalog]) -> str:
+STATES = (
+    "waiting",
+    "running",
+    "done",
+    "failed",
+    "unknown",
+    "declined",
+    "cancelled",
+    "ready",
+    "ran",
+    "expired",
+    "stale",
+)
+_SILENT_SECONDS = 2 * SILENT_SECONDS
+"""Longer than a waiting caller allows, since this compares two machines' clocks."""
+
+
+class PlanView(NamedTuple):
+    """A plan with its state, and the `cause` of that if it needs one."""
+
+    entry: PlanEntry
+    state: str
+    cause: str = ""
+
+    @property
+    def path(self) -> tuple[str, ...]:
+        return "sessions", self.entry.session_ref, self.entry.stored.ref
+
+    @property
+    def origin(self) -> Mapping[str, str]:
+        return self.entry.stored.origin or {}
+
+
+def state_of(
+    entry: PlanEntry,
+    fates: Callable[[StoredPlan], list[tuple[str, str]]],
+    apis: Callable[[], ApiConnections],
+) -> tuple[str, str]:
+    """A plan's state and its cause. `fates` and `apis` are called only if needed."""
     plan = entry.stored
     if plan.status == "ended":
-        outcome = plan.outcome or {}
-        if outcome.get("ok"):
-            return "done"
-        # One whose process died may have no run either, so only the words tell.
-        declined = outcome.get("text", "").startswith("The person declined")
-        return "declined" if declined else "failed"
+        return _ending(plan, fates)
     if plan.status == "running":
-        return "running"
+        if time.time() - plan.heard_at <= _SILENT_SECONDS:
+            return "running", ""
+        return "unknown", f"Its server stopped while it ran. {_tally(fates(plan))}"
     if entry.runs:  # A plan that only reads is never claimed.
-        return "ran"
-    if plan.status == "stale" or not all(
-        _is_current(plan, catalogs, id) for id in plan.hashes
-    ):
-        return "stale"
-    late = plan.status == "ready" and time.time() - plan.created_at > PLAN_SECONDS
-    return "expired" if late else plan.status
+        return "ran", ""
+    if cause := _why_stale(plan, apis()):
+        return "stale", cause
+    if plan.status == "waiting":
+        return "waiting", "It writes, and a person has yet to approve it."
+    if time.time() - plan.created_at > PLAN_SECONDS:
+        return "expired", f"It was not run within {PLAN_SECONDS // 60} minutes."
+    return "ready", ""
+
+
+def _ending(
+    plan: StoredPlan, fates: Callable[[StoredPlan], list[tuple[str, str]]]
+) -> tuple[str, str]:
+    outcome = plan.outcome or {}
+    if outcome.get("ok"):
+        return "done", ""
+    if outcome.get("ended") == "cancelled":
+        return "cancelled", "Its turn ended while it waited. Nothing was sent."
+    begun = [] if "ended" in outcome else fates(plan)
+    # Earlier releases did not record a refusal, but it alone ends a plan that never ran.
+    if not begun and "run_id" not in outcome:
+        return "declined", "Its approval was refused. Nothing was sent."
+    cause = outcome.get("message") or outcome.get("text", "")
+    return "unknown" if "unknown" in dict(begun) else "failed", cause
+
+
+def _tally(fates: list[tuple[str, str]]) -> str:
+    count = Counter(fate for fate, _ in fates)
+    text = f"Writes finished: {count['finished']}. Unknown: {count['unknown']}."
+    return text + " Read the API to learn what took effect." * bool(count["unknown"])
+
+
+def _why_stale(plan: StoredPlan, apis: ApiConnections) -> str:
+    for id in plan.hashes:
+        if not _is_current(plan, apis.catalogs, id):
+            return f"The catalog {id} has changed."
+    if plan.status == "stale":
+        return "Its catalog has changed."
+    try:
+        moved = apis.moved(plan.places)
+    except PlasmError:
+        return "Its catalog has no usable base URL now."
+    return f"The catalog {moved[0]} has a new base URL." if moved else ""
 
 
 def steps_of(plan: StoredPlan, catalogs: Mapping[str, Catalog]) -> list[GraphStep]:
