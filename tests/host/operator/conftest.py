@@ -1,5 +1,6 @@
 """One served agent, after a real turn for tenant `a` that met markup wherever text goes."""
 
+import asyncio
 import re
 import shutil
 from html.parser import HTMLParser
@@ -10,8 +11,9 @@ import pytest
 
 import plasmkit.host
 from examples.bookshop import server as bookshop
+from plasmkit.host.node import ServerNode
 from tests.support.chat_server import chat_server
-from tests.support.hosting import serving, write_project
+from tests.support.hosting import serving, shopper, write_project
 from tests.support.tools import BOOKSHOP, seeds
 
 MARKUP = "</title></svg></pre>'><script>alert(1)</script><img src=x onerror=a>{{7*7}}"
@@ -129,3 +131,64 @@ def site(tmp_path_factory):
                     intent=INTENT,
                     programs=PROGRAMS,
                 )
+
+
+ASKED = {
+    "waiting": "Order a book of maps",
+    "done": "Order a book of poems",
+    "declined": "Order a book of songs",
+    "cancelled": "Order a book of riddles",
+    "failed": "Order a book that is missing",
+    "error": "Tell me a story",
+}
+
+
+def clerk(request):
+    asked = next(m["content"] for m in request["messages"] if m["role"] == "user")
+    if asked == ASKED["error"]:
+        return 400
+    step = shopper(request)
+    if step[0] == "plasm" and asked == ASKED["failed"]:
+        step[1]["program"] = "Order.create(book_id=999, quantity=1)"
+    elif step[0] == "plasm" and asked == "long":
+        calls = (f'o{n} = Order("{n}{"0" * 900}").cancel()' for n in range(1, 20))
+        step[1]["program"] = "\n".join([*calls, "o19"])
+    return "That is settled." if isinstance(step, str) else step
+
+
+@pytest.fixture(scope="module")
+def desk(tmp_path_factory):
+    """An agent that asks before it writes, after a conversation for each of `ASKED`."""
+    settings = 'model="openai/scripted", confirm_writes=True'
+    root = write_project(tmp_path_factory.mktemp("desk"), (), settings)
+    shutil.copytree(BOOKSHOP, root / "agent/catalogs/bookshop")
+    started, running = [], ServerNode.running
+
+    def noting(node):
+        started.append((node, asyncio.get_running_loop()))
+        return running(node)
+
+    def reload():
+        node, loop = started[0]
+        asyncio.run_coroutine_threadsafe(node.reload(), loop).result()
+
+    with (
+        pytest.MonkeyPatch.context() as patch,
+        chat_server(clerk) as model,
+        bookshop.serve() as shop,
+    ):
+        patch.setattr(ServerNode, "running", noting)
+        patch.setenv("OPENAI_BASE_URL", model.url)
+        patch.setenv("PLASM_BOOKSHOP_BASE_URL", shop)
+        with serving(root, tokens={t: t for t in "ab"}) as host:
+            host.headers["Authorization"] = "Bearer a"
+            said = {name: host.say(text).json() for name, text in ASKED.items()}
+            for name in "done", "declined", "failed":
+                answer = {"approvalId": said[name]["approvals"][0]["id"]}
+                answer["approved"] = name != "declined"
+                host.say("", said[name], "/approval", **answer).raise_for_status()
+            host.say("", said["cancelled"], "/cancel").raise_for_status()
+            host.events(said["cancelled"])
+            yield SimpleNamespace(
+                root=root, host=host, said=said, asked=ASKED, reload=reload
+            )

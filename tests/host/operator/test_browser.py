@@ -76,10 +76,11 @@ def kinds_of(site):
     run = site.get("/operator/runs").json()["runs"][-1]
     [trace] = site.get("/operator/traces").json()["traces"]
     session = f"/ui/sessions/{run['logical_session_ref']}"
-    lists = "catalogs", "sessions", "plans", "runs", "traces"
+    lists = "catalogs", "conversations", "sessions", "plans", "runs", "traces"
     return {
         "overview": "",
         **{name: f"/ui/{name}" for name in lists},
+        "conversation": f"/ui/conversations/{trace['session_id']}",
         "session": session,
         "plan": f"{session}/pc1",
         "run": f"/ui/runs/{run['run_id']}",
@@ -89,18 +90,46 @@ def kinds_of(site):
 
 @pytest.mark.live
 def test_every_kind_of_page(site, browser, tmp_path):
+    check_pages(browser, site.host, kinds_of(site), tmp_path)
+
+
+@pytest.mark.live
+def test_approvals_failures_and_search(desk, browser, tmp_path):
+    waiting, done = (desk.said[name]["sessionId"] for name in ("waiting", "done"))
+    kinds = {
+        "busy-overview": "",
+        "waiting-conversation": f"/ui/conversations/{waiting}",
+        "approved-conversation": f"/ui/conversations/{done}",
+        "approved-trace": f"/ui/traces/{done}-t1",
+        "busy-conversations": "/ui/conversations",
+    }
+    check_pages(browser, desk.host, kinds, tmp_path)
+
+    def element(selector):
+        [id] = browser("element", using="css selector", value=selector).values()
+        return f"element/{id}"
+
+    def listed():
+        script = "return [...document.querySelectorAll('td a')].map(a => a.innerText)"
+        return browser("execute/sync", script=script, args=[])
+
+    browser(f"{element('input')}/value", text="maps")
+    browser(f"{element('button')}/click")
+    until(lambda: listed() == [desk.asked["waiting"]], 10)
+
+
+def check_pages(browser, host, kinds, tmp_path):
     def devtools(command, **parameters):
         return browser("goog/cdp/execute", cmd=command, params=parameters)
 
     shots = Path(os.environ.get("PLASMKIT_SCREENSHOTS", tmp_path))
     shots.mkdir(parents=True, exist_ok=True)
-    base = f"{site.host.base_url}/operator"
+    base = f"{host.base_url}/operator"
     browser(
         "url", url=base.replace("//", "//operator:a@")
     )  # As if typed at the prompt.
     for kind in "performance", "browser":
         browser("se/log", type=kind)
-    kinds = kinds_of(site)
     for name, path in kinds.items():
         browser("url", url=base + path)
         for view, (width, scheme) in VIEWS.items():

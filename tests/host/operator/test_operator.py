@@ -6,7 +6,7 @@ import pytest
 
 from plasmkit.host.operator import rendering
 from plasmkit.host.operator.plans import HEIGHT, GraphStep, layout
-from plasmkit.host.operator.rendering import timeline
+from plasmkit.host.operator.timeline import timeline
 
 
 def read(site, name, tenant="a"):
@@ -217,12 +217,13 @@ def test_a_graph_flows_right_and_keeps_text(site):
 
 def test_a_timeline_tells_the_turn_in_order(site):
     [trace] = read(site, "traces")["traces"]
-    events = timeline(trace)
+    events = timeline(trace["events"])
     calls = ["plasm_context", *["plasm", "plasm_run"] * 3, "plasm"]
     assert [each.title for each in events] == ["User", "Model", *calls, "Answer"]
     assert [each.start for each in events] == sorted(each.start for each in events)
     [failed] = [each for each in events if each.tone == "bad"]
-    assert [name for name, _ in failed.links] == ["session", "plan pc2", "run"]
+    assert [name for name, _ in failed.links[:2]] == ["session", "plan pc2"]
+    assert [parts[0] for _, parts in failed.links[2:]] == ["runs"]
 
 
 def test_a_stale_client_is_shown(site):
