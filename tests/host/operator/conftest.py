@@ -151,8 +151,8 @@ def clerk(request):
     if step[0] == "plasm" and asked == ASKED["failed"]:
         step[1]["program"] = "Order.create(book_id=999, quantity=1)"
     elif step[0] == "plasm" and asked == "long":
-        calls = (f'o{n} = Order("{n}{"0" * 900}").cancel()' for n in range(1, 20))
-        step[1]["program"] = "\n".join([*calls, "o19"])
+        calls = (f"o{n} = Order.create(book_id=1, quantity={n})" for n in range(1, 140))
+        step[1]["program"] = "\n".join([*calls, "o1"])
     return "That is settled." if isinstance(step, str) else step
 
 
