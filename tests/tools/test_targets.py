@@ -138,7 +138,7 @@ def test_a_write_reaches_the_rows_shown_once_and_after_a_restart(mill):
 def test_every_row_that_a_write_uses_is_pinned(mill, program, count, writes):
     talk = mill.talk()
     plan = talk.plasm(program)
-    assert count is None or f"): {count} row" in plan.text
+    assert count is None or re.search(rf"on line \d: {count} row", plan.text)
     mill.sacks, mill.reads = [{"id": 70, "name": "other", "weight": 9}], []
     assert not talk.run(ref(plan)).is_error
     assert [each[-1].strip() for each in mill.writes] == writes and not mill.reads
@@ -212,7 +212,7 @@ def test_values_worked_out_for_each_row_are_pinned(mill):
 rows = Sack.limit(2) => {id: _.id, n: all.filter{weight=_.weight}.aggregate(n=count).n}
 rows => Sack.create(name="${_.id + _.n}")"""
     plan = talk.plasm(program)
-    assert re.search(r'the first call of \d+ sends name="9"', plan.text)
+    assert re.search(r'the first call on line \d sends name="9"', plan.text)
     mill.sacks, mill.reads = [], []
     assert not talk.run(ref(plan)).is_error and not mill.reads
     assert [name for *_, name in mill.writes] == ["9", "10"]
@@ -324,3 +324,12 @@ def test_a_page_handle_stores_no_secret(mill, program):
     db.close()
     assert stored != "[]"
     assert TOKEN not in stored and encoded.split()[1] not in stored
+
+
+def test_an_approval_of_very_many_rows_shows_the_last_of_them(mill):
+    mill.sacks = [{"id": n, "name": f"s{n}", "weight": 2} for n in range(1, 131)]
+    talk = mill.talk()
+    ref = talk.plan(f"{HEAVY} => _.delete()")
+    text = talk.approval(ref).text
+    listed = [int(id) for id in re.findall(r"DELETE \S+/(\d+)", text)]
+    assert listed == [*range(1, 51), *range(81, 131)] and "(30 more requests" in text

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -83,9 +83,12 @@ class PlanReview:
         chosen, is_bulk = self._targets(requests)
         nodes, writes = plan["nodes"], len(shapes.writes)
         reads = sum(map(shapes.sends, range(len(nodes)))) - writes
-        roots = ", ".join(_name(plan, root["node"]) for root in plan["roots"])
+        roots = (_name(plan, root["node"]) for root in plan["roots"])
         verdict = "review" if warnings or is_bulk else "ok"
-        first = f"plan {verdict} · {len(nodes)}n {reads}r {writes}w → {roots}"
+        first = (
+            f"plan {verdict} · {plural(len(nodes), 'step')}, with {plural(reads, 'read')}"
+            f" and {plural(writes, 'write')} · returns {', '.join(roots)}"
+        )
 
         def safe(lines: list[str]) -> list[str]:
             return [bounded_line(self.mask.text(x), _MAX_LINE_LENGTH) for x in lines]
@@ -93,7 +96,7 @@ class PlanReview:
         chosen = safe(chosen)
         head = safe([first, *warnings]) + _first_lines(chosen) + [""]
         room = MAX_CHARACTERS - len(fence("text", head))
-        body = _within(safe(describe(plan, self._scope)), shapes.writes, room)
+        body = _within(safe(_steps(plan, self._scope, requests)), shapes.writes, room)
         review = _review(run, requests, [*warnings, *chosen], self.mask)
         return PlanReport(fence("text", head + body), review, chosen)
 
@@ -110,7 +113,7 @@ class PlanReview:
             if source is None:  # Then only its key can come from a row.
                 keyed: Call = {**node, "arguments": {}, "agreements": []}
                 chooser = max(needs_of(keyed) - run.data.keys(), default=None)
-            title = f"targets of {node_number(nodes, index)} ({node['capability']})"
+            title = f"targets of {node['capability']} on line {node['at'][0]}"
             if chooser is None:
                 pass  # The program names its target, or it has none.
             elif chooser in late:
@@ -148,8 +151,7 @@ class PlanReview:
             return
         rows = [None] if source is None else run.rows[source]
         taken = {k: v for k, v in node["arguments"].items() if not is_fixed(v)}
-        number = node_number(self._plan["nodes"], index)
-        call = f"the first call of {number}" if len(rows) > 1 else number
+        call = f"{'the first call on ' * (len(rows) > 1)}line {node['at'][0]}"
         for name, value in run.values(index, taken, rows[0]).items() if rows else ():
             text = cut(dumps(self.mask.value(value)), _MAX_VALUE_LENGTH)
             yield f"  {call} sends {name}={text}"
@@ -228,7 +230,17 @@ def _requests(run: RunContext, index: int) -> list[RequestSpec]:
 
 def _name(plan: Plan, index: int) -> str:
     number = node_number(plan["nodes"], index)
-    return (plan["nodes"][index]["label"] or number)[:24]
+    return (plan["nodes"][index]["label"] or f"step {number}")[:24]
+
+
+def _steps(plan: Plan, scope: Scope, writes: Container[int]) -> list[str]:
+    """A line for each step. A write gives its line in the program, as a run's result does."""
+    return [
+        f"{text} (write on line {node['at'][0]})" if index in writes else text
+        for index, (node, text) in enumerate(
+            zip(plan["nodes"], describe(plan, scope), strict=True)
+        )
+    ]
 
 
 def _within(lines: list[str], writes: set[int], room: int) -> list[str]:
@@ -240,12 +252,13 @@ def _within(lines: list[str], writes: set[int], room: int) -> list[str]:
         kept.append(index)
     shown = [lines[index] for index in sorted(kept)]
     if more := len(lines) - len(kept):
-        shown.append(f"({more} more nodes, of which {len(writes - {*kept})} write)")
+        shown.append(f"({more} more steps, of which {len(writes - {*kept})} write)")
     return shown
 
 
 _MAX_TEXT_LENGTH = 8_000
 _MAX_REQUESTS = 50
+"""Of one step's requests, a review lists so many at each end."""
 _VALUE = re.compile(r'(?:[^"&\\\n]|\\.)++')
 """Ends with a JSON string, a form's field, or a line of a multipart body."""
 
@@ -260,7 +273,7 @@ def _review(
     nodes = run.plan["nodes"]
     scope = Scope(api.catalog for api in run.apis.values())
     lines = []
-    for index, line in enumerate(describe(run.plan, scope)):
+    for index, line in enumerate(_steps(run.plan, scope, writes)):
         node, details = nodes[index], []
         if index in writes and node["op"] == "call":
             known = writes[index]
@@ -278,12 +291,14 @@ def _shortened(line: str) -> str:
 
 
 def _request_lines(requests: list[RequestSpec]) -> Iterator[str]:
-    for request in requests[:_MAX_REQUESTS]:
-        yield f"{request.method} {request.url}"
-        if request.content:
-            yield request.content.decode(errors="backslashreplace")
-    if more := len(requests[_MAX_REQUESTS:]):
-        yield f"and {plural(more, 'more request')}"
+    middle = range(_MAX_REQUESTS, len(requests) - _MAX_REQUESTS)
+    for index, request in enumerate(requests):
+        if index not in middle:
+            yield f"{request.method} {request.url}"
+            if request.content:
+                yield request.content.decode(errors="backslashreplace")
+        elif index == middle.start:
+            yield f"({plural(len(middle), 'more request')} of this step, and then:)"
 
 
 def _route(run: RunContext, call: Call) -> Iterator[str]:

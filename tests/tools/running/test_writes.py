@@ -19,10 +19,11 @@ def test_a_dry_run_describes_and_sends_nothing(mill):
     found = mill.dry(FAN_OUT)
     assert found.text.splitlines()[:4] == [
         "```text",
-        "plan review · 3n 1r 1w → done",
-        "targets of 03 (sack_delete): not read, as this is a dry run",
+        "plan review · 3 steps, with 1 read and 1 write · returns done",
+        "targets of sack_delete on line 2: not read, as this is a dry run",
         "",
     ]
+    assert found.text.splitlines()[-2].endswith("(write on line 2)")
     assert "DELETE http://127.0.0.1:9/v1/sacks/{id} (once for each row" in found.review
     assert (
         f'name = "{"n" * 99}"' in mill.dry(f'Sack(1).update(name="{"n" * 99}")').review

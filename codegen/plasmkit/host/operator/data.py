@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import cached_property, wraps
@@ -33,7 +32,6 @@ MAX_LIMIT = 200
 MAX_OFFSET = 10_000
 MAX_EVENTS = 5_000
 """How many of a conversation's events one page reads."""
-_CONVERSATION_ID = re.compile(r"[0-9a-f-]{36}")
 
 
 class PageRange(NamedTuple):
@@ -91,8 +89,7 @@ class OperatorData:
         return self._node.store.recent(self.tenant, limit, offset)
 
     def conversation(self, id: str) -> ConversationStatus | None:
-        store = self._node.store
-        found = store.status_of(id) if _CONVERSATION_ID.fullmatch(id) else None
+        found = self._node.store.status_of(id)
         return found if found and found.tenant == self.tenant else None
 
     def events(self, conversation: ConversationStatus, skipped: int = 0) -> list[Frame]:
