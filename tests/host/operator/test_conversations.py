@@ -40,7 +40,7 @@ def test_a_conversation_and_its_plan_link_both_ways(desk, name):
     assert str(trace.reply.url) in own.links and f"{own.reply.url}#t1" in trace.links
     if name in ("done", "failed"):
         assert f"{own.reply.url}#t1" in page(desk, link(own, "/runs/")).links
-    assert ("POST http" in own.text) == (name == "waiting")
+    assert ('{"book_id":1' in own.text.replace(" ", "")) == (name == "waiting")
 
 
 def test_a_trace_shows_the_approval_and_then_the_write(desk):
@@ -107,7 +107,7 @@ def test_a_new_base_url_makes_a_waiting_plan_stale(desk, monkeypatch):
 )
 def test_the_state_of_a_plan_that_was_claimed(status, silence, outcome, fates, state):
     stored = SimpleNamespace(
-        status=status, heard_at=time.time() - silence, outcome=outcome
+        status=status, heard_at=time.time() - silence, outcome=outcome, pulse=len(fates)
     )
     entry = PlanEntry("default", "l_", "", stored, [])
     assert plans.state_of(entry, lambda _: [(f, "") for f in fates], None)[0] == state
@@ -136,7 +136,7 @@ def test_search_and_filters(desk, query, expected):
 def test_a_search_reads_a_bounded_number_and_goes_on(desk, monkeypatch):
     monkeypatch.setattr(pages, "MAX_SEARCHED", 3)
     first = page(desk, "/operator/ui/plans?q=maps")
-    assert "Nothing matches among these 3" in first.text
+    assert "Nothing matches among the 3 searched" in first.text
     assert desk.asked["waiting"] in page(desk, link(first, "offset=3")).text
     assert desk.host.get("/operator/ui/plans?state=x").status_code == 400
     typed = page(desk, '/operator/ui/plans?q="><script>')

@@ -35,6 +35,7 @@ _WATCHED = 50
 """The overview looks for failures among this many of each kind of record."""
 _RECENT = 5
 _MAX_FAILURES = 10
+_CLOCK_SKEW_SECONDS = 60
 _MAX_ROWS = 1_000_000_000
 _CONVERSATION_STATES = ("working", "needs approval", "answered", "cancelled", "error")
 _OUTCOMES = ("ok", "aborted", *FAILURES)
@@ -180,7 +181,9 @@ def conversation(request: Request, data: OperatorData) -> Response:
         raise _missing("conversation")
     skipped = window_of(request, _MAX_ROWS).offset
     turns = split_turns(data.events(found, skipped))
-    plans = data.plans(MAX_SEARCHED, conversation=found.id)[::-1]
+    began = _seconds(turns[0].frames[0]["at"]) if turns else found.updated_at
+    since = began - _CLOCK_SKEW_SECONDS
+    plans = data.plans(MAX_SEARCHED, conversation=found.id, since=since)[::-1]
     shown_turns = []
     for turn in turns:
         links = turn.links

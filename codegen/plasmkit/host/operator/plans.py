@@ -102,12 +102,11 @@ def _ending(
         return "done", ""
     if outcome.get("ended") == "cancelled":
         return "cancelled", "Its turn ended while it waited. Nothing was sent."
-    begun = [] if "ended" in outcome else fates(plan)
     # Earlier releases did not record a refusal, but it alone ends a plan that never ran.
-    if not begun and "run_id" not in outcome:
+    if outcome.get("ended") == "declined" or not (plan.pulse or "run_id" in outcome):
         return "declined", "Its approval was refused. Nothing was sent."
     cause = outcome.get("message") or outcome.get("text", "")
-    return "unknown" if "unknown" in dict(begun) else "failed", cause
+    return "unknown" if "unknown" in dict(fates(plan)) else "failed", cause
 
 
 def _tally(fates: list[tuple[str, str]]) -> str:

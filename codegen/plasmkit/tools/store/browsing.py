@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import islice, takewhile
 from typing import Any, NamedTuple
 from uuid import UUID
 
@@ -81,8 +81,10 @@ class Browser:
         *,
         open: bool = False,
         conversation: str | None = None,
+        since: float = 0.0,
     ) -> list[PlanEntry]:
-        """With `open`, only those that wait or run. With `conversation`, only its own."""
+        """With `open`, only those that wait or run. With `conversation`, only its own;
+        `since` is when that began, so that no older activity need be listed."""
         within = session.key if session else self._own
         wanted: Iterable[tuple[str, int]]
         if open:
@@ -102,7 +104,9 @@ class Browser:
             asker = None if conversation is None else key_part(conversation)
             wanted = (
                 (each.session, each.plan)
-                for each in self._activity(limit + offset)
+                for each in takewhile(
+                    lambda each: each.at >= since, self._activity(limit + offset)
+                )
                 if each.plan is not None
                 and each.session.startswith(within)
                 and asker in (None, each.conversation)
