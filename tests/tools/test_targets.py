@@ -61,7 +61,7 @@ class Mill:
             "select value -> 'targets' from plasm_records where key like 'tools/plans/%'"
         ).fetchall()
         db.close()
-        return "".join(text for text, in found if text != "null")
+        return "".join(json.dumps(json.loads(t)) for t, in found if t != "null")
 
 
 @pytest.fixture

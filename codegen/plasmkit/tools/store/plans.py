@@ -176,8 +176,8 @@ class Plans:
         return number
 
     def page(self, session: str, number: int) -> dict[str, Any] | None:
-        state: dict[str, Any] | None
-        state = self._store.read(key_of("pages", session, number))
+        key = key_of("pages", session, number)
+        state: dict[str, Any] | None = self._store.read(key)
         return state
 
     def _change(
