@@ -32,7 +32,10 @@ def accept_oidc_header(value: str | None) -> None:
     """Takes the token in a request's `HEADER`. Off Vercel anyone could have sent it."""
     on_vercel = os.environ.get("VERCEL")
     if on_vercel and value and value.isascii() and _expiry(value) > time.time():
-        os.environ[VARIABLE] = value
+        # Another project's token would send this one's prompts to its owner's account.
+        ours = os.environ.get("VERCEL_PROJECT_ID")
+        if not ours or _claims(value).get("project_id") == ours:
+            os.environ[VARIABLE] = value
 
 
 def oidc_token() -> str:

@@ -58,6 +58,27 @@ def stored(source: Source) -> Catalog | None:
     return catalog
 
 
+def shipped_name(source: Source) -> str:
+    """Where a deployment's agent folder has this catalog's IR, as JSON.
+
+    A deployment carries the plasmkit that compiled it, so only the files matter.
+    """
+    return f"_compiled/{_key(source.id, contents(source))}.json"
+
+
+def shipped(agent: Path, source: Source) -> Catalog | None:
+    """The IR that came with a deployment, which spares each cold start a compile."""
+    if not (agent / "_compiled").is_dir():
+        return None
+    from ..values.documents import loads
+
+    try:
+        catalog: Catalog = loads((agent / shipped_name(source)).read_bytes())
+    except (OSError, ValueError):
+        return None
+    return catalog
+
+
 def contents(source: Source) -> dict[str, bytes]:
     """The files that a compile reads, by path in the folder. Empty if one is unreadable."""
     try:

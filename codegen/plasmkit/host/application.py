@@ -6,6 +6,7 @@ import os
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
@@ -43,6 +44,8 @@ def create_app(
     timers: bool = True,
     max_turns: int = 32,
     max_body_bytes: int = MAX_BODY_BYTES,
+    function: bool = False,
+    max_duration: float = 300,
 ) -> Starlette:
     """The server of the project at `root`. Its lifespan must run, and in one process only
     one may be running.
@@ -50,6 +53,9 @@ def create_app(
     `tokens` maps bearer tokens to tenants; to answer more than `loopback`, it needs them.
     With `dev` it builds stale clients. Without `timers`, only the cron route fires
     schedules. This node runs `max_turns` turns at once.
+
+    As a serverless `function`, it runs each turn inside its request, for less than
+    `max_duration` seconds, and keeps its own files in a temporary folder.
     """
     if not loopback and not tokens:
         raise ArgumentError("a server that is reached beyond loopback needs tokens")
@@ -57,7 +63,15 @@ def create_app(
         raise ArgumentError("max_turns and max_body_bytes start at 1")
     roots = find_roots(None if root is None else Path(root))
     load_env(roots)
-    node = ServerNode(roots, dev=dev, timers=timers, max_turns=max_turns)
+    scratch = TemporaryDirectory(prefix="plasmkit-") if function else None
+    node = ServerNode(
+        roots._replace(scratch=Path(scratch.name)) if scratch else roots,
+        dev=dev,
+        timers=timers,
+        max_turns=max_turns,
+        function=function,
+        max_duration=max_duration,
+    )
 
     @asynccontextmanager
     async def lifespan(_: Starlette) -> AsyncIterator[None]:
@@ -92,5 +106,5 @@ def create_app(
         },
         lifespan=lifespan,
     )
-    app.state.node = node
+    app.state.node, app.state.scratch = node, scratch
     return app

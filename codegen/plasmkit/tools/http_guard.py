@@ -212,22 +212,31 @@ _SHAPE = "expected `TOKEN: TENANT` on each line, or a JSON object of the same"
 
 def read_tokens(path: Path, *, loopback: bool) -> dict[str, str]:
     """Tenants by token. An `ArgumentError` gives a mistake's line, and never a token."""
+    try:
+        text = path.read_text("utf-8-sig")
+    except OSError as error:
+        problem = f"cannot read the tokens: {error.strerror}"
+        raise ArgumentError(f"{path}: {problem}") from None
+    except UnicodeDecodeError:
+        text = "\0"  # YAML refuses this as it does other text that is not UTF-8.
+    return parse_tokens(text, str(path), loopback=loopback)
+
+
+def parse_tokens(text: str, source: str, *, loopback: bool) -> dict[str, str]:
+    """The same for a file's text. `source` names it in errors."""
 
     def mistake(problem: str, line: int | None = None) -> ArgumentError:
         return ArgumentError(
-            f"{path}{'' if line is None else f':{line + 1}'}: {problem}"
+            f"{source}{'' if line is None else f':{line + 1}'}: {problem}"
         )
 
     try:
         # JSON may be indented with tabs, which YAML does not allow.
-        text = path.read_text("utf-8-sig").expandtabs(1)
-        root = yaml.compose(text, yaml.BaseLoader)
-    except OSError as error:
-        raise mistake(f"cannot read the tokens: {error.strerror}") from None
+        root = yaml.compose(text.expandtabs(1), yaml.BaseLoader)
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
         raise mistake(_SHAPE, mark.line if mark else None) from None
-    except (UnicodeDecodeError, yaml.YAMLError):
+    except yaml.YAMLError:
         raise mistake("this is not UTF-8 text; save it as UTF-8") from None
     if root is not None and root.value and not isinstance(root, yaml.MappingNode):
         raise mistake(_SHAPE, root.start_mark.line)

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from ...builder import cache
+from ...catalog.cache import shipped
 from ...catalog.sources import Source, find, misnamed
 from ...emit.identifiers import package_name
 from ...errors import CatalogError, PlasmError
@@ -326,6 +327,8 @@ def _compile(reader: ProjectReader, source: Source) -> CompiledCatalog | None:
     if last is not None and inputs is not None and last.inputs == inputs:
         catalog: Catalog | None = last.catalog
         diagnostics = last.warnings
+    elif catalog := shipped(reader.roots.agent, source):
+        diagnostics = []
     else:
         catalog, diagnostics = load(source)
     _report(reader, diagnostics)

@@ -10,14 +10,15 @@ from ...errors import PlasmError
 
 
 class Roots(NamedTuple):
-    """Both are absolute."""
+    """All are absolute. `scratch` holds the state if the project cannot be written to."""
 
     project: Path
     agent: Path
+    scratch: Path | None = None
 
     @property
     def state(self) -> Path:
-        return self.agent / ".plasm"
+        return self.scratch or self.agent / ".plasm"
 
     @property
     def catalogs(self) -> Path:

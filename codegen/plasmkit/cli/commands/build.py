@@ -1,14 +1,14 @@
 """Generate a typed Python package from each catalog. A package is replaced whole or not at
 all, and only generated files are touched. In an agent project, the defaults are
 agent/catalogs and agent/generated. With --package, each is an installable project that does
-without plasmkit."""
+without plasmkit. With --vercel, the agent project also becomes a folder to deploy."""
 
 from __future__ import annotations
 
 import argparse
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from ...builder.build import build
@@ -16,8 +16,10 @@ from ...builder.outcome import Outcome
 from ...catalog.sources import find
 from ...terminal import plural
 from .. import console
+from ..dispatch import UsageError
 
 _CATALOGS, _OUT, _PROJECTS = Path("catalogs"), "generated", "packages"
+_DEPLOYMENT = "dist/vercel"
 _PATHS_SHOWN = 10
 
 
@@ -34,12 +36,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--out",
         metavar="DIR",
         type=_folder,
-        help=f"the folder for the packages (default: {_OUT}; {_PROJECTS} with --package)",
+        help=f"the folder to write (default: {_OUT}; {_PROJECTS} with --package;"
+        f" {_DEPLOYMENT} with --vercel)",
     )
     parser.add_argument(
         "--package",
         action="store_true",
         help="write installable projects, each with its own copy of the runtime",
+    )
+    parser.add_argument(
+        "--vercel",
+        action="store_true",
+        help="write the agent project as a Vercel function, with its schedules as crons",
     )
     parser.add_argument(
         "--check",
@@ -60,6 +68,8 @@ def _folder(text: str) -> str:
 
 def run(args: argparse.Namespace) -> int:
     agent, out = _agent_folder(), args.out
+    if args.vercel:
+        return _build_for_vercel(args)
     if args.package and not out:
         out = os.path.normpath(agent / os.pardir / _PROJECTS) if agent else _PROJECTS
 
@@ -88,6 +98,26 @@ def run(args: argparse.Namespace) -> int:
             time.sleep(POLL_INTERVAL)
             if watcher.poll():
                 break
+
+
+def _build_for_vercel(args: argparse.Namespace) -> int:
+    if args.catalogs or args.package or args.watch:
+        raise UsageError("--vercel takes no CATALOG, --package or --watch")
+    from ...agent.project.roots import find_roots
+    from ...host.vercel.build import build_deployment
+
+    roots = find_roots()
+    out = Path(args.out or os.path.relpath(roots.project / _DEPLOYMENT))
+    return build_once(
+        [],
+        None,
+        check=args.check,
+        json=args.json,
+        agent=Path(os.path.relpath(roots.agent)),
+        deploy=lambda: build_deployment(
+            roots, out, check=args.check, note=console.note
+        ),
+    )
 
 
 def _agent_folder() -> Path | None:
@@ -135,14 +165,19 @@ def build_once(
     json: bool = False,
     one_line: bool = False,
     agent: Path | None = None,
+    deploy: Callable[[], Outcome] | None = None,
 ) -> int:
-    """Builds and reports. `agent` is in place of the current directory's project."""
+    """Builds and reports. `agent` is in place of the current directory's project.
+
+    `deploy` writes a deployment, once every client is up to date.
+    """
     outcomes: list[Outcome] = []
+    option = " --vercel" if deploy else " --package" if standalone else ""
 
     def add(outcome: Outcome, whole: Path | None = None) -> None:
         outcomes.append(outcome)
         if not json:
-            _report(outcome, whole, standalone)
+            _report(outcome, whole, f"plasmkit build{option}")
 
     agent = agent or _agent_folder()
     for paths, folder, whole in _jobs(agent, catalogs, out):
@@ -171,6 +206,11 @@ def build_once(
             write_manifest(agent)
         except Exception as error:
             add(Outcome(None, None, "failed").because(error))
+    if deploy and all(o.status in ("built", "unchanged", "orphaned") for o in outcomes):
+        try:
+            add(deploy())
+        except Exception as error:
+            add(Outcome(None, None, "failed").because(error))
     if json:
         outcomes.sort(key=lambda outcome: outcome.package or "")
         console.result_json([o.to_json() for o in outcomes], one_line=one_line)
@@ -183,7 +223,7 @@ def build_once(
     return console.OK
 
 
-def _report(outcome: Outcome, whole: Path | None, standalone: bool) -> None:
+def _report(outcome: Outcome, whole: Path | None, command: str) -> None:
     console.show(outcome.diagnostics)
     if outcome.error:
         console.error(outcome.error)
@@ -194,7 +234,6 @@ def _report(outcome: Outcome, whole: Path | None, standalone: bool) -> None:
         case "unchanged":
             console.result(f"{package}: up to date")
         case "stale":
-            command = "plasmkit build --package" if standalone else "plasmkit build"
             console.result(f"{package}: stale (`{command}` would change {files})")
             for path in outcome.changed[:_PATHS_SHOWN]:
                 console.result(f"  {path}")
