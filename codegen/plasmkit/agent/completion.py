@@ -9,6 +9,8 @@ from pydantic_ai.models.function import FunctionModel
 from pydantic_ai.models.instrumented import InstrumentationSettings
 from pydantic_ai.models.wrapper import WrapperModel
 
+from .models.requests import retries
+
 # Its banner goes to the user's terminal, and starts a daily check for updates.
 pydantic_ai.BANNER_ENABLED = False
 
@@ -44,7 +46,7 @@ class Completer:
             name=purpose,
             instructions=instructions,
             model_settings={"max_tokens": max_tokens},
-            capabilities=[self.tracing()],
+            capabilities=[self.tracing(), retries()],
             retries=0,
         )
         if not streams(model):

@@ -88,6 +88,7 @@ class TurnFinish(_TurnEvent):
     steps: int
     input_tokens: int
     output_tokens: int
+    cached_tokens: int = 0
     kind: Literal["turn-finish"] = field(default="turn-finish", init=False)
 
 
@@ -98,7 +99,7 @@ class Failure(_TurnEvent):
 
 @dataclass(frozen=True)
 class ContextThrash(_TurnEvent):
-    """The context could not be brought within its budget, and was sent anyway."""
+    """The context was sent over its budget, or fits it only with turns left out."""
 
     kind: Literal["context-thrash"] = field(default="context-thrash", init=False)
 

@@ -146,6 +146,8 @@ class Turn(TreeNode):
     decisions: dict[str, bool] = field(default_factory=dict)
     delegations: dict[str, SessionState] = field(default_factory=dict)
     started: list[str] = field(default_factory=list)
+    cached_tokens: int = 0
+    """Those of `input_tokens` that the provider read from its prompt cache."""
 
     @property
     def type(self) -> NodeType:
@@ -265,6 +267,8 @@ class SessionState(TreeNode):
     updated_at: datetime = field(default_factory=now)
     revision: int = 0
     redacted: bool = False
+    context_limits: dict[str, int] = field(default_factory=dict)
+    """By model, the budget in tokens that followed from a request that was too long."""
 
     @property
     def type(self) -> NodeType:

@@ -120,12 +120,37 @@ async def test_a_failing_summarizer_is_tried_twice_in_a_turn(chat, answer):
     c.chatter(20)
     c.answer = answer
     for _ in range(3):
-        assert "summarizer failed" in (await c.build()).thrash
+        request = await c.build()
+        assert "summarizer failed" in request.thrash and 3000 < request.size <= 4000
+        assert request.texts[0] == "[Some earlier turns are left out.]"
         c.use(("read", "x"))
     assert (len(c.asked), len(c.errors), c.state.summaries) == (2, 1, [])
     c.end()
     c.answer = "gist"
     assert not (await c.build()).thrash
+
+
+async def test_without_a_summarizer_old_turns_go_before_tables_and_new_results(chat):
+    c = chat(budget_tokens=2000)
+    c.answer = RuntimeError("down")
+    c.turn("learn", ("teach", "the table"))
+    c.chatter(25)
+    c.say("read it")
+    c.use(("read", LONG))
+    request = await c.build()
+    assert request.results == ["the table", LONG] and request.size <= 8000
+    assert "learn" not in request.texts
+
+
+async def test_a_vast_message_is_cut_once_its_turn_is_over_and_costs_no_history(chat):
+    c = chat(budget_tokens=2000)
+    c.chatter(8)
+    c.say("v" * 100_000)
+    assert "v" * 100_000 in (await c.build()).texts
+    c.end()
+    request = await c.build()
+    assert request.size <= 8000 and request.texts[0].startswith("chatter 0")
+    assert not request.thrash and not c.asked
 
 
 async def test_a_failing_pin_is_reported_once(chat):
@@ -186,7 +211,8 @@ async def test_invariants(chat, seed):
         before = [[copy.copy(p) for p in m.parts] for m in c.state.turns[-1].messages]
         request = await c.build(overhead)
         assert [m.parts for m in c.state.turns[-1].messages] == before
-        assert request.thrash or request.size + overhead <= budget * 4
+        over = "over the budget" in (request.thrash or "")
+        assert over or request.size + overhead <= budget * 4
         assert not request.thrash or budget < 12_000 or c.errors
         assert {prompt, *pinned, *listing} <= set(request.texts)
         assert all(text in tables for text in request.results if "table" in text)
@@ -194,7 +220,8 @@ async def test_invariants(chat, seed):
         assert edges[:-1:2] == edges[1::2]
         assert edges[-1] <= max(0, len(c.state.turns) - settings["recent_turns"])
         for turn in c.state.turns[edges[-1] :]:
-            assert turn.messages[0].parts[0].content in request.texts
+            left_out = "left out" in (request.thrash or "")
+            assert left_out or turn.messages[0].parts[0].content in request.texts
 
     for number in range(40):
         prompt, pin = f"ask {number} " + "p" * pick.randrange(300), pick.random() < 0.03

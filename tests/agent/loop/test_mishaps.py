@@ -103,7 +103,8 @@ async def test_lone_surrogates_never_reach_a_later_request(chat):
     log = await talk(await chat(script, tools=[nested, failing]), "u\udc80", "Again")
     assert outcomes(log) == ["ok", "ok"]
     sent = ModelMessagesTypeAdapter.dump_json(script.requests[-1]).decode()
-    assert all(f"{letter}\\\\udc80" in sent for letter in "kvfxau")
+    assert all(f"{letter}\\\\udc80" in sent for letter in "kvfau")
+    assert script.requests[-1][1].parts[2].tool_name == "x_udc80"
 
 
 @pytest.mark.parametrize("id", ["", "same"])

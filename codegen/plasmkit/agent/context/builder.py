@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Container
 from typing import NamedTuple
 
 from pydantic_ai.messages import (
@@ -16,6 +16,7 @@ from pydantic_ai.models import Model
 
 from ..completion import Completer
 from ..errors import Report
+from ..models.requests import is_too_long, may_be_about_content, share_that_fits
 from ..session_state import SessionState, Summary
 from .ledger import (
     CHARACTERS_PER_TOKEN,
@@ -26,9 +27,11 @@ from .ledger import (
     TurnLedger,
     elide,
     part_size,
-    sendable,
+    size,
     with_parts,
+    with_unique_ids,
 )
+from .repair import has_files, repaired, without_files
 from .summarizer import (
     INSTRUCTIONS,
     Summarizer,
@@ -38,15 +41,26 @@ from .summarizer import (
     transcript,
     with_heading,
 )
+from .truncation import (
+    GAP_SIZE,
+    Section,
+    cut_earlier_texts,
+    force,
+    leave_out,
+    longest_text,
+    total,
+)
 from .window import ASSUMED_WINDOW_TOKENS, ContextWindow, budget_tokens
 
 _TURNS_PER_SUMMARY = 6
 _MIN_SUMMARY_CHARACTERS = 160
 _MIN_INPUT_CHARACTERS = 400
+# Of a provider's limit. The rest is for the answer, and for errors of our estimate.
+_USABLE_SHARE = 0.8
 
 
 class BuiltContext(NamedTuple):
-    """A request's messages. `thrash` says why they are over the budget, if they are."""
+    """A request's messages. `thrash` says why they are over the budget, or lack turns."""
 
     messages: list[ModelMessage]
     thrash: str | None
@@ -74,26 +88,83 @@ class ContextBuilder:
         self._window, self._state = window, state
         self._ledger = TurnLedger(window, state, report)
         self._summarizer = Summarizer(window, state, completer, resolve, report)
+        self._files_from = 0
+        """The first turn whose files are sent."""
+        self._sent: list[Section] = []
+        self._overhead = 0
+        self._refused: tuple[int, Exception] | None = None
+        """The size of this step's last request that was too long, and the error."""
 
     async def build(self, model: Model, overhead_characters: int) -> BuiltContext:
         """The messages for the next step of the open turn, which is the last.
 
-        The overhead is that of the system prompt and the tools' definitions.
+        The overhead is that of the system prompt and the tools' definitions. After
+        `adapt`, it raises the provider's error if the request can be made no shorter.
         """
-        budget = budget_tokens(self._window, model)
-        if budget is None and self._window.selection != "summaries":
-            turns = self._state.turns
-            return BuiltContext(
-                sendable(m for turn in turns for m in turn.messages), None
-            )
-        room = self._room(budget, overhead_characters)
+        refused, self._refused = self._refused, None
+        self._overhead = overhead_characters
+        self._sent, thrash = await self._fit(model)
+        for section in self._sent:
+            if section.turn < self._files_from:
+                section.messages = without_files(section.messages)
+        if refused and total(self._sent) >= refused[0]:
+            raise refused[1]
+        messages = (message for it in self._sent for message in it.messages)
+        return BuiltContext(with_unique_ids(messages), thrash)
+
+    def adapt(self, model: Model, error: Exception) -> bool:
+        """Learns from the failure of the last request. True if the next may succeed."""
+        too_long = is_too_long(error)
+        # HTTP 413 is about bytes, most of which are those of files.
+        if may_be_about_content(error) and (
+            not too_long or getattr(error, "status_code", None) == 413
+        ):
+            turns = [it.turn for it in self._sent if has_files(it.messages)]
+            if turns:  # Those of the open turn go last.
+                now = len(self._state.turns) - 1
+                self._files_from = now if min(turns) < now else now + 1
+                return True
+        if not too_long:
+            return False
+        sent, share = total(self._sent), share_that_fits(error)
+        fits = self._overhead + sent // 2
+        if share is not None:
+            fits = int((self._overhead + sent) * share * _USABLE_SHARE)
+        elif window := model.context_window:
+            most = int(window * CHARACTERS_PER_TOKEN * _USABLE_SHARE)
+            fits = min(fits, most) if most > self._overhead else fits
+        if fits - self._overhead < _MIN_INPUT_CHARACTERS:
+            return False  # It is the system prompt and the tools that are too long.
+        limits, tokens = self._state.context_limits, fits // CHARACTERS_PER_TOKEN
+        limits[model.model_name] = min(tokens, limits.get(model.model_name, tokens))
+        self._refused = sent, error
+        return True
+
+    async def _fit(self, model: Model) -> tuple[list[Section], str | None]:
+        limit = self._state.context_limits.get(model.model_name)
+        budgets = budget_tokens(self._window, model), limit
+        budget = min((it for it in budgets if it is not None), default=None)
+        selection, turns = self._window.selection, enumerate(self._state.turns)
+        if budget is None and selection != "summaries":
+            return [Section(n, "earlier", repaired(t.messages)) for n, t in turns], None
+        room = self._room(budget, self._overhead)
         await self._ledger.catch_up()
-        if self._window.selection != "everything":
+        if selection != "everything":
             while not self._summarizer.paused and await self._compact(model, room):
                 self._ledger.settle()
         short, excess = self._elide(room.messages)
-        thrash = self._thrash(budget, excess) if budget and excess > 0 else None
-        return BuiltContext(sendable(self._messages(short)), thrash)
+        sections = self._sections(short)
+        if budget is None or excess <= 0:
+            return sections, None
+        if selection != "everything":
+            sections = cut_earlier_texts(sections, room.messages)
+            fewer = leave_out(sections, room.messages, "earlier", "summary")
+            # If the budget is lost anyway, the model may as well have its history.
+            sections = fewer if total(fewer) <= room.messages else sections
+        if limit is not None:
+            most = limit * CHARACTERS_PER_TOKEN - self._overhead
+            sections = force(sections, most) if total(sections) > most else sections
+        return sections, self._thrash(budget, sections, room.messages)
 
     def _room(self, budget: int | None, overhead: int) -> _Budget:
         whole = (budget or ASSUMED_WINDOW_TOKENS) * CHARACTERS_PER_TOKEN
@@ -117,6 +188,26 @@ class ContextBuilder:
         recent, results = self._first_recent, self._ledger.elidable()
         return [r for r in results if r.turn < recent and r.size >= LONG_RESULT]
 
+    def _earlier(self) -> list[LedgerEntry]:
+        """The turns that may be cut or left out."""
+        if self._window.selection == "everything":
+            return []
+        return [entry for entry in self._ledger.live[:-1] if not entry.pinned]
+
+    def _vast_texts(self, room: int) -> int:
+        """What is saved by cutting the earlier messages that no summary makes room for."""
+        kept = longest_text(room) + FRAMING
+        sizes = (text for entry in self._earlier() for text in entry.texts)
+        return sum(text - kept for text in sizes if text > max(room, kept))
+
+    def _saved_without(
+        self, entries: list[LedgerEntry], elided: Container[LedgerResult]
+    ) -> int:
+        """What is saved by leaving these turns out."""
+        sent = sum(it.size - size(self._ledger.pinned_calls(it)) for it in entries)
+        sent -= sum(r.saving for it in entries for r in it.results if r in elided)
+        return max(0, sent - GAP_SIZE)
+
     async def _compact(self, model: Model, room: _Budget) -> bool:
         """Makes one summary, if one is needed and there is anything to make it of."""
         summaries, recent = self._state.summaries, self._first_recent
@@ -128,6 +219,9 @@ class ContextBuilder:
         # No summary makes room for a result that is larger than all of it.
         vast = (r for r in self._ledger.elidable() if r.size > room.messages)
         saving = sum(result.saving for result in {*self._old_and_long(), *vast})
+        saving += self._vast_texts(room.messages)
+        if (newest := self._ledger.live[-1].texts[0]) > room.messages:
+            saving += newest
         if self._size() - saving <= room.messages:
             return False
         run = level_run(summaries)
@@ -172,16 +266,27 @@ class ContextBuilder:
                 short[result] = result.short
                 excess -= result.saving
         rest = [result for result in self._ledger.elidable() if result not in short]
-        if sum(result.saving for result in rest) < excess:
-            # The budget is lost anyway, so let the model see what it just asked for.
+        # These go before any recent result does.
+        spare, earlier = self._vast_texts(room), self._earlier()
+        if self._summarizer.paused:
+            old = [entry for entry in earlier if entry.turn < self._first_recent]
+            spare = max(spare, self._saved_without(old, short))
+        if (saving := sum(result.saving for result in rest)) < excess - spare:
             last = self._ledger.live[-1]
             newest = last.turn, len(last.messages) - 1
-            rest = [
+            others = [
                 result
                 for result in rest
                 if (result.turn, result.pair.result_at[0]) != newest
                 or result.size > max(room, LONG_RESULT)
             ]
+            most = self._saved_without(earlier, {*short, *rest})
+            # Let the model see what it just asked for, unless only that costs the budget.
+            if sum(result.saving for result in others) < excess - most <= saving:
+                spare = most
+            else:
+                rest = others
+        excess -= spare
         rest.sort(key=lambda it: (it.size <= room, it.size < LONG_RESULT))
         for result in rest:
             if excess <= 0:
@@ -192,30 +297,38 @@ class ContextBuilder:
                 part = result.short
             short[result] = part
             excess -= result.size - part_size(part)
-        return short, excess
+        return short, excess + spare
 
-    def _messages(
-        self, short: dict[LedgerResult, ToolReturnPart]
-    ) -> list[ModelMessage]:
+    def _sections(self, short: dict[LedgerResult, ToolReturnPart]) -> list[Section]:
         ledger = self._ledger
-        pieces: list[tuple[int, list[ModelMessage]]] = [
-            (summary.start, [ModelRequest([UserPromptPart(with_heading(summary))])])
-            for summary in ledger.summaries
+        sections = [
+            Section(
+                it.start, "summary", [ModelRequest([UserPromptPart(with_heading(it))])]
+            )
+            for it in ledger.summaries
         ]
         for entry in ledger.kept() + ledger.live:
             parts = {r.pair.result_at: short[r] for r in entry.results if r in short}
-            pieces.append((entry.turn, with_parts(entry.messages, parts)))
-        pieces.sort(key=lambda piece: piece[0])
-        return [message for _, messages in pieces for message in messages]
+            section = Section(entry.turn, "pinned", with_parts(entry.messages, parts))
+            if entry is ledger.live[-1]:
+                section.kind = "open"
+            elif not entry.pinned:
+                section.kind, section.rest = "earlier", ledger.pinned_calls(entry)
+            sections.append(section)
+        return sorted(sections, key=lambda section: section.turn)
 
-    def _thrash(self, budget: int, excess: int) -> str:
+    def _thrash(self, budget: int, sections: list[Section], room: int) -> str | None:
         if self._summarizer.paused:
             cause = "the summarizer failed"
         elif self._window.selection == "everything":
             cause = "selection='everything' makes no summaries"
         else:
             cause = "the system prompt, tools, pins and recent turns leave no room"
-        tokens = budget - (-excess // CHARACTERS_PER_TOKEN)
-        return (
-            f"About {tokens:,} tokens are sent, over the budget of {budget:,}: {cause}."
-        )
+        if (excess := total(sections) - room) > 0:
+            tokens = budget - (-excess // CHARACTERS_PER_TOKEN)
+            what = f"About {tokens:,} tokens are sent, over"
+        elif self._summarizer.paused or any(it.kind == "gap" for it in sections):
+            what = "Earlier turns are cut or left out, to keep to"
+        else:
+            return None
+        return f"{what} the budget of {budget:,}: {cause}."

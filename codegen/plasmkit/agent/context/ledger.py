@@ -21,7 +21,6 @@ from pydantic_ai.messages import (
     ModelResponse,
     ModelResponsePart,
     TextContent,
-    TextPart,
     ToolCallPart,
     ToolReturnPart,
     UserPromptPart,
@@ -29,6 +28,7 @@ from pydantic_ai.messages import (
 
 from ..errors import ErrorContext, Report
 from ..session_state import SessionState, Summary, Turn, teaches
+from .repair import repaired
 from .window import ContextWindow, Elision
 
 CHARACTERS_PER_TOKEN = 4
@@ -101,9 +101,9 @@ def with_parts(
     return copies
 
 
-def sendable(messages: Iterable[ModelMessage]) -> list[ModelMessage]:
-    """Without blank responses, and with no id on two calls: Anthropic refuses both."""
-    said = [message for message in messages if not _blank(message)]
+def with_unique_ids(messages: Iterable[ModelMessage]) -> list[ModelMessage]:
+    """With no id on two calls, which Anthropic refuses."""
+    said = list(messages)
     seen: set[str] = set()
     renamed: dict[PartIndex, ToolCallPart | ToolReturnPart] = {}
     for number, pair in enumerate(pairs(said)):
@@ -116,10 +116,6 @@ def sendable(messages: Iterable[ModelMessage]) -> list[ModelMessage]:
             renamed[pair.result_at] = replace(pair.result, tool_call_id=name)
         seen.add(name)
     return with_parts(said, renamed)
-
-
-def _blank(message: ModelMessage) -> bool:
-    return all(isinstance(p, TextPart) and not p.content.strip() for p in message.parts)
 
 
 LISTING_TOOLS = frozenset({"list_tools", "list_skills", "use_skills"})
@@ -212,6 +208,12 @@ class LedgerEntry:
     pinned: bool
     results: list[LedgerResult]
 
+    @cached_property
+    def texts(self) -> list[int]:
+        """The sizes of its messages and calls."""
+        parts = (part for message in self.messages for part in message.parts)
+        return [part_size(it) for it in parts if not isinstance(it, ToolReturnPart)]
+
 
 class TurnLedger:
     """The measurements of the turns that may still be sent. The others are dropped."""
@@ -265,6 +267,11 @@ class TurnLedger:
         alone = [r.alone for r in results if r.turn < covered and r.turn not in whole]
         return sorted(self._whole + alone, key=lambda entry: entry.turn)
 
+    def pinned_calls(self, entry: LedgerEntry) -> list[ModelMessage]:
+        """What is sent of a live turn that is left out."""
+        pinned = (r for r in entry.results if r.key and self._pinned[r.key] is r)
+        return [message for result in pinned for message in result.alone.messages]
+
     def elidable(self) -> Iterator[LedgerResult]:
         """The unpinned results that elision would shorten, oldest first."""
         for entry in self.live:
@@ -275,7 +282,7 @@ class TurnLedger:
 
     def _read(self, number: int) -> LedgerEntry:
         turn = self._state.turns[number]
-        messages = list(turn.messages)
+        messages = repaired(turn.messages)
         results = [self._result(number, pair) for pair in pairs(messages)]
         return LedgerEntry(
             number, messages, size(messages), self._is_pinned(turn), results

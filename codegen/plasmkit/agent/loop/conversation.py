@@ -270,7 +270,7 @@ def closing_events(turn: Turn) -> list[events.LogMessage]:
         return [
             events.ApprovalRequest(turn.id, a.text, a) for a in record.undecided(turn)
         ]
-    counts = turn.steps, turn.input_tokens, turn.output_tokens
+    counts = turn.steps, turn.input_tokens, turn.output_tokens, turn.cached_tokens
     finish = events.TurnFinish(turn.id, record.answer(turn), turn.outcome, *counts)
     return (
         [finish]
@@ -331,6 +331,7 @@ def delegation_tools(
         await conversation.end_session()
         turn.input_tokens += done.input_tokens
         turn.output_tokens += done.output_tokens
+        turn.cached_tokens += done.cached_tokens
         if done.outcome == "error":
             cause = closing[0].content
             raise ToolFailed(f"`{name}` failed after {done.steps} steps: {cause}")

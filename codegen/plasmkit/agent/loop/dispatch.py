@@ -66,7 +66,9 @@ async def select_tools(
                 raise tools
             shared.report(tools, context)
             continue
-        for own, tool in tools.items():
+        # A server may list them in any order, and a new order would miss the cache.
+        for own in tools if server is None else sorted(tools):
+            tool = tools[own]
             name = own
             if own in found or own in BUILT_IN:
                 name = _qualified(server or toolset.id or "other", own)
@@ -83,9 +85,8 @@ async def select_tools(
 
 
 def _qualified(source: str, name: str) -> str:
-    """Providers take only such names, of up to 64 characters."""
     plain = "".join(c if c.isascii() and c.isalnum() else "_" for c in source)
-    return f"{plain[:20]}_{name}"[:64]
+    return f"{plain[:20]}_{name}"
 
 
 MAX_RETRIES = 1_000_000

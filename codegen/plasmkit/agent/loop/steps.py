@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import pydantic_ai
@@ -18,6 +19,8 @@ from pydantic_ai.models import Model, ModelRequestContext
 from .. import events
 from ..completion import streams
 from ..context.builder import ContextBuilder
+from ..models.requests import retries, with_caching
+from ..models.tool_definitions import ToolTranslator
 from ..runtime_state import Profile
 from ..session_state import Outcome, Turn
 from . import record
@@ -29,6 +32,10 @@ from .redaction import Redaction, StreamRedaction
 _ENDINGS: dict[str | None, Outcome] = {"length": "length", "content_filter": "filtered"}
 
 
+class _Resend(Exception):
+    """The provider refused a request, which can now be built another way."""
+
+
 @dataclass
 class _RequestHooks(AbstractCapability[Any]):
     """Adds the earlier turns to each request, and sanitizes each response."""
@@ -36,11 +43,30 @@ class _RequestHooks(AbstractCapability[Any]):
     fill: Callable[[ModelRequestContext], Awaitable[ModelRequestContext]]
     tools: Dispatcher
     redaction: Redaction
+    adapt: Callable[[Model, Exception], bool]
+    names: ToolTranslator = field(default_factory=ToolTranslator)
 
     async def before_model_request(
         self, ctx: RunContext[Any], request_context: ModelRequestContext
     ) -> ModelRequestContext:
-        return await self.fill(request_context)
+        parameters = request_context.model_request_parameters
+        self.names = ToolTranslator(parameters.function_tools)
+        parameters = replace(parameters, function_tools=self.names.definitions)
+        request = await self.fill(
+            replace(request_context, model_request_parameters=parameters)
+        )
+        return replace(request, messages=self.names.outgoing(request.messages))
+
+    async def on_model_request_error(
+        self,
+        ctx: RunContext[Any],
+        *,
+        request_context: ModelRequestContext,
+        error: Exception,
+    ) -> ModelResponse:
+        if self.adapt(request_context.model, error):
+            raise _Resend from error
+        raise error
 
     async def after_model_request(
         self,
@@ -49,7 +75,7 @@ class _RequestHooks(AbstractCapability[Any]):
         request_context: ModelRequestContext,
         response: ModelResponse,
     ) -> ModelResponse:
-        hidden = self.redaction.hide_in_response(response)
+        hidden = self.redaction.hide_in_response(self.names.incoming(response))
         return sanitize_response(hidden, self.redaction.secrets.hide)
 
     async def wrap_tool_validate(
@@ -82,6 +108,7 @@ class StepRunner:
         self._profile, self._turn = profile, turn
         self._sinks, self._builder = sinks, builder
         self._said: list[str] = []
+        self._responding = False
         self._hide = profile.shared.secrets.hide
         self._redaction, self._stream = redaction, StreamRedaction(redaction.secrets)
 
@@ -101,21 +128,24 @@ class StepRunner:
             model,
             name=profile.definition.name,
             instructions=prompt,
-            model_settings=settings,
+            model_settings=with_caching(model, settings),
             output_type=[str, DeferredToolRequests],
             toolsets=[tools],
             retries=MAX_RETRIES,
             capabilities=[
-                _RequestHooks(self._build_request, tools, self._redaction),
+                _RequestHooks(self._build_request, tools, self._redaction, self._adapt),
+                retries(),
                 profile.shared.completer.tracing(),
             ],
         )
         unlimited = UsageLimits(request_limit=None)
         try:
-            async with agent.iter(
-                message_history=list(turn.messages), usage_limits=unlimited
-            ) as run:
-                return await self._drive(run, streams(model))
+            while True:
+                with contextlib.suppress(_Resend):
+                    async with agent.iter(
+                        message_history=list(turn.messages), usage_limits=unlimited
+                    ) as run:
+                        return await self._drive(run, streams(model))
         finally:
             if self._said:  # The reader has seen it, so the model should too.
                 said = messages.TextPart(sanitize_text(self._hide("".join(self._said))))
@@ -169,7 +199,11 @@ class StepRunner:
             last = replace(last, instructions=own.instructions)
         return replace(request, messages=[*earlier, last])
 
+    def _adapt(self, model: Model, error: Exception) -> bool:
+        return not self._responding and self._builder.adapt(model, error)
+
     async def _emit(self, event: object) -> None:
+        self._responding = True
         part = getattr(event, "delta", None)
         if isinstance(event, messages.PartStartEvent):
             part = event.part
@@ -196,9 +230,11 @@ class StepRunner:
     async def _on_response(self, response: ModelResponse) -> None:
         turn = self._turn
         self._said.clear()
+        self._responding = False
         turn.steps += 1
         turn.input_tokens += response.usage.input_tokens
         turn.output_tokens += response.usage.output_tokens
+        turn.cached_tokens += response.usage.cache_read_tokens
         calls = response.tool_calls
         if calls or (response.text or "").strip():  # Providers refuse an empty one.
             turn.messages.append(response)

@@ -7,17 +7,21 @@ from __future__ import annotations
 
 import ipaddress
 import os
-from collections.abc import AsyncIterator, Iterator
+import re
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from typing import TYPE_CHECKING, Any
 
 import httpx2
+from pydantic_ai import exceptions
 from pydantic_ai.exceptions import ModelAPIError, ModelHTTPError, UserError
 from pydantic_ai.messages import ModelResponse
 from pydantic_ai.models import Model, StreamedResponse, infer_model
 from pydantic_ai.models.wrapper import WrapperModel
 from pydantic_ai.providers import Provider
 
+from ...vercel_oidc import VARIABLE as OIDC_VARIABLE
+from ...vercel_oidc import oidc_token
 from ..errors import AgentError, error_text
 
 if TYPE_CHECKING:
@@ -33,7 +37,7 @@ KEYS = {
         "AI_API_GATEWAY_KEY",
         "AI_GATEWAY_KEY",
         "VERCEL_AI_GATEWAY_API_KEY",
-        "VERCEL_OIDC_TOKEN",
+        OIDC_VARIABLE,
     ),
 }
 _ADDRESSES = {
@@ -66,7 +70,8 @@ def make_provider(name: str) -> Provider[Any]:
     if name == GATEWAY:
         from pydantic_ai.providers.vercel import VercelProvider
 
-        return VercelProvider(openai_client=foreign_client(url, key))
+        renew = oidc_token if key == _read(OIDC_VARIABLE) else None
+        return VercelProvider(openai_client=foreign_client(url, key, renew))
     if httpx2.URL(url).host == OPENAI_HOST:
         from pydantic_ai.providers.openai import OpenAIProvider
 
@@ -78,18 +83,29 @@ def make_provider(name: str) -> Provider[Any]:
     )
 
 
-def foreign_client(url: str, key: str) -> AsyncOpenAI:
-    """An OpenAI client that sends nothing from the user's `OPENAI_*` variables."""
-    from openai import AsyncOpenAI, omit
+def foreign_client(
+    url: str, key: str, renew: Callable[[], str] | None = None
+) -> AsyncOpenAI:
+    """An OpenAI client that sends nothing from the user's `OPENAI_*` variables.
+
+    `renew` gives the key for each request, if that is one that expires.
+    """
+    from openai import AsyncOpenAI
 
     lines = _read("OPENAI_CUSTOM_HEADERS").splitlines()
     names = [line.partition(":")[0].strip() for line in lines if ":" in line]
-    headers: dict[str, Any] = {n: omit for n in names if n.lower() != "authorization"}
-    headers["Authorization"] = f"Bearer {key}"
-    client = AsyncOpenAI(
-        base_url=url, api_key=key, default_headers=headers, http_client=_http(url)
-    )
-    client.organization = client.project = client.admin_api_key = None
+
+    # This is done to each request, since a copy of a client reads the variables anew.
+    async def authorize(request: httpx2.Request) -> None:
+        for name in "OpenAI-Organization", "OpenAI-Project", *names:
+            request.headers.pop(name, None)
+        if renew is not None:
+            client.api_key = renew() or key  # Which is what errors are cleared of.
+        request.headers["Authorization"] = f"Bearer {client.api_key}"
+
+    http = _http(url)
+    http.event_hooks["request"].append(authorize)
+    client = AsyncOpenAI(base_url=url, api_key=key, http_client=http)
     return client
 
 
@@ -153,7 +169,18 @@ _MIN_KEY_LENGTH = 8
 
 def make_model(provider: Provider[Any], name: str) -> Model:
     """The provider's model of that name. This blocks while importing."""
-    return _RedactingModel(_plain_model(provider, name), provider)
+    return _RedactingModel(_plain_model(provider, _spelling(provider, name)), provider)
+
+
+def _spelling(provider: Provider[Any], name: str) -> str:
+    """Anthropic writes `claude-haiku-4-5`, perhaps with a date, for the gateway's
+    `claude-haiku-4.5`. Other makers' names are the same in both places."""
+    if provider.name == "anthropic" and name.startswith("claude-"):
+        return re.sub(r"(?<=\d)\.(?=\d)", "-", name)
+    if provider.name == GATEWAY and name.startswith("anthropic/claude-"):
+        name = re.sub(r"-(\d{8}|latest)$", "", name)
+        return re.sub(r"(-\d+)-(\d\d?)\b", r"\1.\2", name).removesuffix(".0")
+    return name
 
 
 def keys_of(source: object) -> list[str]:
@@ -200,6 +227,17 @@ def _plain_model(provider: Provider[Any], name: str) -> Model:
         ) from error
 
 
+# What decides whether a request is sent again.
+_CATEGORIES = (
+    exceptions.ModelAuthenticationError,
+    exceptions.ModelNotFoundError,
+    exceptions.ModelQuotaExceededError,
+    exceptions.ModelRateLimitError,
+    exceptions.ModelServerError,
+    exceptions.ModelUnavailableError,
+)
+
+
 class _RedactingModel(WrapperModel):
     """A model whose errors never hold its provider's key."""
 
@@ -229,7 +267,13 @@ class _RedactingModel(WrapperModel):
                 raise
             if isinstance(error, ModelHTTPError):
                 body = without_key(str(error.body), self._source)
-                raise ModelHTTPError(error.status_code, self.model_name, body) from None
+                raise ModelHTTPError.for_category(
+                    next((it for it in _CATEGORIES if isinstance(error, it)), None),
+                    status_code=error.status_code,
+                    model_name=self.model_name,
+                    body=body,
+                    retry_after=error.retry_after,
+                ) from None
             text = without_key(error_text(error), self._source)
             raise ModelAPIError(self.model_name, text) from None
 

@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 from pydantic_ai.models import Model
 from pydantic_ai.providers import Provider
 
+from ...vercel_oidc import oidc_token
 from ..errors import AgentError
 from .local import LOCAL, LocalProvider
 from .providers import (
@@ -83,6 +84,7 @@ class ModelResolver:
         """The keys of the given providers, and all that are in the environment."""
         for provider in self._given.values():
             yield from keys_of(provider)
+        yield oidc_token()
         for variables in KEYS.values():
             yield from (os.environ.get(name, "") for name in variables)
 
