@@ -189,6 +189,8 @@ class _Handler(BaseHTTPRequestHandler):
             return self._refuse({"message": str(fault)})
         reply = server.script.pop(0) if server.script else "Hello."
         reply = reply(asked) if callable(reply) else reply
+        if reply == 400:
+            return self._refuse({"message": "Bad request."})
         text = ""
         for event in _STREAMS[api](reply, f"c{uuid.uuid4().hex}"):
             text += f"event: {event['type']}\n" if "type" in event else ""
@@ -217,7 +219,7 @@ def provider_server():
     """Serves under /anthropic, /openai and /gateway of its `url`.
 
     It gives each reply of `script`, and then says hello. A reply is text, a `(tool,
-    arguments)` pair, a `Busy`, or a function of the request that returns one.
+    arguments)` pair, a `Busy`, 400, or a function of the request that returns one.
     """
     with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server:
         server.script, server.asked, server.headers, server.refused = [], [], [], []

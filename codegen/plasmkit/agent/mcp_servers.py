@@ -8,8 +8,9 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, cast
 from urllib.parse import parse_qsl, urlsplit
 
 from pydantic import (
@@ -29,6 +30,7 @@ from .errors import AgentError, ErrorContext, Report, error_text
 
 if TYPE_CHECKING:
     from fastmcp.client.transports import ClientTransport
+    from mcp.client import MCPMessage, SendNext
     from pydantic_ai.mcp import MCPToolset
 
 _HeaderName = Annotated[str, StringConstraints(pattern=r"^[!-9;-~]+$")]
@@ -307,14 +309,34 @@ def _transport(server: StdioServer | HttpServer) -> ClientTransport:
         StreamableHttpTransport,
     )
 
+    transport: Any
     if isinstance(server, HttpServer):
         kind = SSETransport if server.is_sse else StreamableHttpTransport
-        return kind(server.url, headers=dict(server.headers))
-    # The SDK adds to `env` only the variables that it holds safe, such as PATH and HOME.
-    cwd = str(server.cwd) if server.cwd else None
-    return StdioTransport(
-        server.command, server.args, server.env, cwd, keep_alive=False
+        transport = kind(server.url, headers=dict(server.headers))
+    else:
+        # The SDK adds to `env` only the variables that it holds safe, such as PATH.
+        cwd = str(server.cwd) if server.cwd else None
+        transport = StdioTransport(
+            server.command, server.args, server.env, cwd, keep_alive=False
+        )
+    # fastmcp's client has no option for a session's middleware.
+    transport.connect_session = partial(
+        transport.connect_session, middleware=[_complete_schemas]
     )
+    return cast("ClientTransport", transport)
+
+
+async def _complete_schemas(
+    message: MCPMessage[Any], call_next: SendNext
+) -> dict[str, Any]:
+    """The SDK refuses a whole list of tools if one lacks a schema of type `object`."""
+    result = await call_next(message)
+    for tool in result.get("tools", ()) if message.method == "tools/list" else ():
+        schema = tool.get("inputSchema")
+        given = schema.items() if isinstance(schema, dict) else ()
+        kept = {key: value for key, value in given if value is not None}
+        tool["inputSchema"] = kept | {"type": "object"}
+    return result
 
 
 @dataclass(frozen=True)

@@ -243,6 +243,15 @@ async def test_a_file_that_is_refused_is_left_out_and_the_next_is_sent(
     assert base64.b64encode(PNG).decode() in json.dumps(server.asked[-1])
 
 
+async def test_files_are_kept_if_a_refusal_was_not_about_them(server, model, start):
+    image = BinaryContent(PNG, media_type="image/png")
+    session = await start(model, tools={"fetch": lambda: image})
+    server.script = [("fetch", {}), "A cat.", 400, 400]
+    await talk(session, "Hi", "Well?", "Again")
+    assert [turn.outcome for turn in session.state.turns] == ["ok", "error", "ok"]
+    assert base64.b64encode(PNG).decode() in json.dumps(server.asked[-1])
+
+
 @pytest.mark.parametrize("pinned", [False, True])
 async def test_an_oversized_message_fails_only_its_own_turn(
     server, model, start, pinned

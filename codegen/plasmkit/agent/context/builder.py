@@ -31,7 +31,7 @@ from .ledger import (
     with_parts,
     with_unique_ids,
 )
-from .repair import has_files, repaired, without_files
+from .repair import calls_with_files, repaired, without_files
 from .summarizer import (
     INSTRUCTIONS,
     Summarizer,
@@ -88,8 +88,10 @@ class ContextBuilder:
         self._window, self._state = window, state
         self._ledger = TurnLedger(window, state, report)
         self._summarizer = Summarizer(window, state, completer, resolve, report)
-        self._files_from = 0
-        """The first turn whose files are sent."""
+        self._refused_files: dict[int, set[str]] = {}
+        """By turn, the calls whose files are not sent."""
+        self._suspects: list[tuple[int, set[str]]] = []
+        """Those of them that were added since the last request that succeeded."""
         self._sent: list[Section] = []
         self._overhead = 0
         self._refused: tuple[int, Exception] | None = None
@@ -105,8 +107,8 @@ class ContextBuilder:
         self._overhead = overhead_characters
         self._sent, thrash = await self._fit(model)
         for section in self._sent:
-            if section.turn < self._files_from:
-                section.messages = without_files(section.messages)
+            if calls := self._refused_files.get(section.turn):
+                section.messages = without_files(section.messages, calls)
         if refused and total(self._sent) >= refused[0]:
             raise refused[1]
         messages = (message for it in self._sent for message in it.messages)
@@ -116,15 +118,12 @@ class ContextBuilder:
         """Learns from the failure of the last request. True if the next may succeed."""
         too_long = is_too_long(error)
         # HTTP 413 is about bytes, most of which are those of files.
-        if may_be_about_content(error) and (
-            not too_long or getattr(error, "status_code", None) == 413
-        ):
-            turns = [it.turn for it in self._sent if has_files(it.messages)]
-            if turns:  # Those of the open turn go last.
-                now = len(self._state.turns) - 1
-                self._files_from = now if min(turns) < now else now + 1
-                return True
-        if not too_long:
+        too_many_tokens = too_long and getattr(error, "status_code", None) != 413
+        if may_be_about_content(error) and not too_many_tokens and self._drop_files():
+            return True
+        if not too_long:  # So the files were not the cause.
+            for turn, calls in self._suspects:
+                self._refused_files[turn] -= calls
             return False
         sent, share = total(self._sent), share_that_fits(error)
         fits = self._overhead + sent // 2
@@ -139,6 +138,20 @@ class ContextBuilder:
         limits[model.model_name] = min(tokens, limits.get(model.model_name, tokens))
         self._refused = sent, error
         return True
+
+    def accepted(self) -> None:
+        """Notes that the provider took the last request."""
+        self._suspects.clear()
+
+    def _drop_files(self) -> bool:
+        """Stops sending the files of earlier turns, or else those of the open one."""
+        found = [(it.turn, calls_with_files(it.messages)) for it in self._sent]
+        found = [(turn, calls) for turn, calls in found if calls]
+        earlier = [each for each in found if each[0] != self._sent[-1].turn]
+        for turn, calls in earlier or found:
+            self._refused_files.setdefault(turn, set()).update(calls)
+            self._suspects.append((turn, calls))
+        return bool(found)
 
     async def _fit(self, model: Model) -> tuple[list[Section], str | None]:
         limit = self._state.context_limits.get(model.model_name)

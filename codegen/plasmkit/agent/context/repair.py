@@ -9,12 +9,13 @@ from __future__ import annotations
 import contextlib
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, get_args
 
 from pydantic_ai.messages import (
     BinaryContent,
+    DocumentMediaType,
     ModelMessage,
     ModelRequest,
     ModelResponse,
@@ -34,6 +35,7 @@ _SIGNATURES = {
     "image/gif": re.compile(rb"GIF8"),
     "image/webp": re.compile(rb"RIFF....WEBP", re.S),
 }
+_DOCUMENTS = get_args(DocumentMediaType)
 _TEXT = re.compile(r"text/.*|application/(.*\+|x-)?(json|xml|yaml|toml)")
 
 
@@ -56,16 +58,20 @@ def repaired(messages: Sequence[ModelMessage]) -> list[ModelMessage]:
     return fixed
 
 
-def has_files(messages: Iterable[ModelMessage]) -> bool:
+def calls_with_files(messages: Iterable[ModelMessage]) -> set[str]:
+    """The ids of the calls whose results hold files."""
     parts = (part for message in messages for part in message.parts)
-    return any(isinstance(part, ToolReturnPart) and part.files for part in parts)
+    return {p.tool_call_id for p in parts if isinstance(p, ToolReturnPart) and p.files}
 
 
-def without_files(messages: Iterable[ModelMessage]) -> list[ModelMessage]:
-    """With a note in place of each file that a tool gave."""
+def without_files(
+    messages: Iterable[ModelMessage], calls: Container[str]
+) -> list[ModelMessage]:
+    """With a note in place of each file that one of these calls gave."""
 
     def plain(part: Any) -> Any:
-        if not (isinstance(part, ToolReturnPart) and part.files):
+        chosen = isinstance(part, ToolReturnPart) and part.tool_call_id in calls
+        if not (chosen and part.files):
             return part
         items = [_note(it) if is_multi_modal_content(it) else it for it in _items(part)]
         return replace(part, content=items[0] if len(items) == 1 else items)
@@ -126,7 +132,7 @@ def _file(file: BinaryContent) -> BinaryContent | str:
             if real == file.media_type
             else BinaryContent(file.data, media_type=real)
         )
-    return file if file.is_document or file.is_audio or file.is_video else _note(file)
+    return file if kind in _DOCUMENTS or file.is_audio or file.is_video else _note(file)
 
 
 def _note(file: Any) -> str:

@@ -225,10 +225,6 @@ class Conversation:
         if len(state.turns) == 1 and turn.steps == 0:
             await skills.open(_first_message(state))
 
-        def prompt() -> str:
-            pieces = profile.definition.system_prompt, skills.prompt()
-            return shared.secrets.hide("\n\n".join(filter(None, pieces)))
-
         def converse(child: Profile, theirs: SessionState) -> Conversation:
             theirs.redacted |= state.redacted  # Its task may quote the mark.
             return Conversation(child, theirs, self._confirm, self._id)
@@ -248,7 +244,7 @@ class Conversation:
         )
         outcome = await StepRunner(
             profile, turn, sinks, self._builder, self._redaction
-        ).take(model, self._tools, prompt)
+        ).take(model, self._tools, lambda: shared.secrets.hide(skills.prompt()))
         if outcome is not None and state.title is None:
             self._answered, first = outcome, _first_message(state)[:2000]
             try:

@@ -127,7 +127,8 @@ class StepRunner:
         agent: pydantic_ai.Agent[None, Any] = pydantic_ai.Agent(
             model,
             name=profile.definition.name,
-            instructions=prompt,
+            # As text, the system prompt is cached for all of the agent's sessions.
+            instructions=[self._hide(profile.definition.system_prompt), prompt],
             model_settings=with_caching(model, settings),
             output_type=[str, DeferredToolRequests],
             toolsets=[tools],
@@ -231,6 +232,7 @@ class StepRunner:
         turn = self._turn
         self._said.clear()
         self._responding = False
+        self._builder.accepted()
         turn.steps += 1
         turn.input_tokens += response.usage.input_tokens
         turn.output_tokens += response.usage.output_tokens
