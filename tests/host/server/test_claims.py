@@ -11,8 +11,8 @@ from plasmkit.tools.state_paths import state_paths
 
 
 @pytest.fixture
-def store(tmp_path):
-    with closing(ConversationStore(state_paths(tmp_path, None))) as store:
+def store(tmp_path, database):
+    with closing(ConversationStore(state_paths(tmp_path, database))) as store:
         yield store
 
 
