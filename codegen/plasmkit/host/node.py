@@ -94,6 +94,7 @@ class ServerNode:
     def release(self) -> None:
         """Ends the waits for results, as this node is about to stop."""
         self._released.set()
+        self._runner.signal_all()
 
     async def check_store(self) -> None:
         """Raises `StateError` unless the store answers soon."""

@@ -120,6 +120,15 @@ class Runner:
         """Set when this node next changes the conversation."""
         return self._signals.setdefault(conversation, asyncio.Event())
 
+    @property
+    def watched(self) -> int:
+        """How many conversations have someone waiting for their signal."""
+        return len(self._signals)
+
+    def signal_all(self) -> None:
+        for conversation in list(self._signals):
+            self._changed(conversation)
+
     async def run(self, job: Job) -> bool:
         """Tells whether the job is done. If not, it must be run again."""
         store = self._store

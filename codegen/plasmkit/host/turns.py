@@ -19,6 +19,9 @@ from .store import ConversationStatus, ConversationStore, Job
 
 _POLL_SECONDS = 0.25
 _METERED_POLL_SECONDS = 1.0
+_MAX_POLL_SECONDS = 4.0
+_WATCHED_AT_FULL_RATE = 4
+"""With more, each is read less often, or the reads would crowd out the turns."""
 
 
 class SessionBusy(Exception):
@@ -115,7 +118,7 @@ class Turns:
 
     async def _watch(self, id: str) -> AsyncIterator[ConversationStatus]:
         """This node's changes are seen at once, and another's at the next look."""
-        pause = _METERED_POLL_SECONDS if self._store.records.metered else _POLL_SECONDS
+        least = _METERED_POLL_SECONDS if self._store.records.metered else _POLL_SECONDS
         while True:
             signal = self._runner.signal(id)
             if (current := await self._store.do(self._store.status_of, id)) is None:
@@ -124,6 +127,8 @@ class Turns:
             if current.status != "running":
                 return
             await self.resume(current)
+            crowding = max(self._runner.watched / _WATCHED_AT_FULL_RATE, 1)
+            pause = min(least * crowding, _MAX_POLL_SECONDS)
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(signal.wait(), pause)
 
