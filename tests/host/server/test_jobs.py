@@ -24,6 +24,7 @@ def store(tmp_path, database, monkeypatch):
         yield store
 
 
+@pytest.mark.anyio
 async def test_a_schedule_fires_once_however_many_nodes_try_and_however_late(store):
     fired = []
 
@@ -40,6 +41,7 @@ async def test_a_schedule_fires_once_however_many_nodes_try_and_however_late(sto
     assert fired == ["tick"] * 3 and store.records.keys("host/jobs/") == []
 
 
+@pytest.mark.anyio
 async def test_a_dead_nodes_turn_and_schedule_are_taken_over(store):
     job, taken = Job.new(), asyncio.Queue()
     assert jobs.Lease(store.records, job.key).acquire()
