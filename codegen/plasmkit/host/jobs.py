@@ -41,6 +41,7 @@ QUEUED_PER_TURN = 4
 """For each turn that a node may run, so many may be running or queued in all."""
 
 _JOBS = "host/jobs/"
+_JOBS_PER_READ = 8
 _FIRINGS_KEPT = 16
 _log = logging.getLogger("plasmkit.host")
 
@@ -297,9 +298,9 @@ class Worker:
         """Takes the jobs that nobody holds, or whose lease has lapsed, oldest first."""
         store, self._changes = self._store, {}
         keys = await store.do(self._records.keys, _JOBS)
-        others = [key for key in keys if key not in self._leases]
-        found = await store.do(self._records.get_many, others) if others else {}
-        present = dict.fromkeys([*found, *self._leases], True) | self._changes
+        found, gone = await self._read([key for key in keys if key not in self._leases])
+        present = dict.fromkeys([*set(keys) - gone, *self._leases], True)
+        present |= self._changes
         self._queue = {k for k in present if present[k] and k.startswith(TURN_JOBS)}
         # A lease is timed by our own clock, since the holder's may differ.
         now, heard = time.monotonic(), self._heard
@@ -320,6 +321,19 @@ class Worker:
                 lease = Lease(self._records, key)
                 if await self._acquire(lease, job):
                     _spawn(self._turns, self._turn(lease))
+
+    async def _read(self, keys: list[str]) -> tuple[dict[str, Versioned], set[str]]:
+        """The first jobs, until enough wait to fill this node, and the keys found deleted."""
+        found: dict[str, Versioned] = {}
+        end = 0
+        while end < len(keys):
+            batch, end = keys[end : end + _JOBS_PER_READ], end + _JOBS_PER_READ
+            found |= await self._store.do(self._records.get_many, batch)
+            waiting = sum(not job.value["holder"] for job in found.values())
+            is_full = len(self._turns) + waiting >= self._max_turns
+            if is_full and batch[-1].startswith(TURN_JOBS):  # Schedules sort first.
+                break
+        return found, set(keys[:end]) - found.keys()
 
     async def _acquire(self, lease: Lease, found: Versioned | None = None) -> bool:
         if not await self._store.do(lease.acquire, found.version if found else None):
