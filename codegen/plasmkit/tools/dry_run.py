@@ -96,7 +96,7 @@ class PlanReview:
         chosen = safe(chosen)
         head = safe([first, *warnings]) + _first_lines(chosen) + [""]
         room = MAX_CHARACTERS - len(fence("text", head))
-        body = _within(safe(_steps(plan, self._scope, requests)), shapes.writes, room)
+        body = _within(safe(_steps(plan, self._scope, requests, "write on line")), shapes.writes, room)
         review = _review(run, requests, [*warnings, *chosen], self.mask)
         return PlanReport(fence("text", head + body), review, chosen)
 
@@ -233,10 +233,10 @@ def _name(plan: Plan, index: int) -> str:
     return (plan["nodes"][index]["label"] or f"step {number}")[:24]
 
 
-def _steps(plan: Plan, scope: Scope, writes: Container[int]) -> list[str]:
+def _steps(plan: Plan, scope: Scope, writes: Container[int], mark: str) -> list[str]:
     """A line for each step. A write gives its line in the program, as a run's result does."""
     return [
-        f"{text} (write on line {node['at'][0]})" if index in writes else text
+        f"{text} ({mark} {node['at'][0]})" if index in writes else text
         for index, (node, text) in enumerate(
             zip(plan["nodes"], describe(plan, scope), strict=True)
         )
@@ -273,7 +273,7 @@ def _review(
     nodes = run.plan["nodes"]
     scope = Scope(api.catalog for api in run.apis.values())
     lines = []
-    for index, line in enumerate(_steps(run.plan, scope, writes)):
+    for index, line in enumerate(_steps(run.plan, scope, writes, "line")):
         node, details = nodes[index], []
         if index in writes and node["op"] == "call":
             known = writes[index]
