@@ -183,8 +183,14 @@ def check_archives(host, agent, caplog):
         [file] = agent.glob(f".plasm/archives/{kind}/local/*")
         page = f"/operator/ui/{kind}/{file.name.split('.')[0]}"
         assert "Order.create" in host.get(page).raise_for_status().text
+    owner = file.name.rpartition("-")[0]
+    conversation = host.get(f"/operator/ui/conversations/{owner}").text
+    assert "buy one" in conversation and page in conversation
+    assert "/pc0" in conversation and "/runs/pr" in conversation
+    assert "buy one" in host.get("/operator/ui/conversations").raise_for_status().text
     edit(file, '"version":1', '"version":2')
-    assert host.get(page).status_code == 404 and "a newer plasmkit" in caplog.text
+    assert host.get(page + "?format=json").status_code == 404
+    assert "a newer plasmkit" in caplog.text
 
 
 def test_a_newer_host_database_is_refused(frozen, agent):

@@ -147,6 +147,8 @@ def clerk(request):
     asked = next(m["content"] for m in request["messages"] if m["role"] == "user")
     if asked == ASKED["error"]:
         return 400
+    if asked == "delegate":
+        return "delegate_subagent", {"name": "buyer", "message": "Buy one"}
     step = shopper(request)
     if step[0] == "plasm" and asked == ASKED["failed"]:
         step[1]["program"] = "Order.create(book_id=999, quantity=1)"
@@ -162,6 +164,8 @@ def desk(tmp_path_factory):
     settings = 'model="openai/scripted", confirm_writes=True'
     root = write_project(tmp_path_factory.mktemp("desk"), (), settings)
     shutil.copytree(BOOKSHOP, root / "agent/catalogs/bookshop")
+    shutil.copytree(root / "agent", root / "buyer")
+    shutil.move(root / "buyer", root / "agent/subagents/buyer")
     started, running = [], ServerNode.running
 
     def noting(node):

@@ -185,3 +185,13 @@ def test_a_long_dry_run_shows_its_last_write(desk):
     for found in own, page(desk, link(own, "/pc0")), page(desk, link(own, "/traces/")):
         assert approval["text"] in found.text
     desk.host.say("", waiting, "/cancel").raise_for_status()
+
+
+def test_a_sub_agents_plan_belongs_to_the_turn_and_ends_with_it(desk):
+    waiting = desk.host.say("delegate").json()
+    own = page(desk, f"/operator/ui/conversations/{waiting['sessionId']}")
+    plan = link(own, "/pc0.agent=subagent")
+    assert "Plan pc0 waiting" in page(desk, plan).text
+    desk.host.say("", waiting, "/cancel").raise_for_status()
+    desk.host.events(waiting)
+    assert "Plan pc0 cancelled" in page(desk, plan).text

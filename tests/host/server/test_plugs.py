@@ -180,6 +180,9 @@ def test_a_policy_answers_for_the_person(host, root, answer):
     host.use(PLUGS)
     assert (reply["approvals"], reply["outcome"]) == ([], "ok")
     assert host.stock() == before - (answer == "allow")
+    trace = host.get(f"/operator/ui/traces/{reply['sessionId']}-t1").text
+    verb = "Approved" if answer == "allow" else "Declined"
+    assert trace.index(f"{verb} by the plug policy") < trace.index("<h3>plasm_run")
     assert "/orders" not in everything(host, root, reply)
 
 

@@ -191,6 +191,8 @@ class PlugBridge:
         is_answered = allowed is not None or approval.id not in self._asked
         if is_answered and turn.outcome is None:
             turn.decisions[approval.id] = approved = bool(allowed)
+            if optional and approved and not answer.by:
+                return  # No plug objected, and nobody was asked.
             await self._sink(
                 events.ApprovalDecision(
                     turn.id, approval.text, approval, approved, answer.by or ""

@@ -77,6 +77,7 @@ class PlasmAgent:
         try:
             return await self._generate(session, prompt, approve)
         finally:
+            session.cancel()  # Nobody can answer its approvals after this.
             await session.close()
 
     async def _generate(

@@ -299,7 +299,9 @@ def traces(request: Request, data: OperatorData) -> Response:
 def trace(request: Request, data: OperatorData) -> Response:
     id = request.path_params["id"]
     archived = data.archives.get("traces", data.tenant, id)
-    if archived is not None and request.query_params.get("format") == "json":
+    if request.query_params.get("format") == "json":
+        if archived is None:
+            raise _missing("trace")
         return reply(archived)
     if (record := archived or _unarchived(data, id)) is None:
         raise _missing("trace")
@@ -317,7 +319,7 @@ def trace(request: Request, data: OperatorData) -> Response:
 
 
 def _unarchived(data: OperatorData, id: str) -> Record | None:
-    """The trace so far of a turn that has not ended, from its conversation's events."""
+    """The trace so far of a turn that the archive lacks, from its conversation's events."""
     owner, _, turn_id = id.rpartition("-")
     if not turn_id or (found := data.conversation(owner)) is None:
         return None
