@@ -1,3 +1,4 @@
+import base64
 import json
 import os
 import shutil
@@ -272,3 +273,15 @@ def test_an_unsafe_deployment_answers_nobody(tmp_path, caplog, variables, why):
             reply = client.get(path)
             assert (reply.status_code, reply.json()["error"]) == (503, "not_started")
     assert why in caplog.text and "brief-one" not in caplog.text
+
+
+def test_another_projects_oidc_token_is_ignored(tmp_path):
+    def token(project):
+        claims = base64.urlsafe_b64encode(json.dumps({"project_id": project}).encode())
+        return f"e30.{claims.decode()}.signature"
+
+    os.environ["VERCEL_PROJECT_ID"] = "ours"
+    with TestClient(VercelFunction(tmp_path, max_duration=60)) as client:
+        for project in "ours", "theirs":
+            client.get("/", headers={"x-vercel-oidc-token": token(project)})
+            assert os.environ["VERCEL_OIDC_TOKEN"] == token("ours")

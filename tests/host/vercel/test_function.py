@@ -35,7 +35,7 @@ channel = define_channel(name="echo", routes=[Route("GET", "/echo", echo, public
 
 def build(root):
     files = {"schedules/stock.py": SCHEDULE, "channels/echo.py": CHANNEL}
-    write_project(root, files, 'model="openai/scripted", confirm_writes=True')
+    write_project(root, files, 'model="anthropic/scripted", confirm_writes=True')
     shutil.copytree(BOOKSHOP, root / "agent/catalogs/bookshop")
     Project(root).build("--vercel")
     return root / "dist/vercel"
@@ -70,14 +70,13 @@ def test_two_instances_serve_a_turn_an_approval_and_a_cron(start, blob):
         loopback(lambda r: shop.answer(r.method, r.path, r.body)) as api,
     ):
         variables = {
-            "OPENAI_BASE_URL": model.url,
-            "OPENAI_API_KEY": "a-key-for-the-model",
+            "AI_GATEWAY_BASE_URL": model.url,
             "PLASM_BOOKSHOP_BASE_URL": api.url,
             "PLASM_TOKENS": json.dumps({TOKEN: "acme"}),
             "BLOB_STORE_ID": "store_store1",
             "CRON_SECRET": CRON_SECRET,
         }
-        # Blob's only credential comes with each request.
+        # The only credential for Blob and the gateway comes with each request.
         oidc = {"x-vercel-internal-oidc-token": OIDC_TOKEN}
         known = oidc | {"Authorization": f"Bearer {TOKEN}"}
         with start(**variables) as first:
@@ -110,6 +109,7 @@ def test_two_instances_serve_a_turn_an_approval_and_a_cron(start, blob):
             assert second.get(cron["path"], headers=secret).json()["ok"]
             assert OIDC_TOKEN not in second.logs()
     assert len(shop.orders) == 1 and api.seen[-1].path == "/books/2"
+    assert model.seen[-1][1]["Authorization"] == f"Bearer {OIDC_TOKEN}"
     assert any(key.startswith("plasm/archives/runs/") for key in blob.objects)
 
 

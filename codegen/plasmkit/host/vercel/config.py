@@ -20,7 +20,7 @@ from ..routes import CRON_PREFIX
 
 CONFIG, ENTRYPOINT = "vercel.json", "app.py"
 _MAX_DURATION = 300
-"""Seconds. Every plan allows this much."""
+"""Seconds. With Fluid compute, which is on by default, every plan allows this much."""
 _MIN_DURATION = 10
 _OWN_BUILD = ("builds", "routes", "services", "installCommand", "outputDirectory")
 _RANGES = (range(60), range(24), range(1, 32), range(1, 13), range(7))
@@ -101,7 +101,6 @@ class VercelConfig:
         }
         config = {
             "$schema": "https://openapi.vercel.sh/vercel.json",
-            "fluid": True,
             **self._own,
             "framework": "python",
             "build": self._build | {"env": variables},

@@ -21,8 +21,14 @@ from packaging.utils import canonicalize_name
 from ...errors import PlasmError
 
 _SELF = "plasmkit"
-_UNUSED = ("black", "datamodel-code-generator", "prompt-toolkit", "shtab")
-"""Only a build or a terminal needs these, and a function's size is limited."""
+_UNUSED = (
+    "black",
+    "datamodel-code-generator",
+    "huggingface-hub",
+    "prompt-toolkit",
+    "shtab",
+)
+"""Only a build, a terminal or a local model needs these, and a function's size is limited."""
 _OLDEST_PYTHON, _NEWEST_PYTHON = 12, 14
 _TEMPLATE = """\
 # Written by `plasmkit build --vercel`. Add libraries to the project's own requirements.
