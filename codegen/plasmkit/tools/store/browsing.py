@@ -12,6 +12,8 @@ from .plans import OPEN, StoredPlan, read_run
 from .records import RecordStore, key_part
 from .sessions import session_ref
 
+_MAX_OPEN = 200
+
 
 class SessionEntry(NamedTuple):
     key: str
@@ -88,7 +90,10 @@ class Browser:
         within = session.key if session else self._own
         wanted: Iterable[tuple[str, int]]
         if open:
-            listed = self._plans(_places(self._store.keys(key_of("open", within, ""))))
+            # Their keys are not in order of time, so of very many the newest may be missed.
+            most = max(offset + limit, _MAX_OPEN)
+            keys = self._store.keys(key_of("open", within, ""), most)
+            listed = self._plans(_places(keys))
             found = [
                 each
                 for each in sorted(listed, key=lambda each: -each.stored.created_at)
