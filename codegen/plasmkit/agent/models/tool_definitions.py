@@ -177,7 +177,7 @@ def _repaired(schema: Any, root: Any) -> Any:
     """A copy without the slips that fail a request, such as an array with no `items`."""
     if not isinstance(schema, dict):
         return schema if isinstance(schema, bool) else {}
-    fixed = {}
+    fixed: dict[str, Any] = {}
     for key, value in schema.items():
         if key in _SCHEMA_MAPS:
             members = value.items() if isinstance(value, dict) else ()
