@@ -243,6 +243,17 @@ async def test_a_file_that_is_refused_is_left_out_and_the_next_is_sent(
     assert base64.b64encode(PNG).decode() in json.dumps(server.asked[-1])
 
 
+async def test_a_secret_in_a_text_file_is_hidden(server, start, monkeypatch):
+    monkeypatch.setenv("AI_GATEWAY_API_KEY", key := "vck_8Hq2LmZx04RtYw7B")
+    file = BinaryContent(f'{{"k": "{key}"}}'.encode(), media_type="application/json")
+    session = await start("anthropic/claude-sonnet-5-5", tools={"fetch": lambda: file})
+    server.script = [("fetch", {})]
+    await talk(session, "Hi")
+    result = server.asked[-1]["messages"][-1]["content"]
+    assert result.startswith('{"k": ') and key not in result
+    assert key.encode() not in session.state.turns[0].messages[2].parts[0].content.data
+
+
 async def test_files_are_kept_if_a_refusal_was_not_about_them(server, model, start):
     image = BinaryContent(PNG, media_type="image/png")
     session = await start(model, tools={"fetch": lambda: image})

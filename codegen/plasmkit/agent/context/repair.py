@@ -116,12 +116,20 @@ def _items(part: ToolReturnPart) -> list[Any]:
     return part.content if isinstance(part.content, list) else [part.content]
 
 
+def is_text(file: BinaryContent) -> bool:
+    return bool(_TEXT.fullmatch(_media_type(file)))
+
+
+def _media_type(file: BinaryContent) -> str:
+    return file.media_type.partition(";")[0].strip().lower()
+
+
 def _file(file: BinaryContent) -> BinaryContent | str:
     """The file as it can be sent. pydantic-ai replaces a kind that one model lacks."""
-    kind = file.media_type.partition(";")[0].strip().lower()
+    kind = _media_type(file)
     if not file.data:
         return _note(file)
-    if _TEXT.fullmatch(kind):  # As text it is measured, and can be shortened.
+    if is_text(file):  # As text it is measured, and can be shortened.
         return file.data.decode(errors="replace").strip() or _note(file)
     if file.is_image:
         if len(file.data) > _MAX_IMAGE_BYTES:

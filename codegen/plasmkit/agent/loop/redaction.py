@@ -8,6 +8,7 @@ from typing import Any
 
 from pydantic_ai.exceptions import ToolFailed
 from pydantic_ai.messages import (
+    BinaryContent,
     ModelResponse,
     TextPart,
     ThinkingPart,
@@ -20,6 +21,7 @@ from ...runtime.http.redaction import MASK
 from ...runtime.secret_search import RedactingStream
 from ...tools.redaction import KnownSecrets
 from ...values.documents import map_texts
+from ..context.repair import is_text
 from ..session_state import SessionState, Summary
 
 
@@ -36,6 +38,9 @@ class Redaction:
         `masked` says that a plug or the toolbox may have hidden secrets in it already.
         """
         hidden = self.secrets.hide_in(data)
+        if isinstance(hidden, list):
+            hidden = [self._hide_in_file(item) for item in hidden]
+        hidden = self._hide_in_file(hidden)
         self.state.redacted |= hidden != data or bool(masked and self._mark_in(data))
         return hidden
 
@@ -57,6 +62,16 @@ class Redaction:
                 f"This call was not made: {mark} stands for a secret that is hidden from"
                 " you, and would replace it. Change only the text around it."
             )
+
+    def _hide_in_file(self, item: Any) -> Any:
+        """A text file reaches the model as text."""
+        if not (isinstance(item, BinaryContent) and is_text(item)):
+            return item
+        text = item.data.decode(errors="surrogateescape")
+        if (hidden := self.secrets.hide(text)) == text:
+            return item
+        data = hidden.encode(errors="surrogateescape")
+        return BinaryContent(data, media_type=item.media_type)
 
     def _part(self, part: Any) -> Any:
         if isinstance(part, ToolCallPart):
