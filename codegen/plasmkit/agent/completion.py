@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import pydantic_ai
 from pydantic_ai.capabilities import Instrumentation
 from pydantic_ai.models import Model
@@ -24,9 +26,15 @@ def streams(model: Model) -> bool:
 
 
 class Completer:
-    """Asks a model one question. Its traces hold the text only if `trace_content`."""
+    """Asks a model one question. Its traces hold the text only if `trace_content`.
 
-    def __init__(self, trace_content: bool = False) -> None:
+    `hide` is applied to the question and the answer.
+    """
+
+    def __init__(
+        self, trace_content: bool = False, hide: Callable[[str], str] = str
+    ) -> None:
+        self._hide = hide
         self._trace_content = trace_content
 
     def tracing(self) -> Instrumentation:
@@ -41,6 +49,7 @@ class Completer:
         self, model: Model, purpose: str, instructions: str, text: str, max_tokens: int
     ) -> str:
         """The model's answer. `purpose` names the span. Any failure is raised."""
+        instructions, text = self._hide(instructions), self._hide(text)
         agent = pydantic_ai.Agent(
             model,
             name=purpose,
@@ -50,6 +59,6 @@ class Completer:
             retries=0,
         )
         if not streams(model):
-            return (await agent.run(text)).output
+            return self._hide((await agent.run(text)).output)
         async with agent.run_stream(text) as stream:
-            return await stream.get_output()
+            return self._hide(await stream.get_output())

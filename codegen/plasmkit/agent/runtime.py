@@ -77,7 +77,7 @@ class AgentRuntime:
             self._shared = RuntimeState(
                 report,
                 background,
-                Completer(trace_content),
+                Completer(trace_content, secrets.hide),
                 ModelResolver(providers),
                 default_model or os.environ.get("PLASM_AGENT_MODEL") or None,
                 FileStore(self._views, report),

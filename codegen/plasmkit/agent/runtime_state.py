@@ -51,9 +51,10 @@ class TurnMiddleware(Protocol):
     async def end_session(self, id: str) -> None: ...
 
 
-MustAsk = Callable[[ToolCallPart, bool], Literal["person", "plugs"] | None]
+MustAsk = Callable[[ToolCallPart, bool], Literal["denied", "person", "plugs"] | None]
 """Given a call and whether it runs a plan that writes: who must allow it, apart from
-`confirm_writes`. With "plugs" it is made unless one of them objects."""
+`confirm_writes`. With "plugs" it is made unless one of them objects. With "denied" it
+is not made, even on an answer that was asked for before the policy changed."""
 
 
 @dataclass(eq=False)

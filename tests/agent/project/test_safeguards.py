@@ -53,6 +53,14 @@ async def plug(ctx, message, next):
         return {"outcome": {"outcome": "selected", "optionId": "reject"}}
     return await next(message)
 """
+HOOK = f"""
+from plasmkit.agent import define_hook
+
+def fail(event, ctx):
+    raise ValueError("{KEY}")
+
+hook = define_hook(name="fail", on=["agent:start"], handler=fail)
+"""
 
 
 def policy(*rules, **more):
@@ -83,6 +91,16 @@ def respond(request):
 def shop(request):
     if request.method != "GET":
         return 200, {"id": 1, "book_id": 1, "quantity": 1, "status": "placed"}
+    if request.path == "/books":
+        first = int(request.query["page"]) * 5
+        book = {
+            "title": KEY,
+            "author_id": "a",
+            "genre": "gothic",
+            "year": 1,
+            "stock": 1,
+        }
+        return 200, {"books": [book | {"id": n} for n in range(first, 35)[:5]]}
     if request.path == "/authors/whole":
         return 200, {"id": "whole", "name": "leak-42", "born": "1775-12-16"}
     return 200, {"id": "austen", "name": f"Jane {KEY} {LITERAL}", "born": "1775-12-16"}
@@ -191,6 +209,19 @@ async def test_ask_waits_for_a_person_and_fails_without_one(world):
     assert world.sent() == ["POST"]
 
 
+async def test_a_new_denial_overrules_an_approval_that_was_waiting(world):
+    async with await world.start(policy()) as agent:
+        session = agent.agent.create_session(title="buy")
+        session.send(f"run {BUY}")
+        *_, asked = [log async for log in session.run()]
+        await session.save()
+    async with await world.start(policy(default="deny")) as agent:
+        session = await agent.runtime.load_session(session.id)
+        session.approve(asked.approval.id)
+        *_, done = [log async for log in session.run()]
+    assert "declined" in done.content and world.sent() == []
+
+
 async def test_a_rule_on_reads_holds_and_leaves_writes_alone(world):
     rule = {"answer": "deny", "tool": "plasm", "kind": "read"}
     async with await world.start(policy(rule, default="allow")) as agent:
@@ -235,6 +266,38 @@ async def test_a_secret_reaches_no_model_file_or_caller(world):
             assert "leak" not in await take(agent, f"tell {KEY} {LITERAL}"), take
         assert "[REDACTED]" in await by_generate(agent, 'run Author("whole")[name]')
     assert world.leaks() == []
+
+
+async def test_nor_a_log(world, caplog):
+    async with await world.start(REDACTOR, files={"hooks/a.py": HOOK}) as agent:
+        await agent.generate("tell")
+    assert "ValueError: [REDACTED]" in caplog.text and "leak" not in caplog.text
+
+
+async def test_a_stored_page_is_not_written_back_with_its_marks(world):
+    """The second page's rows wait in the handle, where their secrets are masked."""
+    catalog = world.write(REDACTOR) / "agent/catalogs/bookshop"
+    for name, text in {
+        "domain": "  author_rename: {kind: action, entity: Author, output: {type: entity, entity_type: Author}}",
+        "mappings": "author_rename:\n  x-route: POST /authors/{id}/rename",
+    }.items():
+        with (catalog / f"{name}.yaml").open("a") as file:
+            print(text, file=file)
+    async with await create_plasm_agent(catalog.parents[1], build=False) as agent:
+        call = agent.runtime._shared.toolbox.call
+        seeds = [{"api": "bookshop", "entity": name} for name in ("Book", "Author")]
+        ref = call("plasm_context", {"intent": "a", "seeds": seeds}).facts[
+            "logical_session_ref"
+        ]
+
+        def run(text):
+            return call("plasm", {"logical_session_ref": ref, "program": text}).text
+
+        handle = re.search(r"pg\d+", run("Book[id, title]"))[0]
+        for rows in "Book", f"page({handle})":
+            told = run(f"rows = {rows}\nrows => Author(_.title).rename()")
+            assert "holds one of the APIs' secrets" in told
+    assert set(world.sent()) == {"GET"}
 
 
 def test_nor_the_servers_database_or_pages(world):

@@ -52,10 +52,11 @@ def finders(config: PlugConfig) -> list[SecretFinder]:
 
 def _must_ask(
     config: PlugConfig, call: ToolCallPart, writes: bool
-) -> Literal["person", "plugs"] | None:
+) -> Literal["denied", "person", "plugs"] | None:
     facts = messages.describe_call(call, writes)
-    if any(each.objects_to(facts) for each in config.inputs(policy.Inputs)):
-        return "person"
+    answers = {each.answer_unasked(facts) for each in config.inputs(policy.Inputs)}
+    if answers - {"allow"}:
+        return "denied" if "deny" in answers else "person"
     has_others = any(each.plug.name not in BUILT_IN for each in config.entries)
     return "plugs" if writes and has_others else None
 

@@ -59,12 +59,14 @@ class CatalogTools:
         [call] = (c for c in record.open_calls(turn) if c.tool_call_id == id)
         asked = [each.text for each in turn.waiting.get(id, ())]
         asked_as_read = asked == [format_call(call)]
-        ask_read = asked_as_read or (not asked and self._must_ask(call, False))
+        on_read = self._must_ask(call, False)
+        on_write = self._must_ask(call, True) if name == "plasm_run" else None
+        ask_read = asked_as_read or (not asked and on_read is not None)
         ask_write = (
             confirm or toolbox.confirm_writes or bool(asked and not asked_as_read)
         )
-        ask_write |= name == "plasm_run" and self._must_ask(call, True) is not None
-        confirm, approval = ask_write or bool(ask_read), None
+        ask_write |= on_write is not None
+        confirm, approval = ask_write or ask_read, None
         if confirm:
             approval = await asyncio.to_thread(
                 toolbox.approval, name, arguments, tenant=tenant
@@ -75,7 +77,7 @@ class CatalogTools:
             ask_write = True
         if approval is None:
             if ask_read:
-                require_approval(turn, call)
+                require_approval(turn, call, denied=on_read == "denied")
             result = await toolbox.acall(
                 name,
                 arguments,
@@ -83,7 +85,9 @@ class CatalogTools:
                 seen=self._seen(),
                 confirm_writes=confirm,
             )
-        elif not ask_write or record.decision(turn, id, name, approval.text):
+        elif not ask_write or (
+            record.decision(turn, id, name, approval.text) and on_write != "denied"
+        ):
             result = await asyncio.to_thread(approval.approve)
         else:
             result = await asyncio.to_thread(approval.decline)

@@ -249,9 +249,7 @@ class Conversation:
             self._answered, first = outcome, _first_message(state)[:2000]
             try:
                 title = await shared.completer.ask(model, "title", _TITLE, first, 200)
-                state.title = (
-                    _as_title(sanitize_text(shared.secrets.hide(title))) or None
-                )
+                state.title = _as_title(sanitize_text(title)) or None
             except Exception as error:
                 self._report(error)
         return outcome

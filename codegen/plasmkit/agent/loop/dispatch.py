@@ -218,11 +218,11 @@ class Dispatcher(AbstractToolset[Any]):
         ctx = replace(ctx, tool_name=own)
         if toolset is not self._built_in:
             self._redaction.check(call)
-        must_ask = self._profile.shared.must_ask(call, False) is not None
+        must_ask = self._profile.shared.must_ask(call, False)
         # A sub-agent's questions later take the place of this one.
         is_new = toolset is self._built_in and id not in turn.delegations
         if is_new and (must_ask or id in turn.waiting):
-            require_approval(turn, call)
+            require_approval(turn, call, denied=must_ask == "denied")
         if toolset is self._built_in or toolset is self._catalog:
             result = await toolset.call_tool(own, arguments, ctx, tool)
             # These put their own questions, and are safe to repeat.
@@ -249,7 +249,7 @@ class Dispatcher(AbstractToolset[Any]):
         if id not in turn.waiting and not must_ask:
             with contextlib.suppress(ApprovalRequired):
                 return await once(ctx)
-        require_approval(turn, call)
+        require_approval(turn, call, denied=must_ask == "denied")
         return await once(replace(ctx, tool_call_approved=True))
 
     def failure(self, name: str, error: BaseException) -> str:
@@ -295,9 +295,10 @@ async def _admit(
         raise ApprovalRequired
 
 
-def require_approval(turn: Turn, call: ToolCallPart) -> None:
+def require_approval(turn: Turn, call: ToolCallPart, *, denied: bool) -> None:
     """Suspends the call until it is decided, and fails it if it is declined."""
-    if not record.decision(turn, call.tool_call_id, call.tool_name, format_call(call)):
+    agreed = record.decision(turn, call.tool_call_id, call.tool_name, format_call(call))
+    if denied or not agreed:
         raise ToolFailed("The person declined this call.")
 
 

@@ -1,8 +1,12 @@
-"""Keeps secrets out of a session: its messages, tool calls, results and streamed text."""
+"""Keeps secrets out of a session: its messages, tool calls, streamed text and logs."""
 
 from __future__ import annotations
 
 import json
+import logging
+import traceback
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -23,6 +27,12 @@ from ...tools.redaction import KnownSecrets
 from ...values.documents import map_texts
 from ..context.repair import is_text
 from ..session_state import SessionState, Summary
+
+_LOGGERS = (
+    "httpx2",
+    "plasmkit",
+    *(f"plasmkit.{name}" for name in ("agent", "archives", "host", "plugs", "tools")),
+)
 
 
 @dataclass(frozen=True)
@@ -137,3 +147,28 @@ class StreamRedaction:
             piece = stream.add(piece) if piece else ""
             piece += stream.flush() if last and stream.held else ""
         return [(kind, piece)] if piece else []
+
+
+@contextmanager
+def redacting_logs(secrets: KnownSecrets, plugs: Iterable[str]) -> Iterator[None]:
+    """Hides secrets in our logs and those of the named plugs, tracebacks included."""
+
+    def redact(record: logging.LogRecord) -> bool:
+        try:
+            text = record.getMessage()
+        except (TypeError, ValueError):  # A handler reports a malformed call.
+            return True
+        if record.exc_info and (error := record.exc_info[1]):
+            text += "\n" + "".join(traceback.format_exception(error)).rstrip()
+        if (hidden := secrets.hide(text)) != text:
+            record.msg, record.args, record.exc_info = hidden, (), None
+        return True
+
+    names = *_LOGGERS, *(f"plasmkit.plugs.{name}" for name in plugs)
+    for name in names:
+        logging.getLogger(name).addFilter(redact)
+    try:
+        yield
+    finally:
+        for name in names:
+            logging.getLogger(name).removeFilter(redact)

@@ -16,6 +16,7 @@ from pydantic_ai.settings import ModelSettings
 from ...tools import Toolbox
 from ..context.window import ContextWindow
 from ..errors import AgentError, ErrorContext, error_text, log_warning
+from ..loop.redaction import redacting_logs
 from ..runtime import AgentRuntime
 from ..runtime_state import RuntimeState
 from ..session import Agent
@@ -127,6 +128,10 @@ class ProjectAgent(PlasmAgent):
     ) -> None:
         self.project, self.archives = project, archives
         self.secrets = runtime._shared.secrets
+        plugs = (
+            [each.plug.name for each in project.plugs.entries] if project.plugs else []
+        )
+        resources.enter_context(redacting_logs(self.secrets, plugs))
         stubs = Stubs(project)
         resources.push_async_callback(stubs.close)
         self.plug_runner: PlugRunner | None = None

@@ -94,18 +94,18 @@ class Inputs(BaseModel):
     def answer(self, call: dict[str, Any], cwd: str) -> _Answer:
         return next((r.answer for r in self.rules if r.fits(call, cwd)), self.default)
 
-    def objects_to(self, call: dict[str, Any]) -> bool:
-        """Whether an agent must ask about a call that it would make unasked.
+    def answer_unasked(self, call: dict[str, Any]) -> _Answer:
+        """The answer for a call that an agent would make without asking.
 
-        A call that changes nothing is stopped only by a rule that singles it out.
+        One that changes nothing is stopped only by a rule that singles it out.
         """
         cwd = os.getcwd()
         if call["kind"] not in _HARMLESS:
-            return self.answer(call, cwd) != "allow"
+            return self.answer(call, cwd)
         rule = next((rule for rule in self.rules if rule.fits(call, cwd)), None)
-        if rule is None or rule.answer == "allow":
-            return False
-        return any((rule.kind, rule.tool, rule.title, rule.path))
+        if rule is not None and any((rule.kind, rule.tool, rule.title, rule.path)):
+            return rule.answer
+        return "allow"
 
     @cached_property
     def folders(self) -> dict[str | None, str]:
