@@ -9,6 +9,7 @@ import regex
 MAX_HELD = 2**16
 _LOOKBEHIND = 256
 _MATCH_SECONDS = 10
+_SHORT, _MAX_REMEMBERED = 64, 10_000
 
 
 class SecretFinder:
@@ -25,6 +26,7 @@ class SecretFinder:
         spared: str | None = None,
     ) -> None:
         self.replacement = replacement
+        self._clean: set[str] = set()
         self._spared = regex.compile(spared) if spared else None
         exact = [regex.escape(each) for each in literals]
         sources = [*exact, *patterns]
@@ -72,8 +74,15 @@ class SecretFinder:
         self, text: str, start: int = 0, spans: list[tuple[int, int]] | None = None
     ) -> str:
         """`text` from `start` on."""
+        if spans is None:
+            if text in self._clean:
+                return text[start:]
+            spans = self.spans(text)
+            # Rows repeat their keys and many of their values.
+            if not spans and len(text) < _SHORT and len(self._clean) < _MAX_REMEMBERED:
+                self._clean.add(text)
         pieces = []
-        for first, end in self.spans(text) if spans is None else spans:
+        for first, end in spans:
             if end > start and first < len(text):
                 pieces += [text[start:first], self.replacement]
                 start = end

@@ -69,7 +69,9 @@ def policy(*rules, **more):
 
 def respond(request):
     """To `run PROGRAM`, `delegate MESSAGE` and `call TOOL JSON` it does so."""
-    said = [m["content"] for m in request["messages"] if m["role"] == "user"][-1]
+    start = max(n for n, m in enumerate(request["messages"]) if m["role"] == "user")
+    request = request | {"messages": request["messages"][start:]}
+    said = request["messages"][0]["content"]
     verb, _, rest = said.rpartition("\n\n")[2].partition(" ")
     seen = results(request)
     if not request.get("tools"):
@@ -253,6 +255,21 @@ async def test_rules_hold_for_the_projects_own_tools_and_for_delegation(
         assert "was not made" in await by_session(agent, note % ("a", "KEY"))
         assert not (tmp_path / "agent/noted").exists() and not world.leaks()
         assert await by_generate(agent, note % ("a", "x")) == "noted"
+
+
+@pytest.mark.parametrize("source", ["instructions", "a sub-agent"])
+async def test_a_mark_is_not_written_back_wherever_it_came_from(world, source):
+    files = {
+        "agent.py": TOOLS,
+        "instructions.md": KEY if source == "instructions" else "Hi",
+    }
+    async with await world.start(REDACTOR, files=files) as agent:
+        session = agent.agent.create_session(title="note")
+        if source != "instructions":
+            session.send(f"delegate run {READ}")
+        session.send('call note {"path": "a", "text": "[REDACTED]"}')
+        *_, done = [log async for log in session.run()]
+    assert "was not made" in done.content
 
 
 async def test_a_secret_reaches_no_model_file_or_caller(world):

@@ -323,6 +323,7 @@ def delegation_tools(
             ]
             raise ApprovalRequired
         await conversation.end_session()
+        state.redacted |= theirs.redacted  # Its answer may quote the mark.
         turn.input_tokens += done.input_tokens
         turn.output_tokens += done.output_tokens
         turn.cached_tokens += done.cached_tokens
