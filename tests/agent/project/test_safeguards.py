@@ -86,7 +86,9 @@ def respond(request):
     if verb == "delegate":
         return "delegate_subagent", {"name": "buyer", "message": rest}
     if verb == "call":
-        return rest.split()[0], json.loads(rest.partition(" ")[2].replace("KEY", KEY))
+        return rest.split()[0], json.loads(
+            rest.partition(" ")[2].replace("KEY", KEY).replace("MARK", "[REDACTED]")
+        )
     return f"It is {LITERAL} and {KEY}.\nBye"
 
 
@@ -267,7 +269,7 @@ async def test_a_mark_is_not_written_back_wherever_it_came_from(world, source):
         session = agent.agent.create_session(title="note")
         if source != "instructions":
             session.send(f"delegate run {READ}")
-        session.send('call note {"path": "a", "text": "[REDACTED]"}')
+        session.send('call note {"path": "a", "text": "MARK"}')
         *_, done = [log async for log in session.run()]
     assert "was not made" in done.content
 

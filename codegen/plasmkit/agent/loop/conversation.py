@@ -87,8 +87,7 @@ class Conversation:
         self._state.inbox.append(self.prompt(text, pinned))
 
     def prompt(self, text: str, pinned: bool) -> Prompt:
-        masked = bool(self._redaction.secrets.finders)
-        return Prompt(self._redaction.hide_in(text, masked=masked), pinned)
+        return Prompt(self._redaction.hide_in_text(text), pinned)
 
     def is_optional(self, approval: PendingApproval) -> bool:
         """Whether a write waits only so that a plug can object to it."""
@@ -244,7 +243,9 @@ class Conversation:
         )
         outcome = await StepRunner(
             profile, turn, sinks, self._builder, self._redaction
-        ).take(model, self._tools, lambda: shared.secrets.hide(skills.prompt()))
+        ).take(
+            model, self._tools, lambda: self._redaction.hide_in_text(skills.prompt())
+        )
         if outcome is not None and state.title is None:
             self._answered, first = outcome, _first_message(state)[:2000]
             try:

@@ -142,7 +142,7 @@ class Dispatcher(AbstractToolset[Any]):
         self, ctx: RunContext[Any]
     ) -> list[str | InstructionPart]:
         offered = [each.toolset for each in self.offered.values()]
-        hide = self._redaction.hide_in
+        hide = self._redaction.hide_in_text
         return [
             (
                 hide(each)

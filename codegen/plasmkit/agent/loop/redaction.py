@@ -54,6 +54,10 @@ class Redaction:
         self.state.redacted |= hidden != data or bool(masked and self._mark_in(data))
         return hidden
 
+    def hide_in_text(self, text: str) -> str:
+        """A message or instructions, which a redactor may have been through already."""
+        return str(self.hide_in(text, masked=bool(self.secrets.finders)))
+
     def hide_in_response(self, response: ModelResponse) -> ModelResponse:
         """A call whose arguments held a secret then holds the mark, and is refused."""
         return replace(response, parts=[self._part(part) for part in response.parts])

@@ -128,7 +128,10 @@ class StepRunner:
             model,
             name=profile.definition.name,
             # As text, the system prompt is cached for all of the agent's sessions.
-            instructions=[self._hide(profile.definition.system_prompt), prompt],
+            instructions=[
+                self._redaction.hide_in_text(profile.definition.system_prompt),
+                prompt,
+            ],
             model_settings=with_caching(model, settings),
             output_type=[str, DeferredToolRequests],
             toolsets=[tools],
