@@ -39,7 +39,8 @@ def test_every_imported_library_is_declared(imports):
             modules |= {alias.name.partition(".")[0] for alias in node.names}
         elif not node.level:
             modules.add(node.module.partition(".")[0])
-    modules -= {*sys.stdlib_module_names, "_typeshed"}
+    # alembic loads a migration by its path, so that one imports plasmkit by name.
+    modules -= {*sys.stdlib_module_names, "_typeshed", "plasmkit"}
     providers = module_owners()
     assert "pydantic" in modules
     assert {

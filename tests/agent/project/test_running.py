@@ -77,7 +77,9 @@ async def test_generate_is_one_fresh_turn(folder, start):
     assert [len(each) for each in script.requests] == [1, 1]
     assert script.offered == ["list_tools"]
     assert script.infos[0].instructions == "Be brief."
-    assert script.infos[0].model_settings == {"top_k": 3, "max_tokens": 9}
+    # Our retries replace those of the provider's SDK.
+    settings = {"top_k": 3, "max_tokens": 9, "max_retries": 0}
+    assert script.infos[0].model_settings == settings
     with pytest.raises(PlasmError, match="no credit"):
         await agent.generate("c")
 
