@@ -47,8 +47,7 @@ def create_app(
     function: bool = False,
     max_duration: float = 300,
 ) -> Starlette:
-    """The server of the project at `root`. Its lifespan must run, and in one process only
-    one may be running.
+    """The server of the project at `root`. Its lifespan must run.
 
     `tokens` maps bearer tokens to tenants; to answer more than `loopback`, it needs them.
     With `dev` it builds stale clients. Without `timers`, only the cron route fires
