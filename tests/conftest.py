@@ -11,6 +11,7 @@ ROOT = Path(__file__).resolve().parent.parent
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+pytest.register_assert_rewrite("tests.tools.mcp.clients")
 
 
 @pytest.fixture(scope="session")

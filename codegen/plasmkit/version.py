@@ -2,7 +2,7 @@
 
 VERSION = "0.1.0"
 
-PACKAGE_STAMP = f"{VERSION}+a9358cc9"
+PACKAGE_STAMP = f"{VERSION}+f9e49682"
 """A generated package carries this, and is refused by a runtime with another.
 
 The last part is a digest of what some sample catalogs generate. So it changes with the

@@ -3,6 +3,6 @@
 
 from plasmkit.abi.v1 import Package
 
-PACKAGE = Package(__name__, __file__, "0.1.0+a9358cc9")
+PACKAGE = Package(__name__, __file__, "0.1.0+f9e49682")
 ENTRY_ID = "bookshop"
 CATALOG_HASH = "db0c05d2f4253cc06563a6b0a48533420e528324acf1682bdf00f9160b723816"

@@ -3,6 +3,6 @@
 
 from plasmkit.abi.v1 import Package
 
-PACKAGE = Package(__name__, __file__, "0.1.0+a9358cc9")
+PACKAGE = Package(__name__, __file__, "0.1.0+f9e49682")
 ENTRY_ID = "gitea"
 CATALOG_HASH = "694bc913e3a29bbfbda3141ef392ee3c1631c2396d9b389a98f70b7723ed3450"

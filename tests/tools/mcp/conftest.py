@@ -5,8 +5,6 @@ from examples.bookshop.server import Shop
 from plasmkit.tools import Toolbox
 from tests.support.tools import BOOKSHOP
 
-pytest.register_assert_rewrite("tests.tools.mcp.clients")
-
 
 @pytest.fixture
 def anyio_backend():
