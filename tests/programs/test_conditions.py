@@ -112,6 +112,7 @@ ROUTES = {
     "tile_query": "GET /walls/{wall}/tiles",
 }
 SAVED = {
+    "tinned": 'Pot.filter{coats.title="tin"}[id]',
     "chosen": "Pot.filter{id in $ids or not name~*$word}[id, coats[name], painters[login]]",
     "painters": "Pot.group_by(painters.login, n=count, top=max(coats.mm))",
     "shelved": "Pot{shelf in $shelves}[id]",
@@ -580,6 +581,11 @@ def test_what_would_give_the_wrong_rows_is_refused(shop, program, said):
 def test_an_undeclared_member_can_be_quoted(shop):
     shop.hold("coats", [{"title": "tin"}], [])
     assert shop.ids('Pot.filter{coats."title"="tin"}') == [1]
+
+
+def test_a_saved_program_needs_no_quotes_for_an_undeclared_member(shop):
+    shop.hold("coats", [{"title": "tin"}], [])
+    assert [row.id for row in shop.client.programs.tinned()] == [1]
 
 
 @pytest.mark.parametrize(

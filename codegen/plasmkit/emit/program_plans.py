@@ -22,6 +22,8 @@ class Planner:
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
         self._scope = Scope.of_client(catalog)
+        # Saved programs are stored with their catalog, which must go on building.
+        self._scope.unlisted_members = True
 
     def plan(self, text: str) -> Plan:
         """Raises `ProgramError` if a client could not run the program."""

@@ -40,6 +40,9 @@ class Scope:
     it was given. It reads an entity or capability only once a program needs it.
     """
 
+    unlisted_members = False
+    """Whether a path may name, without quotes, a member that its object does not list."""
+
     def __init__(
         self,
         catalogs: Iterable[Catalog],

@@ -24,14 +24,13 @@ from .calls import (
     unknown_member,
     unknown_method,
 )
+from .columns import leading_column, no_member
 from .draft import GivenHoles, Holes, PlanDraft, add_call, guard_writes, too_many
 from .names import (
     Names,
     find_path_relation,
     find_relation,
-    leading_column,
     looks_like,
-    no_member,
     relation_target,
     require_key,
 )

@@ -12,8 +12,9 @@ from ...ir.json_types import compared_as, innermost, is_document, kinds_of, part
 from ...ir.plan_walk import values_in
 from ..errors import Range, Risk, Span, fault, listed, replace, shown, suggestion
 from ..syntax import nodes as n
+from .columns import leading_column, resolve_column
 from .draft import PlanDraft
-from .names import find_path_relation, leading_column, resolve_column
+from .names import find_path_relation
 from .references import all_values, resolve_literal, resolve_reference
 from .rows import Column, Rows, Slot, at, constant, converted, list_of, thinned
 from .types import JSON, NUMBER, is_open, may_fit, operators_for, type_noun, unbounded

@@ -11,8 +11,8 @@ from ..errors import Span, fault, shown
 from ..limits import MAX_COLUMNS
 from ..syntax import nodes as n
 from .arithmetic import FormulaChecker
+from .columns import resolve_column
 from .draft import Holes, PlanDraft
-from .names import resolve_column
 from .rows import (
     Column,
     Rows,

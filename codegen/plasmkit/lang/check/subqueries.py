@@ -13,8 +13,9 @@ from ...ir.json_types import kinds_of, part_type
 from ...ir.plan_walk import CURRENT_ROW
 from ..errors import Span, fault, shown
 from ..syntax import nodes as n
+from .columns import resolve_column
 from .draft import PlanDraft
-from .names import find_path_relation, find_relation, resolve_column
+from .names import find_path_relation, find_relation
 from .rows import Column, Rows, RuntimeValue, at, enclosing, product
 from .types import JSON, is_open, type_noun
 

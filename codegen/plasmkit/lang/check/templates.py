@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 from ..errors import Advice, CompileError, Span, fault
 from ..syntax import nodes as n
+from .columns import resolve_column
 from .draft import PlanDraft
-from .names import resolve_column
 from .rows import Column, Rows, SizeEstimate, at
 from .types import is_open
 

@@ -9,9 +9,9 @@ from ...ir.json_types import compared_as, kinds_of
 from ..errors import Span, fault, shown
 from ..limits import MAX_COLUMNS
 from ..syntax import nodes as n
+from .columns import resolve_column
 from .conditions import apply_filters
 from .draft import PlanDraft
-from .names import resolve_column
 from .rows import Cardinality, Column, Rows, Slot, at, constant, thinned
 from .types import INTEGER, NUMBER, is_open, type_noun
 
