@@ -5,9 +5,9 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Callable, Coroutine, Iterable
 from concurrent.futures import Future
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, Protocol, get_args
 from weakref import WeakSet
 
 from pydantic_ai import AbstractToolset, FunctionToolset
@@ -51,7 +51,8 @@ class TurnMiddleware(Protocol):
     async def end_session(self, id: str) -> None: ...
 
 
-MustAsk = Callable[[ToolCallPart, bool], Literal["denied", "person", "plugs"] | None]
+Approver = Literal["denied", "person", "plugs"]
+MustAsk = Callable[[ToolCallPart, bool], Approver | None]
 """Given a call and whether it runs a plan that writes: who must allow it, apart from
 `confirm_writes`. With "plugs" it is made unless one of them objects. With "denied" it
 is not made, even on an answer that was asked for before the policy changed."""
@@ -78,6 +79,8 @@ class RuntimeState:
     """Sees what every session and sub-agent does, before the turn goes on."""
     plugs: TurnMiddleware | None = None
     must_ask: MustAsk = field(default=lambda call, writes: None)
+    parent_must_ask: MustAsk | None = None
+    """In a sub-agent with plugs of its own: the calls that those alone cannot allow."""
     toolbox: Toolbox | None = None
     toolsets: list[AbstractToolset[Any]] = field(default_factory=list)
     skills: dict[str, Skill] = field(default_factory=dict)
@@ -91,6 +94,26 @@ class RuntimeState:
         self.secrets.update(secrets)
         if self.toolbox is not None:
             self.toolbox._secrets.update(self.secrets)
+
+    def under(self, parent: RuntimeState) -> RuntimeState:
+        """This runtime as a sub-agent of `parent` has it: with the parent's safeguards too."""
+        if self.secrets is not parent.secrets:
+            self.keep_secret(parent.secrets)
+        if parent.plugs is None:
+            return self
+        if self.plugs in (None, parent.plugs):
+            return replace(
+                self,
+                plugs=parent.plugs,
+                must_ask=parent.must_ask,
+                parent_must_ask=parent.parent_must_ask,
+            )
+
+        def strictest(call: ToolCallPart, writes: bool) -> Approver | None:
+            answers = self.must_ask(call, writes), parent.must_ask(call, writes)
+            return next((it for it in get_args(Approver) if it in answers), None)
+
+        return replace(self, must_ask=strictest, parent_must_ask=parent.must_ask)
 
 
 @dataclass(eq=False)
@@ -106,6 +129,15 @@ class Profile:
     """The sub-agents that were given as objects; they may be another runtime's."""
     session_tools: FunctionToolset[Any] = field(default_factory=FunctionToolset)
     """Those registered on one session, which has its own copy of the profile."""
+
+    def saved_definition(self) -> AgentConfig:
+        """The copy that a session keeps, which has no secrets."""
+        own, hide = self.definition, self.shared.secrets.hide
+        return replace(
+            own,
+            system_prompt=hide(own.system_prompt),
+            description=hide(own.description),
+        )
 
     def allows_tool(self, name: str) -> bool:
         listed = self.definition.tools

@@ -174,7 +174,7 @@ class Session:
         async with self._saving:
             state = self._state
             state.title = state.title if title is None else title
-            state.agent = replace(self._agent._profile.definition)
+            state.agent = self._agent._profile.saved_definition()
             state.updated_at = now()
             # A save that is cut short would leave the revision unknown.
             saving = asyncio.ensure_future(self._shared.store.save(state))
@@ -300,7 +300,7 @@ class Agent:
         """
         id = uuid.uuid4().hex if session_id is None else session_id
         check_id(id)
-        state = SessionState(id, replace(self._profile.definition), title, tenant)
+        state = SessionState(id, self._profile.saved_definition(), title, tenant)
         return Session(self, state, context)
 
     def __repr__(self) -> str:

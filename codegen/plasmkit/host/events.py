@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from ..agent.events import LogMessage
+    from ..agent.events import LogMessage, TurnFinish
     from ..agent.session_state import Turn
 
 Frame = dict[str, Any]
@@ -29,11 +29,13 @@ def decided(approval: str, approved: bool, by: str) -> Frame:
     return frame("approval:decided", approvalId=approval, approved=approved, by=by)
 
 
-def usage(input_tokens: int, output_tokens: int) -> dict[str, int]:
+def usage(turn: Turn | TurnFinish | None) -> dict[str, int]:
+    read, written = (turn.input_tokens, turn.output_tokens) if turn else (0, 0)
     return {
-        "inputTokens": input_tokens,
-        "outputTokens": output_tokens,
-        "totalTokens": input_tokens + output_tokens,
+        "inputTokens": read,
+        "outputTokens": written,
+        "totalTokens": read + written,
+        "cachedTokens": turn.cached_tokens if turn else 0,
     }
 
 
@@ -41,9 +43,8 @@ def result_of(
     turn: Turn | None, text: str, closing: list[LogMessage]
 ) -> dict[str, Any]:
     """What a caller who waited is told. It has a `message` if the turn failed."""
-    counts = (turn.steps, turn.input_tokens, turn.output_tokens) if turn else (0, 0, 0)
-    result: dict[str, Any] = {"text": text, "steps": counts[0], "outcome": None}
-    result |= {"usage": usage(*counts[1:]), "approvals": []}
+    result: dict[str, Any] = {"text": text, "steps": turn.steps if turn else 0}
+    result |= {"outcome": None, "usage": usage(turn), "approvals": []}
     for log in closing:
         if log.kind == "approval-request":
             result["approvals"].append(asdict(log.approval))
@@ -98,13 +99,12 @@ def frame_of(log: LogMessage) -> list[Frame]:
         case "error":
             return [frame("turn:error", message=text)]
         case "turn-finish" if log.outcome != "error":
-            used = usage(log.input_tokens, log.output_tokens)
             return [
                 frame(
                     "turn:finish",
                     text=text,
                     steps=log.steps,
-                    usage=used,
+                    usage=usage(log),
                     outcome=log.outcome,
                 )
             ]

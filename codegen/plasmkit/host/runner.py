@@ -308,7 +308,7 @@ def archive_trace(
             "ended_at": frames[-1]["at"],
             "outcome": turn.outcome,
             "steps": turn.steps,
-            "usage": usage(turn.input_tokens, turn.output_tokens),
+            "usage": usage(turn),
             "events": [_kept(each) for each in frames if each["type"] != "turn:text"],
         }
         archives.put("traces", state.tenant, id, record)

@@ -8,7 +8,7 @@ import regex
 
 MAX_HELD = 2**16
 _LOOKBEHIND = 256
-_MATCH_SECONDS = 10
+_MATCH_SECONDS, _MAX_UNTIMED = 10, 4096
 _SHORT, _MAX_REMEMBERED = 64, 10_000
 
 
@@ -16,6 +16,7 @@ class SecretFinder:
     """Finds literal secrets and patterns in text, and replaces them.
 
     A match is left alone if it lies inside a replacement, or inside a match of `spared`.
+    `linear` are patterns that cannot backtrack without end, so they need no time limit.
     """
 
     def __init__(
@@ -24,23 +25,30 @@ class SecretFinder:
         patterns: Iterable[str],
         replacement: str,
         spared: str | None = None,
+        linear: Iterable[str] = (),
     ) -> None:
         self.replacement = replacement
         self._clean: set[str] = set()
         self._spared = regex.compile(spared) if spared else None
         exact = [regex.escape(each) for each in literals]
-        sources = [*exact, *patterns]
+        untimed = [*exact, *linear]
+        sources = [*untimed, *patterns]
         # Two occurrences of one literal may overlap, and both must go.
-        self._whole = [(regex.compile(each), each in exact) for each in sources]
+        self._whole = [
+            (regex.compile(each), each in exact, each in untimed) for each in sources
+        ]
         # Nothing follows the end, so these can only match in part: where the pattern has
         # reached the end of the text, and more text could change what it finds.
         self._unfinished = [regex.compile(rf"(?>{each})\Z(?s:.)") for each in sources]
 
     def spans(self, text: str, first: int = 0) -> list[tuple[int, int]]:
         """In order, and merged where they overlap."""
+        is_short = len(text) < _MAX_UNTIMED
         found = sorted(
             match.span()
-            for pattern, overlapped in self._whole
+            for pattern, overlapped, is_linear in self._whole
+            # In a short text, reading the clock for the time limit is most of the cost.
+            if not (is_linear and is_short) or pattern.search(text, first)
             for match in pattern.finditer(
                 text, first, overlapped=overlapped, timeout=_MATCH_SECONDS
             )

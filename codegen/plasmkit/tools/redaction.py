@@ -62,9 +62,20 @@ class KnownSecrets:
         """Also the start of a secret that the error's excerpt has cut short."""
         return self._secrets.scrub_message(text)
 
-    def hide_in(self, data: Any) -> Any:
-        """JSON data, with each text hidden."""
-        return map_texts(data, self.hide) if self._values or self.finders else data
+    def hide_in(self, data: Any, numbers: bool = False) -> Any:
+        """JSON data, with each text hidden. With `numbers`, so is a whole number."""
+        if not (self._values or self.finders):
+            return data
+        if isinstance(data, dict):
+            return {
+                map_texts(k, self.hide): self.hide_in(v, numbers)
+                for k, v in data.items()
+            }
+        if isinstance(data, list):
+            return [self.hide_in(each, numbers) for each in data]
+        if type(data) is int and numbers and data.bit_length() < 1000:
+            return data if (text := self.hide(str(data))) == str(data) else text
+        return self.hide(data) if isinstance(data, str) else data
 
 
 def catalog_secrets(catalog: Catalog, options: Mapping[str, Any]) -> Iterator[object]:

@@ -1,26 +1,32 @@
 """A project's policy and redactor, on each path by which a turn can be taken."""
 
 import json
+import os
 import re
 import shutil
 from contextlib import aclosing
 from types import SimpleNamespace
 
 import pytest
+from pydantic_ai.messages import ModelResponse, ThinkingPart
 
-from plasmkit.agent import AgentError, create_plasm_agent
+from plasmkit.agent import AgentError, AgentRuntime, create_plasm_agent
 from plasmkit.agent.acp.safeguards import for_editor
 from plasmkit.agent.acp.server import serving as serving_editor
+from plasmkit.agent.loop.redaction import Redaction
 from plasmkit.agent.project.evals import run_evals
 from plasmkit.agent.project.roots import find_roots
 from plasmkit.cli import main
 from plasmkit.host.chat.local import LocalBackend
+from plasmkit.tools import Toolbox
 from tests.cli.project.models import model, results, run_program
+from tests.support.forks import run_script
 from tests.support.hosting import serving, write_project
 from tests.support.loopback import loopback
 from tests.support.plugs import prompt, proxied
 from tests.support.project import tree
-from tests.support.tools import BOOKSHOP
+from tests.support.providers import CACHED_TOKENS, provider_server
+from tests.support.tools import BOOKSHOP, Talk
 
 pytestmark = pytest.mark.anyio
 
@@ -206,7 +212,7 @@ async def test_a_plug_of_ones_own_can_stop_a_write_that_nobody_is_asked_about(wo
 async def test_ask_waits_for_a_person_and_fails_without_one(world):
     async with await world.start(policy()) as agent:
         for text in f"run {BUY}", f"delegate run {BUY}":
-            with pytest.raises(AgentError, match="needs approval"):
+            with pytest.raises(AgentError, match="needs approval.*agent/plugs.yml"):
                 await agent.generate(text)
         assert world.sent() == []
         assert "placed" in await by_generate(agent, f"delegate run {BUY}")
@@ -259,6 +265,23 @@ async def test_rules_hold_for_the_projects_own_tools_and_for_delegation(
         assert await by_generate(agent, note % ("a", "x")) == "noted"
 
 
+async def test_a_rule_on_paths_holds_for_a_camel_case_argument(world):
+    plug = policy({"answer": "deny", "path": "*/.env"}, default="allow")
+    async with await world.start(plug) as agent:
+        session = agent.agent.create_session(title="save")
+        session.tools.register({"save": lambda filePath: "saved"})
+        for path, answer in ("a/.env", "declined"), ("a/b", "saved"):
+            session.send(f'call save {{"filePath": "{path}"}}')
+            assert answer in [log async for log in session.run()][-1].content
+
+
+async def test_a_plugs_file_that_is_not_read_is_reported(world, caplog):
+    unused = "plugs.yaml", "subagents/buyer/plugs.yml"
+    async with await world.start(files=dict.fromkeys(unused, "version: 1")):
+        assert caplog.text.count("do not run: list them in agent/plugs.yml") == 2
+        assert all(name in caplog.text for name in unused)
+
+
 @pytest.mark.parametrize("source", ["instructions", "a sub-agent"])
 async def test_a_mark_is_not_written_back_wherever_it_came_from(world, source):
     files = {
@@ -285,6 +308,109 @@ async def test_a_secret_reaches_no_model_file_or_caller(world):
             assert "leak" not in await take(agent, f"tell {KEY} {LITERAL}"), take
         assert "[REDACTED]" in await by_generate(agent, 'run Author("whole")[name]')
     assert world.leaks() == []
+
+
+async def test_nor_an_agent_or_a_tool_that_is_added_later(world):
+    redactor = {"use": "redactor", "with": {"secrets": ["40128888"]}}
+    async with await world.start(redactor) as agent:
+        later = agent.runtime.create_agent(name="later", system_prompt=f"Use {KEY}.")
+        session = later.create_session(title="pin")
+        session.tools.register({"pin": lambda: {"pin": 40128888, "tries": 3}})
+        session.send("call pin {}")
+        *_, done = [log async for log in session.run()]
+        await session.save()
+    assert json.loads(done.content) == {"pin": "[REDACTED]", "tries": 3}
+    assert world.leaks() == []
+
+
+async def test_a_thought_that_had_a_secret_loses_its_signature(world):
+    async with await world.start(REDACTOR) as agent:
+        state = agent.agent.create_session().state
+        thoughts = [ThinkingPart(text, signature="s") for text in (KEY, "Hm")]
+        shown = Redaction(agent.secrets, state).hide_in_response(
+            ModelResponse(thoughts)
+        )
+    assert [(part.content, part.signature) for part in shown.parts] == [
+        ("[REDACTED]", None),
+        ("Hm", "s"),
+    ]
+
+
+async def test_a_sub_agent_of_another_runtime_is_under_the_plugs(world, tmp_path):
+    (tmp_path / "other").mkdir()
+    plugs = policy(default="deny"), REDACTOR
+    async with (
+        await world.start(*plugs) as agent,
+        AgentRuntime(tmp_path / "other", catalogs=[BOOKSHOP]) as other,
+    ):
+        buyer = other.create_agent(name="buyer", system_prompt=f"Use {KEY}.")
+        agent.agent.add_sub_agent(buyer)
+        assert "declined" in await by_sub_agent(agent, f"run {BUY}")
+        assert "Jane [REDACTED]" in await by_sub_agent(agent, f"run {READ}")
+        assert set(world.sent()) == {"GET"} and world.leaks() == []
+        alone = SimpleNamespace(agent=buyer)
+        assert "placed" in await by_session(alone, f"run {BUY}")
+
+
+@pytest.mark.parametrize(
+    "ours, theirs, asks, sent",
+    [
+        ("deny", "allow", 0, []),
+        ("allow", "deny", 0, []),
+        ("ask", "allow", 1, ["POST"]),
+        ("allow", "allow", 0, ["POST"]),
+    ],
+)
+async def test_two_projects_policies_both_hold(world, ours, theirs, asks, sent):
+    async with (
+        await world.start(policy(default=theirs)) as other,
+        await world.start(policy(default=ours)) as agent,
+    ):
+        agent.agent.add_sub_agent(other.runtime.create_agent(name="buyer"))
+        asked = []
+        await agent.generate(
+            f"delegate run {BUY}", approve=lambda it: not asked.append(it)
+        )
+    assert (len(asked), world.sent()) == (asks, sent)
+
+
+def test_a_key_in_a_link_to_the_next_page_is_not_stored(tmp_path):
+    def books(request):
+        page = int(request.query.get("page", 0))
+        _, body = shop(
+            SimpleNamespace(method="GET", path="/books", query={"page": page})
+        )
+        link = f"{api.url}/books?page={page + 1}&key=leak-12345" if page < 6 else None
+        return 200, body | {"next": link}
+
+    shutil.copytree(BOOKSHOP, tmp_path / "bookshop")
+    mappings = tmp_path / "bookshop/mappings.yaml"
+    paging = "    location: response_next_url\n    response_next_url_field: next\n"
+    mappings.write_text(
+        re.sub(r"    params:\n(      .*\n)+", paging, mappings.read_text())
+    )
+    with loopback(books) as api:
+        options = {"bookshop": {"base_url": api.url, "token": "leak-12345"}}
+        state, ids, program = tmp_path / "state", [], "Book.page_size(8)[id]"
+        with Toolbox([mappings.parent], state=state, options=options) as tools:
+            talk = Talk(tools, "Book")
+            while program:
+                text = talk.plasm(program).text
+                ids += map(int, re.findall(r"^\d+$", text, re.M))
+                handle = re.search(r"pg\d+", text)
+                program = handle and f"page({handle[0]})"
+    assert ids == list(range(35)), text
+    assert tree(state) and not any(b"leak" in data for data in tree(state).values())
+
+
+def test_cached_tokens_come_through_the_plugs_and_the_server(world, monkeypatch):
+    with provider_server() as provider:
+        monkeypatch.setenv("ANTHROPIC_BASE_URL", f"{provider.url}/anthropic")
+        monkeypatch.setenv("PLASM_AGENT_MODEL", "anthropic/claude-sonnet-5-5")
+        with serving(world.write(REDACTOR)) as host:
+            reply = host.say("Hi").json()
+            for each in reply, host.events(reply)[-1]:
+                assert each["usage"]["cachedTokens"] == CACHED_TOKENS
 
 
 async def test_nor_a_log(world, caplog):
@@ -368,13 +494,14 @@ async def test_a_pattern_for_random_text_spares_the_tools_refs(world):
 
 async def test_evals_pass_through_the_plugs_and_never_answer_for_a_person(world):
     root = world.write(REDACTOR, policy())
-    case = f"define_eval(name='buy', goal='{KEY}\\n\\nrun {BUY}', assert_={{'min_steps': 1}})"
+    case = f"define_eval(name='buy', goal='{KEY}\\n\\nrun {BUY}', assert_={{'min_steps': 9}})"
     (root / "evals").mkdir()
     (root / "evals/buy.py").write_text(
         f"from plasmkit.agent import define_eval\nbuy = {case}"
     )
     [result] = [each async for each in run_evals(find_roots(root))]
     assert "declined" in result.text and "leak" not in repr(world.model.seen)
+    assert re.search("plasm_run was declined.*agent/plugs.yml", result.error)
 
 
 def test_so_do_a_catalogs_evals(world, monkeypatch, capsys):
@@ -411,3 +538,14 @@ def test_every_command_refuses_an_env_line_with_an_unset_name(
     monkeypatch.chdir(tmp_path)
     assert main(words) != 0
     assert "NO_SUCH_URL" in capsys.readouterr().err
+
+
+def test_so_does_acp(tmp_path):
+    """In another process, since it takes over stdin and stdout."""
+    write_project(tmp_path)
+    (tmp_path / ".env").write_text("PLASM_SHOP_BASE_URL=${NO_SUCH_URL}\n")
+    script = tmp_path / "run.py"
+    script.write_text("from plasmkit.cli import main\nraise SystemExit(main(['acp']))")
+    done = run_script(script, cwd=tmp_path, env=os.environ)
+    assert (done.returncode, done.stdout) == (1, "")
+    assert "NO_SUCH_URL" in done.stderr and "Traceback" not in done.stderr

@@ -104,7 +104,12 @@ def test_a_conversation_and_its_stream(host):
         "You said:\none",
         1,
     )
-    assert first["usage"] == {"inputTokens": 7, "outputTokens": 3, "totalTokens": 10}
+    assert first["usage"] == {
+        "inputTokens": 7,
+        "outputTokens": 3,
+        "totalTokens": 10,
+        "cachedTokens": 0,
+    }
     assert first["sessionId"] not in first["continuationToken"]
     started = host.say("two", first, wait=False)
     assert (started.status_code, started.json()["status"]) == (202, "running")

@@ -160,7 +160,7 @@ def describe_call(call: ToolCallPart, writes: bool) -> Json:
     paths = [
         {"path": path}
         for name, given in call.args_as_dict().items()
-        if name.rpartition("_")[2] in ("path", "paths")
+        if name.lower().endswith(("path", "paths"))
         for path in (given if isinstance(given, list) else [given])
         if isinstance(path, str)
     ]

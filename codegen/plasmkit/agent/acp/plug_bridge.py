@@ -188,6 +188,9 @@ class PlugBridge:
         request = Message("to_client", "session/request_permission", params)
         answer = await self._request(request, deliver)
         allowed = messages.choice(answer.result)
+        if allowed and self._conversation.needs_parent(approval):
+            self._asked.setdefault(approval.id, approval)
+            return
         is_answered = allowed is not None or approval.id not in self._asked
         if is_answered and turn.outcome is None:
             turn.decisions[approval.id] = approved = bool(allowed)
@@ -201,9 +204,7 @@ class PlugBridge:
 
     def _closing(self, answer: ChainResult) -> list[events.LogMessage]:
         turn, id, text = self._turn, self._turn_id, self.text
-        counts = (
-            (turn.steps, turn.input_tokens, turn.output_tokens) if turn else (0,) * 3
-        )
+        counts = record.counts(turn) if turn else (0, 0, 0, 0)
         if answer.error is not None:
             finish = events.TurnFinish(id, text, "error", *counts)
             return [events.Failure(id, str(answer.error)), finish]

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 from functools import partial
-from typing import Any, Literal
+from typing import Any
 
 from pydantic_ai.messages import ToolCallPart
 
@@ -18,7 +18,7 @@ from ...plugs.config import BUILT_IN, PlugConfig
 from ...plugs.plug import ConfiguredPlug
 from ...runtime.http.redaction import MASK
 from ...runtime.secret_search import SecretFinder
-from ..runtime_state import RuntimeState, TurnMiddleware
+from ..runtime_state import Approver, RuntimeState, TurnMiddleware
 from . import messages
 
 _REFS = r"\b(?:l_[\w-]{22}(?![\w-])|pr[0-9a-f]{16}\b)"
@@ -50,9 +50,7 @@ def finders(config: PlugConfig) -> list[SecretFinder]:
     ]
 
 
-def _must_ask(
-    config: PlugConfig, call: ToolCallPart, writes: bool
-) -> Literal["denied", "person", "plugs"] | None:
+def _must_ask(config: PlugConfig, call: ToolCallPart, writes: bool) -> Approver | None:
     facts = messages.describe_call(call, writes)
     answers = {each.answer_unasked(facts) for each in config.inputs(policy.Inputs)}
     if answers - {"allow"}:

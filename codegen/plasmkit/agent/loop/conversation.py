@@ -100,6 +100,16 @@ class Conversation:
             for call in record.open_calls(turn)
         )
 
+    def needs_parent(self, approval: PendingApproval) -> bool:
+        """Whether the plugs of another project, which delegated to this one, must agree."""
+        turn, must_ask = self._state.turns[-1], self._profile.shared.parent_must_ask
+        return must_ask is not None and any(
+            call.tool_call_id in turn.delegations
+            or must_ask(call, approval.text != format_call(call))
+            for call in record.open_calls(turn)
+            if approval in turn.waiting.get(call.tool_call_id, ())
+        )
+
     async def end_session(self) -> None:
         """Tells the plugs that the session has ended."""
         if (plugs := self._profile.shared.plugs) is not None:
@@ -265,7 +275,7 @@ def closing_events(turn: Turn) -> list[events.LogMessage]:
         return [
             events.ApprovalRequest(turn.id, a.text, a) for a in record.undecided(turn)
         ]
-    counts = turn.steps, turn.input_tokens, turn.output_tokens, turn.cached_tokens
+    counts = record.counts(turn)
     finish = events.TurnFinish(turn.id, record.answer(turn), turn.outcome, *counts)
     return (
         [finish]
@@ -304,11 +314,12 @@ def delegation_tools(
         if not message.strip():
             raise ToolFailed("`message` is empty.")
         id = ctx.tool_call_id or ""
+        child = replace(child, shared=child.shared.under(profile.shared))
         # It is saved with its parent, so that a resumed turn does not start it afresh.
         if (theirs := turn.delegations.get(id)) is None:
             theirs = turn.delegations[id] = SessionState(
                 uuid.uuid4().hex,
-                replace(child.definition),
+                child.saved_definition(),
                 title=name,
                 tenant=state.tenant,
             )

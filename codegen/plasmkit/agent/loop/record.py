@@ -110,6 +110,11 @@ def _joined(pair: re.Match[str]) -> str:
     return chr(0x10000 + (high - 0xD800) * 0x400 + low - 0xDC00)
 
 
+def counts(turn: Turn) -> tuple[int, int, int, int]:
+    """Its steps and tokens, in the order of `TurnFinish`."""
+    return turn.steps, turn.input_tokens, turn.output_tokens, turn.cached_tokens
+
+
 def sanitize_response(
     given: ModelResponse, hide: Callable[[str], str]
 ) -> ModelResponse:

@@ -47,7 +47,7 @@ class Redaction:
 
         `masked` says that a plug or the toolbox may have hidden secrets in it already.
         """
-        hidden = self.secrets.hide_in(data)
+        hidden = self.secrets.hide_in(data, numbers=True)
         if isinstance(hidden, list):
             hidden = [self._hide_in_file(item) for item in hidden]
         hidden = self._hide_in_file(hidden)
@@ -98,9 +98,11 @@ class Redaction:
             if (hidden := self.hide_in(given)) != given:
                 as_text = isinstance(part.args, str) and given is not part.args
                 return replace(part, args=json.dumps(hidden) if as_text else hidden)
-        elif isinstance(
-            part, UserPromptPart | TextPart | ThinkingPart | ToolReturnPart
-        ):
+        elif isinstance(part, ThinkingPart):
+            # A provider refuses every request in which a signed thought was changed.
+            if (hidden := self.hide_in(part.content)) != part.content:
+                return replace(part, content=hidden, signature=None)
+        elif isinstance(part, UserPromptPart | TextPart | ToolReturnPart):
             return replace(part, content=self.hide_in(part.content))
         return part
 

@@ -19,11 +19,14 @@ from ..session_state import Outcome, PendingApproval
 if TYPE_CHECKING:
     from ...abi.client import AsyncBaseClient, BaseClient
 
+HOW_TO_ALLOW = "add an `allow` rule to a policy in agent/plugs.yml"
+
 
 @dataclass(frozen=True)
 class Usage:
     input_tokens: int
     output_tokens: int
+    cached_tokens: int = 0
 
     @property
     def total_tokens(self) -> int:
@@ -95,16 +98,20 @@ class PlasmAgent:
                 elif isinstance(log, events.Failure):
                     raise AgentError(f"the turn failed: {log.content}")
                 elif isinstance(log, events.TurnFinish):
-                    usage = Usage(log.input_tokens, log.output_tokens)
+                    usage = Usage(
+                        log.input_tokens, log.output_tokens, log.cached_tokens
+                    )
                     return GenerateResult(
                         log.content, log.steps, usage, used, log.outcome
                     )
             asked = [e.approval for e in logs if isinstance(e, events.ApprovalRequest)]
             for waiting in asked:
                 if approve is None:
+                    has_plugs = self.runtime._shared.plugs is not None
+                    other = f", or {HOW_TO_ALLOW}" if has_plugs else ""
                     raise AgentError(
                         f"a call of `{waiting.tool}` needs approval, and was not made:"
-                        f" pass `approve=` to generate\n{waiting.text}"
+                        f" pass `approve=` to generate{other}\n{waiting.text}"
                     )
                 agreed = await call_handler(approve, waiting) is True
                 (session.approve if agreed else session.decline)(waiting.id)

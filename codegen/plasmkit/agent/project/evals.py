@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...errors import PlasmError
+from .agent import HOW_TO_ALLOW
 from .definitions import EvalDefinition
 from .environment import load_env
 from .loading import import_definitions, load_project
@@ -118,6 +119,7 @@ def _with_state(project: Project, folder: Path) -> Project:
 async def _run(project: Project, definition: EvalDefinition) -> EvalResult:
     result = EvalResult(definition.name)
     entries = project.plugs.entries if project.plugs else ()
+    declined: list[str] = []
     has_policy = any(each.plug.name == "policy" for each in entries)
     try:
         with tempfile.TemporaryDirectory(prefix="plasmkit-eval-") as state:
@@ -125,7 +127,7 @@ async def _run(project: Project, definition: EvalDefinition) -> EvalResult:
                 # With a title given, the model is not asked for one.
                 session = agent.agent.create_session(title=definition.name)
                 session.send(definition.goal)
-                finish = await _take_turn(session, result, has_policy)
+                finish = await _take_turn(session, result, has_policy, declined)
     except PlasmError as error:
         return replace(result, error=str(error))
     result.text, result.steps = finish.content, finish.steps
@@ -133,11 +135,16 @@ async def _run(project: Project, definition: EvalDefinition) -> EvalResult:
         result.error = result.error or f"the turn ended as `{finish.outcome}`"
     else:
         result.error = "; ".join(_unmet(definition, result)) or None
+    if result.error and declined and has_policy:
+        names = ", ".join(dict.fromkeys(declined))
+        result.error += (
+            f"; {names} was declined, as nobody can be asked: {HOW_TO_ALLOW}"
+        )
     return result
 
 
 async def _take_turn(
-    session: Session, result: EvalResult, has_policy: bool
+    session: Session, result: EvalResult, has_policy: bool, declined: list[str]
 ) -> TurnFinish:
     finish = None
     while finish is None:
@@ -155,6 +162,7 @@ async def _take_turn(
             # call that a policy has let come this far is one for a person to decide.
             allowed = approval.tool == "plasm_run" and not has_policy
             (session.approve if allowed else session.decline)(approval.id)
+            declined += [] if allowed else [approval.tool]
     return finish
 
 

@@ -89,7 +89,7 @@ def load_project(
         modules=modules,
         files=reader.files,
     )
-    _add_plugs(reader, project)
+    _add_plugs(reader, project, list(children))
     return project
 
 
@@ -111,10 +111,19 @@ def import_definitions(roots: Roots, path: Path, kind: type[T]) -> list[T]:
         raise AgentError(f"{place}: {message}") from error
 
 
-def _add_plugs(reader: ProjectReader, project: Project) -> None:
+def _add_plugs(reader: ProjectReader, project: Project, subagents: list[Path]) -> None:
     """Plugs may be guards, so an agent whose plugs have never loaded takes no turn."""
-    paths = (reader.roots.agent / f"plugs.{suffix}" for suffix in ("yml", "yaml"))
-    if (path := next(filter(os.path.lexists, paths), None)) is None:
+    own, names = reader.roots.agent, ("plugs.yml", "plugs.yaml")
+    paths = (folder / name for folder in (own, *subagents) for name in names)
+    found = list(filter(os.path.lexists, paths))
+    path = found.pop(0) if found and found[0].parent == own else None
+    for unused in found:
+        only = reader.roots.relative(path or own / names[0])
+        problem = (
+            f"these plugs do not run: list them in {only}, which covers sub-agents too"
+        )
+        reader.report("plugs", unused, problem)
+    if path is None:
         return
     from ...plugs.config import load_config
 

@@ -124,8 +124,8 @@ class Inputs(BaseModel):
     def make_finder(self, replacement: str, spared: str | None = None) -> SecretFinder:
         secrets = [*self.secrets, *(os.environ[name].strip() for name in self.env)]
         literals = {form for secret in secrets for form in _spellings(secret)}
-        patterns = [*self.patterns, *(KNOWN_PATTERNS if self.known else ())]
-        return SecretFinder(sorted(literals), patterns, replacement, spared)
+        known = KNOWN_PATTERNS if self.known else ()
+        return SecretFinder(sorted(literals), self.patterns, replacement, spared, known)
 
 
 def _spellings(secret: str) -> set[str]:

@@ -123,12 +123,16 @@ class ListCursor:
         ]
         # Rows that the parent embeds are found there again, with the way to complete them.
         again = self._complete is not None
+        # A server may echo a key in its link to the next page. Such a position is not
+        # kept: the list is read again from its start, as after a write, less the rows given.
+        position = self._position.as_json()
+        is_secret = self._history.begun and mask(position) != position
         return {
             "nodes": nodes,
             "parent": self._parent and dump_record(self._parent, mask),
-            "position": self._position.as_json(),
+            "position": None if is_secret else position,
             "history": self._history.save() if self._history.begun else None,
-            "writes": self._writes,
+            "writes": None if is_secret else self._writes,
             "ended": self._ended and not again,
             "used": self._used,
             "waiting": [] if again else [dump_record(r, mask) for r in self._waiting],
