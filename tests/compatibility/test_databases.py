@@ -11,12 +11,15 @@ from pathlib import Path
 
 import httpx2
 import pytest
+from alembic import op
 from starlette.testclient import TestClient
 
 from examples.bookshop.server import Shop
 from plasmkit import PlasmError
 from plasmkit.host import create_app
+from plasmkit.host.store import ConversationStore
 from plasmkit.tools import Toolbox
+from plasmkit.tools.state_paths import state_paths
 from tests.compatibility.shop import options_for
 from tests.support.chat_server import chat_server
 from tests.support.hosting import serving, shopper
@@ -191,6 +194,35 @@ def check_archives(host, agent, caplog):
     edit(file, '"version":1', '"version":2')
     assert host.get(page + "?format=json").status_code == 404
     assert "a newer plasmkit" in caplog.text
+
+
+def test_a_models_call_with_a_number_that_json_lacks_is_migrated(frozen):
+    odd = """UPDATE plasm_events SET body = replace(
+        body, '"arguments": {', '"arguments": {"n": NaN, "m": Infinity, ')"""
+    state = restore(frozen / "host.sql", frozen / "state", odd)
+    with contextlib.closing(ConversationStore(state_paths(state, None))) as store:
+        frames = store.frames(store.recent("local", 1)[0].id, 0)
+    calls = [each["arguments"] for each in frames if each["type"] == "tool:call"]
+    assert {(each["n"], each["m"]) for each in calls} == {("NaN", "Infinity")}
+
+
+@pytest.mark.parametrize("table", ["plasm_owners", "plasm_nodes"])
+def test_a_migration_that_fails_at_its_end_can_be_run_again(frozen, monkeypatch, table):
+    def fail(name, drop=op.drop_table):
+        if name == table:
+            raise KeyboardInterrupt
+        drop(name)
+
+    def records(state):
+        with contextlib.closing(ConversationStore(state_paths(state, None))) as store:
+            found = store.records.get_many(store.records.keys(""))
+        return {key: each.value for key, each in found.items()}
+
+    cut, whole = (restore(frozen / "host.sql", frozen / name) for name in "ab")
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(op, "drop_table", fail)
+        records(cut)
+    assert records(cut) == records(whole) != {}
 
 
 def test_a_newer_host_database_is_refused(frozen, agent):

@@ -42,6 +42,20 @@ def test_a_value_comes_back_whole(store):
     assert store.read("a") == value | {"large": 10**30}
 
 
+def test_a_number_that_json_lacks_comes_back_as_text(store):
+    store.put("a", [float("nan"), float("-inf")])
+    assert store.read("a") == ["NaN", "-Infinity"]
+
+
+@pytest.mark.parametrize(
+    "database", ["blob", pytest.param("redis", marks=pytest.mark.live)], indirect=True
+)
+def test_a_store_in_a_newer_format_is_refused(store, tmp_path, database):
+    store.put("version", 3)
+    with pytest.raises(StateError, match="a newer plasmkit"):
+        open_store(state_paths(tmp_path, database))
+
+
 def test_keys_are_listed_by_prefix_in_ascii_order(store):
     keys = sorted(
         f"a/{part}" for part in ["b", "B", "_", "-", "0", "b/c", "b-c", "z", "zz"]
@@ -111,8 +125,8 @@ def test_an_outage_is_named_without_the_password(tmp_path, blob, monkeypatch):
         blob.port = port = deaf.getsockname()[1]
         for url in "blob://", f"redis://user:hunter2@127.0.0.1:{port}":
             with (
-                closing(open_store(state_paths(tmp_path, url))) as store,
                 pytest.raises(StateError, match="cannot use .*refused") as caught,
+                closing(open_store(state_paths(tmp_path, url))) as store,
             ):
                 store.put("a", 1)
             assert "hunter2" not in str(caught.value)

@@ -102,8 +102,11 @@ class RecordStore(ABC):
 
 
 def encode(value: Any) -> str:
-    """ASCII, since text from a model or an API may hold a NUL or half a surrogate pair."""
-    return dumps(value, ensure_ascii=True, separators=(",", ":"))
+    """ASCII, since text from a model or an API may hold a NUL or half a surrogate pair.
+
+    A model's arguments may also hold `NaN` or an infinity, which is read back as text.
+    """
+    return dumps(value, ensure_ascii=True, allow_nan=True, separators=(",", ":"))
 
 
 def key_part(text: str) -> str:
