@@ -202,6 +202,18 @@ class Worker:
         await self._run_until(lease, deadline)
         return True
 
+    async def requeue(self, job: Job) -> None:
+        """Stores a due turn's job again if it has gone.
+
+        A write that made it due may land after another node deleted the job as needless.
+        """
+        if job.key in self._queue:
+            return
+        found = await self._store.do(self._records.get, job.key)
+        if found is None:
+            await self._store.do(self._records.put, job.key, {"holder": "", "at": 0})
+            self._wake.set()
+
     async def run_schedule(self, name: str) -> bool:
         """Fires a schedule now, on this node, and tells whether it succeeded."""
         if not self._background:

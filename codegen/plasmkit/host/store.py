@@ -15,19 +15,15 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
-from pathlib import Path
 from typing import Any, Literal, NamedTuple, ParamSpec, Self, TypeVar
 
 from ..errors import PlasmError
 from ..tools.state_paths import StatePaths
 from ..tools.store.backends import open_store
-from ..tools.store.migrations import DatabaseSchema
+from ..tools.store.migrations import HOST
 from ..tools.store.records import StateError, Versioned, encode, key_part
 from .events import Frame
 
-SCHEMA = DatabaseSchema(
-    Path(__file__).with_name("migrations"), "2", "plasm_host_version"
-)
 TURN_JOBS = "host/jobs/turn/"
 ABANDONED_SECONDS = 24 * 3600
 """A turn that nobody has resumed for so long no longer keeps its conversation from `prune`."""
@@ -100,7 +96,7 @@ class ConversationStore:
     """Its methods block; `do` runs one from the event loop."""
 
     def __init__(self, paths: StatePaths) -> None:
-        self.records = open_store(paths, SCHEMA)
+        self.records = open_store(paths, HOST)
         # Its own threads, so that slow tools cannot keep it waiting.
         threads = 32 if self.records.metered else 8
         self._threads = ThreadPoolExecutor(threads, "plasmkit-store")

@@ -83,8 +83,12 @@ class Turns:
             await self.submit(current, {"cancel": True})
 
     async def resume(self, seen: ConversationStatus) -> ConversationStatus:
-        """In a function, runs a turn that nobody is running. Gives the status after it."""
-        if self._deadline is None or self._is_late() or seen.status != "running":
+        """Sees that a due turn will run, and in a function runs it if nobody else is.
+        Gives the status after that."""
+        if self._is_late() or seen.status != "running":
+            return seen
+        if self._deadline is None:
+            await self._worker.requeue(Job.at(seen.job))
             return seen
         if not await self._worker.resume(Job.at(seen.job), self._deadline):
             return seen

@@ -13,7 +13,7 @@ from plasmkit.tools.state_paths import state_paths
 from plasmkit.tools.store.database import SqlStore
 from plasmkit.tools.store.records import StateError
 from tests.support.chat_server import chat_server
-from tests.support.hosting import serving, write_project
+from tests.support.hosting import SESSION, serving, until, write_project
 
 
 @pytest.fixture
@@ -70,6 +70,19 @@ def test_a_lease_that_was_lost_is_not_won_back(store):
     old.renew()
     old.end(done=False)
     assert store.records.get(old.key) == held
+
+
+def test_a_due_turn_whose_job_was_deleted_is_run(tmp_path, monkeypatch):
+    root = write_project(tmp_path)
+    with chat_server(lambda request: "Done.") as model:
+        monkeypatch.setenv("OPENAI_BASE_URL", model.url)
+        with serving(root) as host:
+            paths = state_paths(root / "agent/.plasm", None)
+            with closing(ConversationStore(paths)) as store:
+                store.create(job := Job.new(), "local", "", {"message": "Hi"})
+                with host.stream("GET", f"{SESSION}/{job.conversation}/stream"):
+                    until(lambda: store.status_of(job.conversation).result, 30)
+            assert host.events({"sessionId": job.conversation})[-1]["text"] == "Done."
 
 
 def test_a_function_works_only_inside_requests(tmp_path, monkeypatch):

@@ -8,9 +8,12 @@ from contextlib import closing
 import pytest
 import sqlalchemy as sa
 
-from plasmkit.host.store import SCHEMA, ConversationStore
+from plasmkit.host.store import ConversationStore
 from plasmkit.tools.state_paths import state_paths
-from plasmkit.tools.store.database import TOOLS, Database
+from plasmkit.tools.store.backends import open_store
+from plasmkit.tools.store.database import Database
+from plasmkit.tools.store.migrations import HOST, TOOLS
+from plasmkit.tools.store.records import StateError
 from tests.support.chat_server import chat_server
 from tests.support.hosting import serving, shopper
 from tests.support.pages import ROOT
@@ -28,7 +31,7 @@ def old_database(paths):
     with closing(sqlite3.connect(":memory:")) as sample:
         sample.executescript((FROZEN / "host.sql").read_text())
         sample.row_factory = sqlite3.Row
-        schemas = (each._replace(version="1") for each in (TOOLS, SCHEMA))
+        schemas = (each._replace(version="1") for each in (TOOLS, HOST))
         with closing(Database(paths, *schemas)) as database, database.writing() as db:
             (tables := sa.MetaData()).reflect(db)
             for table in tables.sorted_tables:
@@ -84,3 +87,13 @@ def test_unfinished_turns_are_finished(tmp_path, database, monkeypatch):
             assert host.events(FINISHED)[-1]["text"] == "buy one, again"
             assert "Writes finished: 1" in host.events(WAITING)[-1]["text"]
             assert host.events(FRESH)[-1]["text"] == "Hi \0"
+
+
+@pytest.mark.parametrize("database", SQL, indirect=True)
+def test_the_tools_alone_shut_an_old_server_out_and_keep_its_turns(tmp_path, database):
+    old_database(paths := state_paths(tmp_path, database))
+    open_store(paths).close()
+    with pytest.raises(StateError, match="a newer plasmkit"):
+        Database(paths, HOST._replace(version="1"))
+    with closing(ConversationStore(paths)) as store:
+        assert store.running("local") == 3

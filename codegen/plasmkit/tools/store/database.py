@@ -18,7 +18,7 @@ from sqlalchemy import Column, MetaData, Table, Text
 
 from ...values.documents import loads
 from ..state_paths import StatePaths
-from .migrations import TOOLS, DatabaseSchema
+from .migrations import HOST, TOOLS, DatabaseSchema
 from .records import RecordStore, StateError, Versioned, encode
 
 _LOCK_TIMEOUT = 60
@@ -54,8 +54,7 @@ class Database:
         if self._sqlite:
             sa.event.listen(self.engine, "connect", _prepare_sqlite)
         try:
-            for schema in schemas:
-                self._migrate(schema)
+            self._migrate(schemas)
         except BaseException:
             self.close()
             raise
@@ -99,35 +98,45 @@ class Database:
     def close(self) -> None:
         self.engine.dispose()
 
-    def _migrate(self, schema: DatabaseSchema) -> None:
+    def _migrate(self, schemas: Sequence[DatabaseSchema]) -> None:
+        """Upgrades all of them, or none."""
         with self.reading() as connection:
-            if _version(connection, schema) == schema.version:
+            if all(_version(connection, each) == each.version for each in schemas):
                 return
-        from alembic import command, config
-
         with _alembic, self.writing() as connection:
             if not self._sqlite:
                 lock = sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)
                 connection.execute(sa.select(lock))
-            if int(_version(connection, schema) or 0) > int(schema.version):
-                newer = "was written by a newer plasmkit; upgrade this one"
-                raise StateError(f"{self._name} {newer}")
-            settings = config.Config(
-                attributes={"connection": connection, "version_table": schema.table}
-            )
-            for option, path in ("script_location", TOOLS.scripts), (
-                "version_locations",
-                schema.scripts / "versions",
-            ):
-                settings.set_main_option(option, str(path).replace("%", "%%"))
-            settings.set_main_option("path_separator", "newline")
-            try:
-                command.upgrade(settings, schema.version)
-            except ValueError as error:
-                raise StateError(
-                    f"cannot upgrade {self._name}, which has a damaged row ({error});"
-                    " it is left as it was"
-                ) from error
+            # An old server checks only its own tables as it starts. Left as they were,
+            # it would use up its queued turns with tools that can only fail.
+            has_host = any(each.table == HOST.table for each in schemas)
+            if not has_host and _version(connection, HOST) == "1":
+                schemas = [*schemas, HOST]
+            for schema in schemas:
+                self._upgrade(connection, schema)
+
+    def _upgrade(self, connection: sa.Connection, schema: DatabaseSchema) -> None:
+        from alembic import command, config
+
+        if int(_version(connection, schema) or 0) > int(schema.version):
+            newer = "was written by a newer plasmkit; upgrade this one"
+            raise StateError(f"{self._name} {newer}")
+        settings = config.Config(
+            attributes={"connection": connection, "version_table": schema.table}
+        )
+        for option, path in ("script_location", TOOLS.scripts), (
+            "version_locations",
+            schema.scripts / "versions",
+        ):
+            settings.set_main_option(option, str(path).replace("%", "%%"))
+        settings.set_main_option("path_separator", "newline")
+        try:
+            command.upgrade(settings, schema.version)
+        except ValueError as error:
+            raise StateError(
+                f"cannot upgrade {self._name}, which has a damaged row ({error});"
+                " it is left as it was"
+            ) from error
 
 
 def _version(connection: sa.Connection, schema: DatabaseSchema) -> str | None:

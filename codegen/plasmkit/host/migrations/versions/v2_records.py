@@ -22,6 +22,8 @@ _INSERT = sa.text(
 
 def upgrade() -> None:
     db = op.get_bind()
+    if db.dialect.name == "postgresql":  # A node of the last release may be running.
+        op.execute("LOCK TABLE plasm_conversations IN ACCESS EXCLUSIVE MODE")
     for id in db.scalars(sa.text("SELECT id FROM plasm_conversations")).all():
         records = _records(db, id).items()
         db.execute(_INSERT, [{"key": k, "value": encode(v)} for k, v in records])

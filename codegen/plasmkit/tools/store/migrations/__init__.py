@@ -13,3 +13,6 @@ class DatabaseSchema(NamedTuple):
 
 
 TOOLS = DatabaseSchema(Path(__file__).parent, "2", "plasm_version")
+HOST = DatabaseSchema(
+    Path(__file__).parents[3] / "host/migrations", "2", "plasm_host_version"
+)
