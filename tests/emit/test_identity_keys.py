@@ -60,8 +60,9 @@ def test_mypy_accepts_the_client(folder, tmp_path):
     assert_passes("mypy", "--strict", ".", cwd=tmp_path)
 
 
-def test_every_taught_row_compiles(folder):
-    check_catalogs({"demo": compile_catalog(folder)})
+@pytest.mark.parametrize("symbols", [False, True])
+def test_every_taught_row_compiles(folder, symbols):
+    check_catalogs({"demo": compile_catalog(folder)}, symbols)
 
 
 @pytest.mark.parametrize(

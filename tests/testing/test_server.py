@@ -19,6 +19,7 @@ CHECKED = [
     "Milestone.pull_requests",
     "issue_add_labels",
     "issue_query_by_milestone",
+    "issue_remove_label_by_name",
     "issue_set_labels",
 ]
 

@@ -177,5 +177,3 @@ class Site:
         """A match that ends where the error starts."""
         ending = re.compile(rf"(?:{pattern})\Z")
         return ending.search(self.code, self.statement.start, self.at.start)
-
-

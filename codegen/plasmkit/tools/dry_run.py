@@ -96,7 +96,11 @@ class PlanReview:
         chosen = safe(chosen)
         head = safe([first, *warnings]) + _first_lines(chosen) + [""]
         room = MAX_CHARACTERS - len(fence("text", head))
-        body = _within(safe(_steps(plan, self._scope, requests, "write on line")), shapes.writes, room)
+        body = _within(
+            safe(_steps(plan, self._scope, requests, "write on line")),
+            shapes.writes,
+            room,
+        )
         review = _review(run, requests, [*warnings, *chosen], self.mask)
         return PlanReport(fence("text", head + body), review, chosen)
 
