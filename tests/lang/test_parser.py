@@ -228,3 +228,9 @@ def test_limits_are_exact_and_stated(limit, program):
     parse(program(limit))
     with pytest.raises(ProgramError, match=f"{limit:,}"):
         parse(program(limit + 1))
+
+
+@pytest.mark.parametrize("method", ["add-note", "set-date"])
+def test_a_hyphen_after_a_key_is_part_of_a_methods_name(method):
+    program = parse(f"Book => Book(_.isbn).{method}(n=_.notes.limit(1).n-1)")
+    assert f"Name(text='{method}'" in repr(program) and "'-'" in repr(program)

@@ -206,7 +206,6 @@ def test_the_stream_asks_for_consent(as_user, vercel, api, tmp_path, monkeypatch
         session = {"logical_session_ref": told[0].split("`")[1]}
         return [
             ("plasm", {**session, "program": READ}),
-            ("plasm_run", {**session, "run_ref": "pc0"}),
             "Please open the link.",
         ][len(told) - 1]
 

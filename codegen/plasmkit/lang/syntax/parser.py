@@ -36,9 +36,16 @@ _FORMS = {
 
 class _StepRules(ConditionRules):
     _transform = ""
+    _step_end = -1
 
     def step(self) -> n.Step | None:
         """step = "." member | ".^" entity [ preds ] | columns"""
+        step = self._step()
+        if step is not None:
+            self._step_end = self.tokens.last.end
+        return step
+
+    def _step(self) -> n.Step | None:
         start = self.tokens.current.span
         if self.tokens.accept("."):
             return self.member(start)
@@ -50,10 +57,7 @@ class _StepRules(ConditionRules):
 
     def member(self, start: Span) -> n.Step:
         """member = transform | method "(" [ args | ctor | hole ] ")" | name [ preds ]"""
-        # For each row, no method follows a transform, so a hyphen there is a minus.
-        follows = self.tokens.source.text[start.start - 1] in ")]}"
-        is_column = follows and "_" in self.labels
-        if word := self.tokens.widen(NAME if is_column else METHOD):
+        if word := self.tokens.widen(NAME if self._subtracts(start) else METHOD):
             name = n.Name(self.tokens.take_word(word).text, False, word.span)
             if name.text == "filter" and (where := self.where()):
                 return n.Filter(where.predicates, self.tokens.since(start))
@@ -68,6 +72,18 @@ class _StepRules(ConditionRules):
             self.close("An argument without a name must be the only one.")
             return n.MethodCall(name, (), whole, self.tokens.since(start))
         return n.MethodCall(name, self.args(")"), None, self.tokens.since(start))
+
+    def _subtracts(self, dot: Span) -> bool:
+        """Whether a hyphen in the name after `dot` is a minus, as in `.limit(1).n-1`.
+
+        It can be only on the right of `=>`, after a step, and where no method is called.
+        """
+        text, word = self.tokens.source.text, self.tokens.widen(METHOD)
+        follows = dot.start == self._step_end and text[dot.start - 1] in ")]}"
+        if not (word and follows and "_" in self.labels):
+            return False
+        is_called = text.startswith("(", word.span.end)
+        return not is_called or word.text.rpartition("-")[2] in ("", *n.FUNCTIONS)
 
     def columns(self, prefix: n.Path) -> tuple[n.Path, ...]:
         """columns = "[" column { "," column } "]";  column = path | name columns"""
