@@ -30,7 +30,7 @@ check: setup ## Lint, type-check, and confirm that generated/ is up to date
 demo: stubs ## Run a typed integration against a small local bookshop server
 	$(BIN)/python -m examples.bookshop.demo
 
-bench: setup ## Measure builds, imports and calls beside other generators' (about 7 minutes)
+bench: setup ## Measure builds, imports and calls beside other generators' (about 12 minutes)
 	$(BIN)/python -m benchmarks
 
 setup: ## Add every extra and the development tools to .venv
