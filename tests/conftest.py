@@ -3,6 +3,7 @@ import os
 import ssl
 import warnings
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from hypothesis import settings
@@ -77,6 +78,13 @@ def _one_trusted_certificate(request, tmp_path_factory):
             file = tmp_path_factory.mktemp("trust") / "one.pem"
             file.write_text(ssl.DER_cert_to_PEM_cert(*first))
             patch.setenv("SSL_CERT_FILE", str(file))
+        yield
+
+
+@pytest.fixture(autouse=True, scope="module")
+def _restored_environment():
+    """A variable that one file's tests leave behind would change another's."""
+    with mock.patch.dict(os.environ):
         yield
 
 
