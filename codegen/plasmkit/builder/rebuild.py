@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import gc
 import os
 import signal
 import sys
@@ -13,6 +12,7 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from ..catalog.cache import digest, tools_digest
+from ..catalog.collector import collector_paused
 from ..catalog.sources import Source
 from ..emit.package import emit_package
 from ..emit.parts import Parts
@@ -102,19 +102,7 @@ class Generated(NamedTuple):
     parts: str = ""
 
 
-@contextlib.contextmanager
-def _collector_paused() -> Iterator[None]:
-    """A build makes millions of objects and next to no cycles, so collecting is wasted."""
-    collecting = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if collecting:
-            gc.enable()
-
-
-@_collector_paused()
+@collector_paused()
 def generate(source: Source, package: str, tools: str, standalone: bool) -> Generated:
     """Reuses what it can of the files at `package`, if they were made by `tools`."""
     inputs = cache.inputs_digest(source)

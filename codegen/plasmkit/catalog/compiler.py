@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import gc
-from collections.abc import Iterator
-from contextlib import contextmanager
 from itertools import takewhile
 from pathlib import Path
 from textwrap import dedent
@@ -22,6 +19,7 @@ from .auth import (
     usual_security,
 )
 from .capabilities import lower_capabilities
+from .collector import collector_paused
 from .context import Context, check_identities
 from .documents import File, Map, Seq
 from .entities import complete_entities, lower_entities, lower_shapes
@@ -55,7 +53,7 @@ def load(source: Source) -> Compiled:
     The IR is plain JSON values, and is the same wherever the catalog lies. Saved
     programs are read into it, but not checked.
     """
-    with _without_collector():
+    with collector_paused():
         report = _report_for(source.id, str(source.path))
         programs = read_programs(source, report)
         catalog = _compile(
@@ -69,7 +67,7 @@ def load_values(id: str, domain: dict[str, Any], mappings: dict[str, Any]) -> Co
 
     The diagnostics have no places, so several errors may count as one.
     """
-    with _without_collector():
+    with collector_paused():
         report = _report_for(id, "")
         catalog = _compile(
             id,
@@ -78,19 +76,6 @@ def load_values(id: str, domain: dict[str, Any], mappings: dict[str, Any]) -> Co
             report,
         )
         return Compiled(catalog and _plain(catalog), report.sorted())
-
-
-@contextmanager
-def _without_collector() -> Iterator[None]:
-    # A compile only accumulates objects, and the collector's passes over them would
-    # take nearly half the time for a large catalog.
-    collecting = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if collecting:
-            gc.enable()
 
 
 def _report_for(id: str, path: str) -> Report:
