@@ -25,7 +25,10 @@ _SCALARS: dict[str, Hint] = {
     "blob": [STR, hints.ATTACHMENT],
     "null": [NONE],
 }
+_UNLISTED = _SCALARS.keys() - {"integer", "boolean"}
+"""The scalars that are never a `Literal`."""
 _UNBRANDED = {"integer": hints.PLAIN_INT, "string": hints.PLAIN_STR}
+_PLAIN: dict[hints.Term, hints.Term] = {INT: hints.PLAIN_INT, STR: hints.PLAIN_STR}
 _ANY_MAPPING = Subscript(hints.MAPPING, [[STR], [ANY]])
 _OBJECT_MAPPING = Subscript(hints.MAPPING, [[STR], [hints.OBJECT]])
 _KEY_PARTS = Subscript(hints.MAPPING, [[STR], [STR, INT]])
@@ -44,7 +47,10 @@ class Position(NamedTuple):
     in_schema: bool = False
 
     def down(self, name: str) -> Position:
-        return self._replace(site=(*self.site, name), scope=False)
+        return Position((*self.site, name), self.validated, False, self.in_schema)
+
+
+_IN_SCHEMA = Position(in_schema=True)
 
 
 class Annotations:
@@ -93,18 +99,21 @@ class Annotations:
 
     def read(self, type: ValueType, *, closed: bool = False) -> Hint:
         """With `closed`, an enum allows only the values that it lists."""
-        hint = self._read(type, closed)
+        hint = self.read_value(type, closed)
         return either(hint, NONE) if graph.allows_null(type) else hint
 
-    def _read(self, type: ValueType, closed: bool) -> Hint:
+    def read_value(self, type: ValueType, closed: bool) -> Hint:
+        """As `read`, but without the type's flag `nullable`."""
+        if type["type"] in _UNLISTED:
+            return _SCALARS[type["type"]]
+        if type["type"] == "named":
+            return [Exported(self._names.types[type["target"]])]
         if choices := _choices(type):
             plain = _SCALARS["string" if type["type"] == "select" else type["type"]]
             if closed:
                 return [choices]
             return plain if type["type"] == "boolean" else [choices, *plain]
         match type["type"]:
-            case "named":
-                return [Exported(self._names.types[type["target"]])]
             case "date":
                 return [_date(type["format"])]
             case "array" | "tuple":
@@ -132,7 +141,7 @@ class Annotations:
             hint = either(hint, INT, hints.BOOL)
         if not closed and (tag := self.unknown_tag(union)):
             hint = either(hint, Exported(self._names.unknown_type(tag)))
-        several = sum(isinstance(term, Exported | Subscript) for term in hint) > 1
+        several = sum(isinstance(term, (Exported, Subscript)) for term in hint) > 1
         return [Subscript(hints.ONE_OF, [hint])] if several else hint or [ANY]
 
     def unknown_tag(self, union: UnionType) -> str | None:
@@ -142,6 +151,8 @@ class Annotations:
 
     def further_members(self, type: ObjectType, *, closed: bool) -> Hint:
         """The type of an object's undeclared members. It is empty if none is declared."""
+        if "extra" not in type and "patterned" not in type:
+            return []
         further = [each["type"] for each in type.get("patterned", ())]
         further += [type.get("extra", graph.ANY)] if type["open"] else []
         hint = _union([self.read(each, closed=closed) for each in further])
@@ -160,16 +171,14 @@ class Annotations:
         """What may be given for a part of a key. A row can stand for a simple key."""
         entity = key["entity"]
         rows = self.rows(entity) if len(key["parts"]) == 1 else []
-        accepted = self._sent(part["accepts"], Position()) if "accepts" in part else []
+        accepted = (
+            self.sent_value(part["accepts"], Position()) if "accepts" in part else []
+        )
         is_id = part["name"] == self._catalog["entities"][entity]["id_field"]
         if is_id and (scalar := self.id_scalar(entity)):
-            unbranded: dict[str, hints.Term] = {
-                repr(INT): hints.PLAIN_INT,
-                repr(STR): hints.PLAIN_STR,
-            }
-            others = [unbranded.get(repr(term), term) for term in accepted]
+            others = [_PLAIN.get(term, term) for term in accepted]
             return either([self.id_type(entity), *rows, _UNBRANDED[scalar]], *others)
-        return either(self._sent(part["type"], Position()), *accepted, *rows)
+        return either(self.sent_value(part["type"], Position()), *accepted, *rows)
 
     def hole(
         self, type: ValueType, capabilities: Sequence[Capability], *, spread: bool
@@ -179,38 +188,42 @@ class Annotations:
         for each in capabilities if inner["type"] in ("object", "union") else ():
             for found, at in _structures(each["arguments"], Position((each["name"],))):
                 if found == inner:
-                    return self._sent(type, at)
-        return self._sent(type, Position(scope=spread))
+                    return self.sent_value(type, at)
+        return self.sent_value(type, Position(scope=spread))
 
     def input(self, input: Argument | Member, at: Position) -> Hint:
         """What may be given for an argument, or for a member of an `input_type`."""
-        hint = self._sent(input["type"], at)
+        hint = self.sent_value(input["type"], at)
         takes_null = input["nullable"] or not input["required"]
         return either(hint, NONE) if takes_null else hint
 
-    def sent(self, type: ValueType, at: Position | None = None) -> Hint:
+    def sent(self, type: ValueType, at: Position = _IN_SCHEMA) -> Hint:
         """What may be given for a value, which by default lies within a named type."""
-        hint = self._sent(type, at or Position(in_schema=True))
-        takes_null = type.get("nullable")
-        return either(hint, NONE) if takes_null else hint
+        hint = self.sent_value(type, at)
+        return either(hint, NONE) if type.get("nullable") else hint
 
-    def _sent(self, type: ValueType, at: Position) -> Hint:
+    def sent_value(self, type: ValueType, at: Position = _IN_SCHEMA) -> Hint:
+        """As `sent`, but without the type's flag `nullable`."""
+        if type["type"] == "string":
+            return _SCALARS["string"]
         if type.get("embedded_json"):
             at = at._replace(in_schema=True)
         if choices := _choices(type):
             return [choices]
         if at.validated and type["type"] in ("named", "map", "tuple"):
-            return [Subscript(hints.UNCHECKED, [self._sent(type, Position())])]
+            return [Subscript(hints.UNCHECKED, [self.sent_value(type, Position())])]
         match type["type"]:
             case "named":
                 return self._sent_named(type["target"])
             case "date":
                 return [_date(type["format"]), *[STR] * type.get("verbatim", False)]
             case "array" | "tuple":
-                items = self._sent_inside(type, at._replace(scope=False))
+                items = self._sent_inside(
+                    type, at._replace(scope=False) if at.scope else at
+                )
                 return [Subscript(hints.LIST if at.validated else hints.ITEMS, [items])]
             case "map":
-                values = self._sent_inside(type, Position(in_schema=True))
+                values = self._sent_inside(type, _IN_SCHEMA)
                 typed = Subscript(hints.MAPPING, [[STR], values])
                 return [_OBJECT_MAPPING if hints.JSON_INPUT in values else typed]
             case "ref":
@@ -262,7 +275,7 @@ class Annotations:
 def _choices(type: ValueType) -> Choices | None:
     if type["type"] == "select":
         return Choices(tuple(dict.fromkeys(type["choices"])))
-    listed = type.get("constraints", {}).get("choices")
+    listed = "constraints" in type and type["constraints"].get("choices")
     if listed and type["type"] in ("integer", "boolean"):
         return Choices.of(tuple(v if isinstance(v, int) else int(v) for v in listed))
     return None

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterable
 from typing import NamedTuple, TypeAlias
 
 
@@ -22,6 +22,9 @@ class Exported(NamedTuple):
 class Subscript(NamedTuple):
     base: Symbol
     arguments: list[Hint]
+
+    def __hash__(self) -> int:
+        return hash((self.base, *map(tuple, self.arguments)))
 
 
 class Choices(NamedTuple):
@@ -83,29 +86,18 @@ OMIT_TYPE = Symbol("plasmkit", "Omit")
 def either(hint: Hint, *others: Term) -> Hint:
     """The union of `hint` and `others`, with no member twice. `Any` stands alone."""
     terms = [*hint, *others]
-    if len(terms) == 2 and terms[0] != terms[1] and ANY not in terms:
-        return terms
     if ANY in terms:
         return [ANY]
-    if len(terms) < 2:
-        return terms
-    try:
-        return [*dict.fromkeys(terms)]
-    except TypeError:  # A `Subscript` has no hash.
-        return [*{_key(term): term for term in terms}.values()]
+    return terms if len(set(terms)) == len(terms) else [*dict.fromkeys(terms)]
 
 
-def _key(term: Term) -> Hashable:
-    if isinstance(term, Subscript):
-        return term.base, *[tuple(map(_key, each)) for each in term.arguments]
-    return term
-
-
-def exported_in(hint: Hint) -> Iterator[str]:
+def exported_in(hint: Iterable[Term]) -> list[str]:
     """The names of the generated types in a hint, at any depth."""
+    names = []
     for term in hint:
-        if isinstance(term, Exported):
-            yield term.name
-        elif isinstance(term, Subscript):
+        if type(term) is Exported:
+            names.append(term.name)
+        elif type(term) is Subscript:
             for argument in term.arguments:
-                yield from exported_in(argument)
+                names += exported_in(argument)
+    return names

@@ -34,6 +34,7 @@ def identifier(name: str, reserved: frozenset[str] = frozenset()) -> str:
     return result
 
 
+@lru_cache(maxsize=1 << 14)
 def class_name(*names: str) -> str:
     """A public identifier with a capital for each word. Other capitals stay."""
     result = normalize("NFKC", "".join(map(_capitalised, names)))
@@ -44,7 +45,7 @@ def class_name(*names: str) -> str:
 
 @lru_cache(maxsize=1 << 14)
 def _capitalised(name: str) -> str:
-    return "".join(run[0].upper() + run[1:] for run in runs(name))
+    return "".join([run[0].upper() + run[1:] for run in runs(name)])
 
 
 def module_name(name: str) -> str:
@@ -70,11 +71,16 @@ class Namespace:
     ) -> None:
         self._separator = separator
         self._caseless = caseless
+        self._fold = _without_case if caseless else str
         self._taken = set(map(self._fold, taken) if caseless else taken)
         self._numbers: dict[str, int] = {}
 
     def __contains__(self, name: str) -> bool:
         return self._fold(name) in self._taken
+
+    def lacks(self, names: Iterable[str]) -> bool:
+        """Whether all these are free."""
+        return self._taken.isdisjoint(map(self._fold, names))
 
     def claim(self, wishes: Mapping[Key, tuple[str, str]]) -> dict[Key, str]:
         """A name for each key, given how the catalog spells it and the name it wants.
@@ -98,17 +104,20 @@ class Namespace:
     def take(self, *choices: str) -> str:
         """The first choice that is free, or else the last one with a number."""
         for name in choices:
-            if name not in self:
+            if (folded := self._fold(name)) not in self._taken:
                 break
-        base = name.rstrip("_")
-        while name in self:
-            self._numbers[base] = self._numbers.get(base, 1) + 1
-            name = f"{base}{self._separator}{self._numbers[base]}"
-        self._taken.add(self._fold(name))
+        else:
+            base = name.rstrip("_")
+            while folded in self._taken:
+                self._numbers[base] = self._numbers.get(base, 1) + 1
+                name = f"{base}{self._separator}{self._numbers[base]}"
+                folded = self._fold(name)
+        self._taken.add(folded)
         return name
 
-    def _fold(self, name: str) -> str:
-        return name.upper().casefold() if self._caseless else name
+
+def _without_case(name: str) -> str:
+    return name.upper().casefold()
 
 
 # The standard library of every Python that a project runs on, whichever one builds it.

@@ -8,7 +8,7 @@ which is the sign for `source` to call black after all.
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -49,6 +49,9 @@ class Program(NamedTuple):
 
 Piece: TypeAlias = str | Brackets | Union | Subscripted | Program
 
+WIDTH = 88
+INDENT = "    "
+
 _BREAKS = re.compile(r"(?<=, )|(?<=[({])(?![)}])")
 
 
@@ -56,8 +59,7 @@ def flat(piece: Piece) -> str:
     if isinstance(piece, str):
         return piece
     if isinstance(piece, Brackets):
-        items = [item if type(item) is str else flat(item) for item in piece.items]
-        return piece.head + ", ".join(items) + piece.tail
+        return piece.head + ", ".join(map(flat, piece.items)) + piece.tail
     if isinstance(piece, Program):
         return literal(piece.text)
     tail = piece.tail if isinstance(piece, Union) else "]"
@@ -68,26 +70,63 @@ def fits(text: str, depth: int) -> bool:
     return len(INDENT) * depth + len(text) <= WIDTH
 
 
-def lay_out(piece: Piece, depth: int) -> str:
+def lay_out(piece: Piece, depth: int, comma: str = "") -> str:
     """The text of a statement that is indented `depth` times, less its first indent."""
-    return f"\n{INDENT * depth}".join(_lines(piece, depth, ""))
-
-
-def _lines(piece: Piece, depth: int, comma: str) -> list[str]:
-    if isinstance(piece, str):
-        return [piece + comma]
-    line = flat(piece) + comma
-    if fits(line, depth) and not _is_column(piece):
-        return [line]
+    line, is_column = flat(piece) + comma, _is_column(piece)
+    if isinstance(piece, str) or fits(line, depth) and not is_column:
+        return line
     match piece:
-        case Brackets():
-            return _bracket_lines(piece, line, depth, comma) or [line]
-        case Union():
-            return _union_lines(piece, depth, comma) or [line]
+        case Brackets(head, items, tail, style):
+            if style == "packed" and not is_column:
+                return Items.of(items, depth).between(head, tail + comma)
+            if len(items) < 2 and not is_column:
+                return line
+            below = _one_each([lay_out(item, depth + 1, ",") for item in items], depth)
+            return _broken(head, below, tail + comma, depth)
+        case Union(head, members, tail):
+            # With a single `|`, black would sooner break inside a member's own brackets.
+            if len(members) < 2 or len(members) == 2 and members[1].endswith("]"):
+                return line
+            below = _union(members, depth)
+            return _broken(f"{head}(", below, f"){tail}{comma}", depth)
         case Subscripted(head, members):
-            return [head, *_member_lines(members, depth), "]" + comma]
-        case Program():
-            return _program_lines(piece.text, depth, comma)
+            return _broken(head, _union(members, depth), f"]{comma}", depth)
+        case Program(text):
+            return f"\n{INDENT * depth}".join(_program_lines(text, depth, comma))
+
+
+class Items:
+    """Packed items, laid out once for any brackets that they may go between.
+
+    A method's sync and async forms differ only outside the brackets.
+    """
+
+    __slots__ = ("_depth", "_below", "line")
+
+    def __init__(self, flats: Sequence[str], spread: Iterable[str], depth: int) -> None:
+        """`spread` has each item as it is on lines of its own, with its comma."""
+        self._depth = depth
+        self._below = self.line = ", ".join(flats)
+        if len(flats) < 2:
+            # After a lone item, a comma would make a tuple, or would not hold black back.
+            self._below = ""
+        elif not fits(self.line, depth + 1):
+            self._below = _one_each(spread, depth)
+
+    @classmethod
+    def of(cls, items: Sequence[Piece], depth: int) -> Items:
+        flats = [item if type(item) is str else flat(item) for item in items]
+        spread = (
+            f"{item}," if type(item) is str else lay_out(item, depth + 1, ",")
+            for item in items
+        )
+        return cls(flats, spread, depth)
+
+    def between(self, head: str, tail: str) -> str:
+        """What `lay_out` gives for `Brackets` of these items."""
+        if self._below and not fits(head + self.line + tail, self._depth):
+            return _broken(head, self._below, tail, self._depth)
+        return head + self.line + tail
 
 
 def _is_column(piece: Piece) -> bool:
@@ -96,53 +135,32 @@ def _is_column(piece: Piece) -> bool:
     return piece.style == "column" or any(map(_is_column, piece.items))
 
 
-def _bracket_lines(
-    piece: Brackets, line: str, depth: int, comma: str
-) -> list[str] | None:
-    """`line` is the whole piece on one line, with the comma."""
-    # After a lone item, a comma would make a tuple, or would not hold black back.
-    if len(piece.items) < 2 and not _is_column(piece):
-        return None
-    inside = [line[len(piece.head) : len(line) - len(piece.tail + comma)]]
-    if piece.style != "packed" or not fits(inside[0], depth + 1) or _is_column(piece):
-        inside = []
-        for item in piece.items:
-            inside += (
-                [f"{item},"] if type(item) is str else _lines(item, depth + 1, ",")
-            )
-    return [piece.head, *[INDENT + each for each in inside], piece.tail + comma]
+def _broken(head: str, inside: str, tail: str, depth: int) -> str:
+    margin = INDENT * depth
+    return f"{head}\n{margin}{INDENT}{inside}\n{margin}{tail}"
 
 
-def _union_lines(piece: Union, depth: int, comma: str) -> list[str] | None:
-    others = piece.members[1:]
-    # With a single `|`, black would sooner break inside a member's own brackets.
-    if not others or len(others) == 1 and others[0].endswith("]"):
-        return None
-    inside = _member_lines(piece.members, depth)
-    return [f"{piece.head}(", *inside, f"){piece.tail}{comma}"]
+def _one_each(items: Iterable[str], depth: int) -> str:
+    return f"\n{INDENT * (depth + 1)}".join(items)
 
 
-def _member_lines(members: Sequence[str], depth: int) -> list[str]:
-    inside = [" | ".join(members)]
-    if not fits(inside[0], depth + 1):
-        inside = [members[0], *(f"| {member}" for member in members[1:])]
-    return [INDENT + line for line in inside]
+def _union(members: Sequence[str], depth: int) -> str:
+    line = " | ".join(members)
+    return (
+        line if fits(line, depth + 1) else f"\n{INDENT * (depth + 1)}| ".join(members)
+    )
 
 
 def _program_lines(text: str, depth: int, comma: str) -> list[str]:
-    chunks = [""]
+    chunks, room = [""], WIDTH - len(INDENT) * depth - len(comma)
     for part in _BREAKS.split(text):
-        if chunks[-1] and not fits(literal(chunks[-1] + part) + comma, depth):
+        if chunks[-1] and len(literal(chunks[-1] + part)) > room:
             chunks.append("")
         chunks[-1] += part
     *lines, last = map(literal, chunks)
     return [*lines, last + comma]
 
 
-WIDTH = 88
-INDENT = "    "
-
-_LINE_END = re.compile(r"\r\n|[\r\n]")
 _MARGIN = re.compile(r" *(?:[-*] +)?")
 
 
@@ -178,25 +196,28 @@ def docstring(text: str, depth: int, footer: str | None = None) -> str:
     Lines lose their trailing white space, and those that are too long are broken at spaces.
     A `footer` is the last line, and is never broken.
     """
-    margin, bare = INDENT * depth, text.strip()
-    is_plain = bare.isprintable() and '"' not in bare and "\\" not in bare
-    if is_plain and not footer and fits(line := f'"""{bare}"""', depth):
-        return line
+    bare, room = text.strip(), WIDTH - len(INDENT) * depth
+    is_plain = '"' not in bare and "\\" not in bare
+    if len(bare) + 6 <= room and is_plain and not footer and bare.isprintable():
+        return f'"""{bare}"""'
     if footer:
-        text = f"{text.rstrip()}\n\n{footer}"
-    lines = [line.rstrip() for line in _LINE_END.split(text.strip())]
+        bare = f"{bare}\n\n{footer}".strip()
+    if "\r" in bare:
+        bare = bare.replace("\r\n", "\n").replace("\r", "\n")
+    lines = [*map(str.rstrip, bare.split("\n"))]
     opening = '"""'
-    if "\\" in text and '"""' not in text and "".join(lines).isprintable():
-        opening = 'r"""'
-    else:
+    if '"""' in bare or not all(map(str.isprintable, lines)):
         lines = [_escape(line).replace('"""', r"\"\"\"") for line in lines]
+    elif "\\" in bare:
+        opening = 'r"""'
     if lines[0].startswith('"'):
         opening += " "
 
-    room = WIDTH - len(margin)
     first, *rest = _wrap(lines[0], room, len(opening))
-    for number, line in enumerate(lines[1:], 2):
-        rest += [line] if footer and number == len(lines) else _wrap(line, room, 0)
+    last = [lines.pop()] if footer and lines[1:] else []
+    for line in lines[1:]:
+        rest += (line,) if len(line) <= room else _wrap(line, room, 0)
+    rest += last
     if not rest:
         # black puts the closing quotes of a single line on that line, even if too long.
         escapes_quote = (len(first) - len(first.rstrip("\\"))) % 2 == 1
@@ -207,17 +228,19 @@ def docstring(text: str, depth: int, footer: str | None = None) -> str:
     if all(line.startswith(" ") for line in rest if line):
         # Indentation counts from the second line, so there must be one without any.
         opening, first, rest = opening.rstrip(), "", [first, *rest]
-    below = (margin + line if line else "" for line in [*rest, '"""'])
-    return "\n".join([opening + first, *below])
+    margin = INDENT * depth
+    below = [line and margin + line for line in rest]
+    return "\n".join([opening + first, *below, f'{margin}"""'])
 
 
-def _wrap(line: str, room: int, used: int) -> list[str]:
+@lru_cache(maxsize=1024)  # Many methods have a parameter in common.
+def _wrap(line: str, room: int, used: int) -> tuple[str, ...]:
     """`line` broken at spaces, where `used` columns of the first piece are taken."""
     if used + len(line) <= room:
-        return [line]
+        return (line,)
     margin = _MARGIN.match(line)
     hanging = " " * min(margin.end() if margin else 0, room // 2)
-    if line.startswith(INDENT) and line.split()[0].endswith(":"):
+    if line.startswith(INDENT) and line.split(maxsplit=1)[0].endswith(":"):
         hanging += INDENT  # An entry of a section such as `Args:`.
     pieces = []
     while used + len(line) > room:
@@ -227,4 +250,4 @@ def _wrap(line: str, room: int, used: int) -> list[str]:
             break
         pieces.append(line[:at].rstrip(" "))
         line, used = hanging + line[at:].lstrip(" "), 0
-    return [*pieces, line]
+    return *pieces, line

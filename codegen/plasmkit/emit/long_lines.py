@@ -7,6 +7,7 @@ This knows only the forms that are common, and says so when it meets another.
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 
 from .layout import INDENT, WIDTH
 
@@ -62,7 +63,8 @@ def _statement(first: str, rest: list[str], room: int) -> list[str]:
         return [f"{found[1]}(", *(INDENT + each for each in (found[2], *rest)), ")"]
     else:
         raise _Unfamiliar
-    lines += [part for line in inside for part in _inner_line(line, room)]
+    for line in inside:
+        lines += [line] if len(line) <= room else _inner_line(line, room)
     if len(last) <= room:
         return [*lines, last]
     if not (found := _RESULT(last)):
@@ -101,21 +103,22 @@ def _long_name(alias: str) -> list[str]:
     return [f"{alias}: (", f"{INDENT}TypeAlias"]
 
 
-def _inner_line(line: str, room: int) -> list[str]:
+@lru_cache(maxsize=1024)  # Overloads and the async class repeat a parameter.
+def _inner_line(line: str, room: int) -> tuple[str, ...]:
     text = line.lstrip()
-    if len(line) <= room or _ATOM(text):
-        return [line]
+    if _ATOM(text):
+        return (line,)
     margin = line.removesuffix(text)
     room -= len(margin)
     if found := _MEMBER(text):
         lines = _within_brackets(found[1], found[2], room)
     elif found := _ANNOTATED(text):
         if _ATOM(found[2]):
-            return [line]
+            return (line,)
         lines = _annotation(found[1], found[2], found[3], room)
     else:
         raise _Unfamiliar
-    return [margin + each for each in lines]
+    return tuple(margin + each for each in lines)
 
 
 def _annotation(head: str, hint: str, tail: str, room: int) -> list[str]:

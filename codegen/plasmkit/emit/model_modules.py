@@ -57,7 +57,7 @@ def _uses(definition: Definition) -> list[str]:
     if isinstance(definition, Brand):
         return []
     if isinstance(definition, Alias):
-        return [*exported_in(definition.hint)]
+        return exported_in(definition.hint)
     terms = [term for each in definition.attributes for term in each.hint]
     if isinstance(definition, Class):
         terms += [definition.base, *definition.extra]
@@ -125,16 +125,16 @@ def _merge_subclasses(
             if bases.get(name) in quoting or not available.issuperset(uses[name]):
                 quoting.add(name)
             available.add(name)
-    joined: dict[str, list[str]] = {module: [] for module in contents}
+    joined: dict[str, list[str]] = {}
     for name, base in bases.items():
         if base in quoting or base not in imports[homes[name]]:
-            joined[homes[name]].append(homes[base])
-            joined[homes[base]].append(homes[name])
+            joined.setdefault(homes[name], []).append(homes[base])
+            joined.setdefault(homes[base], []).append(homes[name])
     moves: dict[str, str] = {}
     for group in _components(joined):
         largest = min(group, key=lambda module: (-len(contents[module]), module))
         moves |= dict.fromkeys(group, largest)
-    return {name: moves[home] for name, home in homes.items()}
+    return {name: moves.get(home, home) for name, home in homes.items()}
 
 
 def postorder(
@@ -153,12 +153,13 @@ def postorder(
             seen.add(start)
             path = [(start, iter(edges[start]))]
             while path:
-                following = next((n for n in path[-1][1] if n not in seen), None)
-                if following is None:
-                    order.append(path.pop()[0])
+                for following in path[-1][1]:
+                    if following not in seen:
+                        seen.add(following)
+                        path.append((following, iter(edges[following])))
+                        break
                 else:
-                    seen.add(following)
-                    path.append((following, iter(edges[following])))
+                    order.append(path.pop()[0])
     return order
 
 
@@ -170,5 +171,4 @@ def _components(edges: Mapping[str, Sequence[str]]) -> list[list[str]]:
             backwards[each].append(node)
     seen: set[str] = set()
     starts = reversed(postorder(edges, edges))
-    groups = [postorder([start], backwards, seen) for start in starts]
-    return [group for group in reversed(groups) if group]
+    return [postorder([s], backwards, seen) for s in starts if s not in seen][::-1]

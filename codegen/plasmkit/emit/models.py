@@ -42,6 +42,9 @@ class Models:
             for entity in catalog["entities"].values()
             for shape in entity.get("shapes", ())
         }
+        self._id_fields = {
+            name: _id_fields(entity) for name, entity in catalog["entities"].items()
+        }
         self._replied: set[str] = set()
         self.annotations = Annotations(catalog, names, self._replied)
         self._tags = _tags(catalog, names.uses.unions)
@@ -149,21 +152,20 @@ class Models:
 
     def _classes(self, name: str) -> Iterator[Class | Dictionary]:
         type, base = self._objects[name], self._bases.get(name)
-        inherited = self._names.attributes_of(base) if base else {}
-        narrowed = {
-            member
-            for member in inherited.keys() & self._special(name).keys()
-            if base and member not in self._special(base)
-        }
-        members = type["members"]
-        own = [
-            m for m in members if m["name"] not in inherited or m["name"] in narrowed
-        ]
+        members = own = type["members"]
+        narrowed = set[str]()
+        if base:
+            inherited = self._names.attributes_of(base).keys()
+            narrowed = (
+                inherited & self._special(name).keys() - self._special(base).keys()
+            )
+            unchanged = inherited - narrowed
+            own = [member for member in members if member["name"] not in unchanged]
         yield Class(
             self._names.types[name],
             Exported(self._names.types[base]) if base else hints.MODEL,
             _doc(type),
-            [*(self._attribute(name, each) for each in own), *self._key_fields(name)],
+            self._attributes(name, own) + self._key_fields(name),
             self.annotations.further_members(type, closed=self._is_only_sent(name)),
             narrows=bool(narrowed),
         )
@@ -179,32 +181,31 @@ class Models:
                     return
             yield typed_dict(plain, doc, self._keys(name, members), self._defined)
 
-    def _attribute(self, owner: str, member: Member) -> Attribute:
-        name, closed = member["name"], self._is_only_sent(owner)
-        python = self._names.attributes_of(owner)[name]
-        hint = self._special(owner).get(name) or self.annotations.read(
-            graph.with_null(member["type"], False), closed=closed
-        )
-        required = graph.is_required(member, sent=closed)
-        return Attribute(
-            python,
-            hint if required and not member["nullable"] else either(hint, NONE),
-            None if required else "None",
-            None if name == python else name,
-            _doc(member),
-        )
+    def _attributes(self, owner: str, members: Iterable[Member]) -> list[Attribute]:
+        names, special = self._names.attributes_of(owner), self._special(owner)
+        read, closed = self.annotations.read_value, self._is_only_sent(owner)
+        attributes = []
+        for member in members:
+            python = names[name := member["name"]]
+            hint = special.get(name) or read(member["type"], closed)
+            default = None if graph.is_required(member, sent=closed) else "None"
+            if default or member["nullable"]:
+                hint = either(hint, NONE)
+            alias = None if name == python else name
+            attributes.append(Attribute(python, hint, default, alias, _doc(member)))
+        return attributes
 
     def _keys(self, owner: str, members: Iterable[Member]) -> list[Attribute]:
-        keys = []
+        keys, tags = [], self._tags.get(owner, {})
         for member in members:
-            hint = self._tags.get((owner, member["name"])) or self.annotations.sent(
-                graph.with_null(member["type"], False)
+            hint = tags.get(member["name"]) or self.annotations.sent_value(
+                member["type"]
             )
             if member["nullable"] and hints.JSON_INPUT not in hint:
                 hint = either(hint, NONE)
             if not graph.is_required(member, sent=True):
                 hint = [Subscript(hints.NOT_REQUIRED, [hint])]
-            keys.append(Attribute(member["name"], hint, doc=_doc(member)))
+            keys.append(Attribute(member["name"], hint, None, None, _doc(member)))
         return keys
 
     def _is_only_sent(self, name: str) -> bool:
@@ -214,14 +215,14 @@ class Models:
         """The members whose annotation is narrower than their type: tags and ids."""
         if name in self._known_special:
             return self._known_special[name]
-        members = {member["name"]: member for member in self._objects[name]["members"]}
-        special = {m: self._tags[name, m] for m in members if (name, m) in self._tags}
-        entity = self._entities.get(name)
-        for field in entity["fields"].values() if entity else ():
-            member = members.get(naming.member_of(field) or "")
-            if entity and member and self._is_branded(entity, field, member["type"]):
-                hint = self.annotations.field(entity, field)
-                special[member["name"]] = [term for term in hint if term != NONE]
+        special = dict(self._tags.get(name, {}))
+        if entity := self._entities.get(name):
+            members = {each["name"]: each for each in self._objects[name]["members"]}
+            for field in self._id_fields[entity["name"]]:
+                member = members.get(naming.member_of(field) or "")
+                if member and self._is_branded(entity, field, member["type"]):
+                    hint = self.annotations.field(entity, field)
+                    special[member["name"]] = [term for term in hint if term != NONE]
         return self._known_special.setdefault(name, special)
 
     def _is_branded(self, entity: Entity, field: Field, member: ValueType) -> bool:
@@ -240,7 +241,8 @@ class Models:
         if (entity := self._entities.get(shape)) is None:
             return []
         members = self._names.attributes_of(shape)
-        python = naming.extra_key_fields(entity, members)
+        if not (python := naming.extra_key_fields(entity, members)):
+            return []
         taken = {*members, *members.values(), *python.values()}
         return [
             column(python[name], name, taken, hint, always=False)._replace(
@@ -252,7 +254,8 @@ class Models:
 
     def _base(self, name: str) -> str | None:
         """The largest model that this one only adds to, if there is one."""
-        bases = self._objects[name].get("bases", ())
+        if not (bases := self._objects[name].get("bases")):
+            return None
         fitting = [b for b in bases if b in self._objects and self._extends(name, b)]
         return max(
             fitting, key=lambda b: len(self._objects[b]["members"]), default=None
@@ -285,7 +288,9 @@ class Models:
     ) -> Iterator[Definition]:
         names = self._names.inputs
         for input in inputs:
-            at, type = owner.down(input["name"]), element_type(input["type"])
+            if (type := element_type(input["type"]))["type"] not in ("object", "union"):
+                continue
+            at = owner.down(input["name"])
             if type["type"] == "object" and at.site in names:
                 yield from self._inputs(type["members"], at)
                 yield self._input_object(type["members"], input["description"], at)
@@ -344,6 +349,15 @@ def _alias(name: str, attributes: Collection[str]) -> str | None:
     return None if name in attributes else name
 
 
+def _id_fields(entity: Entity) -> list[Field]:
+    """The fields that may hold ids: the entity's own, and references to others."""
+    return [
+        field
+        for name, field in entity["fields"].items()
+        if name == entity["id_field"] or element_type(field["type"])["type"] == "ref"
+    ]
+
+
 def _doc(described: Mapping[str, Any]) -> str:
     text: str = described.get("description", "")
     return f"{text.rstrip()}\n\nDeprecated." if described.get("deprecated") else text
@@ -358,7 +372,7 @@ def _further(type: ObjectType) -> tuple[object, object]:
     return None if extra == graph.ANY else extra, type.get("patterned")
 
 
-def _tags(catalog: Catalog, unions: list[UnionType]) -> dict[tuple[str, str], Hint]:
+def _tags(catalog: Catalog, unions: list[UnionType]) -> dict[str, dict[str, Hint]]:
     """By object and member, the `Literal` of the tags by which unions pick the object."""
     types = catalog["types"]
     found: dict[tuple[str, str], list[str | int]] = {}
@@ -370,14 +384,14 @@ def _tags(catalog: Catalog, unions: list[UnionType]) -> dict[tuple[str, str], Hi
                     name, each = each["target"], types[each["target"]]
                     tags = found.setdefault((name, variant["tag_field"]), [])
                     tags += _own_tags(each, variant, catalog)
-    return {
-        key: [
-            Choices.of(tuple(dict.fromkeys(t for t in tags if type(t) is kind)))
-            for kind in dict.fromkeys(map(type, tags))
-        ]
-        for key, tags in found.items()
-        if tags
-    }
+    literals: dict[str, dict[str, Hint]] = {}
+    for (name, member), tags in found.items():
+        if tags:
+            literals.setdefault(name, {})[member] = [
+                Choices.of(tuple(dict.fromkeys(t for t in tags if type(t) is kind)))
+                for kind in dict.fromkeys(map(type, tags))
+            ]
+    return literals
 
 
 def _own_tags(type: ValueType, variant: Variant, catalog: Catalog) -> list[str | int]:

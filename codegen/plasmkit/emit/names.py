@@ -7,7 +7,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from ..casing import snake
-from ..ir.graph import walk
+from ..ir.graph import children
 from .identifiers import Namespace, class_name, file_stem, identifier
 from .model_modules import postorder
 
@@ -33,6 +33,7 @@ FETCH = "fetch"
 CLIENT_RESERVED = frozenset(
     {"run", "programs", "close", "aclose", "with_options", "request"}
 )
+_CONTAINERS = frozenset({"array", "tuple", "map", "object", "union"})
 _CAPITAL = re.compile("[A-Z]").search
 _MODELS_RESERVED = frozenset({"int", "lazy", "lazy_table", "list", "str"})
 # Fixed, not read from pydantic, so that an upgrade never renames a field.
@@ -227,12 +228,12 @@ class Names:
         if name not in self._attributes:
             type, entity = self._catalog["types"][name], self._shapes.get(name)
             members = type["members"] if type["type"] == "object" else []
-            given = {member["name"]: given_name(member) for member in members}
+            given = {m["name"]: m["code_name"] or m["name"] for m in members}
             for field in entity["fields"].values() if entity else ():
                 if (member := member_of(field)) in given:
                     given[member] = given_name(field)
             wishes = {m: _wish(each, MODEL_RESERVED) for m, each in given.items()}
-            renamed = (member for member in wishes if member != wishes[member][1])
+            renamed = [member for member, wish in wishes.items() if member != wish[1]]
             self._attributes[name] = Namespace(renamed).claim(wishes)
         return self._attributes[name]
 
@@ -286,14 +287,15 @@ class Uses:
         self.read = self._named(types_read(catalog))
         self.sent = self._named(types_sent(catalog))
 
-    def _named(self, roots: Iterable[ValueType]) -> list[str]:
+    def _named(self, types: Iterable[ValueType]) -> list[str]:
         found = []
-        for root in roots:
-            for each in walk(root):
-                if each["type"] == "named":
-                    found.append(each["target"])
-                elif each["type"] == "union":
+        for each in types:
+            if each["type"] == "named":
+                found.append(each["target"])
+            elif each["type"] in _CONTAINERS:
+                if each["type"] == "union":
                     self.unions.append(each)
+                found += self._named(children(each))
         return found
 
 
@@ -315,9 +317,11 @@ def member_of(field: Field) -> str | None:
 
 def input_variants(type: ValueType) -> list[tuple[Variant, list[Member]]]:
     """The variants of an `input_type`'s union, with their members. None for other types."""
+    if type["type"] != "union":
+        return []
     return [
         (variant, variant["type"]["members"])
-        for variant in (type["variants"] if type["type"] == "union" else ())
+        for variant in type["variants"]
         if "name" in variant and variant["type"]["type"] == "object"
     ]
 
@@ -330,7 +334,11 @@ def element_type(value: ValueType) -> ValueType:
 def _wish_inputs(
     site: Site, owner: str, inputs: Sequence[Argument | Member], wishes: dict[Site, str]
 ) -> None:
-    types = [(each, element_type(each["type"])) for each in inputs]
+    types = [
+        (each, value)
+        for each in inputs
+        if (value := element_type(each["type"]))["type"] in ("object", "union")
+    ]
     unions = sum(bool(input_variants(value)) for _, value in types)
     for each, value in types:
         here = (*site, each["name"])

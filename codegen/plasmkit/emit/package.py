@@ -262,11 +262,9 @@ def _runtime(path: str, carried: bool) -> str:
 def _catalog_module(catalog: Catalog, runtime: str) -> str:
     source = Source([], runtime=runtime)
     package = source.use("plasmkit.abi.v1", "Package")
-    body = (
-        f"PACKAGE = {package}(__name__, __file__, {literal(PACKAGE_STAMP)})\n"
-        f"ENTRY_ID = {literal(catalog['id'])}\n"
-        f"CATALOG_HASH = {literal(catalog['hash'])}\n"
+    source.write(
+        f"PACKAGE = {package}(__name__, __file__, {literal(PACKAGE_STAMP)})",
+        f"ENTRY_ID = {literal(catalog['id'])}",
+        f"CATALOG_HASH = {literal(catalog['hash'])}",
     )
-    return source.finish(
-        "Which catalog this package was built from, and by what.", body
-    )
+    return source.finish("Which catalog this package was built from, and by what.")

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import partial
 from itertools import pairwise
 
 from ..casing import snake
 from . import hints
 from .hints import ABI, Hint, Subscript, Symbol
-from .layout import INDENT, Brackets, Piece, Program, Union, lay_out, literal
+from .layout import INDENT, Brackets, Items, Piece, Program, Union, lay_out, literal
 from .model_modules import INIT
-from .source import MODELS, RUNTIME, Source, statements
+from .source import MODELS, RUNTIME, Source, may_change, statements
 from .specs import (
     Alias,
     Brand,
@@ -29,6 +29,7 @@ from .specs import (
 )
 
 _LAZY_VERBS = ("_rows", "_list", "_many")
+_OVERLOAD = Symbol("typing", "overload")
 _ASYNC = {
     symbol: Symbol(symbol.module, f"Async{symbol.name}")
     for symbol in (hints.DOWNLOAD, hints.ROWS, hints.STREAM)
@@ -62,8 +63,6 @@ class {prefix}Webhooks({base}):
 
 '''
 
-Lines = Iterator[str]
-
 
 def render(
     spec: Types | Resource | Programs | Webhooks | Client,
@@ -81,40 +80,42 @@ def render(
             if spec.module == INIT:
                 taken += [each.attributes[0].name for each in classes]
                 py = source([*taken, *spec.imports], {})
-                doc, lines = _INIT_DOC, _models_init(py, spec)
+                doc = _INIT_DOC
+                _models_init(py, spec)
             else:
                 doc = _module_doc(spec.module, taken)
                 taken += [each.name for c in classes for each in c.attributes]
                 narrows = any(each.narrows for each in classes)
-                lines = _types(py := source(taken, spec.imports), spec)
+                _types(py := source(taken, spec.imports), spec)
         case Resource():
             taken = [spec.name, spec.async_name, *(m.name for m in spec.methods)]
             taken += [mount.attribute for mount in spec.mounts]
             # A parameter hides a name only from the method's body.
-            if MODELS.name in (p for m in spec.methods for p in _variables(m)):
+            if any(MODELS.name in _variables(method) for method in spec.methods):
                 taken.append(MODELS.name)
-            doc, lines = spec.module_doc, _resource(py := source(taken), spec)
+            doc = spec.module_doc
+            _resource(py := source(taken), spec)
         case Programs():
             taken = ["Programs", "AsyncPrograms"]
             taken += [name for m in spec.methods for name in (m.name, m.constant)]
             keywords = {each.name for m in spec.methods for each in m.keywords}
             taken += keywords & {MODELS.name, hints.DICT.name, hints.STR.name}
             doc = "The saved programs, and a method for each."
-            lines = _programs(py := source(taken), spec)
+            _programs(py := source(taken), spec)
         case Webhooks():
             doc = "The methods that read webhooks."
-            lines = _webhooks(py := source(["Webhooks", "AsyncWebhooks"]), spec)
+            _webhooks(py := source(["Webhooks", "AsyncWebhooks"]), spec)
         case Client():
             doc = "The clients. A resource is loaded when it is first used."
-            lines = _client(py := source(["Client", "AsyncClient"]), spec)
-    return py.finish(doc, "\n".join(lines), narrows=narrows)
+            _client(py := source(["Client", "AsyncClient"]), spec)
+    return py.finish(doc, narrows=narrows)
 
 
 def _module_doc(module: str, names: list[str]) -> str:
     """Names the type that the module is named for, or else its last."""
-    main = next((name for name in names if snake(name) == module), names[-1])
     if len(names) == 1:
-        return f"The type `{main}`."
+        return f"The type `{names[0]}`."
+    main = next((name for name in names if snake(name) == module), names[-1])
     return f"`{main}` and the types that go with it."
 
 
@@ -122,272 +123,248 @@ def _if_checking(py: Source) -> str:
     return f"if {py.use('typing', 'TYPE_CHECKING')}:"
 
 
-def _checked_imports(py: Source, symbols: list[Symbol]) -> Lines:
+def _checked_imports(py: Source, symbols: list[Symbol]) -> None:
     """The block of imports that only a type checker reads."""
-    yield _if_checking(py)
-    for statement in statements({each: each.name for each in symbols}, 1):
-        yield INDENT + statement
+    py.write(_if_checking(py))
+    py.write(*(INDENT + s for s in statements({s: s.name for s in symbols}, 1)))
 
 
 # Models
 
 
-def _models_init(py: Source, spec: Types) -> Lines:
+def _models_init(py: Source, spec: Types) -> None:
     lazy = [Symbol(f".{spec.imports[n]}", n) for n in sorted(spec.imports)]
     classes = [d for d in spec.definitions if isinstance(d, Class | Brand)]
     defined = [each.name for each in spec.definitions]
     if spec.part == "code":
-        yield "# Type checkers and editors read `__init__.pyi` in place of this file."
-        yield f"__getattr__, __dir__ = {py.use(ABI, 'lazy_table')}(\n    __name__,"
-        yield INDENT + lay_out(Brackets("[", [*map(literal, defined)], "],"), 1)
-        yield '    """'
-        yield py.prose("\n".join(f"{name} {module}" for module, name in lazy))
-        yield '""",\n)\n'
-        yield from _unchecked_classes(py, classes, 0)
+        py.write(
+            "# Type checkers and editors read `__init__.pyi` in place of this file.",
+            f"__getattr__, __dir__ = {py.use(ABI, 'lazy_table')}(\n    __name__,",
+            INDENT + lay_out(Brackets("[", [*map(literal, defined)], "],"), 1),
+            '    """',
+        )
+        py.prose("\n".join(f"{name} {module}" for module, name in lazy))
+        py.write('""",\n)\n')
+        _unchecked_classes(py, classes, 0)
     else:
         if lazy:
-            yield from _checked_imports(py, lazy)
-            yield from _lazy_imports(py, lazy) if spec.part == "whole" else [""]
+            _checked_imports(py, lazy)
+            if spec.part == "whole":
+                _lazy_imports(py, lazy)
+            py.blank()
         if classes:
-            yield _if_checking(py) + "\n" * (spec.part == "whole")
-            yield from _checked_classes(py, classes)
+            py.write(_if_checking(py) + "\n" * (spec.part == "whole"))
+            _checked_classes(py, classes)
         if classes and spec.part == "whole":
-            yield "else:"
-            yield from _unchecked_classes(py, classes, 1)
-    yield from (f"{py.alias(d)}\n" for d in spec.definitions if isinstance(d, Alias))
+            py.write("else:")
+            _unchecked_classes(py, classes, 1)
+    for each in spec.definitions:
+        if isinstance(each, Alias):
+            py.alias(each)
+            py.blank()
     if spec.part == "code":
         return
     if names := sorted([*defined, *spec.imports]):
-        yield from ("__all__ = [", *(f"    {literal(name)}," for name in names), "]")
+        py.write("__all__ = [", *(f"    {literal(name)}," for name in names), "]")
     else:
-        yield "__all__: list[str] = []"
+        py.write("__all__: list[str] = []")
 
 
-def _lazy_imports(py: Source, symbols: list[Symbol]) -> Lines:
-    yield f"else:\n    __getattr__, __dir__ = {py.use(ABI, 'lazy')}("
-    yield "        __name__,\n        {"
-    for module, name in symbols:
-        yield f"            {literal(name)}: {literal(module)},"
-    yield "        },\n    )\n"
+def _lazy_imports(py: Source, symbols: list[Symbol]) -> None:
+    py.write(
+        f"else:\n    __getattr__, __dir__ = {py.use(ABI, 'lazy')}(",
+        "        __name__,\n        {",
+        *(f"            {literal(name)}: {literal(home)}," for home, name in symbols),
+        "        },\n    )",
+    )
 
 
-def _checked_classes(py: Source, classes: list[Class | Brand]) -> Lines:
+def _checked_classes(py: Source, classes: list[Class | Brand]) -> None:
     for type in classes:
-        yield f"    class {type.name}({py.term(type.base)}):"
-        yield f"        {py.doc(type.doc, 2)}"
+        py.write(f"    class {type.name}({py.term(type.base)}):")
+        py.doc(type.doc, 2)
         if isinstance(type, Class):
             tag = type.attributes[0]
-            yield f"\n        {tag.name}: {py.hint(tag.hint)}"
+            py.write(f"\n        {tag.name}: {py.hint(tag.hint)}")
         py.define(type.name)
-        yield ""
+        py.blank()
 
 
-def _unchecked_classes(py: Source, classes: list[Class | Brand], depth: int) -> Lines:
+def _unchecked_classes(py: Source, classes: list[Class | Brand], depth: int) -> None:
     """What stands at run time for the classes that only type checkers see."""
     for type in classes:
         if isinstance(type, Class):
-            yield f"{INDENT * depth}{type.name} = {py.term(type.base)}"
+            py.write(f"{INDENT * depth}{type.name} = {py.term(type.base)}")
         else:
             head = f"{type.name} = {py.use('typing', 'NewType')}("
             items = [literal(type.name), py.term(type.plain)]
-            yield INDENT * depth + lay_out(Brackets(head, items, ")"), depth)
+            py.write(INDENT * depth + lay_out(Brackets(head, items, ")"), depth))
         py.define(type.name)
-    yield from [""] * bool(classes)
+    py.blank(bool(classes))
 
 
-def _types(py: Source, spec: Types) -> Lines:
+def _types(py: Source, spec: Types) -> None:
     for above, type in pairwise([None, *spec.definitions]):
         assert type is not None and not isinstance(type, Brand)
         if above:
-            yield "\n" * (isinstance(type, Class) or isinstance(above, Class))
+            py.blank(2 if isinstance(type, Class) or isinstance(above, Class) else 1)
         if isinstance(type, Class):
-            yield from _class(py, type)
+            _class(py, type)
         elif isinstance(type, Dictionary):
-            yield f"{type.name} = {py.dictionary(type)}("
-            yield f"    {literal(type.name)},\n    {{"
-            yield from (f"        {py.entry(a, type.name)}," for a in type.attributes)
-            yield "    },\n)"
+            py.write(
+                f"{type.name} = {py.dictionary(type)}(",
+                f"    {literal(type.name)},\n    {{",
+                *(f"        {py.entry(a, type.name)}," for a in type.attributes),
+                "    },\n)",
+            )
         else:
-            yield py.alias(type)
+            py.alias(type)
             if type.doc.strip():
-                yield py.doc(type.doc, 0)
-            if anchor := py.anchor(type):
-                yield anchor
+                py.doc(type.doc, 0)
+            py.anchor(type)
         py.define(type.name)
-    if statement := py.late_import():
-        yield "\n" * isinstance(spec.definitions[-1], Class)
-        yield statement
+    py.late_import(2 if isinstance(spec.definitions[-1], Class) else 1)
 
 
-def _class(py: Source, type: Class) -> Lines:
-    yield py.settled(f"class {type.name}({py.term(type.base)}):", 0, "pass")
+def _class(py: Source, type: Class) -> None:
+    py.statement(f"class {type.name}({py.term(type.base)}):", 0, "pass")
     if has_doc := bool(type.doc.strip()):
-        yield INDENT + py.doc(type.doc, 1)
+        py.doc(type.doc, 1)
     elif not type.attributes and not type.extra:
-        yield "    pass"
+        py.write("    pass")
     gap = has_doc
     for index, attribute in enumerate(type.attributes):
-        is_described = bool(attribute.doc.strip())
+        is_described = attribute.doc.strip() != ""
         if gap or index and is_described:
-            yield ""
-        yield INDENT + py.attribute(attribute, type.name)
+            py.blank()
+        py.attribute(attribute, type.name)
         if gap := is_described:
-            yield INDENT + py.doc(attribute.doc, 1)
+            py.doc(attribute.doc, 1)
     if type.extra:
-        if type.attributes or has_doc:
-            yield ""
-        yield f"    {_if_checking(py)}\n\n        @{py.use('builtins', 'property')}"
+        py.blank(bool(type.attributes or has_doc))
+        py.write(f"    {_if_checking(py)}\n\n        @{py.use('builtins', 'property')}")
         result = py.term(Subscript(hints.DICT, [[hints.STR], [*type.extra]]))
-        yield f"        def model_extra(self) -> {result}: ..."
+        py.write(f"        def model_extra(self) -> {result}: ...")
 
 
 # Clients and resources
 
 
-def _preamble(py: Source, mounts: Sequence[Mount] = ()) -> Lines:
+def _preamble(py: Source, mounts: Sequence[Mount] = ()) -> None:
     py.use("__future__", "annotations")
     if mounts:
         symbols = [Symbol(m.module, n) for m in mounts for n in (m.name, m.async_name)]
-        yield from _checked_imports(py, symbols)
-        yield "\n"
+        _checked_imports(py, symbols)
+        py.blank(2)
 
 
-def _mounted(py: Source, mount: Mount, is_async: bool) -> str:
-    name = mount.async_name if is_async else mount.name
-    return INDENT + py.mount(mount.attribute, name)
-
-
-def _mount_table(mounts: Sequence[Mount], is_async: bool) -> str:
+def _mount_table(py: Source, mounts: Sequence[Mount], is_async: bool) -> None:
     entries = []
     for attribute, module, name, async_name in mounts:
         place = [literal(module), literal(async_name if is_async else name)]
         entries.append(Brackets(f"{literal(attribute)}: (", place, ")", "spread"))
-    return INDENT + lay_out(Brackets("_resources = {", entries, "}", "column"), 1)
+    py.write(INDENT + lay_out(Brackets("_resources = {", entries, "}", "column"), 1))
 
 
-def _client(py: Source, spec: Client) -> Lines:
-    yield from _preamble(py, spec.mounts)
+def _client(py: Source, spec: Client) -> None:
+    _preamble(py, spec.mounts)
     if spec.schemes:
         head = f"_Scheme = {py.use('typing', 'Literal')}["
-        yield lay_out(Brackets(head, [*map(literal, spec.schemes)], "]"), 0) + "\n\n"
+        py.write(lay_out(Brackets(head, [*map(literal, spec.schemes)], "]"), 0))
+        py.blank(2)
     for prefix, doc in _CLIENT_DOCS.items():
         base = py.use(ABI, f"{prefix}BaseClient") + "[_Scheme]" * bool(spec.schemes)
-        yield f"class {prefix}Client({base}):"
-        yield f"    {py.doc(doc.format(spec.catalog_id), 1)}\n"
+        py.write(f"class {prefix}Client({base}):")
+        py.doc(doc.format(spec.catalog_id), 1)
+        py.blank()
         for mount in spec.mounts:
             waiver = "  # type: ignore[assignment, unused-ignore]"
-            hides = mount.attribute == "request"
-            yield _mounted(py, mount, bool(prefix)) + waiver * hides
-        if spec.mounts:
-            yield ""
-        yield f"    _package = {py.use('._catalog', 'PACKAGE')}"
-        yield _mount_table(spec.mounts, bool(prefix)) + "\n\n"
+            name = mount.async_name if prefix else mount.name
+            py.mount(mount.attribute, name, waiver * (mount.attribute == "request"))
+        py.blank(bool(spec.mounts))
+        py.write(f"    _package = {py.use('._catalog', 'PACKAGE')}")
+        _mount_table(py, spec.mounts, bool(prefix))
+        py.blank(2)
 
 
-def _resource(py: Source, spec: Resource) -> Lines:
-    yield from _preamble(py, spec.mounts)
+def _resource(py: Source, spec: Resource) -> None:
+    _preamble(py, spec.mounts)
+    writers = [_MethodWriter(py, method, spec.entity) for method in spec.methods]
     for name, is_async in (spec.name, False), (spec.async_name, True):
-        yield f"class {name}({py.use(ABI, 'Async' * is_async + 'Resource')}):"
-        yield f"    {py.doc(spec.doc, 1)}\n"
+        py.write(f"class {name}({py.use(ABI, 'Async' * is_async + 'Resource')}):")
+        py.doc(spec.doc, 1)
+        py.blank()
         if spec.mounts:
-            yield from (_mounted(py, mount, is_async) for mount in spec.mounts)
-            yield "\n" + _mount_table(spec.mounts, is_async)
+            for mount in spec.mounts:
+                py.mount(mount.attribute, mount.async_name if is_async else mount.name)
+            py.blank()
+            _mount_table(py, spec.mounts, is_async)
         if spec.entity:
-            yield f"    _entity = {literal(spec.entity)}"
-        for method in spec.methods:
-            yield ""
-            yield from _method(py, method, spec.entity, is_async)
+            py.write(f"    _entity = {literal(spec.entity)}")
+        for method, writer in zip(spec.methods, writers, strict=True):
+            py.blank()
+            writer.write(is_async)
             if method.name == spec.get:
-                yield f"\n    get = {method.name}"
-        yield "\n"
+                py.write(f"\n    get = {method.name}")
+        py.blank(2)
 
 
-def _method(py: Source, method: Method, entity: str, is_async: bool) -> Lines:
-    for signature in method.overloads:
-        yield f"    @{py.use('typing', 'overload')}"
-        yield f"    {_define(py, method, signature, is_async, ' ...')}\n"
-    if method.deprecated:
-        message = literal(f"The API has deprecated {method.route or method.name}.")
-        decorator = f"@{py.use('typing_extensions', 'deprecated')}({message})"
-        both = py.settled(f"{decorator}\n    def f():", 1, "pass")
-        yield INDENT + both.rpartition("\n")[0]
-    yield f"    {_define(py, method, method.signature, is_async)}"
-    yield f"        {py.doc(method.doc, 2, method.route)}"
-    yield f"        {_body(py, method, entity, is_async)}"
+class _MethodWriter:
+    """Writes a method into both classes, and lays out what they share only once."""
+
+    def __init__(self, py: Source, method: Method, entity: str) -> None:
+        self._py, self._method = py, method
+        is_own = method.entity in (entity, "")
+        self._owner = "self" if is_own else f"self._of({literal(method.entity)})"
+        self._parameters: dict[int, Items] = {}
+        self._arguments: Items | None = None
+
+    def write(self, is_async: bool) -> None:
+        py, method = self._py, self._method
+        awaits = is_async and method.verb not in _LAZY_VERBS
+        head = f"{'async ' * awaits}def {method.name}("
+        for signature in method.overloads:
+            py.write(f"    @{py.term(_OVERLOAD)}")
+            py.statement(self._define(head, signature, is_async, " ..."), 1)
+            py.blank()
+        if method.deprecated:
+            message = literal(f"The API has deprecated {method.route or method.name}.")
+            py.decorator(f"@{py.use('typing_extensions', 'deprecated')}({message})")
+        py.statement(self._define(head, method.signature, is_async), 1, "pass")
+        py.doc(method.doc, 2, method.route)
+        self._arguments = self._arguments or _arguments(py, method)
+        call = f"return {'await ' * awaits}{self._owner}.{method.verb}("
+        py.statement(self._arguments.between(call, ")"), 2)
+
+    def _define(
+        self, head: str, signature: Signature, is_async: bool, end: str = ""
+    ) -> str:
+        """A `def`, with `end` after the colon."""
+        items = self._parameters.get(id(signature))
+        if items is None or may_change(items.line):
+            # An overload may not offer `self` by keyword, if the implementation does not.
+            slash = self._method.signature.positional is not None
+            items = _parameters(self._py, self._method.name, signature, slash)
+            self._parameters[id(signature)] = items
+        result = _async_result(signature.result) if is_async else signature.result
+        return items.between(head, f") -> {self._py.hint(result)}:{end}")
 
 
-def _webhooks(py: Source, spec: Webhooks) -> Lines:
-    yield from _preamble(py)
-    names = {
-        "reader": py.use(ABI, "WebhookReader"),
-        "text": py.hint([hints.STR, hints.BYTES]),
-        "headers": py.use(ABI, "Headers"),
-    }
-    yield _if_checking(py)
-    event = Union(f"_Event: {py.use('typing', 'TypeAlias')} = ", py.terms(spec.event))
-    yield f"    {py.settled(lay_out(event, 1), 1)}\n\n"
-    for prefix in "", "Async":
-        if own := spec.base:
-            module = "." + own.module.rpartition(".")[2]
-            base = py.use(module, own.async_name if prefix else own.name)
-        else:
-            base = py.use(ABI, f"{prefix}Resource")
-        yield _WEBHOOKS.format(prefix=prefix, base=base, **names)
-
-
-def _programs(py: Source, spec: Programs) -> Lines:
-    yield from _preamble(py)
-    yield from (f"{py.verbatim(m.constant, m.text)}\n" for m in spec.methods)
-    yield ""
-    for prefix in "", "Async":
-        yield f"class {prefix}Programs({py.use(ABI, f'{prefix}BasePrograms')}):"
-        yield '    """The catalog\'s saved programs. A call runs one to its end."""'
-        for method in spec.methods:
-            yield f"\n    {_define_program(py, method, bool(prefix))}"
-            yield f"        {py.doc(method.doc, 2)}"
-            yield f"        {_program_body(py, method, bool(prefix))}"
-        yield "\n"
-
-
-def _variables(method: Method) -> list[str]:
-    return [*method.passed, *method.entries.values(), *method.holes]
-
-
-def _awaits(method: Method, is_async: bool) -> bool:
-    return is_async and method.verb not in _LAZY_VERBS
-
-
-def _async_result(result: Hint) -> Hint:
-    hint: Hint = []
-    for term in result:
-        if isinstance(term, Subscript):
-            term = term._replace(base=_ASYNC.get(term.base, term.base))
-        hint.append(_ASYNC.get(term, term) if isinstance(term, Symbol) else term)
-    return hint
-
-
-def _define(
-    py: Source, method: Method, signature: Signature, is_async: bool, end: str = ""
-) -> str:
-    """A method's `def`, with `end` after the colon."""
-    items: list[Piece] = ["self"]
+def _parameters(py: Source, method: str, signature: Signature, slash: bool) -> Items:
+    forms = [("self", "self,")]
     if signature.positional:
-        items.append(py.parameter(signature.positional, method.name))
-    # An overload may not offer `self` by keyword, since the implementation does not.
-    if method.signature.positional:
-        items.append("/")
+        forms.append(py.parameter(signature.positional, method))
+    if slash:
+        forms.append(("/", "/,"))
     if signature.keywords:
-        items += [
-            "*",
-            *(py.parameter(each, method.name) for each in signature.keywords),
-        ]
-    head = f"{'async ' if _awaits(method, is_async) else ''}def {method.name}("
-    result = _async_result(signature.result) if is_async else signature.result
-    tail = f") -> {py.hint(result)}:{end}"
-    return py.settled(lay_out(Brackets(head, items, tail), 1), 1, "" if end else "pass")
+        forms.append(("*", "*,"))
+        forms += [py.parameter(each, method) for each in signature.keywords]
+    flats, spread = zip(*forms, strict=True)
+    return Items(flats, spread, 1)
 
 
-def _body(py: Source, method: Method, entity: str, is_async: bool) -> str:
+def _arguments(py: Source, method: Method) -> Items:
+    """What a method's body gives to the helper of the base class."""
     items: list[Piece] = [py.term(method.model)] if method.model else []
     if method.capability is None and not items:
         items.append("None")
@@ -395,18 +372,65 @@ def _body(py: Source, method: Method, entity: str, is_async: bool) -> str:
     if method.entries:
         entries = [f"{literal(key)}: {name}" for key, name in method.entries.items()]
         items.append(Brackets("{", entries, "}", "spread"))
-    items += [f"{name}={name}" for name in method.holes]
-    is_own = method.entity in (entity, "")
-    owner = "self" if is_own else f"self._of({literal(method.entity)})"
-    head = f"return {'await ' * _awaits(method, is_async)}{owner}.{method.verb}("
-    return py.settled(lay_out(Brackets(head, items, ")"), 2), 2)
+    return Items.of([*items, *[f"{name}={name}" for name in method.holes]], 2)
+
+
+def _webhooks(py: Source, spec: Webhooks) -> None:
+    _preamble(py)
+    names = {
+        "reader": py.use(ABI, "WebhookReader"),
+        "text": py.hint([hints.STR, hints.BYTES]),
+        "headers": py.use(ABI, "Headers"),
+    }
+    py.write(_if_checking(py))
+    event = Union(f"_Event: {py.use('typing', 'TypeAlias')} = ", py.terms(spec.event))
+    py.statement(lay_out(event, 1), 1)
+    py.blank(2)
+    for prefix in "", "Async":
+        if own := spec.base:
+            module = "." + own.module.rpartition(".")[2]
+            base = py.use(module, own.async_name if prefix else own.name)
+        else:
+            base = py.use(ABI, f"{prefix}Resource")
+        py.write(_WEBHOOKS.format(prefix=prefix, base=base, **names))
+
+
+def _programs(py: Source, spec: Programs) -> None:
+    _preamble(py)
+    for method in spec.methods:
+        py.verbatim(method.constant, method.text)
+        py.blank()
+    py.blank()
+    for prefix in "", "Async":
+        py.write(f"class {prefix}Programs({py.use(ABI, f'{prefix}BasePrograms')}):")
+        py.write('    """The catalog\'s saved programs. A call runs one to its end."""')
+        for method in spec.methods:
+            py.write(f"\n    {_define_program(py, method, bool(prefix))}")
+            py.doc(method.doc, 2)
+            py.write(f"        {_program_body(py, method, bool(prefix))}")
+        py.blank(2)
+
+
+def _variables(method: Method) -> list[str]:
+    return [*method.passed, *method.entries.values(), *method.holes]
+
+
+def _async_result(result: Hint) -> Hint:
+    hint: Hint = []
+    for term in result:
+        if isinstance(term, Symbol):
+            term = _ASYNC.get(term, term)
+        elif isinstance(term, Subscript):
+            term = Subscript(_ASYNC.get(term.base, term.base), term.arguments)
+        hint.append(term)
+    return hint
 
 
 def _define_program(py: Source, method: ProgramMethod, is_async: bool) -> str:
-    keywords = [py.parameter(each, method.name) for each in method.keywords]
-    items: list[Piece] = ["self", "*", *keywords] if keywords else ["self"]
+    signature = Signature(None, method.keywords, method.result)
+    items = _parameters(py, method.name, signature, False)
     head = f"{'async ' if is_async else ''}def {method.name}("
-    return lay_out(Brackets(head, items, f") -> {py.hint(method.result)}:"), 1)
+    return items.between(head, f") -> {py.hint(method.result)}:")
 
 
 def _program_body(py: Source, method: ProgramMethod, is_async: bool) -> str:

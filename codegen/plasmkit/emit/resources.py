@@ -190,7 +190,11 @@ class Resources:
         for rule in rules:
             last, rows = python[rule["inputs"][-1]], rows_of(rule["entity"])
             parameters = [
-                p._replace(hint=either(p.hint, *rows)) if p.name == last else p
+                (
+                    Parameter(last, either(p.hint, *rows), p.default)
+                    if p.name == last
+                    else p
+                )
                 for p in parameters
             ]
         if len(names.parts) == 1:
@@ -209,8 +213,11 @@ class Resources:
             return [plain], plain
 
         def loosened(names: set[str], without: set[str]) -> list[Parameter]:
-            kept = (each for each in parameters if each.name not in without)
-            return [_optional(p.name, p.hint) if p.name in names else p for p in kept]
+            return [
+                _optional(each.name, each.hint) if each.name in names else each
+                for each in parameters
+                if each.name not in without
+            ]
 
         is_keyed = [*takes] == [(key or capability)["entity"]]
         name = names.row if is_keyed or "row" in python.values() else "row"
@@ -336,9 +343,10 @@ class Resources:
         streams = [reply for reply in replies if "switch" in reply]
         if not plain:
             return [form]
-        forms = self._by_media_type(capability, names, form, plain)
         if not streams:
-            return forms
+            return self._by_media_type(capability, names, form, plain)
+        unstreamed = form._replace(result=self._replies(plain))
+        forms = self._by_media_type(capability, names, unstreamed, plain)
         switch = names.arguments[streams[0]["switch"]]
         on, off = Choices.of((True,)), Choices.of((False,))
         return [
@@ -355,13 +363,13 @@ class Resources:
         replies: list[DeclaredReply],
     ) -> list[Signature]:
         """Without `accept`, a call asks for the first media type of each status."""
-        firsts = {reply["status"]: reply for reply in reversed(replies)}
-        usual = self._replies([r for r in replies if r is firsts[r["status"]]])
         accept = next(filter(_is_accept, capability["arguments"]), None)
         if accept is None or accept["type"]["type"] != "select":
-            return [form._replace(result=self._replies(replies))]
+            return [form]
         if any(reply["kind"] == "rows" for reply in replies):
-            return [form._replace(result=self._replies(replies))]
+            return [form]
+        firsts = {reply["status"]: reply for reply in reversed(replies)}
+        usual = self._replies([r for r in replies if r is firsts[r["status"]]])
         groups: dict[str, tuple[Hint, list[str]]] = {repr(usual): (usual, [])}
         for media_type in accept["type"]["choices"]:
             asked = {r["status"]: r for r in replies if r["media_type"] == media_type}
@@ -467,8 +475,8 @@ def _list_arguments(catalog: Catalog, capability: Capability) -> list[dict[str, 
 
 
 def _is_accept(argument: Argument) -> bool:
-    header = (argument.get("wire") or "").lower()
-    return argument.get("location") == "header" and header == "accept"
+    is_header = argument.get("location") == "header"
+    return is_header and (argument.get("wire") or "").lower() == "accept"
 
 
 def _optional(name: str, hint: Hint) -> Parameter:

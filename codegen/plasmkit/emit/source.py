@@ -1,4 +1,4 @@
-"""Writes one Python module: its annotations, its imports and its header."""
+"""Collects the lines of one Python module, and adds its imports and its header."""
 
 from __future__ import annotations
 
@@ -6,7 +6,6 @@ import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
-from itertools import filterfalse
 from typing import TypeGuard
 
 from ..version import VERSION
@@ -26,6 +25,7 @@ from .layout import (
     INDENT,
     WIDTH,
     Brackets,
+    Items,
     Piece,
     Subscripted,
     Union,
@@ -54,11 +54,8 @@ _UNBREAKABLE = re.compile(
     r' +(\| )?[\w.]+,?| +("\w+": )?"[\w.]+",| *from [\w.]+ import \('
 ).fullmatch
 # Linters dislike the names `l`, `O` and `I`, which are the catalog's to choose.
-_AMBIGUOUS = {
-    "E741": re.compile(r"[ (][lOI]: "),
-    "E742": re.compile(r"class [lOI]\("),
-    "E743": re.compile(r"def [lOI]\("),
-}
+_SHORT_NAMES = ("l", "O", "I")
+_AMBIGUOUS = {"E741": r"[ (][lOI]: ", "E742": r"class [lOI]\(", "E743": r"def [lOI]\("}
 
 
 class Source:
@@ -78,40 +75,102 @@ class Source:
         use_black: bool = True,
     ) -> None:
         self._imports = Imports(taken, runtime)
-        self._has_short_name = any(name in self._imports.namespace for name in "lOI")
+        self._has_short_name = not self._imports.namespace.lacks(_SHORT_NAMES)
         self._imported = imports
         self._format = _black if use_black else str
         self._aliases: dict[Choices, str] = {}
-        self._final: list[str] = []
-        """Text that black would leave as it is, however long its lines."""
-        self._prose: list[str] = []
+        self._lines: list[str] = []
+        self._unchecked: list[str] = []
+        """Those of the lines that black might yet change."""
+        self._prose: set[int] = set()
+        """The positions of those that are within a string."""
         self._spelt: dict[Term, str] = {}
-        self._parameters: dict[int, tuple[Parameter, Piece]] = {}
+        self._parameters: dict[tuple[object, ...], tuple[str, str]] = {}
         self._defined: set[str] = set()
         self._lazy_models: str | None = None
         self._waived: set[str] = set()
 
-    def late_import(self) -> str:
-        """The statement that ends a module which has quoted references, if this one has."""
-        if self._lazy_models is None:
-            return ""
-        return (
-            "# Imported last, so that defining a class does not load the types it quotes.\n"
-            f"from .. import models as {self._lazy_models}  # noqa: E402"
-        )
+    # Lines
 
-    def anchor(self, alias: Alias) -> str:
-        """A statement that has an alias's quoted references resolved in this module.
+    def write(self, *lines: str) -> None:
+        """Adds lines as they are. If one is too long, black gets the whole module."""
+        self._lines += lines
+        self._unchecked += lines
+
+    def blank(self, count: int = 1) -> None:
+        self._lines += [""] * count
+
+    def statement(self, text: str, depth: int, body: str = "") -> None:
+        """Adds one statement from `lay_out`, as black would leave it."""
+        self._lines.append(INDENT * depth + self._settled(text, depth, body))
+
+    def doc(self, text: str, depth: int, footer: str | None = None) -> None:
+        self.prose(INDENT * depth + docstring(text, depth, footer))
+
+    def prose(self, lines: str) -> None:
+        """Adds lines within a string, which black and linters leave alone."""
+        self._prose.add(len(self._lines))
+        self._lines.append(lines)
+
+    def decorator(self, text: str) -> None:
+        """Adds that of a method, which black cannot parse by itself."""
+        both = self._settled(f"{text}\n    def f():", 1, "pass")
+        self._lines.append(INDENT + both.rpartition("\n")[0])
+
+    def verbatim(self, name: str, text: str) -> None:
+        """Adds a statement at the top level that binds `name` to `text`."""
+        first, _, rest = block(text).partition("\n")
+        self.write(f"{name} = {first}")
+        self.prose(rest)
+
+    def late_import(self, gap: int) -> None:
+        """Ends a module that has quoted references with the import that they need."""
+        if self._lazy_models is not None:
+            self.blank(gap)
+            self.write(
+                "# Imported last, so that defining a class does not load the types it quotes.",
+                f"from .. import models as {self._lazy_models}  # noqa: E402",
+            )
+
+    def anchor(self, alias: Alias) -> None:
+        """Adds a statement that has an alias's quoted references resolved in this module.
 
         pydantic would look for a plain alias's wherever it is used. Type checkers need the
         plain one, since neither follows every cycle through a `TypeAliasType`.
         """
-        if not any(self._looks_ahead(Exported(n)) for n in exported_in(alias.hint)):
-            return ""
-        head = f"{alias.name} = {self.use('typing_extensions', 'TypeAliasType')}("
-        call = lay_out(Brackets(head, [literal(alias.name), alias.name], ")"), 1)
-        condition = f"if not {self.use('typing', 'TYPE_CHECKING')}:"
-        return f"{condition}\n{INDENT}{self.settled(call, 1)}"
+        if any(self._looks_ahead(Exported(n)) for n in exported_in(alias.hint)):
+            head = f"{alias.name} = {self.use('typing_extensions', 'TypeAliasType')}("
+            call = Items.of([literal(alias.name), alias.name], 1).between(head, ")")
+            self.write(f"if not {self.use('typing', 'TYPE_CHECKING')}:")
+            self.statement(call, 1)
+
+    def attribute(self, attribute: Attribute, owner: str) -> None:
+        """Adds an annotated name to the body of the class `owner`."""
+        name, hint, default, alias, _ = attribute
+        if alias is not None:
+            line = flat(self._annotated(attribute))
+        else:
+            line = f"{name}: {self.hint(hint)}{f' = {default}' if default else ''}"
+        if not fits(line, 1):
+            self._name_choices(hint, owner, name)
+            self.statement(lay_out(self._annotated(attribute), 1), 1)
+        elif line.isascii():
+            self._lines.append(INDENT + line)
+        else:
+            self.statement(line, 1)
+
+    def mount(self, attribute: str, type: str, comment: str = "") -> None:
+        """Adds the annotation of a resource to the body of a class."""
+        self._has_short_name |= attribute in _SHORT_NAMES
+        if comment:
+            self.write(INDENT + self._settled(f"{attribute}: {type}", 1) + comment)
+        else:
+            self.statement(f"{attribute}: {type}", 1)
+
+    def alias(self, alias: Alias) -> None:
+        self.statement(self._alias(alias), 0)
+
+    # Names and types
 
     def define(self, name: str) -> None:
         """Note that a type of this module can be used without quotes from here on."""
@@ -121,42 +180,36 @@ class Source:
         """Import something, and give the name that it goes by."""
         return self.term(Symbol(module, name))
 
-    def doc(self, text: str, depth: int, footer: str | None = None) -> str:
-        result = docstring(text, depth, footer)
-        self._prose.append(INDENT * depth + result)
-        return result
-
-    def verbatim(self, name: str, text: str) -> str:
-        """A statement at the top level that binds `name` to `text`."""
-        return f"{name} = {self.prose(block(text))}"
-
-    def prose(self, lines: str) -> str:
-        """Whole lines within a string, which black and linters leave alone."""
-        self._prose.append(lines)
-        return lines
-
     def hint(self, hint: Hint) -> str:
-        if len(hint) == 1 and not self._looks_ahead(hint[0]):
-            return self.term(hint[0])
         return " | ".join(self.terms(hint))
 
     def terms(self, hint: Hint) -> list[str]:
         """The members of a union, or one text for them all if any is not defined yet."""
-        if self._imported is None or not any(map(self._looks_ahead, hint)):
-            return [*map(self.term, hint)]
+        texts = []
+        for term in hint:
+            if (text := self._spelt.get(term)) is None:
+                if self._imported is not None and any(map(self._looks_ahead, hint)):
+                    return [self._forward(hint)]
+                text = self.term(term)
+            texts.append(text)
+        return texts
+
+    def _forward(self, hint: Hint) -> str:
         if all(term == NONE or self._looks_ahead(term) for term in hint):
-            return [self._quoted(*hint)]
+            return self._quoted(*hint)
         texts = (
             self._quoted(t) if self._looks_ahead(t) else self.term(t) for t in hint
         )
-        return [f"{self.use('typing', 'Union')}[{', '.join(texts)}]"]
+        return f"{self.use('typing', 'Union')}[{', '.join(texts)}]"
 
     def term(self, term: Term) -> str:
         if type(term) is Subscript:
             arguments = ", ".join(map(self.hint, term.arguments))
             return f"{self.term(term.base)}[{arguments}]"
         if (text := self._spelt.get(term)) is None:
-            text = self._spelt[term] = self._name(term)
+            text = self._name(term)
+            if not self._looks_ahead(term):
+                self._spelt[term] = text
         return text
 
     def _name(self, term: Term) -> str:
@@ -171,44 +224,28 @@ class Source:
             return self.use("." if module == INIT else f".{module}", term.name)
         return term.name
 
-    def parameter(self, parameter: Parameter, method: str) -> Piece:
-        # Overloads and the async class share parameters. The entry keeps the id in use.
-        if known := self._parameters.get(id(parameter)):
-            return known[1]
+    def parameter(self, parameter: Parameter, method: str) -> tuple[str, str]:
+        """A parameter within a line, and on lines of its own with a comma."""
         name, hint, default = parameter
-        self._has_short_name |= len(name) == 1
+        if known := self._parameters.get(key := (name, default, *hint)):
+            return known
+        self._has_short_name |= name in _SHORT_NAMES
         tail = f" = {self.term(default)}" if default else ""
-        piece: Piece
-        piece = line = f"{name}: {self.hint(hint)}{tail}"
-        if not fits(f"{line},", 2):
+        line = f"{name}: {self.hint(hint)}{tail}"
+        forms = line, f"{line},"
+        if not fits(forms[1], 2):
             self._name_choices(hint, method, name)
             piece = Union(f"{name}: ", self.terms(hint), tail)
-        if _LITERAL.name not in line:  # Choices may yet be given a name.
-            self._parameters[id(parameter)] = parameter, piece
-        return piece
-
-    def attribute(self, attribute: Attribute, owner: str) -> str:
-        """An annotated name in the body of the class `owner`."""
-        name, hint, default, alias, _ = attribute
-        if alias is None:
-            line = f"{name}: {self.hint(hint)}{f' = {default}' if default else ''}"
-        else:
-            line = flat(self._annotated(attribute))
-        if not fits(line, 1):
-            self._name_choices(hint, owner, name)
-            line = lay_out(self._annotated(attribute), 1)
-        return self.settled(line, 1)
+            forms = flat(piece), lay_out(piece, 2, ",")
+        if not may_change(line):
+            self._parameters[key] = forms
+        return forms
 
     def dictionary(self, dictionary: Dictionary) -> str:
         """The function that makes a `TypedDict` which cannot be written as a class."""
         if all(looks_like_an_attribute(key.name) for key in dictionary.attributes):
             self._waived.add("UP013")
         return self.term(TYPED_DICT)
-
-    def mount(self, attribute: str, type: str) -> str:
-        """The annotation of a resource, in the body of a class."""
-        self._has_short_name |= len(attribute) == 1
-        return self.settled(f"{attribute}: {type}", 1)
 
     def entry(self, attribute: Attribute, owner: str) -> str:
         """A key and its type, in the call that makes the `TypedDict` called `owner`."""
@@ -217,23 +254,18 @@ class Source:
             self._name_choices(hint, owner, attribute.name)
         return f"{key}: {self.hint(hint)}"
 
-    def alias(self, alias: Alias) -> str:
-        return self.settled(self._alias(alias), 0)
-
-    def settled(self, statement: str, depth: int, body: str = "") -> str:
+    def _settled(self, statement: str, depth: int, body: str = "") -> str:
         """One statement as black would leave it, which is quicker than asking of a module.
 
         A statement that opens a block needs a `body` for black to parse it.
         """
-        text = INDENT * depth + statement
-        if len(text) <= WIDTH and text.isascii() or not _doubtful_lines(text):
+        if not _is_doubtful(INDENT * depth + statement):
             return statement
         if (result := break_lines(statement, depth)) is None:
             context = "".join(f"class C:\n{INDENT * n}" for n in range(1, depth + 1))
             body = body and f"\n{INDENT * (depth + 1)}{body}"
             formatted = self._format(context + statement + body).rstrip("\n")
             result = formatted.removeprefix(context).removesuffix(body)
-        self._final.append(INDENT * depth + result)
         return result
 
     def _alias(self, alias: Alias) -> str:
@@ -250,24 +282,24 @@ class Source:
                 return lay_out(piece, 0)
         return lay_out(Union(head, self.terms(hint)), 0)
 
-    def finish(self, doc: str, body: str, *, narrows: bool = False) -> str:
+    def finish(self, doc: str, *, narrows: bool = False) -> str:
         """The whole module, as black would leave it. `narrows` is as in a `Class`."""
-        aliases = [
-            lay_out(self._literal(f"{name} = ", choices), 0)
-            for choices, name in self._aliases.items()
-        ]
-        top = "\n\n".join([self.doc(doc, 0), *self._imports.sections()])
-        if aliases:
-            top += "\n\n" + "\n".join(aliases)
-        body = body.strip("\n")
+        top = self._imports.sections()
+        if self._aliases:
+            named = (
+                self._literal(f"{n} = ", each) for each, n in self._aliases.items()
+            )
+            top.append("\n".join([lay_out(piece, 0) for piece in named]))
+        body = "\n".join(self._lines).strip("\n")
         gap = "\n\n\n" if body.startswith("class ") else "\n\n"
-        text = (top + gap + body).rstrip("\n") + "\n"
+        text = ("\n\n".join([docstring(doc, 0), *top]) + gap + body).rstrip("\n") + "\n"
 
         found = set()
         if self._has_short_name:
-            code = "\n".join(_without(text.split("\n"), self._prose))
-            found = {rule for rule, use in _AMBIGUOUS.items() if use.search(code)}
-        if _without(_doubtful_lines(text), self._final + self._prose):
+            lines = (s for n, s in enumerate(self._lines) if n not in self._prose)
+            code = "\n".join([*top, *lines])
+            found = {rule for rule, use in _AMBIGUOUS.items() if re.search(use, code)}
+        if _is_doubtful("\n".join([*top, *self._unchecked])):
             text = self._format(text)
         rules = ", ".join(sorted(found | self._waived))
         waivers = [f"# ruff: noqa: {rules}"] if rules else []
@@ -333,17 +365,21 @@ class Source:
                 self._aliases[term] = self._spelt[term] = name_taken
 
 
-def _doubtful_lines(text: str) -> list[str]:
-    """The lines with which our own layout cannot be trusted."""
-    lines = text.split("\n")
-    found = [line for line in lines if len(line) > WIDTH and not _UNBREAKABLE(line)]
-    return found if text.isascii() else found + [*filterfalse(str.isascii, lines)]
+def may_change(text: str) -> bool:
+    """Whether types that were written so may later be written otherwise, since a
+    module gives a name to each `Literal` that makes some line too long."""
+    return _LITERAL.name in text
 
 
-def _without(lines: list[str], texts: list[str]) -> list[str]:
-    """Those of the lines that are in none of the texts."""
-    known = set("\n".join(texts).split("\n")) if lines else ()
-    return [line for line in lines if line not in known]
+def _is_doubtful(text: str) -> bool:
+    """Whether there is a line with which our own layout cannot be trusted."""
+    if not text.isascii():
+        return True
+    if len(text) > WIDTH:
+        for line in text.split("\n"):
+            if len(line) > WIDTH and not _UNBREAKABLE(line):
+                return True
+    return False
 
 
 def _black(text: str) -> str:
@@ -372,20 +408,32 @@ class Imports:
 
     def use(self, symbol: Symbol) -> str:
         """The name that `symbol` goes by in this module."""
-        root, dot, rest = symbol.module.partition(".")
-        if root == RUNTIME:
-            symbol = Symbol(self._runtime + dot + rest, symbol.name)
         if symbol not in self._local:
             self._local[symbol] = self.namespace.take(symbol.name, f"_{symbol.name}")
         return self._local[symbol]
 
     def sections(self) -> list[str]:
         """The blocks of import statements, as isort groups and orders them."""
-        sections: dict[int, dict[Symbol, str]] = {}
+        sections: dict[int, list[tuple[Symbol, str]]] = {}
         for symbol, local in self._local.items():
             if symbol.module != "builtins" or local != symbol.name:
-                sections.setdefault(_section(symbol.module), {})[symbol] = local
-        return ["\n".join(statements(sections[key], 0)) for key in sorted(sections)]
+                symbol, section = _place(symbol, self._runtime)
+                sections.setdefault(section, []).append((symbol, local))
+        return [_block(frozenset(sections[key])) for key in sorted(sections)]
+
+
+@lru_cache(maxsize=1024)
+def _place(symbol: Symbol, runtime: str) -> tuple[Symbol, int]:
+    """Where a module finds the symbol, and in which section it imports that."""
+    root, dot, rest = symbol.module.partition(".")
+    if root == RUNTIME:
+        symbol = Symbol(runtime + dot + rest, symbol.name)
+    return symbol, _section(symbol.module)
+
+
+@lru_cache(maxsize=1024)  # Most modules have the same ones.
+def _block(local_names: frozenset[tuple[Symbol, str]]) -> str:
+    return "\n".join(statements(dict(local_names), 0))
 
 
 def statements(local_names: dict[Symbol, str], depth: int) -> list[str]:

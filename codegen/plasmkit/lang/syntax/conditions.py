@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from typing import Literal, cast
 
-from ..errors import fault, shown
+from ..errors import Span, fault, shown
 from ..spelling import KEYWORDS
 from . import nodes as n
 from .lexer import Token
@@ -25,13 +25,13 @@ def _is_word(token: Token, word: str) -> bool:
 
 def _parts(word: str, tests: Iterable[n.Condition]) -> tuple[n.Condition, ...]:
     """The tests, with any that `word` joins replaced by its parts."""
-    return tuple(
-        part
-        for test in tests
-        for part in (
-            test.tests if isinstance(test, n.Logic) and test.word == word else [test]
-        )
-    )
+    parts: list[n.Condition] = []
+    for test in tests:
+        if isinstance(test, n.Logic) and test.word == word:
+            parts += test.tests
+        else:
+            parts.append(test)
+    return tuple(parts)
 
 
 def all_of(tests: Iterable[n.Condition]) -> tuple[n.Condition, ...]:
@@ -50,12 +50,24 @@ class ConditionRules(ValueRules):
 
     def condition(self) -> n.Condition:
         """condition = both { "or" both };  both = negation { "and" negation }"""
-        return self._joined("or", lambda: self._joined("and", self._negation))
+        start, test = self.tokens.current.span, self._negation()
+        if self.tokens.at(",", "}"):
+            return test
+        test = self._joined("and", start, test, self._negation)
+        return self._joined("or", start, test, self._both)
+
+    def _both(self) -> n.Condition:
+        start = self.tokens.current.span
+        return self._joined("and", start, self._negation(), self._negation)
 
     def _joined(
-        self, word: Literal["or", "and"], part: Callable[[], n.Condition]
+        self,
+        word: Literal["or", "and"],
+        start: Span,
+        first: n.Condition,
+        part: Callable[[], n.Condition],
     ) -> n.Condition:
-        start, tests = self.tokens.current.span, [part()]
+        tests = [first]
         while True:
             if self.tokens.accept(_DOUBLED[word]):
                 self.tokens.accept(_DOUBLED[word])
@@ -100,15 +112,17 @@ class ConditionRules(ValueRules):
         """test = path ( operator value | [ "not" ] "in" among )"""
         path = self.path()
         start = path[0].span
-        if self._accept("in"):
+        operator = None
+        if self.tokens.current.kind in _OPERATORS:
+            operator = self.tokens.take().text
+            if operator + self.tokens.current.kind in _TWO_MARKS:
+                operator = _TWO_MARKS[operator + self.tokens.take().kind]
+        elif self._accept("in"):
             return self._membership(path)
-        if self._accept("not"):
+        elif self._accept("not"):
             if not self._accept("in"):
                 raise self.tokens.expected("`in`", "Put `not` before the whole test.")
             return n.Logic("not", (self._membership(path),), self.tokens.since(start))
-        operator = self.tokens.take().text if self.tokens.at(*_OPERATORS) else None
-        if operator and operator + self.tokens.current.kind in _TWO_MARKS:
-            operator = _TWO_MARKS[operator + self.tokens.take().kind]
         if self.tokens.at(",", "}", ")"):
             raise fault(
                 "placeholder",

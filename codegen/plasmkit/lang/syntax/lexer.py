@@ -10,7 +10,6 @@ from __future__ import annotations
 import re
 from bisect import bisect_right
 from itertools import accumulate
-from typing import NamedTuple
 
 from ...errors import ProgramError
 from ..errors import Span, fault, shown
@@ -74,15 +73,18 @@ _DESCRIPTIONS = {
 }
 
 
-class Token(NamedTuple):
+class Token:
     """`kind` is name, word, string, heredoc, hole, newline, end, or else the mark itself.
 
     `text` is as written, except that a heredoc's is its body.
     """
 
-    kind: str
-    text: str
-    span: Span
+    __slots__ = ("kind", "text", "span")
+
+    def __init__(self, kind: str, text: str, span: Span) -> None:
+        self.kind = kind
+        self.text = text
+        self.span = span
 
 
 class Lexer:
@@ -132,9 +134,9 @@ class Lexer:
             raise self.expected("a name" if kind == "name" else f"`{kind}`", correction)
         return self.take()
 
-    def widen(self, pattern: re.Pattern[str]) -> Token | None:
+    def widen(self, pattern: re.Pattern[str], at: Token | None = None) -> Token | None:
         """The `word` that `pattern` finds here, which `take_word` can then take."""
-        start, _, line, column = self.current.span
+        start, _, line, column = (at or self.current).span
         if found := pattern.match(self.source.text, start):
             return Token("word", found[0], Span(start, found.end(), line, column))
         return None

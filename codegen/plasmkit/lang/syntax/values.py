@@ -68,11 +68,12 @@ class ValueRules:
 
     def items(self, closing: str, item: Callable[[], T]) -> tuple[T, ...]:
         """[ item { "," item } [ "," ] ] closing"""
-        found = []
-        while not self.tokens.accept(closing):
+        tokens, found = self.tokens, []
+        while tokens.current.kind != closing:
             found.append(item())
-            if not self.tokens.accept(",") and not self.tokens.at(closing):
-                raise self.tokens.expected(f"`,` or `{closing}`")
+            if not tokens.accept(",") and tokens.current.kind != closing:
+                raise tokens.expected(f"`,` or `{closing}`")
+        tokens.take()
         return tuple(found)
 
     def close(self, correction: str | None = None) -> None:
@@ -82,8 +83,8 @@ class ValueRules:
 
     def name(self) -> n.Name:
         """name = IDENT | STRING"""
-        if token := self.tokens.accept("string"):
-            return _quoted_name(self.tokens.source, token)
+        if self.tokens.current.kind == "string":
+            return _quoted_name(self.tokens.source, self.tokens.take())
         return self.ident()
 
     def ident(self) -> n.Name:
@@ -133,10 +134,13 @@ class ValueRules:
 
     def formula(self, plain: Callable[[], n.Expr], inner: bool = False) -> n.Expr:
         """formula = term { ( "+" | "-" ) term };  term = factor { ( "*" | "/" ) factor }"""
-        start, word = self.tokens.current.span, self.tokens.widen(WORD)
+        first = self.tokens.current
         if not self._formulas:
             self._operators = 0
-        operands, signs = [self._factor(plain, inner)], list[n.Sign]()
+        found = self._factor(plain, inner)
+        if self.tokens.current.kind not in SIGNS and not isinstance(found, n.Formula):
+            return found
+        operands, signs = [found], list[n.Sign]()
         while True:
             sign = self.tokens.current.kind
             binds = sign in ("*", "/")
@@ -149,9 +153,8 @@ class ValueRules:
             signs.append(self._sign())
             operands.append(self._factor(plain, True))
         [found] = operands
-        if not isinstance(found, n.Formula):
-            return found
-        span = self.tokens.since(start)
+        assert isinstance(found, n.Formula)
+        span, word = self.tokens.since(first.span), self.tokens.widen(WORD, first)
         if word and word.span == span and not re.search(r"\.[A-Za-z_]", word.text):
             found = found._replace(word=n.Word(word.text, span))
         return found._replace(span=span)
@@ -170,6 +173,8 @@ class ValueRules:
         It is `inner` if it follows an operator or a bracket, and so can be no text.
         """
         tokens, start = self.tokens, self.tokens.current.span
+        if tokens.current.kind == "hole":
+            return self.hole()
         if tokens.accept("("):
             self._formulas += 1
             found = self.formula(plain, True)
