@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ..ir import graph
-from ..ir.capabilities import Argument, Capability, Key, KeyPart
-from ..ir.catalog import Catalog, Entity, Field
-from ..ir.types import Member, ObjectType, RefType, UnionType, ValueType
 from . import hints
 from .hints import ANY, INT, NONE, STR, Choices, Exported, Hint, Subscript, either
 from .names import Names, Site, element_type, input_variants
+
+if TYPE_CHECKING:
+    from ..ir.capabilities import Argument, Capability, Key, KeyPart
+    from ..ir.catalog import Catalog, Entity, Field
+    from ..ir.types import Member, ObjectType, RefType, UnionType, ValueType
 
 _SCALARS: dict[str, Hint] = {
     "string": [STR],

@@ -3,12 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..ir import graph
-from ..ir.capabilities import Argument
-from ..ir.catalog import Catalog, Entity, Field
-from ..ir.types import Member, ObjectType, UnionType, ValueType, Variant
 from . import hints
 from . import names as naming
 from .annotations import Annotations, Position
@@ -17,6 +14,11 @@ from .layout import literal
 from .model_modules import INIT, postorder
 from .names import Names, element_type, input_variants
 from .specs import Alias, Attribute, Brand, Class, Definition, Dictionary, typed_dict
+
+if TYPE_CHECKING:
+    from ..ir.capabilities import Argument
+    from ..ir.catalog import Catalog, Entity, Field
+    from ..ir.types import Member, ObjectType, UnionType, ValueType, Variant
 
 _BRANDS = {"integer": (hints.INT_ID, hints.INT), "string": (hints.STR_ID, hints.STR)}
 _UNKNOWN_TAG = Choices(("<unknown>",))

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ..distribution import CARRIED
 from ..ir import bundle
-from ..ir.catalog import Catalog
 from ..version import PACKAGE_STAMP
 from .layout import literal
 from .model_modules import arrange
@@ -21,6 +20,7 @@ from .source import HEADER, RUNTIME, Source
 from .specs import Client, Definition, Mount, Programs, Resource, Types, Webhooks
 
 if TYPE_CHECKING:
+    from ..ir.catalog import Catalog
     from ..ir.plan import Plan
     from .saved_programs import SavedPrograms
 
@@ -137,7 +137,7 @@ def _stored_files(
         if parts.keep(key := parts.key(path, named, sections.get("calls"))):
             files[path] = parts.kept[path]
         else:
-            files[path] = File.of(bundle.as_text(sections))
+            files[path] = File.of(bundle.as_text(sections, plain=parts.is_plain))
             parts.recipes[path] = files[path].recipe
             parts.record(key, [path])
     return files

@@ -9,10 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..casing import snake
 from ..ir import graph
-from ..ir.capabilities import Argument, Capability, DeclaredReply, KeyPart
-from ..ir.catalog import Catalog, Entity, Link, Relation
 from ..ir.operations import GETS, LISTS, READS, gives, route
-from ..ir.types import ValueType
 from ..lang.methods import method_program
 from ..lang.scope import Scope, Symbols
 from . import hints
@@ -36,6 +33,9 @@ from .specs import Method, Mount, Parameter, Resource, Signature, Verb, narrow
 
 if TYPE_CHECKING:
     from ..ir.bundle import Call
+    from ..ir.capabilities import Argument, Capability, DeclaredReply, KeyPart
+    from ..ir.catalog import Catalog, Entity, Link, Relation
+    from ..ir.types import ValueType
 
 _FETCH = Parameter(FETCH, [BOOL], Symbol("builtins", "True"))
 _ONLY_WHEN_FETCHED = "Rows that the parent embeds are not filtered by the arguments."

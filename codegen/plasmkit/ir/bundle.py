@@ -117,10 +117,12 @@ def _types_stem(name: str, count: int) -> str:
     return f"{_TYPES}{crc32(_plain(name).encode()) % count}" if count > 1 else _TYPES
 
 
-def as_text(content: Mapping[str, object]) -> str:
-    """JSON with a line for each member of each section, so that diffs stay small."""
+def as_text(content: Mapping[str, object], *, plain: bool = False) -> str:
+    """JSON with a line for each member of each section, so that diffs stay small.
 
-    encode = _compact if _may_hold_exact_number(content) else _plain
+    `plain` promises that there is no `ExactNumber`, which spares a search for one.
+    """
+    encode = _plain if plain or not _may_hold_exact_number(content) else _compact
 
     def section(value: object) -> str:
         if not isinstance(value, Mapping):
