@@ -7,7 +7,7 @@ a fault in any step of the import shows.
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from ..ir import graph
@@ -31,6 +31,8 @@ _Types: TypeAlias = "dict[str | None, list[ValueType]]"
 
 _CONTAINERS = {"object", "map", "array", "tuple"}
 _SCALARS = {"string", "integer", "number", "boolean", "select", "date"}
+_LISTS = ("allOf", *UNIONS)
+_HOLDING = {"properties", "items", "additionalProperties"}
 _MAX_DEPTH = 60
 _USUAL_MEDIA = {
     "json": "application/json",
@@ -101,10 +103,9 @@ def _replies(operation: Operation, capability: Capability, check: _Members) -> _
     for status, contents, _ in operation.successes:
         kinds = {each["kind"] for (own, _), each in replies.items() if own == status}
         # A list is read only when it is used, too late to return another status's body.
-        is_hidden = any(
-            p.get("properties") for c in contents for p in check.parts([c.declared])
-        )
-        if not kinds or (listed and "rows" not in kinds and is_hidden):
+        parts = (part for each in contents for part in check.parts([each.declared]))
+        hidden = (part.get("properties") for part in parts)
+        if not kinds or (listed and "rows" not in kinds and any(hidden)):
             yield "status", status
         for type, _, _, declared, *_ in contents:
             if (reply := replies.get((status, type))) is None:
@@ -134,34 +135,40 @@ class _Members:
         self._document, self._types, self._sent = document, types, sent
         self._seen: set[int] = set()
 
-    def parts(self, schemas: list[Any]) -> list[Node]:
-        """Some schemas of the document, and all that they refer to or combine."""
-        found = [each for each in schemas if isinstance(each, dict)]
+    def parts(self, schemas: list[Any], skipped: Container[int] = ()) -> list[Node]:
+        """Some schemas of the document, and all that they refer to or combine.
+
+        `skipped` are the ids of those to leave out, with what only they lead to.
+        """
+        found = [e for e in schemas if isinstance(e, dict) and id(e) not in skipped]
         seen = {*map(id, found)}
         for part in found:
-            if part.keys().isdisjoint(COMBINING):
+            if COMBINING.isdisjoint(part):
                 continue
             inner = [
-                each for key in ("allOf", *UNIONS) for each in as_list(part.get(key))
+                each for key in _LISTS if key in part for each in as_list(part[key])
             ]
             if isinstance(part.get("$ref"), str):
                 inner.append(self._document.resolve(part["$ref"])[1])
-            found += (e for e in inner if isinstance(e, dict) and id(e) not in seen)
-            seen.update(map(id, inner))
+            new = [e for e in inner if id(e) not in seen and id(e) not in skipped]
+            found += [each for each in new if isinstance(each, dict)]
+            seen.update(map(id, new))
         return found
 
     def value(self, schemas: list[Any], types: list[ValueType], at: str = "") -> _Found:
+        parts = self.parts(schemas, self._seen)
+        if all(map(_HOLDING.isdisjoint, parts)):
+            return  # It only leads to what has been looked at.
         choices = (c for type in types for c in graph.alternatives(type, self._types))
         resolved = (graph.resolve(each, self._types) for each in choices)
         options = list({id(each): each for each in resolved}.values())
         kinds = {each["type"] for each in options}
         if "json" in kinds or not kinds & _CONTAINERS or at.count(".") > _MAX_DEPTH:
             return  # The value is given whole, as plain JSON, text or a file.
-        parts = [part for part in self.parts(schemas) if id(part) not in self._seen]
         self._seen.update(map(id, parts))
         members: _Types = {}
         inner: list[ValueType] = []
-        for each in options if parts else ():
+        for each in options:
             if each["type"] != "object":
                 inner += graph.children(each)
                 continue
@@ -176,18 +183,15 @@ class _Members:
             yield from self.value(within, inner, f"{at}*.")
 
     def object(self, parts: list[Node], members: _Types, at: str = "") -> _Found:
-        for name, schema in (
-            m for p in parts for m in as_map(p.get("properties")).items()
-        ):
-            if name in members:
-                if members[name][1:] or members[name][0]["type"] not in _SCALARS:
-                    yield from self.value([schema], members[name], f"{at}{name}.")
-            elif not self._sent:
-                yield "reply member", at + name
-            elif not any(
-                is_true(part.get("readOnly")) for part in self.parts([schema])
-            ):
-                yield "body member", at + name
+        for part in parts:
+            for name, schema in as_map(part.get("properties")).items():
+                if types := members.get(name):
+                    if types[0]["type"] not in _SCALARS or len(types) > 1:
+                        yield from self.value([schema], types, f"{at}{name}.")
+                elif not self._sent:
+                    yield "reply member", at + name
+                elif not any(is_true(p.get("readOnly")) for p in self.parts([schema])):
+                    yield "body member", at + name
 
 
 def shares(endpoints: list[Endpoint]) -> dict[str, dict[str, bool]]:
@@ -196,7 +200,8 @@ def shares(endpoints: list[Endpoint]) -> dict[str, dict[str, bool]]:
     rows = (each for each in reads.values() if each.row.is_record and not each.many)
     items = [each for each in rows if each.route[-1:] == (ANY,)]
     above = ((reads.get(each.route[:-1]), each) for each in items)
-    lists = {each: get for each, get in above if each and each not in items}
+    gets = set(items)
+    lists = {each: get for each, get in above if each and each not in gets}
     typed = (e for e in endpoints if e.operation.reply and e.operation.reply.schema)
     verdicts = {
         "typed_replies": {e: bool(e.row.kind or e.many) for e in typed},

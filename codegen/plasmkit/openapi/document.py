@@ -34,11 +34,15 @@ _REFERENCE = re.compile(r"[#/]|\.(json|ya?ml)$", re.IGNORECASE)
 
 
 class Loaded(NamedTuple):
-    """`url` is where the file was found. `duplicates` name the keys that it has twice."""
+    """`url` is where the file was found. `duplicates` name the keys that it has twice.
+
+    `keys` are those of all its maps. Only the JSON parser tells them.
+    """
 
     url: str
     content: Node
     duplicates: list[str]
+    keys: set[str] | None
     size: int
 
 
@@ -52,8 +56,8 @@ def as_list(value: object) -> list[Any]:
 
 
 def as_text(value: object) -> str:
-    if value is None:
-        return ""
+    if type(value) is str:
+        return value
     if isinstance(value, bool):
         return str(value).lower()
     return str(value) if isinstance(value, (str, int, float)) else ""
@@ -124,13 +128,15 @@ def _fetch(url: str, redirects: bool) -> tuple[str, bytes]:
         raise CatalogError(f"cannot fetch {shown(url)}: {error}") from error
 
 
-def _parse(name: str, data: bytes) -> tuple[Node, list[str]]:
+def _parse(name: str, data: bytes) -> tuple[Node, list[str], set[str] | None]:
     duplicates: list[str] = []
+    keys: set[str] = set()
 
     def as_node(pairs: list[tuple[str, Any]]) -> Node:
         if len(node := dict(pairs)) < len(pairs):
             twice = (key for key, n in Counter(k for k, _ in pairs).items() if n > 1)
             duplicates.extend(f"`{key}` in {Path(name).name}" for key in twice)
+        keys.update(node)
         return node
 
     try:
@@ -143,10 +149,10 @@ def _parse(name: str, data: bytes) -> tuple[Node, list[str]]:
     except RecursionError:
         raise CatalogError(f"{name} nests too deeply") from None
     except ValueError:
-        return _yaml(name, data)
+        return *_yaml(name, data), None
     if not isinstance(document, dict):
         raise CatalogError(f"{name} is not an OpenAPI document: it must hold a map")
-    return document, duplicates
+    return document, duplicates, keys
 
 
 def _finite(text: str) -> float | None:
@@ -169,9 +175,11 @@ def _yaml(name: str, data: bytes) -> tuple[Node, list[str]]:
 
 
 class Document:
+    """`keys` has every key in the files read so far, or is None if they are not known."""
+
     def __init__(self, place: str, progress: Progress | None = None) -> None:
         loaded = load(address(place), redirects=True, progress=progress)
-        self.url, self.root, self.duplicates, self._size = loaded
+        self.url, self.root, self.duplicates, self.keys, self._size = loaded
         self._progress = progress
         self.warnings: dict[str, None] = {}
         self._files: dict[str, Node | str] = {self.url: self.root}
@@ -205,6 +213,12 @@ class Document:
 
     def follow(self, node: object) -> Node:
         """What a node that is no schema stands for. Keys beside a `$ref` win."""
+        if not isinstance(node, dict) or "$ref" not in node:
+            return as_map(node)
+        if len(node) == 1 and isinstance(node["$ref"], str):
+            target = as_map(self.resolve(node["$ref"])[1])
+            if "$ref" not in target:
+                return target
         merged: Node = {}
         seen = set()
         while isinstance(reference := as_map(node).get("$ref"), str):
@@ -263,11 +277,15 @@ class Document:
         if not (is_url(url) or Path(shown(url)).is_file()):
             return "names a missing file"
         try:
-            _, content, duplicates, size = load(url, redirects=False)
+            _, content, duplicates, keys, size = load(url, redirects=False)
         except CatalogError as error:
             return f"cannot be read ({error})"
         self.duplicates += duplicates
         self._size += size
+        if self.keys is not None and keys is not None:
+            self.keys |= keys
+        else:
+            self.keys = None
         _anchor(content, url)
         return content
 

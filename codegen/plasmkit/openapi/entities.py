@@ -48,7 +48,7 @@ class Entities:
         self.collections: dict[Route, Entity] = {}
         self._owner: dict[str, Entity] = {}
         self._by_members: dict[frozenset[str], list[Entity]] = {}
-        self._by_noun: dict[tuple[str, ...], list[Entity]] = {}
+        self.by_noun: dict[tuple[str, ...], list[Entity]] = {}
         self._at: dict[Route, dict[str, Endpoint]] = {}
         self._elsewhere: dict[tuple[str, ...], Endpoint] = {}
         """By noun, a list or a create that shows such a row."""
@@ -97,7 +97,7 @@ class Entities:
 
     def add(self, entity: Entity) -> Entity:
         self.all.append(entity)
-        self._by_noun.setdefault(entity.noun, []).append(entity)
+        self.by_noun.setdefault(entity.noun, []).append(entity)
         return entity
 
     def _candidate(self, route: Route) -> _Candidate:
@@ -121,7 +121,7 @@ class Entities:
         noun, row = self.noun(route), model.row if model else None
         owners = self._owners(row, noun) if row else []
         if not (owners or candidate.has_get or (row and row.name)):
-            alike = self._by_noun.get(noun, ())
+            alike = self.by_noun.get(noun, ())
             owners = [e for e in alike if row is None or is_like(row, e, True)]
         if owners:
             first = owners[0]
@@ -189,12 +189,12 @@ class Entities:
         if owners := self._owners(row, noun):
             return here if here in owners else _nearest(owners, route)
         parent = self.parent(route)
-        near = [here, *self._by_noun.get(noun, ())]
-        near += self._by_noun.get(bare_name(row.name, loosely=True) or noun, ())
+        near = [here, *self.by_noun.get(noun, ())]
+        near += self.by_noun.get(bare_name(row.name, loosely=True) or noun, ())
         if parent and (noun == ("child",) or not endpoint.many):
             near.append(self.items[parent])
         # A schema with a name of its own is another thing, unless it is much the same.
-        sure = [here, *(() if row.name else self._by_noun.get(noun, ()))]
+        sure = [here, *(() if row.name else self.by_noun.get(noun, ()))]
         alike = [
             each
             for each in near

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Container, Iterator, Mapping
-from functools import cached_property
 
 from .document import Node
 from .entities import Entities
@@ -32,9 +31,10 @@ _SAID = {"identifier": "id", "handle": "login"}
 def scope_name(entities: Entities, endpoint: Endpoint, index: int) -> str:
     """A path's variable, with the noun before it if its own name says too little."""
     name = endpoint.operation.parameters[index].name
+    if (own := "_".join(words(plain(name)))) not in _GENERIC:
+        return plain(own)
     places = [at for at, step in enumerate(endpoint.route) if step == ANY]
-    own = "_".join(words(plain(name)))
-    if own not in _GENERIC or index >= len(places):
+    if index >= len(places):
         return plain(own)
     return plain("_".join((*entities.noun(endpoint.route[: places[index]]), own)))
 
@@ -64,9 +64,10 @@ class KeyFinder:
             and member.format not in ("date", "date-time", "byte", "binary")
         }
 
-    @cached_property
-    def _other_nouns(self) -> set[tuple[str, ...]]:
-        return {e.noun for e in self._entities.all if e.item} - {self._entity.noun}
+    def _is_another(self, noun: tuple[str, ...]) -> bool:
+        """Whether another entity with a route of its own has this noun."""
+        alike = self._entities.by_noun.get(noun, ())
+        return noun != self._entity.noun and any(each.item for each in alike)
 
     def choose(self, shown: Endpoint | None) -> None:
         """`shown` is an endpoint whose route starts with the entity's, if it has one."""
@@ -113,7 +114,7 @@ class KeyFinder:
         )
         # The `user_id` of a group's user is the user's id, and not the membership's.
         prefixes = sorted(
-            n for n in nouns if len(entity.noun) < 2 or (n,) not in self._other_nouns
+            n for n in nouns if len(entity.noun) < 2 or not self._is_another((n,))
         )
         wishes = [name, *_SYNONYMS.get(name, ()) * (name != rest), rest]
         wishes += [noun + name for noun in prefixes]
@@ -128,7 +129,7 @@ class KeyFinder:
         part = next((scalars[wish] for wish in wishes if wish in scalars), None)
         part = part or self._nested(variable.name, wanted)
         *owner, last = words(variable.name.rstrip("0123456789")) or ("",)
-        if part is None and tuple(owner) not in self._other_nouns:
+        if part is None and not self._is_another(tuple(owner)):
             if last in _ID_WORDS:
                 part = scalars.get(last) or scalars.get("id")
                 is_doubtful = part is scalars.get("id") and not self._may_name(owner)
@@ -161,6 +162,8 @@ class KeyFinder:
         """`user_id` may be at `user.id`, and `owner` at `owner.login`."""
         name, own = squash(variable), "_".join(words(variable))
         for field, holder in self._members.items():
+            if not holder.members:
+                continue
             members = {squash(member): member for member in holder.members}
             for member in _candidates(name, squash(field), members, wanted):
                 if fits(holder.members[member], wanted):
@@ -230,7 +233,7 @@ class References:
 
         `parent` is an entity whose key it is known to be.
         """
-        target = self._named(name) or parent
+        target = self.named(name) or parent
         if target is None or len(target.key) != 1 or shape.choices or shape.is_union:
             return None
         if not target.key[0].shape.kind == shape.kind in ("string", "integer"):
@@ -241,7 +244,8 @@ class References:
         self.values[value] = row
         return value
 
-    def _named(self, name: str) -> Entity | None:
+    def named(self, name: str) -> Entity | None:
+        """The entity whose id this is, going by the name alone."""
         parts = words(name)
         for start in range(len(parts) - 1) if parts[-1:] == ("id",) else ():
             if entity := self._targets.get("".join(parts[start:-1])):

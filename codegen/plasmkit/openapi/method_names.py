@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Sequence
+from functools import cache
 from os.path import commonprefix
 
 from .document import as_text
@@ -49,7 +50,7 @@ _VIEW_ACTION = "_(list|create|retrieve|read|update|partial_update|destroy|delete
 
 
 def snake_steps(steps: Sequence[str]) -> Name:
-    return tuple(filter(None, ("_".join(words(step)) for step in steps)))
+    return tuple(filter(None, map("_".join, map(words, steps))))
 
 
 class MethodNames:
@@ -219,6 +220,7 @@ class MethodNames:
         return ("replace" if method == "PUT" and "PATCH" in beside else "update") + many
 
 
+@cache
 def _steps(route: Route) -> Name:
     kept = (step for step in route if not NOISE.fullmatch(step.lower()))
     return tuple(filter(None, (s if s == ANY else "_".join(words(s)) for s in kept)))
@@ -286,7 +288,7 @@ def _verb_of(endpoint: Endpoint) -> str:
         *(w.removesuffix("s") for w in opening),
     ]
     own = endpoint.method.lower()
-    return next((w for w in spoken if w in VERBS | LOOKING and w != own), "")
+    return next((w for w in spoken if (w in VERBS or w in LOOKING) and w != own), "")
 
 
 def _grouped_ids(written: Sequence[Written]) -> dict[str, Name]:
@@ -327,9 +329,10 @@ def _are_from_views(ids: list[tuple[Written, str]]) -> bool:
 def _is_generated(id: str, operation: Written) -> bool:
     """Whether a tool made the id: from the route, a module's name, or the tag and summary."""
     path = re.sub(r"\W", "_", operation.path.partition("?")[0])
+    start, _, method = id.rpartition("_")
     title = " ".join([*operation.tags[:1], as_text(operation.node.get("summary"))])
     return (
-        id.endswith(tuple(f"{path}_{method}" for method in _HTTP))  # FastAPI's way.
+        (method in _HTTP and start.endswith(path))  # FastAPI's way.
         or "{" in id
         or bool(re.search(r"_api_(routes|routers|views|v\d+)_", id))
         or (

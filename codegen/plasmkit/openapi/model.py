@@ -56,8 +56,8 @@ class Entity:
     def members(self) -> dict[str, Shape]:
         """The members of all its shapes, each as the first of them has it."""
         found: dict[str, Shape] = {}
-        for each in self.sources:
-            found |= {n: m for n, m in each.row.members.items() if n not in found}
+        for row in dict.fromkeys(each.row for each in self.sources):
+            found |= {n: m for n, m in row.members.items() if n not in found}
         return found
 
 
@@ -95,6 +95,8 @@ class Endpoint:
     one_or_many: bool = False
     """Whether it is a list to which the document gives the schema of one row."""
     replies: list[Reply] = field(default_factory=list)
+    is_list: bool = False
+    """Whether one of its replies is rows."""
     documents_paging: bool = False
     stops_short: bool = False
     """Whether there may be further pages, which the client cannot reach by itself."""
@@ -121,10 +123,6 @@ class Endpoint:
         return self.operation.method
 
     @property
-    def is_list(self) -> bool:
-        return any(each.is_rows for each in self.replies)
-
-    @property
     def key(self) -> list[KeyPart]:
         """The key that it takes."""
         return self.home.key if self.home and self.on_row else []
@@ -132,5 +130,5 @@ class Endpoint:
     @property
     def paged(self) -> set[str]:
         """The inputs that paging gives a first value, so that no caller has to."""
-        params = (self.pagination or {}).get("params", {})
+        params = self.pagination.get("params", {}) if self.pagination else {}
         return {name for name, rule in params.items() if "from_response" not in rule}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from itertools import chain, pairwise, takewhile
 
 from .class_names import keep_entity_names
@@ -169,7 +169,7 @@ class _Placer:
         if len(free) > 1 and free[-1] == len(route):
             last, before = telling(route[-1:])[0], telling(route[: free[-2]])[-1]
             is_thing = route in self._branches or before == ("my",)
-            if last[0] in VERBS | READING or not is_thing:
+            if last[0] in VERBS or last[0] in READING or not is_thing:
                 free.pop()
         base = route[: free[-1]] if free else ()
         noun = (telling(base) or [()])[-1]
@@ -239,7 +239,7 @@ class _Placer:
 
 def _capability_names(
     home: Entity, endpoint: Endpoint, known: Vocabulary
-) -> list[_Words]:
+) -> Iterator[_Words]:
     """A short name, then that with the last variable, the parent or the path added."""
     route, tail, scope = endpoint.route, endpoint.tail, _Words()
     said = _said(endpoint, tail, known)
@@ -264,11 +264,13 @@ def _capability_names(
         short = [(*stem, *(by or ("many",)))]
     elif _is_elsewhere(endpoint) and endpoint.reads and not said:
         short = [(*stem, *(by or ("current",) * (not endpoint.many)))]
+    yield from short
     scoped = (*stem, "for", *scope) * bool(scope)
     whole = tuple(dict.fromkeys((stem[0], *chain(*telling(route)), *by)))
     query = words(endpoint.operation.path.partition("?")[2])[:1]
     longer = [(*stem, *query), (*stem, *by), scoped, scoped and (*scoped, *by), whole]
-    return short + [w for w in longer if w != stem] + [whole + words(endpoint.method)]
+    yield from (each for each in longer if each != stem)
+    yield whole + words(endpoint.method)
 
 
 def _said(endpoint: Endpoint, tail: Route, known: Vocabulary) -> _Words:
@@ -303,7 +305,7 @@ def _stem(home: Entity, endpoint: Endpoint, said: _Words, known: Vocabulary) -> 
         return verb, *(word for word in said if word != verb and word not in READING)
     if endpoint.kind != "action":
         return endpoint.kind, *said
-    in_path = [word for word in ends if word in VERBS | READING]
+    in_path = [word for word in ends if word in VERBS or word in READING]
     if in_path and method != "DELETE" and verbs[:1] != ["update"]:
         return in_path[0], *(word for word in said if word != in_path[0])
     if method in ("POST", "GET"):
@@ -328,7 +330,7 @@ def _verbs_of(endpoint: Endpoint) -> list[str]:
     nouns = {word for step in telling(endpoint.route[:-1]) for word in step}
     nouns.update(words(endpoint.home.name) if endpoint.home else ())
     spoken = [*id, *words(operation.summary)[:2]]
-    verbs = [_PLAINER.get(word, word) for word in spoken if word in VERBS - nouns]
+    verbs = [_PLAINER.get(w, w) for w in spoken if w in VERBS and w not in nouns]
     is_safe = endpoint.reads or endpoint.method == "POST"
     return [v for v in verbs if v != "list" and (is_safe or v not in READING)]
 

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
-from functools import lru_cache
+from functools import cache
 from typing import Any, Literal, NamedTuple, TypeAlias
 from urllib.parse import quote
 
@@ -52,10 +52,15 @@ _FORMATS: dict[Format, str] = {
     "multipart": r"multipart/form-data.*",
     "text": r"text/.*|[^;]*([/+]xml|yaml|javascript|/sdp|/graphql|/jwt)(;.*)?",
 }
+_MEDIA_TYPE = re.compile(rf"{TOKEN.pattern}/{TOKEN.pattern}( *;[ -~]*)?")
+_STATUS = re.compile(r"[2-5](\d\d|XX)|default")
+_VARIABLE_NAME = re.compile(r"\w[\w.-]*")
 _PLAIN_KEYS = ("type", "format", "contentMediaType", "contentEncoding")
 _EMPTY = {"type", "additionalProperties"}
 _EVENT_FIELDS = {"data", "event", "id", "retry"}
 _SLASH_FLAGS = ("allowReserved", "x-multi-segment", "x-ms-skip-url-encoding")
+_AFTER_VERSION = re.compile(r"(^|/v\d\w*)/$")
+_WHOLE_NAME = re.compile(r"/v\d\w*/\{(name|parent|resource)\}")
 _RESOURCE_NAME = re.compile(
     r"(?<![\w/.:}-])(?:([A-Za-z]+)/(?:\*+|\{\w+\}|\[\^/\]\+|\[[A-Z_]+\]|\.[+*])/?)+"
 )
@@ -194,12 +199,13 @@ def _matches(operation: Written, rule: str) -> bool:
     return rule.startswith(("/", "*")) and bool(re.fullmatch(pattern, path))
 
 
+@cache
 def without_variables(route: str) -> str:
     """The form in which routes compare equal whatever their variables are called."""
     return VARIABLE.sub("{}", route)
 
 
-@lru_cache(maxsize=1 << 10)
+@cache
 def format_of(media_type: str) -> Format:
     type = media_type.lower().replace(" ", "")
     return next((f for f, rule in _FORMATS.items() if re.fullmatch(rule, type)), "file")
@@ -225,7 +231,7 @@ class Reader:
             node = swagger.operation(document, node, node["parameters"])
         template, parameters = self._parameters(written, node["parameters"])
         body = document.follow(node.get("requestBody"))
-        bodies = self._contents(body)
+        bodies = self._contents(body) if body else []
         if method in ("GET", "HEAD"):  # Some generators give each read an empty form.
             bodies = [b for b in bodies if not {*b.schema} <= _EMPTY]
         security = node.get("security", document.root.get("security"))
@@ -257,8 +263,8 @@ class Reader:
         own = {k: node[k] for k in ("type", "format", "enum", "items") if k in node}
         raw = (self._document.follow(media) or node).get("schema", own)
         schema = self._schemas.read(raw, self._place)
-        if schema.get("format") == "binary":
-            del schema["format"]  # A parameter is text.
+        if schema.get("format") == "binary":  # A parameter is text.
+            schema = {key: schema[key] for key in schema if key != "format"}
         styles = _STYLES.get(location, ("",))
         style = node["style"] if node.get("style") in styles else styles[0]
         parameter = Parameter(
@@ -273,7 +279,7 @@ class Reader:
             is_true(node.get("allowReserved")),
             is_true(node.get("deprecated")),
         )
-        if schema.keys().isdisjoint(NESTING):
+        if NESTING.isdisjoint(schema):
             self._shared_parameters[id(node)] = node, parameter
         return parameter
 
@@ -290,16 +296,19 @@ class Reader:
 
         def known(variable: str) -> Parameter:
             name = variable.strip("+*").partition("=")[0]
-            wishes = (declared.get(each) for each in (variable, name, name.lower()))
-            undeclared = Parameter(name, "path", {"type": "string"}, True)
-            return next(filter(None, wishes), undeclared)
+            own = declared.get(variable) or declared.get(name)
+            own = own or declared.get(name.lower())
+            return own or Parameter(name, "path", {"type": "string"}, True)
 
         def spelt(variable: str) -> str:
             own = known(variable)
             inner = _collection_in(written.path, variable, raw.get(own.name, {}))
-            wish = own.name if re.fullmatch(r"\w[\w.-]*", own.name) else plain(own.name)
+            wish = own.name if _VARIABLE_NAME.fullmatch(own.name) else plain(own.name)
             name = unique([wish], [each.name for each in in_path])
-            in_path.append(own._replace(name=name, collection=inner))
+            is_usual = name == own.name and inner is None
+            in_path.append(
+                own if is_usual else own._replace(name=name, collection=inner)
+            )
             return f"{{{name}}}" if inner is None else f"{{+{name}}}"
 
         path, mark, fragment = written.path.partition("#")
@@ -324,18 +333,22 @@ class Reader:
         """The replies of success, and by status the JSON bodies of errors."""
         found: dict[str, Response] = {}
         seen: list[Node] = []
+        own = as_map(written.node.get("responses"))
         for key in sorted(responses):
             status = key if key == "default" else key.upper()
-            if not re.fullmatch(r"[2-5](\d\d|XX)|default", status):
+            if not _STATUS.fullmatch(status):
                 continue
-            node = self._document.follow(responses[key])
-            source = as_map(as_map(written.node.get("responses")).get(key)).get("$ref")
-            is_empty = status == "204" or written.method == "HEAD"
-            contents = [] if is_empty else self._contents(node, as_text(source))
-            contents = [c for c in contents if status != "205" or c.schema]
-            # Equal schemas are one, so that they get one model.
-            seen += (each.schema for each in contents)
-            contents = [c._replace(schema=seen[seen.index(c.schema)]) for c in contents]
+            node, contents = self._follow(responses[key]), []
+            if "content" in node and status != "204" and written.method != "HEAD":
+                source = as_text(as_map(own.get(key)).get("$ref"))
+                for each in self._contents(node, source):
+                    if status == "205" and not each.schema:
+                        continue
+                    # Equal schemas are one, so that they get one model.
+                    if each.schema in seen:
+                        each = each._replace(schema=seen[seen.index(each.schema)])
+                    seen.append(each.schema)
+                    contents.append(each)
             found[status] = Response(status, contents, [*as_map(node.get("headers"))])
         successes = [found.pop(status) for status in list(found) if status[0] == "2"]
         if not successes and found.keys() & {"301", "302", "303", "307", "308", "3XX"}:
@@ -365,7 +378,7 @@ class Reader:
         return contents
 
     def _content(self, type: str, media: Node, source: str) -> Content:
-        if not re.fullmatch(rf"{TOKEN.pattern}/{TOKEN.pattern}( *;[ -~]*)?", type):
+        if not _MEDIA_TYPE.fullmatch(type):
             type = "application/json" if "json" in type.lower() else "*/*"
         format, raw = format_of(type), media.get("schema")
         declared, whole = raw, self._document.follow(raw) if raw else {}
@@ -376,7 +389,8 @@ class Reader:
         if format in STREAMS:
             schema = self._item(media.get("itemSchema"), raw, format)
             return Content(type, format, schema, None, {}, as_text(media.get(SENTINEL)))
-        own = self._schemas.read({k: whole.get(k) for k in _PLAIN_KEYS}, self._place)
+        outline = {key: whole[key] for key in _PLAIN_KEYS if key in whole}
+        own = self._schemas.read(outline, self._place)
         if type in ("*/*", "application/*"):
             if own.get("type") == "string":
                 format = "file" if own.get("format") else "text"
@@ -461,6 +475,7 @@ def _identity(parameter: Node) -> tuple[str, str]:
     return name.lower() if location == "header" else name, location
 
 
+@cache
 def _quoted(text: str) -> str:
     return quote(text, safe="/%:@!$&'()*+,;=")
 
@@ -475,11 +490,11 @@ def _collection_in(path: str, variable: str, node: Node) -> str | None:
     forms = [variable.partition("=")[2], pattern]
     # In `/shelves/{shelf}`, the path has the collection and the value is a plain id.
     before = path.partition(f"{{{variable}}}")[0]
-    if re.search(r"(^|/v\d\w*)/$", before):
+    if _AFTER_VERSION.search(before):
         forms.append(as_text(node.get("description")))
     if match := next(filter(None, map(_RESOURCE_NAME.search, forms)), None):
         return match[1]
     is_marked = variable != variable.strip("+*") or "/" in variable
-    is_whole = variable in re.findall(r"/v\d\w*/\{(name|parent|resource)\}", path)
-    is_flagged = any(is_true(node.get(flag)) for flag in _SLASH_FLAGS)
+    is_whole = variable in _WHOLE_NAME.findall(path)
+    is_flagged = any(map(is_true, map(node.get, _SLASH_FLAGS)))
     return "" if is_marked or is_whole or is_flagged else None

@@ -21,6 +21,7 @@ def apply_overlay(document: Document, place: str) -> None:
         )
     # YAML aliases share their values, and an action must change only its target.
     document.root.update(_copy(document.root))
+    document.keys = None
     for number, action in enumerate(actions, 1):
         try:
             if not _apply(document.root, action):

@@ -62,7 +62,9 @@ class OwnerNames:
             for name, schema in schemas.items()
             if (chosen := _first(as_map(schema), _MODEL_KEYS).rpartition(".")[2])
         }
-        ignored = set(_unused_keys(root, written, schemas))
+        ignored: set[str] = set()
+        if document.keys is None or any(k.startswith(_VENDORS) for k in document.keys):
+            ignored.update(_unused_keys(root, written, schemas))
         self._overrides: list[tuple[re.Pattern[str], str]] = []
         for rule in map(as_map, as_list(root.get(_OVERRIDE))):
             ignored.update(self._add_override(rule))

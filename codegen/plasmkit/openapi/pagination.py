@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Container, Iterator, Mapping
+from functools import cache
 from typing import NamedTuple
 
 from .document import Node, compact
@@ -35,6 +36,8 @@ _MORE = r"has(more|next)\w*|more|moreresults|(is)?truncated"
 _LAST = r"(is)?last(page)?|done"
 _TOTAL = r"total(count|items|elements|results|records|entries|rows|size)?|odatacount"
 _PAGE_COUNT = r"(total|num|numberof|nb)pages|pagecount|pages|lastpage"
+_MARK = re.compile(rf"{_SAYS_MORE}|{_PAGE_COUNT}|next.*")
+"""The members of a reply that tell which inputs page it."""
 _FROM_ZERO = (
     r"(zero|\b0)[- ](based|index)|(start|begin)\w* (at|from|with) (page )?(0|zero)\b"
     r"|\b0\.\.|first page is (page )?(0|zero)\b|\b0 (is|for|being) the first"
@@ -82,13 +85,11 @@ class Paging:
         ]
         self.body = shapes.of(reply.schema) if reply else shapes.unknown
         self._operation = operation
-        marks = self.body.scalar_words(3)
-        self.says_more = any(map(re.compile(_SAYS_MORE).fullmatch, marks))
+        marks = self.body.scalar_words(_MARK, 3)
+        self.says_more = any(_fits(_SAYS_MORE, mark) for mark in marks)
         headers = [name for each in operation.successes for name in each.headers]
-        self._cursor_headers = [
-            h for h in headers if re.fullmatch(_CURSOR_HEADER, squash(h))
-        ]
-        counts_pages = any(map(re.compile(_PAGE_COUNT).fullmatch, marks))
+        self._cursor_headers = [h for h in headers if _fits(_CURSOR_HEADER, squash(h))]
+        counts_pages = any(_fits(_PAGE_COUNT, mark) for mark in marks)
         self.page = self.named(_PAGE, *["pg?"] * counts_pages)
         if self.page and self.page.shape.kind == "string":
             is_name = (
@@ -139,15 +140,16 @@ class Paging:
 
     def named(self, *patterns: str) -> Input | None:
         """The input that fits the earliest pattern."""
-        compiled = map(re.compile, patterns)
-        fitting = (i for p in compiled for i in self.inputs if p.fullmatch(i.word))
-        return next(fitting, None)
+        for pattern in patterns:
+            for each in self.inputs:
+                if _fits(pattern, each.word):
+                    return each
+        return None
 
     def _offset(self) -> Input | None:
-        for each in self.inputs:
+        for each in (each for each in self.inputs if _fits(_OFFSET, each.word)):
             is_start = each.word.startswith("start") and each.is_time
-            is_other = is_start or each.shape.format or each.says(r"time ?zone|\butc\b")
-            if re.fullmatch(_OFFSET, each.word) and not is_other:
+            if not (is_start or each.shape.format or each.says(r"time ?zone|\butc\b")):
                 return each
         # `first` is a size beside a cursor, and a position beside `max`.
         start = self.named("start|from", *["first"] * bool(self.named("max")))
@@ -169,8 +171,8 @@ class Paging:
             and "sync" not in each.word
         )
         cursor = self.named(_CURSOR) or next(answered, None)
-        is_opt_in = any(
-            cursor and squash(each.name) == f"use{cursor.word}"
+        is_opt_in = cursor and any(
+            squash(each.name) == f"use{cursor.word}"
             for each in self._operation.parameters
         )
         if is_opt_in and any(counters):  # Unless asked to, the server gives no cursor.
@@ -379,6 +381,12 @@ def is_blind_guess(operation: Operation, pagination: Node) -> bool:
     return "x-start-guessed" in pagination and not is_counted
 
 
+@cache
+def _fits(pattern: str, word: str) -> bool:
+    return bool(re.fullmatch(pattern, word))
+
+
+@cache
 def _word(name: str) -> str:
     """`pagination[page]` counts as `page`, but `page[number]` needs both its words."""
     parts = words(name)
@@ -394,9 +402,10 @@ def _inputs(shapes: Shapes, operation: Operation) -> Iterator[Input]:
     for each in operation.parameters:
         shape = shapes.of(each.schema)
         about = each.description or shape.description
-        word = re.sub("^x(ms)?", "", squash(each.name))
-        if each.location == "header" and re.fullmatch(f"{_CURSOR}|token", word):
-            yield Input(each.name, word, shape, about, None, is_header=True)
+        if each.location == "header":
+            word = re.sub("^x(ms)?", "", squash(each.name))
+            if _fits(f"{_CURSOR}|token", word):
+                yield Input(each.name, word, shape, about, None, is_header=True)
         if each.location != "query":
             continue
         yield Input(each.name, _word(each.name), shape, about, None)
@@ -428,7 +437,7 @@ def _is_near(holder: tuple[str, ...], rows: tuple[str, ...]) -> bool:
 
 
 def _is_holder(name: str) -> bool:
-    return bool(re.fullmatch(f"page|{_HOLDER}", squash(name)))
+    return _fits(f"page|{_HOLDER}", squash(name))
 
 
 def _scalars(

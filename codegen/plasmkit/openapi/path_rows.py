@@ -7,7 +7,7 @@ refuses the other's, since the same id may mean another row there.
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from functools import cache, partial
 
 from .entities import Entities, is_like
@@ -36,7 +36,9 @@ class _RowFinder:
         self._shapes, self._entities = shapes, entities
         self._keys = cache(partial(KeyFinder, shapes, entities))
         self._members, self._fields = cache(Entity.members), cache(_fields_by_path)
-        self._excluded = cache(self._paths_of_others)
+        self._excluded, self._keywords = cache(self._paths_of_others), cache(_keywords)
+        self._found: dict[Hashable, tuple[list[PathRow], list[PathRow]]] = {}
+        """By an item and its variables, the rows for them and those rows' relatives."""
         self._at: dict[Route, list[Endpoint]] = {}
         self._below: dict[Route, list[Endpoint]] = {}
         for each in sorted(endpoints, key=lambda e: not e.reads):
@@ -57,14 +59,22 @@ class _RowFinder:
         variables = [p for p in endpoint.operation.parameters if p.location == "path"]
         if len(variables) != endpoint.route.count(ANY):
             return []
-        found: list[PathRow | None] = []
-        for item in _starts(endpoint.route):
-            found += [self._by_route(endpoint, item)]
-            found += [self._by_name(variables[: item.count(ANY)], item)]
-        rows = [each for each in found if each]
+        rows: list[PathRow] = []
+        relatives: list[PathRow] = []
+        items, asked = self._items(endpoint.route), tuple[Hashable, ...]()
+        for item, each in zip(_starts(endpoint.route), variables, strict=True):
+            # Most routes start as many others do.
+            asked += ((each.name, each.description, self._shapes.of(each.schema)),)
+            if (key := (item, item in items, asked)) not in self._found:
+                by_route = self._by_route(endpoint, item) if item in items else None
+                by_name = self._by_name(variables[: len(asked)], item)
+                own = [row for row in (by_route, by_name) if row]
+                self._found[key] = own, [r for row in own for r in self._relatives(row)]
+            rows += self._found[key][0]
+            relatives += self._found[key][1]
         distinct: dict[tuple[Entity, int], PathRow] = {}
-        for each in rows + [other for row in rows for other in self._relatives(row)]:
-            distinct.setdefault((each.entity, len(each.fields)), each)
+        for row in rows + relatives:
+            distinct.setdefault((row.entity, len(row.fields)), row)
         return list(distinct.values())
 
     def _items(self, route: Route) -> list[Route]:
@@ -95,7 +105,7 @@ class _RowFinder:
 
     def _by_route(self, endpoint: Endpoint, item: Route) -> PathRow | None:
         entity = self._owners.get(item)
-        if entity is None or item not in self._items(endpoint.route):
+        if entity is None:
             return None
         count, key = item.count(ANY), entity.key
         last = endpoint.operation.parameters[count - 1]
@@ -140,7 +150,7 @@ class _RowFinder:
             # The `{hook_id}` of a project's own hooks is not that of `/hooks/{hook_id}`.
             if here and here is not entity and here.noun[-1:] == entity.noun[-1:]:
                 continue
-            noun, keywords = "".join(entity.noun), _keywords(entity)
+            noun, keywords = "".join(entity.noun), self._keywords(entity)
             id = self._members(entity).get("id")
             fields: list[str | None] = []
             if names[-len(keywords) :] == keywords and _is_specific(keywords, noun):

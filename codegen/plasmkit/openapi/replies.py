@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Container, Iterator, Mapping
+from functools import cache, partial
 from typing import NamedTuple
 
 from . import routes
@@ -79,15 +80,16 @@ class Replies:
         paths = list(map(route_of, operations))
         self._methods = Counter(paths)
         self._collections = {c for route in paths for c in collections_of(route)}
+        signs = cache(partial(Paging, self._shapes))
         for operation, route in zip(operations, paths, strict=True):
             is_get = operation.method == "GET" and route[-1:] == (ANY,)
-            get = self._endpoint(operation, route) if is_get else None
+            get = self._endpoint(operation, route, signs(operation)) if is_get else None
             if get and get.row.name and get.row.is_record and not get.many:
                 self._rows.setdefault(get.row.name, set()).update(collections_of(route))
-        return list(map(self._endpoint, operations, paths))
+        return list(map(self._endpoint, operations, paths, map(signs, operations)))
 
-    def _endpoint(self, operation: Operation, route: Route) -> Endpoint:
-        usual, paging = operation.reply, Paging(self._shapes, operation)
+    def _endpoint(self, operation: Operation, route: Route, paging: Paging) -> Endpoint:
+        usual = operation.reply
         body, method, path = paging.body, operation.method, None
         reads = method in _SAFE_METHODS
         if method == "GET" and not (paging.any and _has_rows(body, 2)):
@@ -103,9 +105,12 @@ class Replies:
             path = self._rows_at(endpoint, body, paging)
         if path is None and reads and self._is_one_for_many(route, body, paging):
             path, endpoint.one_or_many = (), True
-        lists = path is not None or _has_rows(body, 2) or (reads and body.is_unknown)
-        lists = (
-            (lists or paging.says_more) and bool(usual) and (reads or method == "POST")
+        may_list = bool(usual) and (reads or method == "POST")
+        lists = may_list and (
+            path is not None
+            or paging.says_more
+            or (reads and body.is_unknown)
+            or (paging.any and _has_rows(body, 2))
         )
         endpoint.documents_paging = paging.any and lists
         if path is not None:
@@ -117,6 +122,7 @@ class Replies:
             )
             endpoint.stops_short = endpoint.documents_paging or says_more
         endpoint.replies = list(self._replies(endpoint, path))
+        endpoint.is_list = any(each.is_rows for each in endpoint.replies)
         if usual:
             self._find_row(endpoint, usual)
         return endpoint

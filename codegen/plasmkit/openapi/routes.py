@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
-from functools import lru_cache
+from functools import cache
 from typing import TypeAlias
 
 from .operations import VARIABLE, Operation
@@ -72,26 +71,27 @@ def changes_state(operation: Operation, route: Route, alone: bool) -> bool:
     `alone` says that the route has no other method. If it has, the GET of a path such as
     `/sync` only reports on what the other one does.
     """
-
-    def said(text: str) -> list[str]:
-        return _TWO_WORDS.sub(r"\1\2", " ".join(words(text))).split()
-
-    steps = [said(" ".join(step)) for step in telling(route)] or [[""]]
+    steps = [_said(" ".join(step)) for step in telling(route)] or [("",)]
     in_path = {word for step in steps for word in step}
-    opening = said(operation.summary or operation.description)[:1]
+    opening = [*_said(operation.summary or operation.description)[:1]]
     opening += [word.removesuffix("s") for word in opening if not operation.summary]
-    id = said(operation.id)
+    id = _said(operation.id)
     if {*id} <= in_path | _FILLERS | {*words(operation.path)}:
-        id = []  # It was made from the method and the path, and adds nothing.
+        id = ()  # It was made from the method and the path, and adds nothing.
     if _ACTS.intersection(opening) and not LOOKING.intersection(id[:1]):
         return True
     # In `deleteView` at `/views/{id}/delete`, the view is a thing.
-    if id[:1] == steps[-1] and id[0] in _ACTS and id[1:2] != ["get"]:
+    if id[:1] == steps[-1] and id[0] in _ACTS and id[1:2] != ("get",):
         id = id[:1]
     if LOOKING.intersection([*id, *opening, *(w.removesuffix("s") for w in opening)]):
         return False
     last = steps[-1][:1] * (alone or steps[-1][0] in ("logout", "signout", "logoff"))
     return bool(_ACTS.intersection([*id[:1], *id[-1:], *last]))
+
+
+@cache
+def _said(text: str) -> tuple[str, ...]:
+    return tuple(_TWO_WORDS.sub(r"\1\2", " ".join(words(text))).split())
 
 
 def asks(operation: Operation, route: Route) -> bool:
@@ -103,10 +103,12 @@ def asks(operation: Operation, route: Route) -> bool:
 
 
 def route_of(operation: Operation) -> Route:
-    return route_of_path(operation.path, [p.collection for p in operation.parameters])
+    held = tuple(each.collection for each in operation.parameters)
+    return route_of_path(operation.path, *held * any(held))
 
 
-def route_of_path(path: str, collections: Sequence[str | None] = ()) -> Route:
+@cache
+def route_of_path(path: str, *collections: str | None) -> Route:
     """A variable that holds `shelves/1/books/2` counts as `books/{}`."""
     held = iter(collections)
 
@@ -122,17 +124,19 @@ def route_of_path(path: str, collections: Sequence[str | None] = ()) -> Route:
     return tuple(re.findall(r"\{\}|[^/.:(),='{}]+", path))
 
 
-def telling(route: Route) -> list[tuple[str, ...]]:
+@cache
+def telling(route: Route) -> tuple[tuple[str, ...], ...]:
     """The words of each step that says something: no variable, version or `api`."""
-    return [*filter(None, map(_telling_words, route))]
+    return tuple(filter(None, map(_telling_words, route)))
 
 
-@lru_cache(maxsize=1 << 14)
+@cache
 def _telling_words(step: str) -> tuple[str, ...]:
     own = () if NOISE.fullmatch(step.lower()) else words(step)
     return tuple(_SELF.get(word, word) for word in own)
 
 
+@cache
 def subject(route: Route) -> tuple[str, ...]:
     """The last words that name a thing, and not a way to read it."""
     if "list" in route[-2:] and ANY in route[-2:]:

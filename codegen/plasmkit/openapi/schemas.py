@@ -10,10 +10,11 @@ import contextlib
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
-from itertools import chain
+from collections.abc import Hashable, Iterable, Sequence
+from functools import cache
+from itertools import chain, filterfalse
 from pathlib import PurePosixPath
+from types import NoneType
 from typing import Any
 from urllib.parse import unquote
 
@@ -30,6 +31,7 @@ _STRUCTURE = {
     *("schemas", "definitions", "application/json"),
 }
 _FURTHER = ("additionalProperties", "unevaluatedProperties")
+_SINGLES, _LISTS = {"items", *_FURTHER}, {"prefixItems", "allOf", *UNIONS}
 # A schema below this many others gets a name, to keep the YAML within its limit.
 _MAX_DEPTH = 20
 _TAG_KEYS = ("x-discriminator-value", "x-ms-discriminator-value")
@@ -73,12 +75,21 @@ NESTING = {
 }
 _SIGNED = re.compile("[-+][0-9]+")
 COMBINING = {"$ref", "allOf", *UNIONS}
+_RECURSIVE = {"$recursiveRef", "$dynamicRef"}
+_LEADING_ON = {"$ref", *_RECURSIVE, *NESTING}
+_SCALARS = ("string", "integer", "number", "boolean")
+_BEYOND_A_SCALAR = {*_LEADING_ON, *_CONTENT, *_RESTRICTIONS, "x-ms-enum"} - {"enum"}
+_TEXT_OR_NULL = {str, NoneType}
+_CONDITIONS = {"then", "else", "dependentSchemas"}
 _NARROWER = "integer", "number"
 KINDS = {str: "string", bool: "boolean", int: "integer", float: "number"}
 
 
 class Schemas:
-    """`named` is whole once `finish` has run. `declared` are the names that the author gave."""
+    """`named` is whole once `finish` has run. `declared` are the names that the author gave.
+
+    Equal scalars may be one object, so never change the schema of a scalar in place.
+    """
 
     def __init__(self, document: Document) -> None:
         self._document = document
@@ -88,10 +99,12 @@ class Schemas:
         self._references: dict[str, str | None] = {}
         self._waiting: list[tuple[str, Any]] = []
         self._titled: dict[int, Node] = {}
+        self._scalars: dict[Hashable, Node] = {}
         swagger, root = document.is_swagger, document.root
         self._home = "#/definitions/" if swagger else "#/components/schemas/"
         components = as_map(root.get("components")).get("schemas")
         self._written = as_map(root.get("definitions") if swagger else components)
+        self._taken = {*map(squash, self._written)}
         self._heirs: dict[int, list[str]] = {}
         """By the id of a schema, the named ones that have it in their `allOf`."""
         for key, raw in self._written.items():
@@ -115,21 +128,24 @@ class Schemas:
                 del each["title"]
 
     def read(self, raw: object, place: tuple[str, ...], depth: int = 0) -> Node:
-        """`place` is what the schema is part of, and then the members that lead to it."""
+        """`place` is what the schema is part of, and then the member that holds it."""
         if not isinstance(raw, dict):
             return {}
         if depth > _MAX_DEPTH:
             return self.shared(raw, pascal(words(f"{place[0]} {place[-1]}")))
+        if raw.get("type") in _SCALARS and _BEYOND_A_SCALAR.isdisjoint(raw):
+            return self._scalar(raw)
         schema, depth = _keywords(raw), depth + 1
+        is_array = schema.get("type") == "array"
         if isinstance(raw.get("$ref"), str) and (name := self._name(raw["$ref"])):
             schema = {"$ref": name} | schema
             if (own := schema.get("type")) in ("object", *KINDS.values()):
                 theirs = self._document.follow({"$ref": raw["$ref"]}).get("type", own)
                 if own not in as_list(theirs) and (own, theirs) != _NARROWER:
                     del schema["type"]  # No value could be both, so it is a slip.
-        elif raw.keys() & {"$recursiveRef", "$dynamicRef"} and place[0] in self.named:
+        elif not _RECURSIVE.isdisjoint(raw) and place[0] in self.named:
             schema = {"$ref": place[0]} | schema
-        if raw.keys().isdisjoint(NESTING) and schema.get("type") != "array":
+        if not is_array and NESTING.isdisjoint(raw):
             return schema
         schema |= self._members(raw, place, depth)
         items = raw.get("items")
@@ -140,12 +156,13 @@ class Schemas:
             items = prefix[0]
         if isinstance(items, dict):
             schema["items"] = self.read(items, place, depth)
-        if schema.get("type") == "array" and "enum" in schema:
+        if is_array and "enum" in schema:
             schema["items"] = schema.get("items", {}) | {"enum": schema.pop("enum")}
-        parts = (self.read(each, place, depth) for each in as_list(raw.get("allOf")))
-        if kept := [part for part in parts if part]:
-            schema["allOf"] = kept
-        schema = self._with_unions(schema, raw, place, depth)
+        if "allOf" in raw:
+            parts = (self.read(each, place, depth) for each in as_list(raw["allOf"]))
+            schema |= compact({"allOf": [part for part in parts if part]})
+        if "oneOf" in raw or "anyOf" in raw or "discriminator" in raw:
+            schema = self._with_unions(schema, raw, place, depth)
         if "properties" in schema and (title := _title(raw)):
             schema["title"] = title
             self._titled[id(schema)] = schema
@@ -159,7 +176,7 @@ class Schemas:
 
     def free_name(self, wishes: Sequence[str]) -> str:
         """The first name that gives a model no other schema's name, whatever its case."""
-        taken = {squash(name) for name in (*self._written, *self.named)}
+        taken = self._taken
         numbered = (f"{wishes[-1]}{number}" for number in range(2, len(taken) + 3))
         return next(w for w in chain(wishes, numbered) if squash(w) not in taken)
 
@@ -171,13 +188,14 @@ class Schemas:
         own = {key: schema.pop(key) for key in list(schema) if key != "nullable"}
         own.pop("title", None)
         self.named[name], schema["$ref"] = own, name
+        self._taken.add(squash(name))
         return name
 
     def parts(self, schema: Node) -> list[Node]:
         """A schema, and all that it builds on."""
         found = [schema]
         for each in found:
-            if each.keys().isdisjoint(COMBINING):
+            if COMBINING.isdisjoint(each):
                 continue
             options = [option for key in UNIONS for option in each.get(key, ())]
             solid = [option for option in options if option.get("type") != "null"]
@@ -204,37 +222,63 @@ class Schemas:
 
     def reached(self, schemas: Iterable[Node]) -> dict[str, Node]:
         """The named schemas that some schemas lead to, in order of name."""
-        names = {each["$ref"] for each in self.within(schemas) if each.get("$ref")}
+        names = {each["$ref"] for each in self.within(schemas) if "$ref" in each}
         return {name: self.named[name] for name in sorted(names)}
 
-    def within(self, schemas: Iterable[Node]) -> Iterator[Node]:
-        """Some schemas, and all that they hold or refer to."""
-        seen, waiting = set(), list(schemas)
-        while waiting:
-            yield (schema := waiting.pop())
-            if not schema.keys().isdisjoint(NESTING):
-                waiting += _children(schema)
+    def within(self, schemas: Iterable[Node]) -> list[Node]:
+        """Some schemas, and all that they hold or refer to, but for those that lead nowhere."""
+        seen, found = set(), list(schemas)
+        for schema in found:
+            if not NESTING.isdisjoint(schema):
+                found += filterfalse(_LEADING_ON.isdisjoint, _children(schema))
             if (name := schema.get("$ref")) and name not in seen:
                 seen.add(name)
-                waiting.append(self.named[name])
+                found.append(self.named[name])
+        return found
+
+    def _scalar(self, raw: Node) -> Node:
+        """Most schemas are one of a few, so later steps can do their work once for each."""
+        get, choices = raw.get, raw.get("enum")
+        if choices is not None:
+            if not (
+                isinstance(choices, list) and {*map(type, choices)} <= _TEXT_OR_NULL
+            ):
+                return _keywords(raw)
+            choices = tuple(choices)
+        format, about = get("format", ""), get("description", "")
+        if not (isinstance(format, str) and isinstance(about, str)):
+            return _keywords(raw)
+        key = (
+            raw["type"],
+            format,
+            about,
+            choices,
+            "nullable" in raw and is_true(raw["nullable"]),
+        )
+        if key not in self._scalars:
+            self._scalars[key] = _keywords(raw)
+        return self._scalars[key]
 
     def _members(self, raw: Node, place: tuple[str, ...], depth: int) -> Node:
-        schema: Node = {}
+        members, marked = Node(), []
         written = as_map(raw.get("properties"))
-        members = {n: self.read(s, (*place, n), depth) for n, s in written.items()}
-        # Conditions are not checked, but the members that they bring get their types.
-        branches = [raw.get("then"), raw.get("else")]
-        for branch in branches + [*as_map(raw.get("dependentSchemas")).values()]:
-            for name, each in as_map(as_map(branch).get("properties")).items():
-                if name not in written:
-                    own = self.read(each, (*place, name), depth + 1)
-                    members[name] = any_of([members.get(name, own), own])
-        for name in members:
-            if _SIGNED.fullmatch(name):  # Python would have `n_1` and `n_1_2`.
-                members[name] = members[name] | {"x-name": plain(name)}
-        schema |= compact({"properties": members})
+        for name, each in written.items():
+            members[name] = self.read(each, (place[0], name), depth)
+            if isinstance(each, dict) and "required" in each:
+                marked += [name] * is_true(each["required"])
+        if not _CONDITIONS.isdisjoint(raw):
+            # Conditions are not checked, but the members that they bring get their types.
+            branches = [raw.get("then"), raw.get("else")]
+            for branch in branches + [*as_map(raw.get("dependentSchemas")).values()]:
+                for name, each in as_map(as_map(branch).get("properties")).items():
+                    if name not in written:
+                        own = self.read(each, (place[0], name), depth + 1)
+                        members[name] = any_of([members.get(name, own), own])
+        for name in filter(_SIGNED.fullmatch, members):
+            # Python would have `n_1` and `n_1_2`.
+            members[name] = members[name] | {"x-name": plain(name)}
+        schema: Node = {"properties": members} if members else {}
         required = raw["required"] if isinstance(raw.get("required"), list) else []
-        marked = [n for n, s in written.items() if is_true(as_map(s).get("required"))]
         if names := list(dict.fromkeys(filter(None, map(as_text, required + marked)))):
             schema["required"] = names
         for key in _FURTHER:
@@ -320,12 +364,13 @@ class Schemas:
 
     def _add(self, name: str, raw: Any) -> str:
         self.named[name] = {}
+        self._taken.add(squash(name))
         self._waiting.append((name, raw))
         return name
 
     def _new_name(self, target: Target, raw: Any) -> str:
         url, steps = target
-        file = PurePosixPath(unquote(url))
+        file = _file_at(url)
         if steps[:-1] not in _HOMES and len(steps) > 1:
             telling = [s for s in steps if s not in _STRUCTURE and not s.isdecimal()]
             tails = (" ".join(telling[-count:]) for count in (1, 2, 3, len(telling)))
@@ -359,14 +404,21 @@ def any_of(schemas: list[Node]) -> Node:
     return {"anyOf": distinct} if len(distinct) > 1 else distinct[0] if distinct else {}
 
 
-def _children(schema: Node) -> Iterator[Node]:
-    for key in "properties", "patternProperties":
-        yield from schema.get(key, {}).values()
-    for key in "items", *_FURTHER:
-        if isinstance(schema.get(key), dict):
-            yield schema[key]
-    for key in "prefixItems", "allOf", *UNIONS:
-        yield from schema.get(key, ())
+@cache
+def _file_at(url: str) -> PurePosixPath:
+    return PurePosixPath(unquote(url))
+
+
+def _children(schema: Node) -> list[Node]:
+    found: list[Node] = []
+    for key, value in schema.items():
+        if key in ("properties", "patternProperties"):
+            found += value.values()
+        elif key in _LISTS:
+            found += value
+        elif key in _SINGLES and isinstance(value, dict):
+            found.append(value)
+    return found
 
 
 def _title(raw: Node) -> str:
@@ -384,31 +436,33 @@ def _tags(raw: Node, member: str) -> list[Any]:
 
 def _keywords(raw: Node) -> Node:
     """Those that hold no other schema. To leave out a faulty one only loosens the type."""
-    type, format = raw.get("type"), raw.get("format")
-    if isinstance(type, str) and raw.keys().isdisjoint(_CONTENT):
-        types, usual = _simply_typed(type, as_text(format))
+    type, format = raw.get("type", ""), raw.get("format", "")
+    if isinstance(type, str) and isinstance(format, str) and _CONTENT.isdisjoint(raw):
+        types, usual = _simply_typed(type, format)
         schema = usual.copy()
     else:
         types, schema = _typed(raw)
     if "description" in raw and (description := prose(raw["description"])):
         schema["description"] = description
-    if raw.keys().isdisjoint(_RESTRICTIONS):  # As most schemas are.
-        return schema | {"nullable": True} if is_true(raw.get("nullable")) else schema
+    if _RESTRICTIONS.isdisjoint(raw):  # As most schemas are.
+        if "nullable" in raw and is_true(raw["nullable"]):
+            schema["nullable"] = True
+        return schema
     choices = _choices(raw, types)
     if choices[1:] and is_true(as_map(raw.get("x-ms-enum")).get("modelAsString")):
         schema["anyOf"] = [{"enum": choices}, compact({"type": schema.pop("type", "")})]
     elif choices:
         schema |= {"const": choices[0]} if "const" in raw else {"enum": choices}
-    schema |= {key: True for key in _FLAGS if is_true(raw.get(key))}
+    schema |= {key: True for key in _FLAGS if key in raw and is_true(raw[key])}
     if is_true(raw.get("x-nullable")):
         schema["nullable"] = True
-    if _is_pattern(raw.get("pattern")):
+    if "pattern" in raw and _is_pattern(raw["pattern"]):
         schema["pattern"] = raw["pattern"]
     if isinstance(default := raw.get("default"), str | int | float):
         schema["default"] = _as_type(default, types)
     if "pattern" in schema and as_text(raw.get("example")).isprintable():
         schema |= compact({"example": as_text(raw.get("example"))})  # For `FakeApi`.
-    return schema if raw.keys().isdisjoint(_BOUNDS) else schema | _bounds(raw)
+    return schema if _BOUNDS.isdisjoint(raw) else schema | _bounds(raw)
 
 
 def _typed(raw: Node) -> tuple[list[str], Node]:
@@ -427,7 +481,7 @@ def _typed(raw: Node) -> tuple[list[str], Node]:
     return types, schema
 
 
-@lru_cache(maxsize=1 << 10)
+@cache
 def _simply_typed(type: str, format: str) -> tuple[list[str], Node]:
     return _typed({"type": type, "format": format})
 
@@ -456,6 +510,8 @@ def _is_pattern(pattern: object) -> bool:
 
 def _choices(raw: Node, types: list[str]) -> list[Any]:
     written = [raw["const"]] if "const" in raw else as_list(raw.get("enum"))
+    if types == ["string"] and {*map(type, written)} <= _TEXT_OR_NULL:
+        return list(dict.fromkeys(written))
     if any(isinstance(each, dict | list) for each in written):
         return []
     mended = (_as_type(each, types) for each in written)
@@ -492,8 +548,8 @@ def _bounds(raw: Node) -> Node:
             bounds[strict if raw.get(strict) is True else key] = bound
         if (bound := _number(raw.get(strict))) is not None:
             bounds[strict] = bound
-    for key in _COUNTS:
-        if isinstance(bound := _number(raw.get(key)), int) and bound > 0:
+    for key in filter(raw.__contains__, _COUNTS):
+        if isinstance(bound := _number(raw[key]), int) and bound > 0:
             bounds[key] = bound
     if (step := _number(raw.get("multipleOf"))) and step > 0:
         bounds["multipleOf"] = step

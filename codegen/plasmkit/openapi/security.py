@@ -48,6 +48,7 @@ class Security:
             return -uses[name], _ORDER.index(each["type"]), is_other
 
         self.credentials = {name: usable[name] for name in sorted(usable, key=rank)}
+        self._slots = {name: _slot(each) for name, each in self.credentials.items()}
         self._name_variables(catalog)
 
     def _name_variables(self, catalog: str) -> None:
@@ -73,11 +74,7 @@ class Security:
         sets: list[str | Node] = []
         for written in operation.security:
             # Two schemes that fill one header are two ways to get the same secret.
-            slots = {
-                _slot(self.credentials[n]): n
-                for n in reversed(written)
-                if n in self.credentials
-            }
+            slots = {self._slots[n]: n for n in reversed(written) if n in self._slots}
             scopes = {
                 name: [*filter(None, map(as_text, as_list(each)))]
                 for name, each in written.items()
@@ -90,9 +87,12 @@ class Security:
 
     def sends(self, operation: Operation, parameter: Parameter) -> bool:
         """Whether a credential is what goes into this parameter."""
+        if (
+            slot := (parameter.location, parameter.name.lower())
+        ) not in self._slots.values():
+            return False
         names = set().union(*operation.security) or self.credentials
-        slots = {_slot(self.credentials[n]) for n in names if n in self.credentials}
-        return (parameter.location, parameter.name.lower()) in slots
+        return slot in map(self._slots.get, names)
 
     def _credential(self, scheme: Node) -> Node:
         type = as_text(scheme.get("type")).lower()

@@ -68,8 +68,10 @@ class Servers:
 def first_server(document: Document, servers: object) -> Server | None:
     """The first server, or None if there is none. One on `https` beats its `http` twin."""
     found = [_server(document, each) for each in as_list(servers) if as_map(each)]
-    secure = found[0].url.replace("http://", "https://", 1) if found else None
-    return next((each for each in found if each.url == secure), next(iter(found), None))
+    if not found:
+        return None
+    secure = found[0].url.replace("http://", "https://", 1)
+    return next((each for each in found if each.url == secure), found[0])
 
 
 def _server(document: Document, node: Node) -> Server:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterable
 from functools import cached_property
 from itertools import pairwise
@@ -14,9 +15,11 @@ from .schemas import NESTING, Schemas
 from .words import squash
 
 if TYPE_CHECKING:
-    from ..ir.types import Member, ValueType
+    from ..ir.types import Constraints, Member, ObjectType, ValueType
 
 SCALARS = ("string", "integer", "number", "boolean")
+_KINDS = {name: name for name in (*SCALARS, "object", "array")}
+_KINDS |= {"select": "string", "json": "", "null": "", "never": ""}
 _FORMATS = {"blob": "binary", "bytes": "byte", "decimal": "decimal"}
 
 
@@ -32,6 +35,8 @@ class Shapes:
         self._flat: dict[str, Shape] = {}
         """By its text, the shape of each schema that holds no other, such as a `$ref`."""
         self._members: dict[int, Shape] = {}
+        self.words: dict[tuple[Shape, re.Pattern[str], int, bool], set[str]] = {}
+        """What `Shape.scalar_words` has found."""
         self.unknown = Shape(self, graph.ANY)
 
     def _on_problem(self, problem: Problem) -> None:
@@ -57,7 +62,7 @@ class Shapes:
 
     def of(self, schema: Node) -> Shape:
         if id(schema) not in self._known:
-            if not schema.keys().isdisjoint(NESTING):
+            if not NESTING.isdisjoint(schema):
                 shape = self._lower(schema)
             elif (text := repr(schema)) in self._flat:
                 shape = self._flat[text]
@@ -97,33 +102,46 @@ class Shape:
     ) -> None:
         self._shapes, self._types = shapes, shapes.types
         self.type, self.default = type, default
-        self._scalar_words: dict[tuple[int, bool], set[str]] = {}
         self.nullable = bool(type.get("nullable"))
-        choices = graph.alternatives(type, self._types)
-        options = [graph.resolve(each, self._types) for each in choices]
-        self._first = first = next(iter(options), graph.ANY)
-        self._objects = [each for each in options if each["type"] == "object"]
+        self.target = type["target"] if type["type"] == "named" else ""
+        first = graph.resolve(type, self._types)
+        choices, options = [type], [first]
+        if first["type"] == "union":
+            choices = graph.alternatives(type, self._types)
+            options = [graph.resolve(each, self._types) for each in choices]
+            first = next(iter(options), graph.ANY)
+            kinds = {self._kind(each) for each in options} or {""}
+            kinds = {"number"} if kinds == {"integer", "number"} else kinds
+            self.kind = kinds.pop() if len(kinds) == 1 else "mixed"
+        else:
+            self.kind = self._kind(first)
+        self._first = first
         self.description = about or first.get("description", "")
-        self.bounds = first.get("constraints", {})
-        kinds = {self._kind(each) for each in options} or {""}
-        kinds = {"number"} if kinds == {"integer", "number"} else kinds
-        self.kind = kinds.pop() if len(kinds) == 1 else "mixed"
-        self._objects *= self.kind == "object"
         self.is_union = len(options) > 1
+        self.may_be_scalar = self.kind not in ("object", "array")
+        self._objects: list[ObjectType] = []
+        if self.kind == "object":
+            self._objects = [each for each in options if each["type"] == "object"]
+        else:
+            self.members = {}
         self.is_record = 0 < len(self._objects) == len(options)
         self.is_object = self.is_record and not self.is_union
-        self.target = type["target"] if type["type"] == "named" else ""
-        self.models = [
-            c["target"] for c in choices if self.is_record and c["type"] == "named"
-        ]
-        names = (self.target, *self.models[:1])
-        self.name = next((n for n in names if n in shapes.schemas.declared), "")
+        self.models: list[str] = []
+        self.name = self.target if self.target in shapes.schemas.declared else ""
+        if self.is_record:
+            self.models = [c["target"] for c in choices if c["type"] == "named"]
+            if self.models and self.models[0] in shapes.schemas.declared:
+                self.name = self.name or self.models[0]
 
     def _kind(self, type: ValueType) -> str:
-        if type["type"] in ("json", "null", "never"):
-            return ""
+        if (known := _KINDS.get(type["type"])) is not None:
+            return known
         kinds = graph.json_kinds(type, self._types)
         return "string" if "string" in kinds else max(kinds)
+
+    @property
+    def bounds(self) -> Constraints:
+        return self._first.get("constraints", {})
 
     @property
     def is_open(self) -> bool:
@@ -158,21 +176,20 @@ class Shape:
             return Shape(self._shapes, self._first["items"])
         return self._shapes.unknown
 
-    @property
-    def may_be_scalar(self) -> bool:
-        return self.kind in (*SCALARS, "", "mixed")
-
-    def scalar_words(self, depth: int, *, nested: bool = False) -> set[str]:
-        """The squashed names of the scalars within so many levels of records."""
-        if (depth, nested) not in self._scalar_words:
-            found = set()
+    def scalar_words(
+        self, pattern: re.Pattern[str], depth: int, *, nested: bool = False
+    ) -> set[str]:
+        """The squashed names that fit, of the scalars within so many levels of records."""
+        known, key = self._shapes.words, (self, pattern, depth, nested)
+        if key not in known:
+            found = known[key] = set()
             for name, member in self.members.items():
-                if member.is_record and depth > 1:
-                    found |= member.scalar_words(depth - 1, nested=True)
-                elif member.may_be_scalar and not (nested and "." in name):
-                    found.add(squash(name))
-            self._scalar_words[depth, nested] = found
-        return self._scalar_words[depth, nested]
+                if member.may_be_scalar:
+                    if pattern.fullmatch(squash(name)) and not (nested and "." in name):
+                        found.add(squash(name))
+                elif member.is_record and depth > 1:
+                    found |= member.scalar_words(pattern, depth - 1, nested=True)
+        return known[key]
 
     def at(self, path: Iterable[str]) -> Shape:
         """The member at a key path, which is unknown if it is not declared."""

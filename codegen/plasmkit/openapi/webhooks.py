@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
+from functools import cache
 from typing import NamedTuple
 from urllib.parse import quote
 
@@ -124,6 +125,7 @@ def _inner(schema: Node) -> Iterator[tuple[str, str, Node]]:
         yield from (each for each in found if each[2].keys().isdisjoint(COMBINING))
 
 
+@cache
 def _step(name: str) -> str:
     return quote(name.replace("~", "~0").replace("/", "~1"), safe="")
 

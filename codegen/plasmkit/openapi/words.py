@@ -5,7 +5,7 @@ from __future__ import annotations
 import html
 import re
 from collections.abc import Container, Iterable
-from functools import lru_cache
+from functools import cache
 from itertools import chain, count
 
 import inflection
@@ -14,6 +14,7 @@ from ..casing import snake
 
 _PLAIN = re.compile(r"[A-Za-z_][A-Za-z0-9_]*").fullmatch
 _SURROGATES = re.compile("[\ud800-\udfff]")
+_BLANK_LINE = re.compile(r"\n\s*\n")
 _SUFFIX = re.compile(
     "response|object|dto|model|schema|details?|resource|summary|read|out(put)?|entity"
     "|full|representation|bean|vo"
@@ -21,6 +22,7 @@ _SUFFIX = re.compile(
 _QUALIFIER = re.compile("simplified|simple|full|public|private|minimal|base")
 _COMPARISONS = {"<": "_lt", "<=": "_lte", ">": "_gt", ">=": "_gte", "!": "_not"}
 _MAX_PROSE = 1000
+_singularize = cache(inflection.singularize)
 _BLOCKS = (
     "p|hr|div|ul|ol|li|dl|dd|h[1-6]|table|caption|thead|tbody|tfoot|tr|blockquote|details"
     "|summary|pre|section|article|aside|figure|figcaption|center"
@@ -39,23 +41,24 @@ _MARKUP = re.compile(
 _EDGES = re.compile(r"([^\s\0\1])?(?<!\s)(\s*+[\0\1][\s\0\1]*+)")
 
 
-@lru_cache(maxsize=1 << 16)
+@cache
 def words(name: str) -> tuple[str, ...]:
     if not any(map(str.isalnum, name)):
         return ()
     return tuple(snake(name.replace("'s", "s")).split("_"))
 
 
-@lru_cache(maxsize=1 << 16)
+@cache
 def squash(name: str) -> str:
     """The form in which two spellings of one name compare equal."""
     return "".join(words(name))
 
 
 def pascal(parts: Iterable[str]) -> str:
-    return "".join(part[:1].upper() + part[1:] for part in parts)
+    return "".join([part[:1].upper() + part[1:] for part in parts])
 
 
+@cache
 def plain(name: str) -> str:
     """The name itself if a program can spell it bare, else its words."""
     if _PLAIN(name):
@@ -68,11 +71,14 @@ def plain(name: str) -> str:
 
 def unique(wishes: Iterable[str], taken: Container[str], separator: str = "_") -> str:
     """The first wish that is free, or else the first one with a number."""
-    first, *others = wishes
+    others = iter(wishes)
+    if (first := next(others)) not in taken:
+        return first
     numbered = (f"{first}{separator}{number}" for number in count(2))
-    return next(each for each in chain([first], others, numbered) if each not in taken)
+    return next(each for each in chain(others, numbered) if each not in taken)
 
 
+@cache
 def bare_name(name: str, *, loosely: bool = False) -> tuple[str, ...]:
     """A schema's name without the words that say which form of a thing it is."""
     parts = words(name.rpartition(".")[2])
@@ -110,7 +116,7 @@ def without_html(text: str) -> str:
         """Items and cells stay apart when they are put on one line."""
         last, gap = found[1] or "", found[2]
         spaces = re.sub("[\0\1]", " ", gap)
-        ends = found.end() == len(found.string) or re.search(r"\n\s*\n", spaces)
+        ends = found.end() == len(found.string) or _BLANK_LINE.search(spaces)
         is_open = last and last not in ".,:;!?-*" and not ends
         return last + (("." if "\0" in gap else ",") if is_open else "") + spaces
 
@@ -118,23 +124,27 @@ def without_html(text: str) -> str:
     return _EDGES.sub(punctuated, marked) if re.search("[\0\1]", marked) else marked
 
 
-def prose(*texts: object) -> str:
+def prose(text: object, more: object = None) -> str:
     """The first paragraph of each text, as one plain line that says nothing twice."""
-    return _prose(*[text for text in texts if isinstance(text, str)])
+    line = _paragraph(text) if isinstance(text, str) else None
+    if isinstance(more, str) and (further := _paragraph(more)) is not None:
+        if line is None or line.lower().rstrip(".") in further.lower():
+            line = further
+        elif further.lower() not in line.lower():
+            line += f" {further}" if line[-1:] in ".!?:" else f". {further}"
+    if line is None:
+        return ""
+    return line if len(line) <= _MAX_PROSE else f"{line[:_MAX_PROSE]}..."
 
 
-@lru_cache(maxsize=1 << 14)
-def _prose(*texts: str) -> str:
-    kept: list[str] = []
-    for text in texts:
-        if (text := without_html(text)).strip():
-            paragraphs = re.split(r"\n\s*\n", _SURROGATES.sub("", text).strip())
-            line = " ".join(paragraphs[0].split())
-            kept = [k for k in kept if k.lower().rstrip(".") not in line.lower()]
-            kept += [] if any(line.lower() in k.lower() for k in kept) else [line]
-    ended = [k if k[-1:] in ".!?:" else f"{k}." for k in kept[:-1]]
-    whole = " ".join(ended + kept[-1:])
-    return whole if len(whole) <= _MAX_PROSE else f"{whole[:_MAX_PROSE]}..."
+@cache
+def _paragraph(text: str) -> str | None:
+    """None for a blank text."""
+    if not (text := without_html(text).strip()):
+        return None
+    if not text.isascii():
+        text = _SURROGATES.sub("", text).strip()
+    return " ".join(_BLANK_LINE.split(text, 1)[0].split())
 
 
 class Vocabulary:
@@ -152,7 +162,7 @@ class Vocabulary:
         return *parts[:-1], self._singulars[parts[-1]]
 
     def _singular(self, word: str) -> str:
-        ruled = inflection.singularize(word)
+        ruled = _singularize(word)
         if ruled in self._known and ruled != word:
             return ruled
         if len(word) < 3 or word.endswith(("ss", "us", "sis")):

@@ -45,6 +45,9 @@ class Writer:
         used = {each for e in endpoints for each in (e.home, e.result) if each}
         self._entities = sorted(used, key=lambda each: each.name)
         self._endpoints = sorted(endpoints, key=lambda e: e.home.name if e.home else "")
+        self._methods: dict[Entity | None, list[Endpoint]] = {}
+        for each in self._endpoints:
+            self._methods.setdefault(each.home, []).append(each)
         self._shapes, self._references = shapes, References(self._entities)
         operations = [each.operation for each in endpoints]
         self._servers = Servers(
@@ -145,16 +148,17 @@ class Writer:
         key, rows = entity.key, [each.row for each in entity.sources]
         fields = {part.name: self._key_field(entity, part) for part in key}
         for name, member in (members := entity.members()).items():
-            kinds = {row.members[name].kind for row in rows if name in row.members}
-            if name not in fields:
-                # Programs cannot spell a name such as `+1` bare.
-                own = name if plain(name) in {*members, *fields} else plain(name)
+            # Programs cannot spell a name such as `+1` bare.
+            own = plain(name)
+            if name not in fields and (own != name or self._references.named(name)):
+                own = name if own in members or own in fields else own
+                kinds = {row.members[name].kind for row in rows if name in row.members}
                 value = len(kinds) == 1 and self._references.find(name, member)
                 fields[own] = compact(
                     {"value_ref": value, "path": own != name and [name]}
                 )
         # Its relations go beside its get, or else its plainest method.
-        methods = [e for e in self._endpoints if e.home is entity] or entity.sources
+        methods = self._methods.get(entity) or entity.sources
         main = min(methods, key=lambda e: (e.kind != "get", not e.on_row, len(e.route)))
         resource, relations = main.dotted[:-1], {}
         for name, (endpoint, bindings) in entity.relations.items():
@@ -281,8 +285,9 @@ def _reply(endpoint: Endpoint, reply: Reply, names: dict[str, str]) -> Node:
 
 def _take_commonest(nodes: Node, key: str) -> Any:
     """The value that most nodes have under a key, which is removed from those."""
-    counts = Counter(repr(each[key]) for each in nodes.values())
-    value = max((each[key] for each in nodes.values()), key=lambda v: counts[repr(v)])
+    values = [each[key] for each in nodes.values()]
+    texts = list(map(repr, values))
+    value = values[texts.index(Counter(texts).most_common(1)[0][0])]
     for each in nodes.values():
         if each[key] == value:
             del each[key]
@@ -297,17 +302,18 @@ def _schema_slots(domain: Node) -> Iterator[tuple[Node, str]]:
     for each in domain["entities"].values():
         nodes += each.get("fields", {}).values()
     for node in nodes:
-        keys = ("x-takes", "x-returns", "x-schema", "schema")
-        yield from ((node, key) for key in keys if key in node)
-        for schemas in node.get("x-error-replies", {}), node.get("x-bodies", {}):
-            yield from ((schemas, key) for key in schemas)
+        for key, value in node.items():
+            if key in ("x-takes", "x-returns", "x-schema", "schema"):
+                yield node, key
+            elif key in ("x-error-replies", "x-bodies"):
+                yield from ((value, each) for each in value)
 
 
 def _short(schema: Node) -> Any:
     """A schema as a bare name or `[name]`, if it is no more than that."""
-    if schema.keys() == {"$ref"} and schema["$ref"] not in SCALARS:
+    if len(schema) == 1 and "$ref" in schema and schema["$ref"] not in SCALARS:
         return schema["$ref"]
-    if schema.keys() == {"type"} and schema["type"] in SCALARS:
+    if len(schema) == 1 and schema.get("type") in SCALARS:
         return schema["type"]
-    is_list = schema.keys() == {"type", "items"} and schema["type"] == "array"
+    is_list = len(schema) == 2 and "items" in schema and schema.get("type") == "array"
     return [_short(schema["items"])] if is_list else schema

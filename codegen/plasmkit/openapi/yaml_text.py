@@ -7,12 +7,15 @@ the scalars that need escapes.
 from __future__ import annotations
 
 import re
-from functools import lru_cache
-from typing import Any
+from functools import cache
+from typing import Any, TypeAlias
 
 import yaml
 
 from ..values.numbers import ExactNumber
+
+_Known: TypeAlias = dict[int, tuple[str, int]]
+"""By its id, the result for each map that fits on a line. Most are met many times."""
 
 _TEXT = "tag:yaml.org,2002:str"
 _MAX_LINE = 96
@@ -28,25 +31,29 @@ _represent = yaml.representer.SafeRepresenter().represent_data
 
 def yaml_text(document: dict[str, Any], spaced: int) -> str:
     """A blank line parts the entries of the first `spaced` levels that take several lines."""
-    text = _map(document, "\n", unfolded=1 + (spaced > 1))[0].removeprefix("\n") + "\n"
+    text = _map(document, "\n", {}, 1 + (spaced > 1))[0].removeprefix("\n") + "\n"
     indent = f"(?:  ){{0,{spaced - 1}}}"
     return re.sub(rf"(?m)\n(?<=[^:]\n)(?={indent}[^\s-].*:$)", "\n\n", text)
 
 
-def _map(value: dict[str, Any], margin: str, unfolded: int = 0) -> tuple[str, int]:
+def _map(
+    value: dict[str, Any], margin: str, known: _Known, unfolded: int = 0
+) -> tuple[str, int]:
     """Its text, and about the length that it would have on one line.
 
     `margin` is a line break and the indentation. A text of several lines starts with it.
     The first `unfolded` levels of maps take several lines, however short they are.
     """
-    length, done = 0, {}
+    length, done, inner = 0, {}, margin + "  "
     for key, each in value.items():
         if isinstance(each, str):
             size = len(each)
+        elif id(each) in known and unfolded < 2:
+            done[key], size = known[id(each)]
         elif isinstance(each, dict):
-            done[key], size = _map(each, margin + "  ", unfolded and unfolded - 1)
+            done[key], size = _map(each, inner, known, unfolded and unfolded - 1)
         elif isinstance(each, list):
-            done[key], size = _list(each, margin)
+            done[key], size = _list(each, margin, known)
         else:
             done[key], size = _literal(each)
         length += len(key) + size + 4
@@ -56,7 +63,8 @@ def _map(value: dict[str, Any], margin: str, unfolded: int = 0) -> tuple[str, in
             f"{_bracketed(key)}: {done.get(key) or _bracketed(each)}"
             for key, each in value.items()
         ]
-        return f"{{{', '.join(pairs)}}}", length
+        known[id(value)] = line = f"{{{', '.join(pairs)}}}", length
+        return line
     lines: list[str] = []
     for key, each in value.items():
         name, text = _bare(key), done.get(key) or _bare(each)
@@ -66,16 +74,16 @@ def _map(value: dict[str, Any], margin: str, unfolded: int = 0) -> tuple[str, in
     return "".join(lines), _MAX_LINE + 1
 
 
-def _list(value: list[Any], margin: str) -> tuple[str, int]:
+def _list(value: list[Any], margin: str, known: _Known) -> tuple[str, int]:
     """The same as `_map`. A list of scalars is one line, however long."""
     length, done, inner = 0, {}, margin + "  "
     for at, each in enumerate(value):
         if isinstance(each, str):
             size = len(each)
         elif isinstance(each, dict):
-            done[at], size = _map(each, inner)
+            done[at], size = _map(each, inner, known)
         elif isinstance(each, list):
-            done[at], size = _list(each, inner)
+            done[at], size = _list(each, inner, known)
         else:
             done[at], size = _literal(each)
         length += size + 2
@@ -95,7 +103,7 @@ def _literal(value: float | None) -> tuple[str, int]:
     return text, len(str(value))
 
 
-@lru_cache(maxsize=1 << 14)
+@cache
 def _bare(value: str) -> str:
     """A text outside brackets."""
     if not (value.isascii() and value.isprintable()) or _DOUBTFUL.fullmatch(value):
@@ -115,7 +123,7 @@ def _quoted(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
 
 
-@lru_cache(maxsize=1 << 14)
+@cache
 def _bracketed(value: str) -> str:
     """A text within brackets or braces, where more characters are syntax."""
     text = _bare(value)
