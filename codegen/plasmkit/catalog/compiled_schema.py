@@ -16,8 +16,6 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import yaml
-
 from ..ir.graph import is_among, kind_of
 from ..values.numbers import ExactNumber
 from .documents import Map, Place, Seq
@@ -50,6 +48,9 @@ class CompiledSchema:
         self.extensible = "patternProperties" in schema
         self.closed = schema.get("additionalProperties") is False
         self.anything = schema.keys() <= {"description"}
+        self.any_text = schema.keys() <= {"description", "type"} and (
+            "string" in schema.get("type", ())
+        )
         self.is_path = schema.get("items") == {"$ref": "#/$defs/segment"}
         self.required: list[str] = schema.get("required", [])
         self.exclusive = [case["required"][0] for case in schema.get("oneOf", ())]
@@ -80,9 +81,10 @@ class CompiledSchema:
 
     def errors(self, value: Any) -> list[ValidationError]:
         """What jsonschema finds wrong with the node itself, its children aside."""
-        if all(_surely_holds(*each, value) for each in self._assertions.items()):
-            return []
-        return list(self._validator.iter_errors(value))
+        for keyword, wanted in self._assertions.items():
+            if not _surely_holds(keyword, wanted, value):
+                return list(self._validator.iter_errors(value))
+        return []
 
     @cached_property
     def _assertions(self) -> dict[str, Any]:
@@ -273,6 +275,8 @@ def example(shape: CompiledSchema) -> str | None:
 
 
 def _flow(value: object) -> str:
+    import yaml  # A sound catalog from an import needs none.
+
     return yaml.safe_dump(
         value,
         default_flow_style=True,

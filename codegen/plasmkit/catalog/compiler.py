@@ -113,14 +113,16 @@ def _compile(
 
 
 def _plain(value: Any) -> Any:
-    """A copy of a map or list in which nothing is shared or still carries its place."""
-    if not isinstance(value, dict):
-        return [_plain(each) if type(each) in _NESTED else each for each in value]
-    copy = {**value}
-    for key, each in value.items():
-        if type(each) in _NESTED:
-            copy[key] = _plain(each)
-    return copy
+    """A copy of a map in which nothing is shared or still carries its place."""
+    top = {**value}
+    waiting: list[Any] = [top]
+    for node in waiting:
+        for key, each in node.items() if type(node) is dict else enumerate(node):
+            if type(each) in _NESTED:
+                node[key] = each = {**each} if isinstance(each, dict) else [*each]
+                if each:
+                    waiting.append(each)
+    return top
 
 
 def _lower(id: str, context: Context, programs: dict[str, SavedProgram]) -> Catalog:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection
 from typing import TYPE_CHECKING, TypeVar
 
-from .documents import Map, Place, Seq
+from .documents import Map, Place, Seq, wrapped
 from .json_schemas import Schemas
 from .report import Report, listed
 
@@ -67,7 +67,7 @@ class Context:
 
     def json_schema(self, written: object, at: Place) -> Map:
         """A schema in its short form (a name, or a list of one), as a JSON Schema."""
-        if isinstance(written, Map):
+        if isinstance(written := wrapped(written), Map):
             return written
         schema = Map(at)
         if isinstance(written, str):

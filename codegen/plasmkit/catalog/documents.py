@@ -6,7 +6,9 @@ import re
 from bisect import bisect_right
 from collections.abc import Collection, Iterator
 from functools import cached_property
-from typing import Any, TypeAlias, cast
+from typing import Any, TypeAlias
+
+from ..values.documents import dumps
 
 MAX_FILE_BYTES = 16 * 2**20
 MAX_DEPTH = 64
@@ -48,6 +50,17 @@ class File:
 
 Place: TypeAlias = tuple[File, int, int, str]
 """A file, the offsets at which something starts and ends, and a scalar's own text."""
+
+NOWHERE: Place = File("").start
+"""The place of whatever was not read from a file."""
+
+
+class _NoPlaces(dict[str, tuple[Place, Place]]):
+    def __missing__(self, key: str) -> tuple[Place, Place]:
+        return NOWHERE, NOWHERE
+
+
+_NO_PLACES = _NoPlaces()
 
 
 class _AnyName(frozenset[str]):
@@ -92,7 +105,8 @@ class Map(dict[str, Any]):
     def map(self, key: str) -> Map:
         """The map under `key`, or an empty one. A dropped one may have held any name."""
         if key in self:
-            return cast(Map, self[key])
+            found: Map = self[key]
+            return found
         empty = Map(self.at)
         if key in self.dropped:
             empty.dropped, empty.damaged = _AnyName(), True
@@ -104,7 +118,7 @@ class Map(dict[str, Any]):
 
     def text(self, key: str) -> str:
         """A scalar as it was written, so that `1.10` and `007` stay what they are."""
-        return self.value_at(key)[3]
+        return _text(self[key], self.value_at(key))
 
     def keys_at(self, key: str) -> list[str]:
         """A key path, written as a list or with dots. It is empty if absent."""
@@ -113,6 +127,8 @@ class Map(dict[str, Any]):
 
     def pick(self, *keys: str) -> dict[str, Any]:
         """Those of these entries that are present."""
+        if self.keys().isdisjoint(keys):
+            return {}
         return {key: self[key] for key in keys if key in self}
 
 
@@ -130,7 +146,28 @@ class Seq(list[Any]):
 
     def texts(self) -> list[str]:
         """Each scalar as it was written."""
-        return [place[3] for place in self.places]
+        return [*map(_text, self, self.places)]
+
+
+def _text(value: Any, at: Place) -> str:
+    if at is not NOWHERE:
+        return at[3]
+    return value if isinstance(value, str) else dumps(value)
+
+
+def wrapped(value: Any) -> Any:
+    """A plain dict or list as a `Map` or `Seq` with no places. Its members stay as they are."""
+    if type(value) is dict:
+        node = Map(NOWHERE)
+        node.update(value)
+        node.places = _NO_PLACES
+        return node
+    if type(value) is list:
+        seq = Seq()
+        seq += value
+        seq.places = [NOWHERE] * len(value)
+        return seq
+    return value
 
 
 def split_keys(dotted: str) -> list[str]:

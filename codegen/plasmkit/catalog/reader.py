@@ -9,15 +9,15 @@ from __future__ import annotations
 
 import math
 import re
+from itertools import chain
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import yaml
 
-from ..values.documents import dumps
 from ..values.numbers import parse_float
 from . import documents
-from .documents import File, Map, Place, Seq
+from .documents import NOWHERE, File, Map, Place, Seq, wrapped
 from .report import Report, character
 from .yaml_errors import cause_of
 from .yaml_limits import outline
@@ -37,6 +37,7 @@ _TEXT_TAGS = {"!", _CORE + "str"}
 _TAGS = _TEXT_TAGS | {_CORE + n for n in ("null", "bool", "int", "float", "map", "seq")}
 _SCALAR: Any = yaml.ScalarEvent
 _ENDS = (yaml.SequenceEndEvent, yaml.MappingEndEvent)
+_UNLIMITED = frozenset({str, bool, type(None)})
 _CURLY = "“”„‘’‚"
 _QUOTE = "put it in quotes if it is text"
 
@@ -85,64 +86,37 @@ def read_text(path: Path, report: Report) -> str | None:
 
 
 def unplaced(document: dict[str, Any], report: Report) -> Map | None:
-    """What `read` gives for a file that holds these JSON values, but with no places."""
+    """What `read` gives for a file that holds these JSON values, but with no places.
+
+    Only the top becomes a `Map`. Validation wraps the parts that it looks into.
+    """
     try:
-        node: Map = _converted(document, 1)
+        _check_values(document)
     except _Refused as refusal:
         report.add(*refusal.args)
         return None
-    return node
+    return cast(Map, wrapped(document))
 
 
-_NOWHERE = File("").start
-_AS_THEY_ARE = frozenset({str, bool, type(None)})
-
-
-class _NoPlaces(dict[str, tuple[Place, Place]]):
-    """The `places` of a map that was not read from a file, made when asked for."""
-
-    __slots__ = ("values_by_key",)
-    values_by_key: dict[str, Any]
-
-    def __missing__(self, key: str) -> tuple[Place, Place]:
-        return (_NOWHERE[0], 0, 1, key), _no_place(self.values_by_key[key])
-
-
-def _no_place(value: Any) -> Place:
-    if isinstance(value, (dict, list)):
-        return _NOWHERE
-    return _NOWHERE[0], 0, 1, str(value) if isinstance(value, str) else dumps(value)
-
-
-def _converted(value: Any, depth: int) -> Any:
-    if isinstance(value, (dict, list)) and depth > documents.MAX_DEPTH:
-        raise _Refused("limit-exceeded", _NOWHERE, "maps and lists nest too deeply")
-    if isinstance(value, dict):
-        node = Map(_NOWHERE)
-        node.places = places = _NoPlaces()
-        places.values_by_key = value
-        for key, each in value.items():
-            if type(key) is not str:
-                key = _no_place(key)[3]
-                places[key] = _no_place(key), _no_place(each)
-            is_ready = type(each) in _AS_THEY_ARE
-            node[key] = each if is_ready else _converted(each, depth + 1)
-        return node
-    if isinstance(value, list):
-        seq = Seq()
-        seq += [
-            e if type(e) in _AS_THEY_ARE else _converted(e, depth + 1) for e in value
-        ]
-        file = _NOWHERE[0]
-        seq.places = [
-            (file, 0, 1, e) if type(e) is str else _no_place(e) for e in value
-        ]
-        return seq
-    if isinstance(value, float) and not math.isfinite(value):
-        raise _Refused("not-json", _NOWHERE, "JSON has only finite numbers")
-    if isinstance(value, int) and len(str(value)) > documents.MAX_INTEGER_DIGITS:
-        raise _Refused("limit-exceeded", _NOWHERE, "an integer is too long")
-    return str(value) if isinstance(value, str) else value
+def _check_values(document: dict[str, Any]) -> None:
+    """Apply the limits of a file, one level of nesting at a time."""
+    level: list[Any] = [document]
+    for _ in range(documents.MAX_DEPTH):
+        maps = [each for each in level if type(each) is dict]
+        lists = [each for each in level if type(each) is list]
+        if not {*map(type, chain(*maps))} <= {str}:
+            raise _Refused("not-json", NOWHERE, "a key must be text")
+        values = chain(*map(dict.values, maps), *lists)
+        level = [each for each in values if type(each) not in _UNLIMITED]
+        for each in [each for each in level if type(each) not in (dict, list)]:
+            if not isinstance(each, int | float):
+                raise _Refused("not-json", NOWHERE, f"JSON has no {type(each)}")
+            if isinstance(each, float) and not math.isfinite(each):
+                raise _Refused("not-json", NOWHERE, "JSON has only finite numbers")
+            if type(each) is int and len(str(each)) > documents.MAX_INTEGER_DIGITS:
+                raise _Refused("limit-exceeded", NOWHERE, "an integer is too long")
+    if any(isinstance(each, dict | list) for each in level):
+        raise _Refused("limit-exceeded", NOWHERE, "maps and lists nest too deeply")
 
 
 def _refuse_early(file: File) -> None:

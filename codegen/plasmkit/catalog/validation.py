@@ -12,13 +12,15 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from .compiled_schema import CompiledSchema, example, explain, extension_keys, published
-from .documents import Map, Place, Seq
+from .documents import NOWHERE, Map, Place, Seq, wrapped
 from .report import Report, listed
 
 if TYPE_CHECKING:
     from jsonschema import ValidationError
 
 _DROPPED: Any = object()
+_PLAIN = frozenset({dict, list})
+_NESTED = _PLAIN | {Map, Seq}
 _SECTIONS = {
     "value": ("values",),
     "entity": ("entities",),
@@ -54,8 +56,8 @@ def _names(domain: Map) -> dict[str, Collection[str]]:
     for kind, path in _SECTIONS.items():
         section: Any = domain
         for key in path:
-            section = section.get(key) if isinstance(section, Map) else section
-        if isinstance(section, Map):
+            section = section.get(key) if isinstance(section, dict) else section
+        if isinstance(section, dict):
             extensible = kind not in ("data class", "scope")
             names[kind] = {n: n for n in section if not (extensible and n[:2] == "x-")}
         elif section is None and path[0] not in published("domain").required:
@@ -72,7 +74,7 @@ def _entries_in_use(
         if name.startswith("x-"):
             kept.adopt(mappings, name)
         elif capabilities is None:
-            if isinstance(entry, Map) and entry.keys() & {
+            if isinstance(entry, dict) and entry.keys() & {
                 "path",
                 "x-route",
                 "transport",
@@ -126,6 +128,8 @@ class _Validator:
         self, value: Any, shape: CompiledSchema, owner: Place, at: Place, label: str
     ) -> Any:
         """`owner` is the place of the value's key, and `label` names it in messages."""
+        if type(value) in _PLAIN:
+            value = wrapped(value)
         if shape.anything:
             return value
         if shape.unsupported:
@@ -166,6 +170,10 @@ class _Validator:
 
     def _seq(self, seq: Seq, shape: CompiledSchema, label: str) -> Any:
         kept = Seq()
+        if shape.items.any_text and not shape.positions and {*map(type, seq)} <= {str}:
+            kept += seq
+            kept.places += seq.places
+            return kept
         label = "this half of the pair" if shape.positions else f"an element of {label}"
         for index, (value, at) in enumerate(seq.placed()):
             inner = shape.positions[index] if shape.positions else shape.items
@@ -206,12 +214,13 @@ class _Validator:
     ) -> tuple[Map, bool]:
         """The valid members, and whether they include all that the shape requires."""
         kept = Map(owner)
-        kept.places = node.places
+        kept.places = places = node.places
         written: dict[str, None] = {}
         dropped, strangers = [], []
         self.around.append((shape, label))
+        properties = shape.properties
         for key, value in node.items():
-            inner = shape.properties.get(key)
+            inner = properties.get(key)
             if inner is None:
                 if shape.extensible and key.startswith("x-"):
                     self._extension(node, key, shape)
@@ -225,16 +234,18 @@ class _Validator:
                 continue
             written[key] = None
             kind = type(value)
-            is_nested = kind is Map or kind is Seq
-            if inner.anything or (not is_nested and (inner, kind, value) in self.sound):
+            if (kind is str and inner.any_text) or (
+                kind not in _NESTED and (inner, kind, value) in self.sound
+            ):
                 kept[key] = value
                 continue
-            checked = self._value(value, inner, *node.places[key], f"`{key}`")
+            key_at, at = places[key]
+            checked = self._value(value, inner, key_at, at, f"`{key}`")
             if checked is _DROPPED:
                 dropped.append(key)
                 continue
             kept[key] = checked
-            if is_nested:
+            if kind in _NESTED:
                 kept.damaged |= checked.damaged
             elif checked is value:
                 self.sound.add((inner, kind, value))
@@ -351,8 +362,8 @@ def advise(
 
 
 def _is_entry(value: object, shape: CompiledSchema | None) -> bool:
-    if shape is None or not isinstance(value, Map):
+    if shape is None or not isinstance(value, dict):
         return False
-    if required := shape.given(Map(value.at)).required:
+    if required := shape.given(Map(NOWHERE)).required:
         return all(key in value for key in required)
     return any(key in value for key in shape.exclusive)

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from ..ir.graph import ANY, NEVER
 from ..values.documents import loads
-from .cases import CONTAINERS, Case, Cases
-from .index import FALSE, UNIONS, Index, Pointer, Problem
+from .cases import CONTAINERS, KEYWORDS, Case, Cases
+from .index import UNIONS, Index, Pointer, Problem
 
 if TYPE_CHECKING:
     from ..ir.types import Condition, Constraints, ValueType
@@ -39,6 +39,13 @@ _ANY_OF_KIND: dict[str, ValueType] = {
     "string": TEXT,
     "array": {"type": "array", "items": ANY},
     "object": {"type": "map", "values": ANY},
+}
+_RESTRICTING = KEYWORDS[""] - {
+    "properties",
+    "required",
+    "items",
+    "prefixItems",
+    "format",
 }
 _CONDITIONAL = ("allOf", *UNIONS, "if", "then", "else", "dependentSchemas")
 
@@ -70,6 +77,8 @@ class Bounds:
         `closed` says that the node itself refuses undeclared members.
         """
         found: dict[str, Any] = {}
+        if self._is_free(case):
+            return {}
         if case.kind:
             self._of_kind(case, case.kind, closed, found)
         else:
@@ -90,7 +99,22 @@ class Bounds:
 
     def is_closed(self, case: Case) -> bool:
         """Whether an object allows no members but the declared and the patterned."""
-        return any(self._keys(case.parts).covers(k) for k in self._allowed_keys(case))
+        for keys in self._allowed_keys(case):
+            if self._keys(case.parts).covers(keys):
+                return True
+        return False
+
+    def _is_free(self, case: Case) -> bool:
+        """Whether a glance shows that there are no constraints, as there mostly are not."""
+        if case.tests or (case.choices and case.kind != "string"):
+            return False
+        for pointer in case.schemas:
+            node = self._nodes[pointer]
+            if not _RESTRICTING.isdisjoint(node) or (
+                "required" in node and not case.home
+            ):
+                return False
+        return True
 
     def _of_kind(
         self, case: Case, kind: str, closed: bool, found: dict[str, Any]
@@ -192,9 +216,9 @@ class Bounds:
     def _allowed_keys(self, case: Case) -> Iterator[Keys]:
         """What each schema that closes an object leaves room for."""
         for pointer in case.schemas:
-            if self._nodes.get((*pointer, "additionalProperties")) is FALSE:
+            if self._nodes[pointer].get("additionalProperties") is False:
                 yield self._keys([pointer])
-            elif self._nodes.get((*pointer, "unevaluatedProperties")) is FALSE:
+            elif self._nodes[pointer].get("unevaluatedProperties") is False:
                 seen = self._evaluating(pointer, case)
                 if not any("additionalProperties" in self._nodes[p] for p in seen):
                     yield self._keys(seen)

@@ -7,7 +7,7 @@ parts pair by pair, so it distributes over unions.
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 from ..ir.graph import kind_of
@@ -27,7 +27,7 @@ _PART_KEYWORDS = (*_SHAPING["object"], *_SHAPING["array"], "required")
 _FURTHER = frozenset({"additionalProperties", "patternProperties"})
 _NUMERIC = {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"}
 _GENERAL = {"not", "if"}
-_KEYWORDS = {
+KEYWORDS = {
     "string": _GENERAL | {"minLength", "maxLength", "pattern", "format"},
     "integer": _GENERAL | _NUMERIC,
     "number": _GENERAL | _NUMERIC,
@@ -40,9 +40,12 @@ _KEYWORDS = {
     | {"minProperties", "maxProperties", "dependentRequired", "dependentSchemas"},
 }
 """The keywords that restrict each kind of value."""
-_KEYWORDS[""] = set().union(*_KEYWORDS.values())
+KEYWORDS[""] = set().union(*KEYWORDS.values())
+_OWN = KEYWORDS[""] | {"type", "enum", "const", "contentEncoding", "contentMediaType"}
 _TESTS = ("not", "if", "then", "else")
-_COMBINING = frozenset({"$ref", "allOf", "dependentSchemas", *UNIONS, *_TESTS})
+_LISTING = frozenset({"allOf", *UNIONS})
+_APPLYING = _LISTING | {"dependentSchemas", *_TESTS}
+_COMBINING = _APPLYING | {"$ref"}
 # Unions of objects multiply when they meet. Past this, one is only tested.
 _MAX_COMBINATIONS = 256
 
@@ -69,6 +72,18 @@ class Case:
     tests: tuple[Pointer, ...] = ()
     home: Site = ()
     branches: tuple[Pointer, ...] = field(default=(), compare=False)
+
+    def by_way_of(self, branch: Pointer) -> Case:
+        return Case(
+            self.kind,
+            self.format,
+            self.choices,
+            self.schemas,
+            self.parts,
+            self.tests,
+            self.home,
+            (branch, *self.branches),
+        )
 
 
 NULL = Case("null")
@@ -117,9 +132,9 @@ class Cases:
 
     def references(self, site: Site) -> list[Pointer]:
         """What a site refers to for the value itself, rather than for a part of it."""
-        if len(site) == 1 and _COMBINING.isdisjoint(self._nodes[site[0]]):
-            return []
         targets = self._index.targets
+        if len(site) == 1 and _LISTING.isdisjoint(self._nodes[site[0]]):
+            return [targets[site[0]]] if site[0] in targets else []
         within = (each for p in site for each in self.together(p, "allOf", *UNIONS))
         return [targets[each] for each in within if each in targets]
 
@@ -128,26 +143,32 @@ class Cases:
         found = dict.fromkeys(pointers)
         waiting = list(found)
         for pointer in waiting:
-            if _COMBINING.isdisjoint(self._nodes[pointer]):
-                continue
-            further = [*self._beneath(pointer, keywords)]
-            if pointer in self._index.targets:
-                further.append(self._index.targets[pointer])
-            waiting += (each for each in further if each not in found)
-            found.update(dict.fromkeys(further))
+            node = self._nodes[pointer]
+            further = (
+                [] if _APPLYING.isdisjoint(node) else self._beneath(pointer, keywords)
+            )
+            if "$ref" in node and (target := self._index.targets.get(pointer)):
+                further.append(target)
+            for each in further:
+                if each not in found:
+                    found[each] = None
+                    waiting.append(each)
         return waiting
 
     def members(self, case: Case) -> dict[str, Site]:
         """The site of each member that an object declares."""
-        if case.parts not in self._members:
-            sites: dict[str, Site] = {}
-            for part in case.parts:
-                for name in self._nodes[part].get("properties", ()):
-                    sites[name] = sites.get(name, ()) + (part + ("properties", name),)
-            if not all(_FURTHER.isdisjoint(self._nodes[part]) for part in case.parts):
-                sites = {n: self.further(case, n) + site for n, site in sites.items()}
-            self._members[case.parts] = sites
-        return self._members[case.parts]
+        if (sites := self._members.get(case.parts)) is not None:
+            return sites
+        sites, has_further = {}, False
+        for part in case.parts:
+            node = self._nodes[part]
+            own = {n: (part + ("properties", n),) for n in node.get("properties", ())}
+            sites |= {n: sites.get(n, ()) + own[n] for n in own} if sites else own
+            has_further |= not _FURTHER.isdisjoint(node)
+        if has_further:
+            sites = {n: self.further(case, n) + site for n, site in sites.items()}
+        self._members[case.parts] = sites
+        return sites
 
     def further(self, case: Case, name: str) -> Site:
         """The schemas that apply to a member of an object without naming it."""
@@ -178,15 +199,18 @@ class Cases:
             return [choice for each in cases for choice in each.choices]
         return []
 
-    def _beneath(self, pointer: Pointer, keywords: Iterable[str]) -> Iterator[Pointer]:
-        node = self._nodes[pointer]
-        for keyword in filter(node.__contains__, keywords if node is not FALSE else ()):
+    def _beneath(self, pointer: Pointer, keywords: Iterable[str]) -> list[Pointer]:
+        node, found = self._nodes[pointer], []
+        for keyword in keywords:
+            if keyword not in node or node is FALSE:
+                continue
             if keyword in _TESTS:
-                yield (*pointer, keyword)
+                found.append((*pointer, keyword))
             elif keyword == "dependentSchemas":
-                yield from ((*pointer, keyword, name) for name in node[keyword])
+                found += [(*pointer, keyword, name) for name in node[keyword]]
             else:
-                yield from self._index.branches(pointer, keyword)
+                found += self._index.branches(pointer, keyword)
+        return found
 
     def _reduce(self, start: Pointer) -> None:
         if _COMBINING.isdisjoint(node := self._nodes[start]):
@@ -220,6 +244,8 @@ class Cases:
                 yield from self._needs(target, heir, unions=False)
             else:
                 yield pointer, target
+        if _APPLYING.isdisjoint(self._nodes[pointer]):
+            return
         for each in self._beneath(pointer, ["allOf"]):
             yield from self._needs(each, heir, unions)
         for each in self._beneath(
@@ -232,7 +258,7 @@ class Cases:
 
         It then takes all that the parent says but its alternatives.
         """
-        if heir is None or heir == target:
+        if heir is None or _LISTING.isdisjoint(self._nodes[target]) or heir == target:
             return False
         if target not in self._heirs:
             listed = [
@@ -262,10 +288,11 @@ class Cases:
                 cases = self.of((target,))
         for branch in self._index.branches(pointer, "allOf"):
             cases = self._intersect(cases, self._expand(branch, heir, unions), branch)
-        cases = self._intersect(cases, self._own(pointer, node), pointer)
+        if not _OWN.isdisjoint(node):
+            cases = self._intersect(cases, self._own(pointer, node), pointer)
         for keyword in filter(node.__contains__, UNIONS * unions):
             union = [
-                replace(case, branches=(branch, *case.branches))
+                case.by_way_of(branch)
                 for branch in self._index.branches(pointer, keyword)
                 for case in self._expand(branch, None)
             ]
@@ -281,8 +308,10 @@ class Cases:
         self, first: list[Case], second: list[Case], at: Pointer
     ) -> list[Case]:
         """What both allow. `at` is where the second was written."""
-        if _ANYTHING in (first, second):
-            return second if first == _ANYTHING else first
+        if first is _ANYTHING or first == _ANYTHING:
+            return second
+        if second == _ANYTHING:
+            return first
         weights = [sum(bool(case.parts) for case in cases) for cases in (first, second)]
         if weights[0] * weights[1] > _MAX_COMBINATIONS and min(weights) > 1:
             return _product(first, [Case(tests=(at,))])
@@ -300,13 +329,18 @@ class Cases:
         """What a schema allows by its own keywords, apart from its combinators."""
         written = node.get("type", "")
         kinds = [written] if isinstance(written, str) else written
-        schemas = () if _KEYWORDS[""].isdisjoint(node) else (pointer,)
-        is_part = schemas and any(
-            node.get(key) and node[key] is not True for key in _PART_KEYWORDS
-        )
-        parts = schemas if is_part else ()
-        if written in CONTAINERS:  # The usual case, which no format changes.
+        schemas = () if KEYWORDS[""].isdisjoint(node) else (pointer,)
+        parts: Site = ()
+        for key in _PART_KEYWORDS if schemas else ():
+            if key in node and node[key] and node[key] is not True:
+                parts = schemas
+                break
+        if written in CONTAINERS:  # The usual cases need no product.
             cases = [Case(written, "", (), schemas, parts)]
+        elif written == "string":
+            cases = [Case(written, self._format(node), (), schemas)]
+        elif written == "null":
+            cases = [NULL]
         else:
             whole = Case("", self._format(node), (), schemas, parts)
             cases = _product([whole], [Case(kind) for kind in kinds])
@@ -346,13 +380,16 @@ class Cases:
     def _settled(self, cases: list[Case], site: Site) -> list[Case]:
         found = []
         for case in cases:
-            if (kind := self._kind(case)) == "null":
+            if (kind := case.kind or self._kind(case)) == "null":
                 found.append(NULL)
+                continue
+            if kind == case.kind and not (case.schemas or case.parts or case.home):
+                found.append(case)
                 continue
             is_model = kind == "object" and (
                 case.home or any(self._nodes[p].get("properties") for p in case.parts)
             )
-            keywords = _KEYWORDS[kind]
+            keywords = KEYWORDS[kind]
             schemas = [
                 s for s in case.schemas if not keywords.isdisjoint(self._nodes[s])
             ]
@@ -375,7 +412,7 @@ class Cases:
 def _choices(values: list[Any], kinds: list[str]) -> list[Case]:
     listed: dict[str, list[Any]] = {}
     for value in values:
-        kind = kind_of(value)
+        kind = "string" if type(value) is str else kind_of(value)
         if kind == "integer" and "number" in kinds:
             kind = "number"
         listed.setdefault(kind, []).append(

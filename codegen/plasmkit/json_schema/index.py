@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
+from itertools import repeat
 from typing import Any, Literal, NamedTuple, TypeAlias
 from urllib.parse import quote, unquote
 
@@ -38,14 +39,13 @@ _ONE = {
 }
 _LIST = {"allOf", "anyOf", "oneOf", "prefixItems"}
 _MAP = {"properties", "patternProperties", "dependentSchemas", "$defs", "definitions"}
-_NESTING = _ONE | _LIST | _MAP
+NESTING = _ONE | _LIST | _MAP
 _ANY_VALUE = {"const", "default", "example", "nullable", "discriminator"}
 _TYPES = {"null", "boolean", "integer", "number", "string", "array", "object"}
 _TEXTS = {
     "description",
     "title",
     "format",
-    "pattern",
     "$ref",
     "contentEncoding",
     "contentMediaType",
@@ -86,70 +86,77 @@ class Index:
         self, prefix: str, on_problem: Callable[[Problem], None], openapi: bool
     ) -> None:
         self.openapi = openapi
-        self.report = on_problem
+        self._on_problem = on_problem
         self.nodes: dict[Pointer, Schema] = {}
         self.targets: dict[Pointer, Pointer] = {}
         """What each subschema that has a sound `$ref` refers to."""
+        self.faulty: set[Pointer] = set()
+        """The whole schemas in which a problem has been found."""
         self._prefix = prefix
         self._verdicts: dict[str, tuple[str, str] | None] = {}
         self._patterns: dict[str, str | None] = {}
-        self._rewritten: set[Pointer] = set()
-        """What `normalized` must change, and all that lies around it."""
+        self._to_normalize: dict[Pointer, list[Pointer]] = {}
+        """By whole schema, the subschemas that `normalized` must change."""
 
     def add(self, schemas: Mapping[Pointer, Any]) -> None:
         """Add whole schemas, which may refer to each other and to earlier ones."""
-        references = []
+        nodes, references = self.nodes, []
         for root, whole in schemas.items():
-            for pointer, schema in _subschemas(root, whole):
-                self.nodes[pointer] = node = self._checked(pointer, schema)
+            found = [(root, whole)]
+            for pointer, schema in found:
+                if not isinstance(schema, dict):
+                    nodes[pointer] = FALSE if schema is False else {}
+                    continue
+                if not NESTING.isdisjoint(schema):
+                    found += _subschemas(pointer, schema)
+                is_sound = _is_surely_sound(schema)
+                nodes[pointer] = node = (
+                    schema if is_sound else self._checked(pointer, schema)
+                )
                 if "$ref" in node:
                     references.append(pointer)
-                elif isinstance(schema, dict) and (
-                    "$id" in schema or "$schema" in schema
-                ):
-                    self._rewrite(pointer)
+                elif is_sound or not ("$id" in schema or "$schema" in schema):
+                    continue
+                self._to_normalize.setdefault(root, []).append(pointer)
         for pointer in references:
             self._link(pointer)
-            self._rewrite(pointer)
 
-    def _rewrite(self, pointer: Pointer) -> None:
-        while pointer and pointer not in self._rewritten:
-            self._rewritten.add(pointer)
-            pointer = pointer[:-1]
+    def report(self, problem: Problem) -> None:
+        self.faulty.add(problem.pointer[:2])
+        self._on_problem(problem)
 
     def refers_to_itself(self, schema: Any) -> bool:
-        return any(
-            isinstance(each, dict) and self._is_local(each.get("$ref"))
-            for _, each in _subschemas((), schema)
-        )
+        found = [schema]
+        for each in found:
+            if not isinstance(each, dict):
+                continue
+            if "$ref" in each and self._is_local(each["$ref"]):
+                return True
+            if not NESTING.isdisjoint(each):
+                found += [inner for _, inner in _subschemas((), each)]
+        return False
 
     def branches(self, pointer: Pointer, keyword: str) -> list[Pointer]:
-        count = len(self.nodes[pointer].get(keyword, ()))
-        return [(*pointer, keyword, str(number)) for number in range(count)]
+        if not (listed := self.nodes[pointer].get(keyword)):
+            return []
+        return [pointer + (keyword, str(number)) for number in range(len(listed))]
 
     def pattern(self, written: str) -> str | None:
         """A schema's pattern in the IR's dialect. None if it cannot be used."""
         return self._patterns[written]
 
-    def normalized(self, pointer: Pointer, value: Any) -> Any:
-        """The value with each `$ref` as `#/schemas/...`, and no `$id` or `$schema`."""
-        if pointer not in self._rewritten:
-            return value
-        if isinstance(value, list):
-            return [self.normalized((*pointer, str(i)), v) for i, v in enumerate(value)]
-        left_out = ("$id", "$schema") if pointer in self.nodes else ()
-        copy = {
-            key: (
-                self.normalized((*pointer, key), v)
-                if isinstance(v, (dict, list))
-                else v
-            )
-            for key, v in value.items()
-            if key not in left_out
-        }
-        if target := self.targets.get(pointer):
-            copy["$ref"] = _reference(target)
-        return copy
+    def normalized(self, root: Pointer, whole: Any) -> Any:
+        """A whole schema with each `$ref` as `#/schemas/...`, and no `$id` or `$schema`."""
+        if root not in self._to_normalize:
+            return whole
+        copies = {root: whole.copy()}
+        for pointer in self._to_normalize[root]:
+            copy = _copy_at(pointer, copies)
+            copy.pop("$id", None)
+            copy.pop("$schema", None)
+            if target := self.targets.get(pointer):
+                copy["$ref"] = _reference(target)
+        return copies[root]
 
     def _is_local(self, reference: object) -> bool:
         return (
@@ -159,7 +166,7 @@ class Index:
         )
 
     def _link(self, pointer: Pointer) -> None:
-        text, at = self.nodes[pointer]["$ref"], (*pointer, "$ref")
+        text, at = self.nodes[pointer]["$ref"], pointer + ("$ref",)
         if self._is_local(text):
             target = (*pointer[:2], *steps(text[1:]))
         elif text.startswith(self._prefix):
@@ -173,9 +180,7 @@ class Index:
         else:
             self.report(Problem("unknown-schema", at, target[1]))
 
-    def _checked(self, pointer: Pointer, schema: Any) -> Schema:
-        if not isinstance(schema, dict):
-            return FALSE if schema is False else {}
+    def _checked(self, pointer: Pointer, schema: Schema) -> Schema:
         if "$dynamicRef" in schema:
             message = "plasmkit does not support `$dynamicRef`"
             self.report(Problem("unsupported", (*pointer, "$dynamicRef"), message))
@@ -188,17 +193,12 @@ class Index:
             self._compile(schema["pattern"], (*pointer, "pattern"))
         for pattern in schema.get("patternProperties", ()):
             self._compile(pattern, (*pointer, "patternProperties", pattern))
-        checked: Schema = schema
-        return checked
+        return schema
 
     def _verdict(self, schema: Schema) -> tuple[str, str] | None:
         # The metaschema is slow, and judges each keyword alone. Most are alike once their
         # subschemas and prose are taken away.
         for key, value in schema.items():
-            if type(value) is str and (
-                key in _TEXTS or key == "type" and value in _TYPES
-            ):
-                continue
             if _is_surely_valid(key, value):
                 continue
             outline = _outline(key, value)
@@ -247,25 +247,44 @@ def _reference(target: Pointer) -> str:
     return "#" + quote(JsonPointer.from_parts(target).path, safe="/$")
 
 
-def _subschemas(root: Pointer, whole: Any) -> list[tuple[Pointer, Any]]:
-    found = [(root, whole)]
-    for pointer, schema in found:
-        if not isinstance(schema, dict) or _NESTING.isdisjoint(schema):
-            continue
-        for key, value in schema.items():
-            if key in _ONE:
-                found.append(((*pointer, key), value))
-            elif key in _LIST and isinstance(value, list):
-                found += [(pointer + (key, str(i)), v) for i, v in enumerate(value)]
-            elif key in _MAP and isinstance(value, dict):
-                found += [(pointer + (key, name), v) for name, v in value.items()]
+def _copy_at(pointer: Pointer, copies: dict[Pointer, Any]) -> Any:
+    """Copies the maps and lists on the way to a pointer, from the nearest in `copies`."""
+    if pointer not in copies:
+        holder = _copy_at(pointer[:-1], copies)
+        step = int(pointer[-1]) if isinstance(holder, list) else pointer[-1]
+        copies[pointer] = holder[step] = holder[step].copy()
+    return copies[pointer]
+
+
+def _subschemas(pointer: Pointer, schema: Schema) -> list[tuple[Pointer, Any]]:
+    """Those that are written directly within a schema."""
+    found = []
+    for key, value in schema.items():
+        if key in _ONE:
+            found.append((pointer + (key,), value))
+        elif key in _MAP and isinstance(value, dict):
+            found += [(pointer + (key, name), v) for name, v in value.items()]
+        elif key in _LIST and isinstance(value, list):
+            found += [(pointer + (key, str(i)), v) for i, v in enumerate(value)]
     return found
+
+
+def _is_surely_sound(schema: Schema) -> bool:
+    """Whether a glance shows that `Index._checked` has nothing to do."""
+    for key, value in schema.items():
+        if type(value) is str and (value in _TYPES if key == "type" else key in _TEXTS):
+            continue
+        if key in ("pattern", "patternProperties") or not _is_surely_valid(key, value):
+            return False
+    return True
 
 
 def _is_surely_valid(key: str, value: Any) -> bool:
     """Passes the usual uses of the usual keywords, so that jsonschema is rarely imported."""
-    if key in _ANY_VALUE or key.startswith("x-"):
+    if key in _ANY_VALUE or key[:2] == "x-":
         return True
+    if isinstance(value, str):
+        return value in _TYPES if key == "type" else key in _TEXTS or key == "pattern"
     if isinstance(value, dict):
         return key in _ONE or key in _MAP and _are_schemas(value.values())
     if isinstance(value, list):
@@ -283,7 +302,7 @@ def _is_surely_valid(key: str, value: Any) -> bool:
 
 
 def _are_schemas(values: Iterable[object]) -> bool:
-    return all(issubclass(each, (dict, bool)) for each in {*map(type, values)})
+    return all(map(isinstance, values, repeat((dict, bool))))
 
 
 def _judge(key: str, value: Any) -> tuple[str, str] | None:

@@ -6,12 +6,12 @@ import weakref
 from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from types import NoneType
 from typing import TYPE_CHECKING, Any, cast
 
-from ..ir.graph import ANY, NEVER, allows_null, choices_of, reachable, with_null
+from ..ir.graph import ANY, NEVER, allows_null, choices_of, reachable, walk, with_null
 from .bounds import TEXT, Bounds
 from .cases import NULL, Case, Cases, Site
+from .forms import FLAGS, NOTES, Forms
 from .index import INLINE, SHARED, Index, Pointer, Problem
 from .naming import Definition, Naming
 from .unions import Group, Tag, Unions
@@ -24,16 +24,8 @@ if TYPE_CHECKING:
 _SPARE_TYPES, _TYPES_PER_SCHEMA = 500, 2
 _MAX_INLINE_DEPTH = 24
 
-_FLAGS = {
-    "readOnly": "read_only",
-    "writeOnly": "write_only",
-    "deprecated": "deprecated",
-}
-_NOTES = frozenset({"x-name", "default", "example", "examples", *_FLAGS})
 BASE64_TEXT = "base64-text"
 """The `format` of base64 that stays a string in a client, and that the tools decode."""
-_PLAIN = _NOTES | {"type", "format", "nullable", "enum", "$ref", "title", "description"}
-_SCALARS = ("string", "integer", "number", "boolean")
 _DATES = {"date": "iso8601_date", "date-time": "rfc3339"}
 
 
@@ -64,6 +56,7 @@ class Resolver:
         self._index = index = Index(prefix, on_problem or (lambda _: None), openapi)
         self._nodes = index.nodes
         self._cases = Cases(index)
+        self._forms = Forms(index, self._cases)
         self._unions = Unions(index, self._cases)
         self._naming = Naming(index, self._cases, self._unions)
         # With no cycle, a resolver is freed even while the collector is off.
@@ -73,6 +66,11 @@ class Resolver:
         self._waiting: deque[Callable[[], None]] = deque()
         self._lowered: dict[Site, ValueType] = {}
         self._alike: dict[Hashable, ValueType] = {}
+        """The type of each form of schema that has the same one wherever it is written."""
+        self._sites: dict[str, Site] = {}
+        """Where each entry of `types` is defined."""
+        self._cut_short = False
+        """Whether a type within the open sites was named only to end their nesting."""
         self._inline: dict[tuple[int, tuple[str, ...]], Pointer] = {}
         self._open: list[Site] = []
         self._tagged: list[tuple[str, Tag]] = []
@@ -141,6 +139,7 @@ class Resolver:
         if definition not in self._names:
             origin = self._naming.origin(definition)
             name = self._names[definition] = self._naming.claim(origin)
+            self._sites[name] = definition.site
 
             def define() -> None:
                 notes = self._notes(definition, len(self._cases.solid(definition.site)))
@@ -153,23 +152,27 @@ class Resolver:
 
     def _notes(self, definition: Definition, cases: int) -> dict[str, Any]:
         site, parts = definition
-        own = [part for part in parts if any(part[: len(p)] == p for p in site)]
+        own = [part for part in parts for p in site if part[: len(p)] == p]
         own += site if not parts or cases == 1 else ()
         notes: dict[str, Any] = {}
         if description := self._description(own):
             notes["description"] = description
-        if any(self._nodes[each].get("deprecated") for each in own):
-            notes["deprecated"] = True
+        for each in own:
+            if self._nodes[each].get("deprecated"):
+                notes["deprecated"] = True
         return notes
 
     def _description(self, pointers: Sequence[Pointer]) -> str:
-        texts = (
-            self._nodes[each].get("description", "") for each in reversed(pointers)
-        )
-        return next((text for text in texts if text.strip()), "")
+        for each in reversed(pointers):
+            if (text := self._nodes[each].get("description", "")).strip():
+                return str(text)
+        return ""
 
     def _takes_null(self, site: Site) -> bool:
-        return any(case.kind in ("null", "") for case in self._cases.of(site))
+        for case in self._cases.of(site):
+            if case.kind in ("null", ""):
+                return True
+        return False
 
     def _alias(self, site: Site) -> ValueType:
         def build() -> ValueType:
@@ -185,45 +188,34 @@ class Resolver:
             return ANY
         if type := self._lowered.get(site):
             return type
-        likeness = self._likeness(site[0]) if len(site) == 1 else None
-        if type := self._alike.get(likeness):
-            self._lowered[site] = type = type.copy()
-            return type
-        if len(site) > 1 and (
-            len(self._names) > _SPARE_TYPES + _TYPES_PER_SCHEMA * len(self._nodes)
-        ):
+        form = None
+        if len(site) == 1:
+            form = self._forms.of(site[0], _MAX_INLINE_DEPTH - len(self._open))
+            if type := self._alike.get(form):
+                self._lowered[site] = type
+                return type
+        elif len(self._names) > _SPARE_TYPES + _TYPES_PER_SCHEMA * len(self._nodes):
             each = [self._type((pointer,)) for pointer in site]
             return {"type": "json", "constraints": {"also": each}}
+        if not self._open:
+            self._cut_short = False
         type = self._written(site, self._cases.solid(site))
         self._lowered[site] = type = with_null(type, self._takes_null(site))
-        holds_types = type["type"] in ("union", "array", "tuple", "map")
-        is_own = holds_types or "constraints" in type or (site, ()) in self._names
-        if likeness and not is_own:
-            self._alike[likeness] = type.copy()
+        if form is not None and self._holds_anywhere(type, site[0]):
+            self._alike[form] = type
         return type
 
-    def _likeness(self, pointer: Pointer) -> Hashable:
-        """All that decides the type of a bare scalar or reference; None for other schemas.
-
-        Most schemas of a large API are such, and they come in few forms.
-        """
-        node = self._nodes[pointer]
-        if not _PLAIN.issuperset(node) or len(self._open) > _MAX_INLINE_DEPTH:
-            return None
-        kind, nullable = node.get("type"), node.get("nullable") is True
-        if "$ref" in node:
-            target = self._index.targets.get(pointer)
-            if kind or "format" in node or "enum" in node or target is None:
-                return None
-            return (
-                None if self._cases.is_parent(target, pointer) else (target, nullable)
-            )
-        if "enum" not in node:
-            return (kind, nullable, node.get("format")) if kind in _SCALARS else None
-        choices = node["enum"]
-        if kind == "string" and {*map(type, choices)} - {NoneType} == {str}:
-            return kind, nullable, node.get("format"), *choices
-        return None
+    def _holds_anywhere(self, type: ValueType, pointer: Pointer) -> bool:
+        """Whether the type that a schema has just been given owes nothing to its place."""
+        # Under `not` and `if`, contradictions go unreported.
+        is_tested = "not" in pointer or "if" in pointer
+        if self._cut_short or is_tested or pointer[:2] in self._index.faulty:
+            return False
+        for each in walk(type, constraints=True):
+            for home in self._sites[each["target"]] if each["type"] == "named" else ():
+                if home[: len(pointer)] == pointer:
+                    return False
+        return True
 
     def _test(self, pointer: Pointer, kind: str) -> ValueType:
         """The type of a schema in a constraint, for a value of a known kind or of any."""
@@ -234,6 +226,7 @@ class Resolver:
     def _written(self, site: Site, cases: list[Case]) -> ValueType:
         groups = self._unions.groups(site, cases)
         is_deep = site in self._open or len(self._open) > _MAX_INLINE_DEPTH
+        self._cut_short |= is_deep
         if is_deep or (
             self._unions.needs_name(groups)
             and cases == self._cases.solid(site)
@@ -246,8 +239,11 @@ class Resolver:
         return type
 
     def _union(self, groups: list[Group]) -> ValueType:
-        if len(groups) == 1 and not any(case.branches for case in groups[0].cases):
-            return self._variant(groups[0])
+        if len(groups) == 1 and not self._unions.is_exclusive(groups):
+            type = self._variant(group := groups[0])
+            if group.cases[0].branches or group.cases[1:]:
+                self._note_tag(group, self._unions.tags(groups)[0])
+            return type
         nested = self._unions.nested(groups)
         if len(nested) < len(groups) and all(g.cases[0].kind for g in groups):
             inner: list[Variant] = [{"type": self._union(each)} for each in nested]
@@ -306,8 +302,11 @@ class Resolver:
 
     def _model(self, case: Case) -> ValueType:
         """A reference to an object that has properties."""
-        at_home = (c for c in self._cases.of(case.home) if c.parts == case.parts)
-        own = next((c for c in at_home if c.home == case.home), case)
+        own = case
+        for each in self._cases.of(case.home):
+            if each.parts == case.parts and each.home == case.home:
+                own = each
+                break
         type = self._define(Definition(case.home, case.parts), lambda: self._node(own))
         if own is not case and own != case:
             type["constraints"] = self._bounds.of(case)
@@ -351,14 +350,23 @@ class Resolver:
     def _having(self, case: Case, keyword: str) -> list[Pointer]:
         return [pointer for pointer in case.schemas if keyword in self._nodes[pointer]]
 
+    def _has(self, case: Case, *keywords: str) -> bool:
+        for pointer in case.schemas:
+            if not self._nodes[pointer].keys().isdisjoint(keywords):
+                return True
+        return False
+
     def _rest(self, case: Case, keyword: str, unevaluated: str) -> Site:
         """The schemas for the elements or members that are not described one by one."""
-        if found := self._having(case, keyword):
-            return tuple((*pointer, keyword) for pointer in found)
-        return tuple((*p, unevaluated) for p in self._having(case, unevaluated))
+        for each in keyword, unevaluated:
+            if found := [p + (each,) for p in case.schemas if each in self._nodes[p]]:
+                return (*found,)
+        return ()
 
     def _array(self, case: Case) -> dict[str, Any]:
         rest = self._type(self._rest(case, "items", "unevaluatedItems"))
+        if not self._has(case, "prefixItems"):
+            return {"type": "array", "items": rest}
         prefixes = {p: self._index.branches(p, "prefixItems") for p in case.schemas}
         prefix = [
             self._type(
@@ -370,8 +378,6 @@ class Resolver:
             )
             for at in range(max(map(len, prefixes.values()), default=0))
         ]
-        if not prefix:
-            return {"type": "array", "items": rest}
         if any(
             self._nodes[p].get("maxItems", 2**53) <= len(prefix) for p in case.schemas
         ):
@@ -390,14 +396,13 @@ class Resolver:
                 "members": self._members(case),
                 "open": not closed,
             }
-            conditional = self._having(case, "if") + self._having(
-                case, "dependentSchemas"
-            )
-            if not closed and (site or conditional):
+            if not closed and (site or self._has(case, "if", "dependentSchemas")):
                 node["extra"] = extra
             if len(case.parts) > 1 and (bases := self._bases(case)):
                 node["bases"] = bases
-        if patterned := self._patterned(case):
+        if self._has(case, "patternProperties") and (
+            patterned := self._patterned(case)
+        ):
             node["patterned"] = patterned
         return node
 
@@ -429,11 +434,9 @@ class Resolver:
         return list(found)
 
     def _members(self, case: Case) -> list[Member]:
-        required = dict.fromkeys(
-            name
-            for part in case.parts
-            for name in self._nodes[part].get("required", ())
-        )
+        required: dict[str, None] = {}
+        for part in case.parts:
+            required |= dict.fromkeys(self._nodes[part].get("required", ()))
         sites = self._cases.members(case)
         members = [self._member(n, site, n in required) for n, site in sites.items()]
         for name in required:
@@ -444,19 +447,23 @@ class Resolver:
         return members
 
     def _member(self, name: str, site: Site, required: bool) -> Member:
-        member: Any = _new_member(name, self._type(site), required=required)
+        member = _new_member(name, self._type(site), required)
         node = self._nodes[site[0]]
-        if len(site) == 1 and "$ref" not in node and "allOf" not in node:
-            applied: Sequence[Pointer] = site
-            if (text := node.get("description", "")).strip():
-                member["description"] = text
-        else:
-            applied = self._cases.applied(reversed(site), "allOf")
+        if len(site) > 1 or "$ref" in node or "allOf" in node:
             member["description"] = self._description(site)
+            self._annotate(member, site, self._cases.applied(site[::-1], "allOf"))
+            return member
+        if "description" in node and node["description"].strip():
+            member["description"] = node["description"]
+        if not NOTES.isdisjoint(node):
+            self._annotate(member, site, site)
+        return member
+
+    def _annotate(self, member: Any, site: Site, applied: Sequence[Pointer]) -> None:
         for pointer in applied:
-            if _NOTES.isdisjoint(node := self._nodes[pointer]):
+            if NOTES.isdisjoint(node := self._nodes[pointer]):
                 continue
-            for keyword, flag in _FLAGS.items():
+            for keyword, flag in FLAGS.items():
                 if node.get(keyword):
                     member[flag] = True
             if isinstance(node.get("x-name"), str) and pointer in site:
@@ -467,10 +474,9 @@ class Resolver:
             examples = [node["example"]] if "example" in node else node.get("examples")
             if examples and member["type"]["type"] != "named":
                 member.setdefault("example", examples[0])
-        return cast("Member", member)
 
 
-def _new_member(name: str, type: ValueType, *, required: bool) -> Member:
+def _new_member(name: str, type: ValueType, required: bool) -> Member:
     return {
         "name": name,
         "code_name": None,

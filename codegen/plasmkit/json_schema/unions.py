@@ -36,9 +36,11 @@ class Unions:
         """A list of choices, a container or a union that the site refers to stays one."""
         if len(cases) == 1 and cases[0].home:
             return [Group(None, [*cases])]
+        if not (references := self._cases.references(site)) and len(cases) == 1:
+            return [Group(None, [*cases])]
         aliases: dict[Case, Pointer] = {}
         allowed = set(cases)
-        for pointer in self._cases.references(site):
+        for pointer in references:
             theirs = self._cases.solid((pointer,))
             is_model = len(theirs) == 1 and theirs[0].home
             if is_model or not any(c.choices or c.kind in CONTAINERS for c in theirs):
