@@ -169,10 +169,7 @@ class Resolver:
         return ""
 
     def _takes_null(self, site: Site) -> bool:
-        for case in self._cases.of(site):
-            if case.kind in ("null", ""):
-                return True
-        return False
+        return any(case.kind in ("null", "") for case in self._cases.of(site))
 
     def _alias(self, site: Site) -> ValueType:
         def build() -> ValueType:
