@@ -91,6 +91,8 @@ def _encoder(**options: Any) -> Callable[[Any], str]:
 
 def holds_exact_number(value: Any) -> bool:
     """Whether there is an `ExactNumber` anywhere in a value."""
+    if not ExactNumber.ever_made:
+        return False
     if isinstance(value, dict):
         value = value.values()
     elif not isinstance(value, (list, tuple)):

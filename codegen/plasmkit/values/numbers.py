@@ -12,7 +12,7 @@ import re
 import sys
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any, Self, TypeGuard
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeGuard
 
 if TYPE_CHECKING:
     from decimal import Decimal
@@ -42,10 +42,13 @@ class ExactNumber(float):
 
     __slots__ = ("_digits",)
     _digits: str
+    ever_made: ClassVar[bool] = False
+    """Few processes make one, and the others need not search their values for any."""
 
     def __new__(cls, digits: str) -> Self:
         number = super().__new__(cls, digits)
         number._digits = digits
+        ExactNumber.ever_made = True
         return number
 
     def __repr__(self) -> str:
