@@ -15,6 +15,7 @@ from plasmkit.runtime.calls.operation import Api
 from plasmkit.runtime.connection import connect
 from plasmkit.runtime.http.sync_driver import SyncDriver
 from plasmkit.runtime.program.execute import execute
+from plasmkit.runtime.program.prepared import PreparedPlan
 
 NOW = datetime(2024, 3, 31, 15, 30, tzinfo=UTC)
 
@@ -92,7 +93,7 @@ class Server:
 
     def run_as_client(self, text, /, **holes):
         [catalog] = self.scope.catalogs.values()
-        return self.execute(compiled(Api(catalog), text, holes), holes)
+        return self.execute(compiled(Api(catalog), text, holes).plan, holes)
 
     def execute(self, plan, holes):
         plan = json.loads(json.dumps(plan))
@@ -102,7 +103,13 @@ class Server:
             for id, c in self.scope.catalogs.items()
         }
         return SyncDriver().run(
-            execute(plan, connections, holes, max_requests=self.max_requests, now=NOW)
+            execute(
+                PreparedPlan(plan, connections),
+                connections,
+                holes,
+                max_requests=self.max_requests,
+                now=NOW,
+            )
         )
 
     def _answer(self, request):

@@ -19,6 +19,7 @@ from plasmkit.runtime.connection import connect
 from plasmkit.runtime.http.sync_driver import SyncDriver
 from plasmkit.runtime.program import stage, traffic
 from plasmkit.runtime.program.execute import execute
+from plasmkit.runtime.program.prepared import PreparedPlan
 from plasmkit.testing import FakeApi
 from tests.support.generate import compile_catalog
 from tests.support.scripted import BASE
@@ -250,9 +251,9 @@ def test_a_stored_plan_runs_across_catalogs_each_with_its_own_secret():
         here["id"]: connect(Api(here), token="t", **options),
         shop["id"]: connect(Api(shop), **options),
     }
-    assert SyncDriver().run(execute(plan, connections, {})) == [
-        [{"id": 1, "name": "Dracula"}]
-    ]
+    assert SyncDriver().run(
+        execute(PreparedPlan(plan, connections), connections, {})
+    ) == [[{"id": 1, "name": "Dracula"}]]
     assert secrets == [None, "Bearer t"]
 
 

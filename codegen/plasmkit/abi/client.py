@@ -38,8 +38,8 @@ from ..runtime.package import Package
 from ..runtime.rows import AsyncRows, Rows
 
 if TYPE_CHECKING:
-    from ..ir.plan import Plan
     from ..runtime.http.async_driver import AsyncDriver
+    from ..runtime.program.prepared import PreparedPlan
 
 D = TypeVar("D")  # The driver.
 H = TypeVar("H")  # The HTTP client.
@@ -273,7 +273,7 @@ class AsyncBaseClient(
         await self.close()
 
 
-def compiled(api: Api, program: str, holes: Mapping[str, Any]) -> Plan:
+def compiled(api: Api, program: str, holes: Mapping[str, Any]) -> PreparedPlan:
     """The plan of a program that is run with these holes."""
     names = frozenset(name for name, value in holes.items() if value is not OMIT)
     return _compile(
@@ -284,12 +284,14 @@ def compiled(api: Api, program: str, holes: Mapping[str, Any]) -> Plan:
 @lru_cache(maxsize=64)
 def _compile(
     api: Api, program: str, names: frozenset[str], nulls: frozenset[str]
-) -> Plan:
+) -> PreparedPlan:
     """A plan holds no date or hole value, so one run's serves the next."""
     from ..lang.compiler import compile_for_run
     from ..lang.scope import Scope
+    from ..runtime.program.prepared import PreparedPlan
 
-    return compile_for_run(program, Scope.of_client(api.catalog), names, nulls)
+    plan = compile_for_run(program, Scope.of_client(api.catalog), names, nulls)
+    return PreparedPlan(plan, [api.catalog["id"]])
 
 
 T = TypeVar("T")

@@ -24,6 +24,7 @@ from ..runtime.package import Package
 from ..runtime.program.context import RunContext, masked
 from ..runtime.program.errors import HoleError
 from ..runtime.program.execute import dry_run, execute_checked, rows_of
+from ..runtime.program.prepared import PreparedPlan
 from ..runtime.program.rows import Item
 from ..runtime.row_builder import RowBuilder, RowReader
 from ..values.documents import MISSING, dig
@@ -97,7 +98,8 @@ class SavedProgram:
     def __init__(self, package: Package, compiled: Compiled) -> None:
         self._package = package
         self._compiled = compiled
-        self._plan = plan = compiled["plan"]
+        plan = compiled["plan"]
+        self._prepared = PreparedPlan(plan, [package.catalog["id"]])
         self._label = f"programs.{compiled['method']}"
         roots = zip(plan["roots"], compiled["models"], compiled["nested"], strict=True)
         self._roots = [_RootReader(package, plan, *each) for each in roots]
@@ -112,7 +114,7 @@ class SavedProgram:
                     hole: self._hole_value(keyword, given[keyword])
                     for keyword, hole in self._compiled["holes"].items()
                 }
-                run = RunContext(self._plan, connections, holes, None, None)
+                run = RunContext(self._prepared, connections, holes, None, None)
                 steps = dry_run(run)
         except HoleError as error:
             keywords = {hole: k for k, hole in self._compiled["holes"].items()}

@@ -39,6 +39,7 @@ _PARTS = {
     "relations": ("runtime/calls/relations.py",),
     "run": (
         *("lang/compiler.py", "lang/scope.py", "runtime/program/execute.py"),
+        "runtime/program/prepared.py",
         # The rest of the runtime uses these only in annotations.
         *("ir/capabilities.py", "ir/catalog.py", "ir/mappings.py"),
         *("ir/plan.py", "ir/types.py"),

@@ -17,6 +17,7 @@ from ..runtime.program.context import RunContext
 from ..runtime.program.errors import message_without_options, placed
 from ..runtime.program.execute import dry_run
 from ..runtime.program.io_stages import first_request, operation_of, write_calls
+from ..runtime.program.prepared import PreparedPlan
 from ..runtime.program.rows import Item
 from ..terminal import plural
 from ..values.documents import dumps, flat_text
@@ -60,7 +61,9 @@ class PlanReview:
         self._plan, self._scope = plan, scope
         connections = apis.connections(catalogs_in(plan, pages_in(plan, pages)))
         self.mask = Mask(connections.values())
-        self._run = RunContext(plan, connections, {}, None, now)
+        self._run = RunContext(
+            PreparedPlan(plan, connections), connections, {}, None, now
+        )
         self._calls = dry_run(self._run)
         self._shapes = PlanAnalysis(plan, apis.catalogs)
         self.writes = bool(self._shapes.writes)

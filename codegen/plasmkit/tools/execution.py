@@ -16,6 +16,7 @@ from ..runtime.program.context import RunContext
 from ..runtime.program.cursor import ListCursor
 from ..runtime.program.errors import fault, message_without_options, placed
 from ..runtime.program.execute import Dataflow, dry_run
+from ..runtime.program.prepared import PreparedPlan, Schedule
 from ..runtime.program.rows import Item
 from ..terminal import plural
 from .analysis import (
@@ -90,7 +91,9 @@ def run_page(handle: str, apis: ApiConnections, pages: Pages) -> Outcome:
             connections = apis.connections(result.catalogs)
             mask = Mask(connections.values())
             empty: Plan = {"plan_version": 2, "nodes": [], "roots": []}
-            run = RunContext(empty, connections, {}, None, None)
+            run = RunContext(
+                PreparedPlan(empty, connections), connections, {}, None, None
+            )
             apis.run(result.fill(run, mask, pages), run.traffic)
             notes = case_note(run)
         return _success([result], notes, apis, pages)
@@ -161,7 +164,9 @@ class _FirstPageRun:
         self._hashes = {id: apis.catalogs[id]["hash"] for id in ids}
         connections = apis.connections(ids)
         self.mask = Mask(connections.values())
-        self.run = RunContext(plan, connections, {}, None, now)
+        self.run = RunContext(
+            PreparedPlan(plan, connections), connections, {}, None, now
+        )
         self._ignored: dict[int, str] = {}
         self.run.ignored = self._ignored
         self.run.writer = partial(ledger.write, self.mask)
@@ -206,7 +211,7 @@ class _FirstPageRun:
         roots: list[Root] = [{**plan["roots"][0], "node": index} for index in wanted]
 
         run.plan = {**plan, "nodes": nodes, "roots": roots}
-        network = Dataflow(run, self._shapes.writes, given=pinned)
+        network = Dataflow(run, Schedule(run.plan, self._shapes.writes), given=pinned)
         yield from network.run()
         found = {i: kept.items for i, kept in zip(wanted, network.results, strict=True)}
         run.plan, run.rows = plan, run.rows | found

@@ -17,6 +17,7 @@ from ..runtime.program.context import RunContext
 from ..runtime.program.cursor import dump_record, load_record
 from ..runtime.program.errors import fault
 from ..runtime.program.execute import Dataflow, dry_run
+from ..runtime.program.prepared import PreparedPlan, Schedule
 from ..runtime.program.rows import Item, Origin
 from ..values.documents import dumps
 from .analysis import PlanAnalysis, catalogs_in, data_node, pages_in, with_page
@@ -57,7 +58,9 @@ class TargetReader:
         self._pages = pages_in(plan, pages)
         connections = apis.connections(catalogs_in(plan, self._pages))
         self.mask = Mask(connections.values())
-        self._run = RunContext(plan, connections, {}, None, now)
+        self._run = RunContext(
+            PreparedPlan(plan, connections), connections, {}, None, now
+        )
 
     @property
     def sends(self) -> bool:
@@ -98,7 +101,8 @@ class TargetReader:
                 nodes = with_page(nodes, index, page)
         roots: list[Root] = [{**plan["roots"][0], "node": index} for index in wanted]
         run.plan = {**plan, "nodes": nodes, "roots": roots}
-        network = Dataflow(run, set(), feeding=self._early, most=MAX_PINNED_ROWS + 1)
+        schedule = Schedule(run.plan, set())
+        network = Dataflow(run, schedule, feeding=self._early, most=MAX_PINNED_ROWS + 1)
         yield from network.run()
         return {i: kept.items for i, kept in zip(wanted, network.results, strict=True)}
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Callable, Hashable, Iterable
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
@@ -65,6 +66,45 @@ def _decoder(strict: bool, integer: Callable[[str], Any]) -> Callable[[str], Any
     return json.JSONDecoder(
         parse_float=parse_float, parse_int=integer, parse_constant=constant
     ).decode
+
+
+_MIN_LARGE_BODY = 4096
+"""In fewer bytes than this, the search for long numbers would cost more than it saves."""
+
+# A float holds any number with no exponent and at most 7 digits on each side of its point.
+# Apart, each pattern has fixed text to skip to, which makes them quicker than one together.
+_NUMBER_END = r"[ \t\r\n,\]}]"
+_LONG_FLOATS = (
+    rf"\.[0-9]{{8,}}{_NUMBER_END}",
+    rf"[0-9]{{8}}\.[0-9]+{_NUMBER_END}",
+    rf"[0-9][eE][-+]?[0-9]+{_NUMBER_END}",
+)
+
+
+def load_body(content: bytes) -> Any:
+    """As `loads`, but by pydantic-core's quicker parser if that can round nothing."""
+    if len(content) >= _MIN_LARGE_BODY and content[:1] in b"[{":
+        from pydantic_core import from_json
+
+        if not may_hold_long_float(content):
+            with suppress(
+                ValueError
+            ):  # It refuses some that `loads` takes, such as NaN.
+                return from_json(content, allow_inf_nan=False, cache_strings="keys")
+    return loads(content)
+
+
+def may_hold_long_float(content: bytes) -> bool:
+    """False if a float holds each fraction in a JSON list or object, given in UTF-8."""
+    return any(finds(content) for finds in _long_float_finders())
+
+
+@cache
+def _long_float_finders() -> list[Callable[[bytes], bool]]:
+    from pydantic_core import SchemaValidator, core_schema
+
+    schemas = (core_schema.str_schema(pattern=each) for each in _LONG_FLOATS)
+    return [SchemaValidator(schema).isinstance_python for schema in schemas]
 
 
 def dumps(value: Any, **options: Any) -> str:

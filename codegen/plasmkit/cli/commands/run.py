@@ -23,6 +23,7 @@ from ...lang.scope import Scope
 from ...runtime.http.sync_driver import SyncDriver
 from ...runtime.program.errors import HoleError, hole_error, message_without_options
 from ...runtime.program.execute import execute, preview
+from ...runtime.program.prepared import PreparedPlan
 from ...terminal import plural, visible
 from ...values import dates, scalars
 from ...values.documents import dumps, loads
@@ -80,7 +81,8 @@ def _run(text: str, scope: Scope, args: argparse.Namespace) -> int:
     values = values_for(plan, given)
     connections = connect(plan, scope, args.base_url)
     now = datetime.now(UTC)  # Once, so that the dates that are shown are those sent.
-    steps = preview(plan, connections, values, now)
+    prepared = PreparedPlan(plan, connections)
+    steps = preview(prepared, connections, values, now)
 
     if args.dry_run:
         entries = outline(plan, scope, steps, connections)
@@ -97,7 +99,7 @@ def _run(text: str, scope: Scope, args: argparse.Namespace) -> int:
         with ExitStack() as stack:
             for connection in connections.values():
                 stack.callback(connection.close)
-            found = SyncDriver().run(execute(plan, connections, values, now=now))
+            found = SyncDriver().run(execute(prepared, connections, values, now=now))
     except KeyboardInterrupt as interruption:
         for note in getattr(interruption, "__notes__", ()):
             console.note(visible(note))

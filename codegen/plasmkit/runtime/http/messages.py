@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 from ...errors import ApiError, DecodeError
 from ...values import attachment
 from ...values.attachment import Attachment
-from ...values.documents import MISSING, loads
+from ...values.documents import MISSING, load_body
 
 if TYPE_CHECKING:
     from ...ir.mappings import Server
@@ -195,7 +195,7 @@ class Reply:
         """The JSON, or None if there is no body, or else an `Attachment`."""
         if self._json is MISSING:
             try:
-                self._json = loads(self.content.strip() or b"null")
+                self._json = load_body(self.content.strip() or b"null")
             except (ValueError, RecursionError):
                 self._json = reply_attachment(self)
         return self._json

@@ -3,23 +3,16 @@
 from __future__ import annotations
 
 import calendar
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from copy import copy
 from datetime import UTC, datetime, timedelta
 from difflib import get_close_matches
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from ...errors import PlasmError
-from ...ir.plan_walk import (
-    CURRENT_ROW,
-    holes_of,
-    is_blank,
-    is_fixed,
-    source_of,
-    steps_of,
-    values_in,
-)
+from ...ir.plan_walk import CURRENT_ROW, is_blank
 from ...values import dates
 from ...values.dates import instant
 from ...values.documents import flat_text
@@ -34,6 +27,7 @@ from ..http.retry import HttpSession
 from ..request.expressions import Variables
 from .errors import HoleError, fault, hole_error
 from .predicates import is_day
+from .prepared import PreparedPlan
 from .rows import Column, Converters, Item
 from .traffic import RequestTracker, TrackedSession
 
@@ -48,7 +42,6 @@ if TYPE_CHECKING:
         Hop,
         Identity,
         Node,
-        Plan,
         RelativeDate,
         Root,
         Value,
@@ -88,25 +81,20 @@ class RunContext:
 
     def __init__(
         self,
-        plan: Plan,
+        prepared: PreparedPlan,
         connections: Mapping[str, Connection],
         holes: Mapping[str, Any],
         max_requests: int | None,
         now: datetime | None,
     ) -> None:
-        self.plan = plan
+        self.prepared, self.plan = prepared, prepared.plan
+        self._connections = connections
         self.apis = {name: c.api for name, c in connections.items()}
         budgets = (c.session.options.max_requests for c in connections.values())
         self.traffic = RequestTracker(
             min(budgets) if max_requests is None else max_requests
         )
-        self.readers, self.writers = (
-            {
-                name: TrackedSession(c.session, self.traffic, fresh=fresh)
-                for name, c in connections.items()
-            }
-            for fresh in (False, True)
-        )
+        self.readers = self._sessions(fresh=False)
         self.rows: dict[int, list[Item]] = {}
         """The rows of each finished node that a value or a template uses."""
         self.data: dict[int, Any] = {}
@@ -115,29 +103,25 @@ class RunContext:
         """By column, how many rows a `~` on it missed only by the case of letters."""
         self.ignored: dict[int, str] | None = None
         """If set, each list that feeds no write notes here why it would have been refused."""
-        of_rows = catalogs_of(plan, next(iter(connections)))
-        self._row_catalogs = dict(enumerate(of_rows))
-        self._catalogs = [
-            _of_values(node, own, of_rows)
-            for node, own in zip(plan["nodes"], of_rows, strict=True)
-        ]
-        self._holes = bind_holes(plan, [self.apis[c] for c in self._catalogs], holes)
+        self._row_catalogs = prepared.row_catalogs
+        self._catalogs = prepared.value_catalogs
+        self._holes = _bind_holes(prepared, self.apis, holes)
         self.nulls = {name for name, value in holes.items() if value is None}
         """The holes that are set to null."""
-        self._nested = {
-            node["gives"]["column"]
-            for node in plan["nodes"]
-            if node["op"] == "nest" and "gives" in node
+        self._now = now.astimezone(UTC) if now else datetime.now(UTC)
+        # A wrong hole must stop the run before an earlier write, too.
+        for index, step, arguments in prepared.selections:
+            _require_sent(step, self.values(index, arguments))
+
+    @cached_property
+    def writers(self) -> dict[str, TrackedSession]:
+        return self._sessions(fresh=True)
+
+    def _sessions(self, *, fresh: bool) -> dict[str, TrackedSession]:
+        return {
+            name: TrackedSession(each.session, self.traffic, fresh=fresh)
+            for name, each in self._connections.items()
         }
-        self._now = (now or datetime.now(UTC)).astimezone(UTC)
-        for index, node in enumerate(plan["nodes"]):
-            # A wrong hole must stop the run before an earlier write, too.
-            for step in steps_of(node):
-                if (
-                    step["op"] == "call" or step["op"] == "hop"
-                ) and "feeds_write" in step:
-                    fixed = {k: v for k, v in step["arguments"].items() if is_fixed(v)}
-                    _require_sent(step, self.values(index, fixed))
 
     def for_steps(self, index: int) -> RunContext:
         """This run, with the steps of the `nest` at `index` as its plan's last nodes."""
@@ -230,7 +214,7 @@ class RunContext:
                 if value["path"]:
                     return _cell(item, value)
                 names = value["columns"] or [
-                    c for c in item.sent if c not in self._nested
+                    c for c in item.sent if c not in self.prepared.nested
                 ]
                 return {name: item.get(name) for name in names}
             case "column":
@@ -362,47 +346,23 @@ def _moved(now: datetime, date: RelativeDate) -> datetime:
     return now.replace(year, month + 1, day) + timedelta(days=date["days"])
 
 
-def catalogs_of(plan: Plan, default: str) -> list[str]:
-    """The catalog whose types each node's rows have: its own, or else its source's."""
-    catalogs: list[str] = []
-    for node in plan["nodes"]:
-        source = source_of(node)
-        own = str(node.get("catalog", default if source is None else catalogs[source]))
-        catalogs.append(own if "gives" in node else _of_values(node, own, catalogs))
-    return catalogs
-
-
-def _of_values(node: Node, own: str, catalogs: Sequence[str]) -> str:
-    """The catalog of a node's values. That is its `own`, but for the steps of a `nest`."""
-    if node["op"] != "nest" or (start := node["start"]) == CURRENT_ROW:
-        return own
-    return str(node["steps"][0].get("catalog")) if start is None else catalogs[start]
-
-
-def bind_holes(
-    plan: Plan, apis: Sequence[Api], given: Mapping[str, Any]
+def _bind_holes(
+    prepared: PreparedPlan, apis: Mapping[str, Api], given: Mapping[str, Any]
 ) -> dict[int, Any]:
-    """What is sent for each use of a hole that is set, by the `id` of that use.
-
-    `apis` has an entry for each node.
-    """
-    holes = holes_of(plan)
+    """What is sent for each use of a hole that is set, by the `id` of that use."""
     for name in given:
-        if name not in holes:
-            near = get_close_matches(name, list(holes), 1)
+        if name not in prepared.holes:
+            near = get_close_matches(name, list(prepared.holes), 1)
             correction = f"Did you mean `{near[0]}`?" if near else None
             message = f"The program has no hole `${name}`."
             raise fault("unknown_argument", (1, 1), message, correction)
 
     bound = {}
-    for node, api in zip(plan["nodes"], apis, strict=True):
-        for use in values_in(node):
-            if use["kind"] != "hole":
-                continue
-            if (value := given.get(use["name"], OMIT)) is not OMIT:
-                bound[id(use)] = _checked(use, value, api)
-            elif use["required"]:
-                raise hole_error(use, None)
+    for use, catalog in prepared.hole_uses:
+        if (value := given.get(use["name"], OMIT)) is not OMIT:
+            bound[id(use)] = _checked(use, value, apis[catalog])
+        elif use["required"]:
+            raise hole_error(use, None)
     return bound
 
 

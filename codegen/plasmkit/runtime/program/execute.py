@@ -1,19 +1,15 @@
-"""Dry-runs a plan, schedules its nodes, and runs them as a dataflow of stages.
-
-Nodes run in waves, one after another. Within a wave, rows stream from a node to its
-consumers and independent nodes overlap. A write is a wave by itself.
-"""
+"""Dry-runs a plan, and runs its nodes as a dataflow of stages."""
 
 from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Collection, Container, Mapping
+from collections.abc import Collection, Mapping
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ...errors import PlasmError, ProgramError
-from ...ir.plan_walk import feeders, needs_of, source_of, values_in
+from ...ir.plan_walk import source_of
 from ..connection import Connection
 from ..http.effects import Flow, gather
 from ..http.errors import mask
@@ -22,13 +18,14 @@ from . import io_stages, transforms
 from .context import RunContext, masked
 from .errors import placed
 from .io_stages import bind, first_request, operation_of
+from .prepared import PreparedPlan, Schedule
 from .rows import Item, data_items
 from .stage import Buffer, Sink, Spool, Stage
 from .subqueries import Nest, Unnest
 from .transforms import Aggregate, Filter
 
 if TYPE_CHECKING:
-    from ...ir.plan import Node, Plan, Root
+    from ...ir.plan import Node, Root
 
 
 class PlannedCall(NamedTuple):
@@ -39,32 +36,29 @@ class PlannedCall(NamedTuple):
 
 
 def preview(
-    plan: Plan,
+    prepared: PreparedPlan,
     connections: Mapping[str, Connection],
     holes: Mapping[str, Any],
     now: datetime | None = None,
 ) -> dict[int, PlannedCall]:
     """Each call of a plan, by its index. Raises what a run would before its first request."""
     with masked(connections):
-        return dry_run(RunContext(plan, connections, holes, None, now))
+        return dry_run(RunContext(prepared, connections, holes, None, now))
 
 
 def dry_run(run: RunContext) -> dict[int, PlannedCall]:
     """Builds every request that needs no reply, so that a bad one stops the run early."""
-    steps = {}
-    for index, node in enumerate(run.plan["nodes"]):
-        known = source_of(node) is None and needs_of(node) <= run.data.keys()
+    steps, prepared = {}, run.prepared
+    for index, node in enumerate(prepared.plan["nodes"]):
+        has_values = prepared.needs[index] <= run.data.keys()
+        known = has_values and source_of(node) is None
         try:
-            for value in values_in(node):
-                if (
-                    value["kind"] == "converted"
-                    and value["value"]["kind"] == "constant"
-                ):
-                    run.value(index, value)
+            for value in prepared.constants[index]:
+                run.value(index, value)
             if node["op"] == "data" and known:
                 run.data[index] = run.value(index, node["value"])
                 run.rows[index] = data_items(run.data[index])
-            elif node["op"] == "filter" and needs_of(node) <= run.data.keys():
+            elif node["op"] == "filter" and has_values:
                 Filter(run, index, node).prepare()
             elif node["op"] == "call":
                 operation, request = operation_of(run, node), None
@@ -79,7 +73,7 @@ def dry_run(run: RunContext) -> dict[int, PlannedCall]:
 
 
 def execute(
-    plan: Plan,
+    prepared: PreparedPlan,
     connections: Mapping[str, Connection],
     holes: Mapping[str, Any],
     *,
@@ -92,10 +86,10 @@ def execute(
     Every failure is a `ProgramError`, which lists the writes that completed before it.
     """
     with masked(connections):
-        run = RunContext(plan, connections, holes, max_requests, now)
+        run = RunContext(prepared, connections, holes, max_requests, now)
         steps = dry_run(run)
     found = yield from execute_checked(run, steps, connections)
-    return [rows_of(*each) for each in zip(plan["roots"], found, strict=True)]
+    return list(map(rows_of, prepared.plan["roots"], found))
 
 
 def execute_checked(
@@ -104,7 +98,8 @@ def execute_checked(
     connections: Mapping[str, Connection],
 ) -> Flow[list[list[Item]]]:
     """Runs a plan that passed `dry_run`, which gave `steps`. Returns each root's items."""
-    network = Dataflow(run, {index for index, step in steps.items() if step.writes})
+    writes = {index for index, step in steps.items() if step.writes}
+    network = Dataflow(run, run.prepared.schedule(writes))
     try:
         yield from network.run()
     except ProgramError as error:
@@ -187,36 +182,32 @@ class Dataflow:
     def __init__(
         self,
         run: RunContext,
-        writes: set[int],
+        schedule: Schedule,
         *,
         feeding: Collection[int] = (),
         given: Mapping[int, list[Item]] | None = None,
         most: float = math.inf,
     ) -> None:
-        self._run, self._writes, self._given = run, writes, given or {}
+        self._run, self._writes, self._given = run, schedule.writes, given or {}
         self._waves: dict[int, list[Stage[Any]]] = defaultdict(list)
         self._heads: dict[Stage[Any], Spool] = {}
-        nodes, waves = run.plan["nodes"], waves_of(run.plan, writes)
-        self._feeders = feeders(nodes, writes).union(feeding)
-        again = rereads(run.plan, writes, waves)
+        nodes, waves = run.plan["nodes"], schedule.waves
+        self._feeders = schedule.feeders.union(feeding)
         stages = [self._stage(index, wave) for index, wave in enumerate(waves)]
-        kept: dict[int, float] = defaultdict(float)
         for index, (node, stage) in enumerate(zip(nodes, stages, strict=True)):
             source = source_of(node)
             if source is not None and waves[source] == waves[index]:
                 stages[source].sinks.append(stage)
-            elif index in again:
+            elif index in schedule.rereads:
                 self._reread(stage, waves[index])
             else:
                 self._heads[stage] = Spool()
                 if source is not None:
                     stages[source].sinks.append(self._heads[stage])
+        for index, users in schedule.users.items():
             # One row too many is enough to refuse a template.
-            is_template = node["op"] == "template"
+            is_template = users == {"template"}
             enough = transforms.MAX_TEMPLATE_ROWS + 1 if is_template else math.inf
-            for needed in needs_of(node):
-                kept[needed] = max(kept[needed], enough)
-        for index, enough in kept.items():
             stages[index].sinks.append(buffer := Buffer(enough))
             run.rows[index] = buffer.items
         self.results = [Buffer(most) for _ in run.plan["roots"]]
@@ -272,77 +263,3 @@ class Dataflow:
                 break
             yield from head.push(items)
         yield from head.finish()
-
-
-_HARMLESS = ("filter", "limit", "sort", "dedupe", "aggregate")
-"""These send nothing, so they may run ahead of a write that is written before them. A
-limit then still stops its list's paging."""
-
-
-_BOUNDED = ("limit", "singleton")
-_BLOCKING = ("sort", "aggregate", "template", "page")
-
-
-def waves_of(plan: Plan, writes: Container[int]) -> list[int]:
-    """The wave of each node. `writes` holds the indexes of the calls that write."""
-    waves: list[int] = []
-    after_writes = last = 0
-    for index, node in enumerate(plan["nodes"]):
-        if index in writes:
-            wave = last + 1
-            after_writes = wave + 1
-        else:
-            source = source_of(node)
-            wave = max(
-                0 if node["op"] in _HARMLESS else after_writes,
-                0 if source is None else waves[source] + (source in writes),
-                *(waves[needed] + 1 for needed in needs_of(node)),
-            )
-        waves.append(wave)
-        last = max(last, wave)
-    _postpone(plan, writes, waves)
-    return waves
-
-
-def _postpone(plan: Plan, writes: Container[int], waves: list[int]) -> None:
-    """Start each node as late as its consumers allow, so that its rows stream to them and
-    a limit stops its paging. None moves past a write."""
-    barriers = [wave for index, wave in enumerate(waves) if index in writes]
-    latest = dict.fromkeys(range(len(waves)), max(waves))
-    for index, node in reversed(list(enumerate(plan["nodes"]))):
-        if index not in writes:
-            next_write = [wave - 1 for wave in barriers if wave > waves[index]][:1]
-            waves[index] = min([latest[index], *next_write])
-        limits = [(needed, waves[index] - 1) for needed in needs_of(node)]
-        if (source := source_of(node)) is not None:
-            limits.append((source, waves[index] - (index in writes)))
-        for earlier, limit in limits:
-            latest[earlier] = min(limit, latest[earlier])
-
-
-def rereads(plan: Plan, writes: Collection[int], waves: list[int]) -> set[int]:
-    """The nodes that should read their source afresh rather than have it wait for them.
-
-    Such a node starts after its source, with no write between, and wants only a few rows.
-    Waiting would read the whole list, while its first pages are still remembered.
-    """
-    nodes = plan["nodes"]
-    whole = {root["node"] for root in plan["roots"]}.union(*map(needs_of, nodes))
-    wants_few: dict[int, list[bool]] = {index: [] for index in range(len(nodes))}
-    found = set()
-    for index, node in reversed(list(enumerate(nodes))):
-        streams = index not in writes and node["op"] not in _BLOCKING
-        passes_on = streams and index not in whole and bool(wants_few[index])
-        few = node["op"] in _BOUNDED or (passes_on and all(wants_few[index]))
-        if (source := source_of(node)) is None:
-            continue
-        wants_few[source].append(few)
-        chain = [source]
-        while (earlier := source_of(nodes[chain[-1]])) is not None:
-            chain.append(earlier)
-        span = range(waves[chain[-1]], waves[index] + 1)
-        blocked = any(nodes[link]["op"] in _BLOCKING for link in chain)
-        written = any(waves[write] in span for write in writes)
-        if few and waves[source] < waves[index] and not blocked and not written:
-            found.add(index)
-    return found

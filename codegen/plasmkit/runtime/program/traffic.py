@@ -104,10 +104,11 @@ class TrackedSession(HttpSession):
     def __init__(
         self, session: HttpSession, traffic: RequestTracker, *, fresh: bool
     ) -> None:
-        super().__init__(session.options, session.credentials, session.driver)
+        # What the client has worked out, such as its fixed credentials, serves every run.
+        vars(self).update(vars(session))
+        self.credentials.mask(self.options.secrets)  # A variable may be newly set.
         self._traffic = traffic
         self._fresh = fresh
-        self.calls = session.calls
 
     def exchange(self, request: RequestSpec, *, private: bool = False) -> Flow[Reply]:
         if private:
