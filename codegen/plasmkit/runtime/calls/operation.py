@@ -214,7 +214,7 @@ class Api:
         self._operations: dict[str, Operation] = {}
         self._decoders: dict[str, RecordDecoder] = {}
         self.converters: dict[str, Any] = {}
-        """By entity, the `program.rows.Converters` that runs have made."""
+        """By entity, the `program.converters.Converters` that runs have made."""
 
     @cached_property
     def json_decoder(self) -> Decoder:

@@ -219,15 +219,6 @@ def reading(
     return core.with_info_plain_validator_function(call)
 
 
-_STRICT: dict[type, core.CoreSchema] = {
-    str: core.str_schema(strict=True),
-    int: core.int_schema(strict=True),
-    bool: core.bool_schema(strict=True),
-    # The strict schema of a float would also take an integer, and change an `ExactNumber`.
-    float: core.is_instance_schema(float),
-}
-
-
 def unconverted(
     readers: Readers, type: ValueType, levels: int | None = None
 ) -> core.CoreSchema:
@@ -245,9 +236,8 @@ def unconverted(
     if target["type"] in _ANYTHING:
         return core.any_schema()
     if scalar := scalar_of(target, readers.catalog):
-        choices = [_STRICT[kind] for kind in _STRICT if kind in scalar.unconverted()]
-        choices.sort(key=lambda schema: schema["type"] != "is-instance")
-    elif levels <= 0 or target.get("patterned"):
+        return scalar.unconverted_schema()
+    if levels <= 0 or target.get("patterned"):
         pass
     elif target["type"] == "array":
         choices = [core.list_schema(inner(target["items"]), strict=True)]

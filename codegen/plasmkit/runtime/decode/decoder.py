@@ -5,20 +5,18 @@ from __future__ import annotations
 import marshal
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import cache, cached_property
-from itertools import count
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from pydantic_core import SchemaValidator, ValidationError, to_json
+from pydantic_core import ValidationError, to_json
 from pydantic_core import core_schema as core
 
 from ...ir import graph
 from ...values.documents import ValueMismatch, dig, loads
-from .core_schemas import SchemaBuilder, exact_validator, unconverted
+from .core_schemas import SchemaBuilder, exact_validator
 from .model import Model, Row, set_origin
 from .readers import TOO_DEEP, Classes, DecodeContext, ObjectReader, Readers
 from .records import Record
-from .scalar_types import scalar_of
 
 if TYPE_CHECKING:
     from ...ir.catalog import Catalog
@@ -65,24 +63,6 @@ class Decoder(Readers):
         except RecursionError:
             raise ValueMismatch(TOO_DEEP) from None
         return self.decode(type, value, context)
-
-    def tolerant_converter(self, type: ValueType) -> Callable[[Any], Any]:
-        """As `converter` with `keep`. An object that needs no conversion is only copied."""
-        convert = self.converter(type, keep=True)
-        if scalar_of(graph.resolve(type, self.types), self.catalog):
-            return convert
-        calls, validator = count(), cache(
-            lambda: SchemaValidator(unconverted(self, type))
-        )
-
-        def copy_or_convert(value: Any) -> Any:
-            is_due = value.__class__ in (dict, list) and next(calls) >= MIN_BATCH
-            if is_due and validator().isinstance_python(value):
-                with suppress(ValueError):  # marshal refuses an `ExactNumber`.
-                    return marshal.loads(marshal.dumps(value, 2))
-            return convert(value)
-
-        return copy_or_convert
 
     def _body(self, type: ValueType) -> _BodyDecoder:
         if (body := self._bodies.get(id(type))) is None:

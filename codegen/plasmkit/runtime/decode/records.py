@@ -17,10 +17,12 @@ from pydantic_core import SchemaValidator, ValidationError
 from pydantic_core import core_schema as core
 
 from ...errors import ArgumentError, DecodeError
+from ...ir.graph import resolve
 from ...values.attachment import is_attachment
 from ...values.documents import MISSING, dig
 from ...values.scalars import is_id, to_key
 from ...values.text import excerpt
+from .scalar_types import scalar_of
 
 if TYPE_CHECKING:
     from ...ir.catalog import Catalog, ColonPairDerive, Derive, Entity, SegmentDerive
@@ -36,10 +38,19 @@ class Record:
     """One row. An absent field is not in `fields`, and an absent `id` is None.
 
     `capability` and `variables` tell of the call that produced it, and `linked` holds the
-    relations that a view filled.
+    relations that a view filled. `plain_for` names its entity if the fields are in that
+    entity's order, and those among its decoder's `scalars` need no conversion.
     """
 
-    __slots__ = ("id", "fields", "raw", "capability", "variables", "linked")
+    __slots__ = (
+        "id",
+        "fields",
+        "raw",
+        "capability",
+        "variables",
+        "linked",
+        "plain_for",
+    )
 
     def __init__(
         self,
@@ -49,6 +60,7 @@ class Record:
         capability: str | None = None,
         variables: Mapping[str, Any] | None = None,
         linked: Mapping[str, list[Record]] | None = None,
+        plain_for: str | None = None,
     ) -> None:
         self.id = id
         self.fields = fields
@@ -56,6 +68,7 @@ class Record:
         self.capability = capability
         self.variables = variables or _NOTHING
         self.linked = linked or _NOTHING
+        self.plain_for = plain_for
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Record, tuple(getattr(self, name) for name in self.__slots__)
@@ -110,6 +123,8 @@ class RecordDecoder:
             (name, field["path"], field["derive"])
             for name, field in entity["fields"].items()
         ]
+        self._has_paths = all(path for _, path, _ in self._fields)
+        self._derived = [(name, rule) for name, _, rule in self._fields if rule]
         self._parts = entity["key"] if len(entity["key"]) > 1 else []
         self._optional = {n for n, f in entity["fields"].items() if "optional" in f}
         # Its rows are exactly what the API declares, and are kept even without their key.
@@ -140,44 +155,71 @@ class RecordDecoder:
         self, raws: list[Any], capability: str | None, variables: Mapping[str, Any]
     ) -> list[Record]:
         """As `decode` for each row, but pydantic-core picks the fields out."""
-        if (found := self._fields_of(raws)) is None:
+        found = plain_for = None
+        if len(raws) > 1 and self._has_paths:
+            found = self._pick(self._plain_picker, raws)
+            plain_for = self.entity["name"] if found else None
+            found = found or self._pick(self._picker, raws)
+        if found is None:
             return [self.decode(raw, capability, variables) for raw in raws]
         entity, call = self.entity, (repeat(capability), repeat(variables))
         if len(entity["key"]) == 1 and entity["id_path"] is None:
             with suppress(KeyError):
                 ids = list(map(itemgetter(entity["id_field"]), found))
                 if {int, str}.issuperset(map(type, ids)):
-                    return list(map(Record, ids, found, raws, *call))
+                    rest = *call, repeat(None), repeat(plain_for)
+                    return list(map(Record, ids, found, raws, *rest))
         return list(map(self._keyed, found, raws, *call))
 
-    def _fields_of(self, raws: list[Any]) -> list[dict[str, Any]] | None:
-        if len(raws) < 2 or self._picker is None:
-            return None
+    def _pick(
+        self, picker: SchemaValidator, raws: list[Any]
+    ) -> list[dict[str, Any]] | None:
+        """Each row's fields, or None if a row is no object or the picker refuses a value."""
         try:
-            found: list[dict[str, Any]] = self._picker.validate_python(raws)
-        except ValidationError:  # Some row is no object.
+            found: list[dict[str, Any]] = picker.validate_python(raws)
+        except ValidationError:
             return None
-        for name, _, rule in self._fields:
-            for fields in found if rule else ():
-                if rule and name in fields:
+        for name, rule in self._derived:
+            for fields in found:
+                if name in fields:
                     fields[name] = derive(rule, fields[name])
                     if fields[name] is MISSING:
                         del fields[name]
         return found
 
     @cached_property
-    def _picker(self) -> SchemaValidator | None:
-        if not all(path for _, path, _ in self._fields):
-            return None
+    def scalars(self) -> dict[str, core.CoreSchema]:
+        """By field, the schema of the values that need no conversion, if they are usually
+        sent so. A reference is often sent as its whole target."""
+        catalog, found = self._catalog, {}
+        for name, field in self.entity["fields"].items():
+            type = resolve(field["type"], catalog["types"])
+            if field["derive"] or type["type"] == "ref":
+                continue
+            if (scalar := scalar_of(type, catalog)) and scalar.unconverted():
+                found[name] = scalar.unconverted_schema()
+        return found
+
+    @cached_property
+    def _plain_picker(self) -> SchemaValidator:
+        return self._picker_of(self.scalars)
+
+    @cached_property
+    def _picker(self) -> SchemaValidator:
+        return self._picker_of({})
+
+    def _picker_of(self, schemas: Mapping[str, core.CoreSchema]) -> SchemaValidator:
         fields = {
             name: core.typed_dict_field(
-                core.any_schema(),
+                schemas.get(name) or core.any_schema(),
                 required=False,
                 validation_alias=list[str | int](path),
             )
             for name, path, _ in self._fields
         }
-        return SchemaValidator(core.list_schema(core.typed_dict_schema(fields)))
+        return SchemaValidator(
+            core.list_schema(core.typed_dict_schema(fields), fail_fast=True)
+        )
 
     def _keyed(
         self,

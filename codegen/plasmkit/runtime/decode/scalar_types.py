@@ -21,6 +21,14 @@ if TYPE_CHECKING:
     from ...ir.catalog import Catalog
     from ...ir.types import BytesType, DateType, DecimalType, RefType, ValueType
 
+_STRICT: dict[type, core.CoreSchema] = {
+    # The strict schema of a float would also take an integer, and change an `ExactNumber`.
+    float: core.is_instance_schema(float),
+    str: core.str_schema(strict=True),
+    int: core.int_schema(strict=True),
+    bool: core.bool_schema(strict=True),
+}
+
 
 class Scalar:
     """No method is given null. Each raises `ValueError` for a value that does not fit."""
@@ -31,6 +39,13 @@ class Scalar:
     def unconverted(self) -> frozenset[type]:
         """The classes of the JSON values that `convert` gives as they are, or refuses."""
         return self.unchanged
+
+    def unconverted_schema(self) -> core.CoreSchema:
+        """Takes null and parsed JSON of the `unconverted` classes, and gives it back."""
+        choices = [_STRICT[kind] for kind in _STRICT if kind in self.unconverted()]
+        if len(choices) > 1:
+            choices = [core.union_schema([*choices], mode="left_to_right")]
+        return core.nullable_schema(choices[0]) if choices else core.none_schema()
 
     def decode(self, value: Any) -> Any:
         """From JSON to what a model's attribute holds, without loss."""

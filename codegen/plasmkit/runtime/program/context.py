@@ -25,10 +25,11 @@ from ..http.effects import Flow
 from ..http.errors import mask
 from ..http.retry import HttpSession
 from ..request.expressions import Variables
+from .converters import Converters
 from .errors import HoleError, fault, hole_error
 from .predicates import is_day
 from .prepared import PreparedPlan
-from .rows import Column, Converters, Item
+from .rows import Column, Item
 from .traffic import RequestTracker, TrackedSession
 
 if TYPE_CHECKING:
@@ -154,7 +155,9 @@ class RunContext:
         """How the columns of an entity's rows are converted."""
         api, name = self.apis[catalog], entity["name"]
         if name not in api.converters:
-            api.converters[name] = Converters(api.json_decoder, entity)
+            api.converters[name] = Converters(
+                api.json_decoder, api.record_decoder(name)
+            )
         found: Converters = api.converters[name]
         return found
 

@@ -19,7 +19,7 @@ from .context import RunContext, masked
 from .errors import placed
 from .io_stages import bind, first_request, operation_of
 from .prepared import PreparedPlan, Schedule
-from .rows import Item, data_items
+from .rows import Item, data_items, table
 from .stage import Buffer, Sink, Spool, Stage
 from .subqueries import Nest, Unnest
 from .transforms import Aggregate, Filter
@@ -121,21 +121,17 @@ def execute_checked(
 def rows_of(root: Root, items: list[Item]) -> list[dict[str, Any]]:
     if (columns := root["columns"]) is None:
         return [item.columns for item in items]
-    converters = items[0].converters if items[1:] else None
-    if any(item.converters is not converters for item in items):
-        converters = None
-    if root["projected"]:
-        paths = {name: column["path"] for name, column in columns.items()}
-        if lists := [name for name, column in columns.items() if "lists" in column]:
-            rows = [item.pick(paths) for item in items]
-            return [row | {k: [] for k in lists if row[k] is None} for row in rows]
-        if converters is None or any(path != [name] for name, path in paths.items()):
-            return [item.pick(paths) for item in items]
-        blank = dict.fromkeys(columns)
-        return [blank | row for row in converters.table(items, tuple(columns))]
-    if converters is not None:
-        return converters.table(items, tuple(columns))
-    return [{n: i.get(n) for n in columns if n in i.sent} for i in items]
+    if not root["projected"]:
+        return table(items, tuple(columns))
+    paths = {name: column["path"] for name, column in columns.items()}
+    if lists := [name for name, column in columns.items() if "lists" in column]:
+        rows = [item.pick(paths) for item in items]
+        return [row | {k: [] for k in lists if row[k] is None} for row in rows]
+    if any(path != [name] for name, path in paths.items()):
+        return [item.pick(paths) for item in items]
+    blank = dict.fromkeys(columns)
+    rows = table(items, tuple(columns))
+    return [row if len(row) == len(blank) else blank | row for row in rows]
 
 
 class _Nest(Nest):

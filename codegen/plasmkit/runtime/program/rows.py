@@ -5,11 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, date, datetime
-from functools import cached_property, lru_cache, partial
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypeVar
-
-from pydantic_core import SchemaValidator
-from pydantic_core import core_schema as core
 
 from ...errors import ProgramError
 from ...ir.graph import allows_null, alternatives, resolve
@@ -18,11 +15,10 @@ from ...values import numbers, scalars
 from ...values.documents import dumps
 from ...values.scalars import is_id
 from ...values.text import text
-from ..decode.core_schemas import first_of, unconverted
 from ..decode.decoder import Decoder
 from ..decode.records import Record
 from ..decode.scalar_types import scalar_of
-from .base64_text import row_decoder
+from .converters import Converters
 from .errors import fault
 
 if TYPE_CHECKING:
@@ -37,64 +33,6 @@ class Origin(NamedTuple):
     entity: str
     key: dict[str, Any]
     variables: Mapping[str, Any]
-
-
-_MAX_TABLES = 32
-"""How many choices of an entity's columns keep their validators."""
-
-
-class Converters(dict[str, "Read | None"]):
-    """By field of an entity, the decoder's conversion, made when it is first needed.
-
-    A value that does not fit is left as it was sent. Any other column has None.
-    """
-
-    def __init__(self, decoder: Decoder, entity: Entity) -> None:
-        self._decoder = decoder
-        self.entity = entity
-        self._tables: dict[tuple[str, ...], SchemaValidator] = {}
-
-    def __missing__(self, name: str) -> Read | None:
-        field = self.entity["fields"].get(name)
-        self[name] = field and self._decoder.tolerant_converter(field["type"])
-        return self[name]
-
-    @cached_property
-    def decode_base64(self) -> Read | None:
-        """Gives a row's fields with their base64 as text. None if they have none."""
-        return row_decoder(self.entity, self._decoder.catalog)
-
-    def table(self, items: list[Item], names: tuple[str, ...]) -> list[dict[str, Any]]:
-        """The converted values of those of these columns that each row has."""
-        if (validator := self._tables.get(names)) is None:
-            if len(self._tables) >= _MAX_TABLES:
-                self._tables = {}
-            fields = {
-                name: core.typed_dict_field(self._schema(name), required=False)
-                for name in names
-            }
-            validator = SchemaValidator(
-                core.list_schema(core.typed_dict_schema(fields))
-            )
-            self._tables[names] = validator
-        rows: list[dict[str, Any]] = validator.validate_python([i.sent for i in items])
-        return rows
-
-    def _schema(self, name: str) -> core.CoreSchema:
-        if (field := self.entity["fields"].get(name)) is None:
-            return core.any_schema()
-        decoder, convert = self._decoder, partial(self._convert, name)
-        schema: core.CoreSchema = core.no_info_plain_validator_function(convert)
-        leaf = resolve(field["type"], decoder.types)
-        leaf = (
-            resolve(leaf["items"], decoder.types) if leaf["type"] == "array" else leaf
-        )
-        if scalar_of(leaf, decoder.catalog):
-            return first_of(unconverted(decoder, field["type"]), schema)
-        return core.nullable_schema(schema)
-
-    def _convert(self, name: str, value: Any) -> Any:
-        return convert(value) if (convert := self[name]) else value
 
 
 class Item:
@@ -131,7 +69,7 @@ class Item:
         value = self.sent.get(name)
         if value is None or self.converters is None:
             return value
-        return convert(value) if (convert := self.converters[name]) else value
+        return field.one(value) if (field := self.converters[name]) else value
 
     def origin(self) -> Origin | None:
         record, entity = self.record, self.entity
@@ -168,6 +106,26 @@ def _inside(value: Any, keys: list[str]) -> Any:
     if isinstance(value, list):
         return [_inside(element, keys) for element in value]
     return _inside(value.get(keys[0]), keys[1:]) if isinstance(value, dict) else None
+
+
+def table(items: list[Item], names: tuple[str, ...]) -> list[dict[str, Any]]:
+    """The converted values of those of these columns that each row has."""
+    converters = items[0].converters if len(items) > 1 else None
+    if converters is not None:
+        entity = converters.entity["name"]
+        plain = [
+            item.sent
+            for item in items
+            if (record := item.record)
+            and record.plain_for == entity
+            and record.fields is item.sent
+            and item.converters is converters
+        ]
+        if len(plain) == len(items):
+            return converters.table(plain, names, is_plain=True)
+        if all(item.converters is converters for item in items):
+            return converters.table([i.sent for i in items], names, is_plain=False)
+    return [{n: item.get(n) for n in names if n in item.sent} for item in items]
 
 
 def items_of(records: Iterable[Record], converters: Converters) -> list[Item]:

@@ -11,8 +11,9 @@ from ...errors import PlasmError
 from ..decode.records import Record
 from ..http.effects import Flow, gather
 from .context import RunContext
+from .converters import Converters
 from .errors import BudgetExceeded, placed
-from .rows import Column, Converters, Item, items_of
+from .rows import Column, Item, items_of
 
 if TYPE_CHECKING:
     from ...ir.catalog import Entity
