@@ -163,6 +163,13 @@ def test_long_lines_are_mostly_broken_without_black_and_just_as_it_would(monkeyp
         assert above + result + below == theirs
 
 
+def test_an_optional_union_with_a_quoted_member_needs_no_black():
+    hint = [hints.STR, Exported("Later" * 6), hints.NONE]
+    fields = [Attribute("q" * length, hint, "None") for length in range(15, 45, 3)]
+    spec = Types("own", [Class("Own", hints.ROW, "", fields)], {})
+    assert_stable(render(spec, use_black=False))
+
+
 @given(texts)
 def test_a_literal_holds_its_text(text):
     assert ast.literal_eval(literal(text)) == text

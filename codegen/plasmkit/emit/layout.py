@@ -52,7 +52,8 @@ Piece: TypeAlias = str | Brackets | Union | Subscripted | Program
 WIDTH = 88
 INDENT = "    "
 
-_BREAKS = re.compile(r"(?<=, )|(?<=[({])(?![)}])")
+# A program may be broken after a comma and a space, or after a bracket that is not empty.
+_UNBROKEN = re.compile(r"(?:[^,({]+|,(?! )|[({](?=[)}]))*(?:, |[({])?")
 
 
 def flat(piece: Piece) -> str:
@@ -153,8 +154,13 @@ def _union(members: Sequence[str], depth: int) -> str:
 
 def _program_lines(text: str, depth: int, comma: str) -> list[str]:
     chunks, room = [""], WIDTH - len(INDENT) * depth - len(comma)
-    for part in _BREAKS.split(text):
-        if chunks[-1] and len(literal(chunks[-1] + part)) > room:
+    is_plain = literal(text) == f'"{text}"'
+    for part in _UNBROKEN.findall(text)[:-1]:
+        longer = chunks[-1] + part
+        if (
+            chunks[-1]
+            and (len(longer) + 2 if is_plain else len(literal(longer))) > room
+        ):
             chunks.append("")
         chunks[-1] += part
     *lines, last = map(literal, chunks)

@@ -93,8 +93,7 @@ def _whole_line(line: str, room: int) -> list[str]:
         return [line.removesuffix("None") + "(", f"{INDENT}None", ")"]
     if found := _ANNOTATED(line):
         return _annotation(found[1], found[2], "", room)
-    found = _ANNOTATED(line.removesuffix(" = None"))
-    if found and (_ATOM(found[2]) or _split(found[2], " | ")[1:]):
+    if found := _ANNOTATED(line.removesuffix(" = None")):
         return _annotation(found[1], found[2], " = None", room)
     raise _Unfamiliar
 

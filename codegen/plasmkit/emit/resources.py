@@ -62,6 +62,7 @@ class Resources:
         self._names = names
         self._annotations = annotations
         self._calls: dict[str, dict[str, Call]] = {}
+        self._scopes: dict[str, Scope] = {}
 
     def describe(
         self, resource: ResourceNames
@@ -69,10 +70,9 @@ class Resources:
         """A resource, and what its methods call, by entity and program."""
         entities, methods, self._calls = self._catalog["entities"], [], {}
         own = [self._catalog["capabilities"][name] for name in resource.capabilities]
-        scopes = {e: self._scope(entities[e]) for e in {c["entity"] for c in own}}
         for each in own:
             python = resource.capabilities[each["name"]]
-            methods.append(self._capability(scopes[each["entity"]], python, each))
+            methods.append(self._capability(python, each))
         for (name, relation), python in resource.relations.items():
             entity = entities[name]
             methods.append(
@@ -106,16 +106,20 @@ class Resources:
 
     def _scope(self, entity: Entity) -> Scope:
         """`e1` is the entity. Any others whose keys its methods take come next."""
+        if entity["name"] in self._scopes:
+            return self._scopes[entity["name"]]
         own = [self._catalog["capabilities"][name] for name in entity["capabilities"]]
         others = {each["key"]["entity"] for each in own if each["key"]}
         names = [entity["name"], *sorted(others - {entity["name"]})]
         symbols = {f"e{n}": (self._catalog["id"], e) for n, e in enumerate(names, 1)}
-        return Scope([self._catalog], Symbols(symbols))
+        scope = self._scopes[entity["name"]] = Scope([self._catalog], Symbols(symbols))
+        return scope
 
-    def _capability(self, scope: Scope, name: str, capability: Capability) -> Method:
+    def _capability(self, name: str, capability: Capability) -> Method:
         key, arguments = capability["key"], capability["arguments"]
         keyed = self._catalog["entities"][(key or capability)["entity"]]
         names = Parameters(keyed, key, arguments)
+        scope = self._scope(self._catalog["entities"][capability["entity"]])
         program, _ = method_program(
             scope, self._catalog, capability["name"], names.parts, names.arguments
         )

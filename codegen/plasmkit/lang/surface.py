@@ -7,7 +7,7 @@ for every set of names in between.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Set
+from collections.abc import Callable, Iterable, Set
 from functools import cached_property
 from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
@@ -39,9 +39,15 @@ class _RequirementIndex(Generic[T]):
             name = min(needs, key=lambda n: len(self._filed.get(n, ())), default=None)
             self._filed.setdefault(name, []).append((needs, item))
 
-    def met_by(self, keys: Set[str]) -> Iterator[T]:
-        for name in (None, *keys):
-            yield from (it for needs, it in self._filed.get(name, ()) if needs <= keys)
+    def met_by(self, keys: Set[str]) -> list[T]:
+        filed = self._filed
+        return [
+            item
+            for name in (None, *keys)
+            if name in filed
+            for needs, item in filed[name]
+            if needs <= keys
+        ]
 
 
 class _Query(NamedTuple):
@@ -83,10 +89,12 @@ class Queries:
 
 
 def _best(
-    queries: Iterable[_Query], rank: Callable[[_Query], tuple[int, ...]]
+    queries: list[_Query], rank: Callable[[_Query], tuple[int, ...]]
 ) -> list[Capability]:
+    if len(queries) < 2:
+        return [query.capability for query in queries]
     found = sorted(queries, key=lambda q: q.position)
-    top = max(map(rank, found), default=None)
+    top = max(map(rank, found))
     return [q.capability for q in found if rank(q) == top]
 
 

@@ -12,17 +12,11 @@ from ..spelling import method_label
 from ..surface import Surface
 from ..syntax import nodes as n
 from ..syntax.nodes import Name
+from .keys import split_key
 from .names import Names, looks_like, symbol, unknown_symbol
+from .objects import variant_member_names
 from .rows import Slot, at, is_null, members_of, object_of, same
-from .values import (
-    ValueChecker,
-    key_part,
-    lower_key,
-    lower_key_part,
-    lower_reference,
-    split_key,
-    variant_member_names,
-)
+from .values import ValueChecker
 
 if TYPE_CHECKING:
     from ...ir.capabilities import Argument, Capability, Key
@@ -133,11 +127,11 @@ class CallBuilder:
         parts = {part["name"]: part for part in key["parts"]}
         found: dict[str, Value] = {}
         if self.receiver.parts and self.receiver.surface.id == owner.id:
-            found = lower_key(self.typer, key, self.receiver.parts)
+            found = self.typer.key(key, self.receiver.parts)
         elsewhere = self.declared.keys() | (self._variant_names() if found else set())
         for name in [name for name in rest if name not in elsewhere]:
             for part, expr in self._key_argument(key, owner, name, rest).items():
-                value = key_part(self.typer, parts[part], expr)
+                value = self.typer.key_part(parts[part], expr)
                 self._agree(found.setdefault(part, value), value, name, expr.span)
         if found.keys() != parts.keys():
             raise fault(
@@ -186,15 +180,13 @@ class CallBuilder:
             argument = self.declared[name]
             type = argument["type"]
             if part is not None:
-                value = lower_key_part(
-                    self.typer,
-                    {"name": name, "type": type, "variables": []},
-                    parts[part],
+                value = self.typer.written_key_part(
+                    {"name": name, "type": type, "variables": []}, parts[part]
                 )
             else:
                 assert type["type"] == "ref", "only a reference takes a whole key"
                 slot = argument_slot(argument)
-                value = lower_reference(self.typer, surface, parts, type, slot, span)
+                value = self.typer.reference(surface, parts, type, slot, span)
             if pair := rest.pop(name, None):
                 self._agree(
                     value, self._value(argument, pair.value), name, pair.name.span
@@ -202,7 +194,7 @@ class CallBuilder:
             values[name] = value
         for unused in surface.key["parts"]:
             if not {None, unused["name"]} & set(self.fills.values()):
-                self._keep(key_part(self.typer, unused, parts[unused["name"]]))
+                self._keep(self.typer.key_part(unused, parts[unused["name"]]))
         return values
 
     def _keep(self, part: Value) -> None:

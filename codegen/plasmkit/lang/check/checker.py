@@ -26,6 +26,7 @@ from .calls import (
 )
 from .columns import leading_column, no_member
 from .draft import GivenHoles, Holes, PlanDraft, add_call, guard_writes, too_many
+from .keys import key_as_value, key_parts, row_parts
 from .names import (
     Names,
     find_path_relation,
@@ -39,7 +40,7 @@ from .references import data_rows, derived_rows, for_other_catalog, resolve_lite
 from .rows import Rows, RuntimeValue, at
 from .subqueries import Selection, joined_rows, nested_value, select
 from .transforms import apply_transform
-from .values import ValueChecker, key_as_value, key_parts, row_parts
+from .values import ValueChecker
 
 if TYPE_CHECKING:
     from ...ir.plan import Column, Plan, Root

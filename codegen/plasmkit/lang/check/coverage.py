@@ -49,6 +49,8 @@ def coverage(
 ) -> tuple[dict[str, Value], list[n.Condition]]:
     """The values to request in turn, by parameter, and the tests left for the rows."""
     repeat: dict[str, Value] = {}
+    if not tests:
+        return repeat, []
     listed, left = listed_values(draft, tests), list(tests)
     typer, entity = ValueChecker(draft, surface.id[0]), surface.entity
     for name, argument in unsent.items():

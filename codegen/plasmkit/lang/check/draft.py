@@ -283,9 +283,10 @@ class Holes:
 
     def use(self, hole: n.Hole, type: ValueType, slot: Slot) -> Value:
         """Records one use. A hole's narrowest type must be assignable to all its others."""
-        name = shown(f"${hole.name}")
         if not self.allowed:
-            message = f"{name} is a hole, and nothing here can fill it."
+            message = (
+                f"{shown(f'${hole.name}')} is a hole, and nothing here can fill it."
+            )
             raise fault("placeholder", hole.span, message, "Write the value itself.")
         new: HoleValue = {
             "kind": "hole",
@@ -299,7 +300,7 @@ class Holes:
         known = self._narrowest.setdefault(hole.name, new)
         if known is not new and not _fits(known["type"], type):
             if not _fits(type, known["type"]):
-                line, column = known["at"]
+                name, (line, column) = shown(f"${hole.name}"), known["at"]
                 message = f"{name} has another type on line {line}, column {column}."
                 raise fault("type_mismatch", hole.span, message, "Use a hole for each.")
             self._narrowest[hole.name] = new

@@ -40,7 +40,7 @@ def looks_like(name: Name, letters: str) -> bool:
 
 def symbol(name: Name, letter: str, table: Mapping[str, T]) -> T | None:
     """What the name stands for in `table`, or None if it is not a symbol."""
-    if not (looks_like(name, letter) and table):
+    if not (table and looks_like(name, letter)):
         return None
     if name.text not in table:
         raise unknown_symbol(name)

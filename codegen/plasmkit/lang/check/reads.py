@@ -15,10 +15,11 @@ from .calls import CallBuilder, Receiver, Target, argument_value
 from .conditions import apply_filters, filter_null_holes, keep_unset_tests, lower_test
 from .coverage import coverage, listed_values, refuse_server_order
 from .draft import PlanDraft, add_call
+from .keys import split_key
 from .names import Names, find_relation, relation_fields, relation_target
 from .references import resolve_literal
 from .rows import Column, Rows, at, constant, entity_rows, product
-from .values import ValueChecker, split_key
+from .values import ValueChecker
 
 if TYPE_CHECKING:
     from ...ir.capabilities import Argument, Capability

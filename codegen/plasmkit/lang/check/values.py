@@ -2,26 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from copy import copy
 from typing import TYPE_CHECKING
 
 from ...errors import ProgramError
-from ...ir.json_types import (
-    inlined,
-    innermost,
-    input_members,
-    input_variants,
-    is_document,
-)
+from ...ir.json_types import inlined, innermost, is_document
 from ...values.text import text
-from ..errors import Risk, Span, advice, fault, listed, shown
+from ..errors import Risk, Span, advice, fault, shown
 from ..surface import Surface
 from ..syntax import nodes as n
 from ..syntax.values import unquoted
 from .arithmetic import as_written
 from .draft import Holes, PlanDraft
-from .names import reference_to, require_key
+from .keys import key_parts, split_key
+from .names import reference_to
+from .objects import lower_object, lower_union
 from .references import resolve_literal, resolve_reference, row_key
 from .rows import (
     RuntimeValue,
@@ -73,6 +69,8 @@ class ValueChecker:
 
     def value(self, expr: n.Expr, type: ValueType, slot: Slot) -> Value:
         type = inlined(type, self.types)
+        if isinstance(expr, n.Hole):
+            return self.holes.use(expr, type, slot)
         expr = as_written(expr, type, slot)
         if isinstance(expr, n.Apply) and len(expr.arguments) == 1:
             name, [key], span = expr
@@ -85,11 +83,8 @@ class ValueChecker:
             literal = n.List((literal,), literal.span)
         if isinstance(literal, n.Computed | n.RowKey):
             return self._found(literal, type, slot)
-        match literal:
-            case n.Hole():
-                return self.holes.use(literal, type, slot)
-            case n.Keyword("null"):
-                return constant(None)
+        if n.is_null(literal):
+            return constant(None)
         if type["type"] == "array" and not is_document(type):
             value = self._array(literal, type, slot)
             rules = type.get("constraints", {}).keys() - {"min_length", "max_length"}
@@ -121,7 +116,7 @@ class ValueChecker:
                 typer = copy(self)
                 typer.catalog, typer.types = surface.id[0], surface.catalog["types"]
                 type = reference_to(surface)
-                return _lower_entity_key(typer, expr, type, slot._replace(spread=True))
+                return typer._entity_key(expr, type, slot._replace(spread=True))
             case n.Hole():
                 return self.holes.use(expr, JSON, slot)
         if isinstance(expr, n.Computed):
@@ -211,16 +206,16 @@ class ValueChecker:
         if is_document(type) and isinstance(expr, n.Object | n.List):
             return self.json(expr, slot)
         if type["type"] == "object" and isinstance(expr, n.Object):
-            return _lower_object(self, expr, type, slot)
+            return lower_object(self, expr, type, slot)
         is_input = type["type"] == "union" and not is_document(type)
         if is_input and isinstance(expr, n.Object | n.Constructor):
-            return _lower_union(self, expr, type, slot)
+            return lower_union(self, expr, type, slot)
         if type["type"] == "ref" and isinstance(expr, n.EntityKey):
-            return _lower_entity_key(self, expr, type, slot)
+            return self._entity_key(expr, type, slot)
         if isinstance(expr, n.Word) and not (slot.words or _takes(type, expr)):
             raise unquoted(expr, () if self._trying else self.draft.labels)
         if type["type"] == "ref" and type["parts"]:
-            return _lower_compound_key(self, expr, type, slot)
+            return self._compound_key(expr, type, slot)
         if not isinstance(expr, n.Scalar):
             raise self.mismatch(expr, type, slot)
         try:
@@ -229,6 +224,59 @@ class ValueChecker:
             raise self.mismatch(
                 expr, type, slot, next(iter(error.args), None)
             ) from None
+
+    def key(self, key: Key, parts: Mapping[str, n.Expr]) -> dict[str, Value]:
+        return {p["name"]: self.key_part(p, parts[p["name"]]) for p in key["parts"]}
+
+    def key_part(self, part: KeyPart, expr: n.Expr) -> Value:
+        """A row's own key is used as it came, even if the catalog has its type wrong."""
+        if isinstance(expr, n.RowKey) and expr.part is not None:
+            return _identity_value(expr)
+        return self.written_key_part(part, expr)
+
+    def written_key_part(self, part: KeyPart, expr: n.Expr) -> Value:
+        slot = Slot(part["name"], words=True, nullable=False)
+        value = self.value(expr, part.get("accepts", part["type"]), slot)
+        if is_null(value):
+            raise fault(
+                "bad_identity", expr.span, "A key cannot be null.", "Give its value."
+            )
+        return value
+
+    def _entity_key(self, expr: n.EntityKey, type: RefType, slot: Slot) -> Value:
+        """`Entity(...)` where a reference belongs."""
+        surface = self.names.entity(expr.entity)
+        if surface.id != (self.catalog, type["target"]):
+            raise self.mismatch(expr, type, slot, given=f"a row of `{surface.name}`")
+        parts = key_parts(self.draft, surface, expr.identity)
+        return self.reference(surface, parts, type, slot, expr.span)
+
+    def reference(
+        self,
+        target: Surface,
+        parts: Mapping[str, n.Expr],
+        type: RefType,
+        slot: Slot,
+        span: Span,
+    ) -> Value:
+        """The reference to the row of `target` that has this key."""
+        first = next(iter(parts.values()))
+        if isinstance(first, n.RowKey):
+            return self.value(first._replace(part=None), type, slot)
+        key = self.key(target.key, parts)
+        if not type["parts"]:
+            [value] = key.values()
+            return value if type["scalar"] == "integer" else _text(value, span)
+        whole = object_of({name: _text(part, span) for name, part in key.items()})
+        return whole if slot.spread else converted(whole, None, type, slot, span)
+
+    def _compound_key(self, expr: n.Expr, type: RefType, slot: Slot) -> Value:
+        """A reference to a compound key, written without naming the entity."""
+        target = self.surface(type["target"])
+        parts = split_key(self.draft, target, expr)
+        if parts is None:
+            raise self.mismatch(expr, type, slot)
+        return self.reference(target, parts, type, slot, expr.span)
 
     def mismatch(
         self,
@@ -267,302 +315,13 @@ def _takes(type: ValueType, word: n.Word) -> bool:
     return type["type"] in ("select", "date")
 
 
-def key_parts(
-    draft: PlanDraft, surface: Surface, identity: n.Identity
-) -> dict[str, n.Expr]:
-    """What is written for each part of the key: all of them, once, and nothing else."""
-    require_key(surface, identity.span, "Leave out the round brackets.")
-    names, key = draft.names, surface.entity["key"]
-    row = identity.key and row_key(draft, identity.key)
-    if row and row.entity == surface.id:
-        return row_parts(surface, row)
-    if identity.key is not None and len(key) == 1:
-        return {key[0]: identity.key}
-    given = names.pairs(identity.pairs, "bad_identity")
-    if given.keys() == set(key):
-        return {name: given[name].value for name in key}
-    strays = (pair.name.span for name, pair in given.items() if name not in key)
-    raise fault(
-        "bad_identity",
-        next(strays, identity.span),
-        f"The key of {shown(surface.name)} is {listed(key)}.",
-        f"Write `{names.write_identity(surface)}`.",
-    )
-
-
-def row_parts(surface: Surface, row: n.RowKey) -> dict[str, n.Expr]:
-    return {part: row._replace(part=part) for part in surface.entity["key"]}
-
-
-def key_as_value(entity: n.Name, parts: Mapping[str, n.Expr]) -> n.EntityKey:
-    """A receiver as a value."""
-    pairs = tuple(n.Pair(n.Name(k, True, v.span), v) for k, v in parts.items())
-    return n.EntityKey(entity, n.Identity(None, pairs, entity.span), entity.span)
-
-
 def _identity_value(row: n.RowKey) -> Value:
     return {"kind": "identity", "node": row.node, "part": row.part, "at": at(row.span)}
-
-
-def lower_key(
-    typer: ValueChecker, key: Key, parts: Mapping[str, n.Expr]
-) -> dict[str, Value]:
-    return {p["name"]: key_part(typer, p, parts[p["name"]]) for p in key["parts"]}
-
-
-def key_part(typer: ValueChecker, part: KeyPart, expr: n.Expr) -> Value:
-    """A row's own key is used as it came, even if the catalog has its type wrong."""
-    if isinstance(expr, n.RowKey) and expr.part is not None:
-        return _identity_value(expr)
-    return lower_key_part(typer, part, expr)
-
-
-def lower_key_part(typer: ValueChecker, part: KeyPart, expr: n.Expr) -> Value:
-    slot = Slot(part["name"], words=True, nullable=False)
-    value = typer.value(expr, part.get("accepts", part["type"]), slot)
-    if is_null(value):
-        raise fault(
-            "bad_identity", expr.span, "A key cannot be null.", "Give its value."
-        )
-    return value
-
-
-def _lower_entity_key(
-    typer: ValueChecker, expr: n.EntityKey, type: RefType, slot: Slot
-) -> Value:
-    """`Entity(...)` where a reference belongs."""
-    surface = typer.names.entity(expr.entity)
-    if surface.id != (typer.catalog, type["target"]):
-        raise typer.mismatch(expr, type, slot, given=f"a row of `{surface.name}`")
-    parts = key_parts(typer.draft, surface, expr.identity)
-    return lower_reference(typer, surface, parts, type, slot, expr.span)
-
-
-def lower_reference(
-    typer: ValueChecker,
-    target: Surface,
-    parts: Mapping[str, n.Expr],
-    type: RefType,
-    slot: Slot,
-    span: Span,
-) -> Value:
-    """The reference to the row of `target` that has this key."""
-    first = next(iter(parts.values()))
-    if isinstance(first, n.RowKey):
-        return typer.value(first._replace(part=None), type, slot)
-    key = lower_key(typer, target.key, parts)
-    if not type["parts"]:
-        [value] = key.values()
-        return value if type["scalar"] == "integer" else _text(value, span)
-    whole = object_of({name: _text(part, span) for name, part in key.items()})
-    return whole if slot.spread else converted(whole, None, type, slot, span)
 
 
 def _text(part: Value, span: Span) -> Value:
     if part["kind"] != "constant":
         return part
-    from ...values.text import text
-
     if isinstance(part["value"], dict | list):
         raise fault("bad_identity", span, "A key cannot be a list or an object.")
     return constant(text(part["value"]))
-
-
-def _lower_compound_key(
-    typer: ValueChecker, expr: n.Expr, type: RefType, slot: Slot
-) -> Value:
-    """A reference to a compound key, written without naming the entity."""
-    target = typer.surface(type["target"])
-    parts = split_key(typer.draft, target, expr)
-    if parts is None:
-        raise typer.mismatch(expr, type, slot)
-    return lower_reference(typer, target, parts, type, slot, expr.span)
-
-
-def split_key(
-    draft: PlanDraft, target: Surface, expr: n.Expr
-) -> dict[str, n.Expr] | None:
-    """The parts of the key, from `Entity(...)`, a row, an object of them, or `"a/b"`."""
-    key = target.entity["key"]
-    if (row := row_key(draft, expr)) and row.entity == target.id:
-        return row_parts(target, row)
-    match expr := resolve_literal(draft, expr):
-        case n.EntityKey() if draft.names.entity(expr.entity).id == target.id:
-            return key_parts(draft, target, expr.identity)
-        case n.Object() if len(key) > 1:
-            return key_parts(draft, target, n.Identity(None, expr.pairs, expr.span))
-        case n.Text() if len(key) == 2:
-            first, _, second = map(str.strip, expr.text.partition("/"))
-            if first and second:
-                halves = n.Text(first, expr.span), n.Text(second, expr.span)
-                return dict(zip(key, halves, strict=True))
-    return None
-
-
-if TYPE_CHECKING:
-    from ...ir.plan import Value
-    from ...ir.types import Member, ObjectType, Variant
-
-    pass
-
-    Placed = list[tuple[Sequence[str], Value]]
-
-_MISMATCH_CODES = (
-    "type_mismatch",
-    "missing_argument",
-    "unknown_argument",
-    "unquoted_text",
-    "bad_identity",
-    "ambiguous_name",
-)
-"""The faults that another variant might not have."""
-
-
-def _lower_object(
-    typer: ValueChecker, expr: n.Object, type: ObjectType, slot: Slot
-) -> Value:
-    given = typer.names.pairs(expr.pairs)
-    passed: dict[str, n.Pair] = {}
-    if type["open"]:
-        declared = {member["name"] for member in type["members"]}
-        passed = {k: given.pop(k) for k in list(given) if k not in declared}
-    placed = _members(typer, given, type["members"], slot.name, expr.span)
-    placed += [
-        ([k], typer.json(pair.value, Slot(k, False))) for k, pair in passed.items()
-    ]
-    return _nest(placed, expr.span)
-
-
-def _lower_union(
-    typer: ValueChecker, expr: n.Object | n.Constructor, type: ValueType, slot: Slot
-) -> Value:
-    """The variant that the constructor names, or the tag, or else the one that fits."""
-    given = typer.names.pairs(expr.pairs)
-    variants = input_variants(type)
-    if isinstance(expr, n.Constructor):
-        found = [v for v in variants if v.get("constructor") == expr.symbol.text]
-    elif tagged := [v for v in variants if _is_tagged(typer, v, given)]:
-        found = tagged
-    else:
-        found = [v for v in variants if _fits(typer, v, given, expr.span)]
-        # With no fit, a sole variant that has these names can say what is wrong.
-        near = [v for v in variants if given.keys() <= _names(v)]
-        found = found or (near if len(near) == 1 else [])
-    if len(found) == 1:
-        return _variant(typer, found[0], given, expr.span)
-    forms = " or ".join(f"`{_form(typer, v)}`" for v in found or variants)
-    if found:
-        names = listed(variant["name"] for variant in found)
-        message = f"This fits several variants of {shown(slot.name)}: {names}."
-        raise fault("ambiguous_name", expr.span, message, f"Write {forms}.")
-    raise typer.mismatch(expr, type, slot, f"Write {forms}.")
-
-
-def variant_member_names(type: ValueType) -> set[str]:
-    """Every name that some variant has, its tag's included."""
-    return {name for v in input_variants(type) for name in (v["tag_field"], *_names(v))}
-
-
-def _names(variant: Variant) -> set[str]:
-    return {member["name"] for member in input_members(variant)}
-
-
-def _is_tagged(
-    typer: ValueChecker, variant: Variant, given: Mapping[str, n.Pair]
-) -> bool:
-    pair = given.get(variant["tag_field"])
-    tag = pair and resolve_literal(typer.draft, pair.value)
-    return isinstance(tag, n.Scalar) and tag.text == text(variant["tags"][0])
-
-
-def _fits(
-    typer: ValueChecker, variant: Variant, given: dict[str, n.Pair], at: Span
-) -> bool:
-    if not given.keys() <= _names(variant):
-        return False
-    try:
-        _variant(typer.trial(), variant, given, at)
-    except ProgramError as error:
-        if error.code not in _MISMATCH_CODES:
-            raise
-        return False
-    return True
-
-
-def _form(typer: ValueChecker, variant: Variant) -> str:
-    needs = [member["name"] for member in input_members(variant) if member["required"]]
-    pairs = typer.names.write_pairs(needs)
-    if variant.get("constructor"):
-        return f"{variant['constructor']}{{{pairs}}}"
-    tag = f'{typer.names.write(variant["tag_field"])}="{text(variant["tags"][0])}"'
-    return f"{{{tag}, {pairs}}}" if pairs else f"{{{tag}}}"
-
-
-def _variant(
-    typer: ValueChecker, variant: Variant, given: Mapping[str, n.Pair], at: Span
-) -> Value:
-    field = variant["tag_field"]
-    if _is_tagged(typer, variant, given):
-        given = {name: pair for name, pair in given.items() if name != field}
-    members = [m for m in input_members(variant) if m["path"] != [field]]
-    tag: Placed = [([field], constant(variant["tags"][0]))]
-    return _nest(tag + _members(typer, given, members, variant["name"], at), at)
-
-
-def _members(
-    typer: ValueChecker,
-    given: Mapping[str, n.Pair],
-    members: Sequence[Member],
-    owner: str,
-    at: Span,
-) -> Placed:
-    """Each given member with its path, in declared order."""
-    declared = {member["name"]: member for member in members}
-    for name, pair in given.items():
-        if name not in declared:
-            raise typer.names.unknown(
-                "unknown_argument", pair.name, owner, "member", declared
-            )
-    if missing := [k for k, m in declared.items() if m["required"] and k not in given]:
-        raise fault(
-            "missing_argument",
-            at,
-            f"{shown(owner)} needs {listed(missing)}.",
-            advice(f"Add `{typer.names.write_pairs(missing)}`.").having(
-                missing=missing
-            ),
-        )
-    return [
-        (member["path"], _member(typer, member, given[name].value))
-        for name, member in declared.items()
-        if name in given
-    ]
-
-
-def _member(typer: ValueChecker, member: Member, expr: n.Expr) -> Value:
-    value = typer.value(expr, member["type"], Slot(member["name"], member["required"]))
-    if (key := member["element_key"]) is None:
-        return value
-    if value["kind"] != "constant":
-        return {"kind": "wrapped", "value": value, "key": key}
-    if not isinstance(value["value"], list):
-        return value
-    return constant([{key: element} for element in value["value"]])
-
-
-def _nest(placed: Placed, at: Span) -> Value:
-    groups: dict[str, Placed] = {}
-    for path, value in placed:
-        groups.setdefault(path[0], []).append((path[1:], value))
-    members = {}
-    for name, group in groups.items():
-        if all(rest for rest, _ in group):
-            members[name] = inner = _nest(group, at)
-            if inner["kind"] == "object":
-                inner["implied"] = True
-        elif len(group) == 1:
-            members[name] = group[0][1]
-        else:
-            message = f"Two of these members are both sent as {shown(name)}."
-            raise fault("duplicate_argument", at, message)
-    return object_of(members)
