@@ -101,6 +101,7 @@ def _import_and_build(title: str, document: Path, work: Path) -> Iterator[Line]:
 
 
 def _rebuild(work: Path) -> Line:
+    """A build is all that follows the edit. Both sides find the catalog compiled."""
     catalog, edits = work / "github", itertools.count()
     names = (catalog / "names.yaml").read_text("utf-8")
     assert ": repos.list_for_org\n" in names
@@ -109,7 +110,6 @@ def _rebuild(work: Path) -> Line:
         name = f"list_for_org{next(edits)}"
         text = names.replace(": repos.list_for_org\n", f": repos.{name}\n")
         (catalog / "names.yaml").write_text(text, "utf-8")
-        _import(DOCUMENTS["GitHub"], work)
         seconds = build(catalog, work / "generated").seconds
         modules = (work / "generated/github").rglob("repos*.py*")
         assert any(f"def {name}(".encode() in path.read_bytes() for path in modules)

@@ -164,19 +164,9 @@ def test_no_module_imports_on_loading_what_is_left_out(part):
         ast.parse(files[path])
 
 
-def test_an_edit_to_names_yaml_fails_the_build_until_it_is_imported(project):
-    import_as(project, "api", operations := {"GET /bees/{id}": op(BEE)})
-    project.build()
-    names = project.root / "catalogs/api/names.yaml"
-    edit(names, ": bees.get", ":  'bees.get'  # Ours.\n\n# More.")
-    names.write_bytes(names.read_bytes().replace(b"\n", b"\r\n"))
-    assert "up to date" in project.build().out
-
-    edit(names, "bees.get", "bees.fetch")
-    for words in "build", "build --check", "build --package", "check catalogs":
-        run = project.run(*words.split())
-        assert run.status == 1 and "names.yaml:4:1: names-not-imported" in run.err
-        assert "plasmkit import DOCUMENT --out catalogs/api" in run.err
-    import_as(project, "api", operations)
-    assert "built" in project.build().out
-    assert any("def fetch(" in p.read_text() for p in project.out.rglob("bees.py"))
+def test_an_edit_to_names_yaml_renames_a_standalone_package(project):
+    import_as(project, "api", {"GET /bees/{id}": op(BEE)})
+    edit(project.root / "catalogs/api/names.yaml", "bees.get", "bees.fetch")
+    assert project.run("build", "--package").status == 0
+    modules = (project.root / "packages").rglob("bees.py")
+    assert any("def fetch(" in path.read_text() for path in modules)

@@ -44,7 +44,7 @@ def compiled(folder: Path, files=FILES):
 
 
 def store(folder: Path, catalog):
-    cache.store(folder, cache.contents(find([folder])[0]), catalog)
+    cache.store(folder, cache.contents(find([folder])[0]), catalog, {})
 
 
 @pytest.fixture
@@ -98,7 +98,17 @@ def test_every_digit_is_stored(folder):
     digits = "1.00000000000000000001"
     files = {name: text.replace("1.5", digits) for name, text in FILES.items()}
     store(folder, compiled(folder, files))
-    assert digits in dumps(cache.stored(find([folder])[0]))
+    assert digits in dumps(cache.stored(find([folder])[0])[0])
+
+
+def test_warnings_are_stored_for_the_path_that_they_quote(folder, monkeypatch):
+    (folder / "overlay.yaml").write_text("domian: {}")
+    [source] = find([folder])
+    catalog, warnings = load(source)
+    cache.store(folder, cache.contents(source), catalog, {}, warnings)
+    assert warnings and cache.stored(source) == (catalog, warnings)
+    monkeypatch.chdir(folder.parent)
+    assert cache.stored(find([Path(folder.name)])[0]) is None
 
 
 def test_a_small_catalog_leaves_no_file(tmp_path):
@@ -132,5 +142,5 @@ def test_an_import_stores_the_catalog_with_its_overlay(tmp_path, monkeypatch):
     options = ["--out", str(out), "--base-url", "http://127.0.0.1:9"]
     assert main(["import", str(tmp_path / "api.json"), *options]) == 0
     [source] = find([out])
-    assert cache.stored(source) == load(source).catalog
-    assert cache.stored(source)["version"] == 7
+    assert cache.stored(source) == load(source)
+    assert cache.stored(source)[0]["version"] == 7

@@ -81,7 +81,7 @@ def test_the_build_gets_what_the_files_compile_to(tmp_path, monkeypatch):
     monkeypatch.setattr(cache, "MIN_BYTES", 0)
     _import(tmp_path)
     [source] = sources.find([tmp_path / "orchard"])
-    assert json.dumps(cache.stored(source)) == json.dumps(compiler.load(source).catalog)
+    assert json.dumps(cache.stored(source)) == json.dumps(compiler.load(source))
 
 
 def test_git_is_told_to_ignore_the_compiled_catalog(tmp_path, monkeypatch):

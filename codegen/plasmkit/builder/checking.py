@@ -1,21 +1,30 @@
-"""Compiling a catalog together with its saved programs."""
+"""Compiles a catalog for every command: from the cache, with `names.yaml` and its programs."""
 
 from __future__ import annotations
 
 import re
 from typing import TYPE_CHECKING, NamedTuple
 
-from ..catalog.cache import stored
-from ..catalog.names_check import unapplied_names
+from ..catalog import cache
+from ..catalog.collector import collector_paused
 from ..catalog.sources import Source
 from ..errors import ProgramError
 from ..ir.diagnostics import Diagnostic
+from ..openapi.names_record import is_edited, read_record
 
 if TYPE_CHECKING:
+    from ..catalog.hashing import Hashed
     from ..ir.catalog import Catalog
     from ..ir.plan import Plan
 
 _WORD = re.compile(r"\$?\w+")
+
+
+class Loaded(NamedTuple):
+    """`catalog` is None if any diagnostic is an error."""
+
+    catalog: Catalog | None
+    diagnostics: list[Diagnostic]
 
 
 class Checked(NamedTuple):
@@ -26,15 +35,36 @@ class Checked(NamedTuple):
     diagnostics: list[Diagnostic]
 
 
-def check(source: Source) -> Checked:
-    """Programs are checked once the rest of the catalog is sound, each to its first fault."""
-    diagnostics: list[Diagnostic] = []
-    if (catalog := stored(source)) is None:
-        from ..catalog.compiler import load  # slow to import
+@collector_paused()
+def load(source: Source, *, keep: bool = False) -> Loaded:
+    """The catalog, with the names that its `names.yaml` has now.
 
-        catalog, diagnostics = load(source)
-    if edited := unapplied_names(source):
-        return Checked(None, {}, diagnostics + edited)
+    With `keep`, an imported catalog that had to be compiled is left in its cache.
+    """
+    record = read_record(source)
+    renames = record if record and is_edited(source, record) else None
+    hashed: Hashed = {}
+    catalog: Catalog | None
+    if found := cache.stored(source, hashed if renames else None):
+        catalog, diagnostics = found
+    else:
+        from ..catalog import compiler  # slow to import
+
+        files = cache.contents(source) if keep and record else {}
+        catalog, diagnostics = compiler.load(source, hashed)
+        if catalog and files and cache.contents(source) == files:
+            cache.store(source.path, files, catalog, hashed, diagnostics)
+    if catalog and renames:
+        from ..openapi.renames import rename
+
+        if errors := rename(catalog, hashed, source, renames):
+            return Loaded(None, diagnostics + errors)
+    return Loaded(catalog, diagnostics)
+
+
+def check(source: Source, *, keep: bool = False) -> Checked:
+    """Programs are checked once the rest of the catalog is sound, each to its first fault."""
+    catalog, diagnostics = load(source, keep=keep)
     if catalog is None or not catalog["programs"]:
         return Checked(catalog, {}, diagnostics)
     from ..emit.program_plans import Planner

@@ -33,7 +33,8 @@ def rebuild(
     """One outcome for each source, in order. `sources` is keyed by package path."""
     tools = tools_digest()
     jobs = [
-        functools.partial(generate, s, p, tools, standalone) for p, s in sources.items()
+        functools.partial(generate, s, p, tools, standalone, keep=not check)
+        for p, s in sources.items()
     ]
     verb = "checking" if check else "building"
     with _in_workers(jobs) as results:
@@ -103,10 +104,15 @@ class Generated(NamedTuple):
 
 
 @collector_paused()
-def generate(source: Source, package: str, tools: str, standalone: bool) -> Generated:
-    """Reuses what it can of the files at `package`, if they were made by `tools`."""
+def generate(
+    source: Source, package: str, tools: str, standalone: bool, *, keep: bool = False
+) -> Generated:
+    """Reuses what it can of the files at `package`, if they were made by `tools`.
+
+    `keep` is as for `checking.load`.
+    """
     inputs = cache.inputs_digest(source)
-    compiled = check_catalog(source)
+    compiled = check_catalog(source, keep=keep)
     if cache.inputs_digest(source) != inputs:
         inputs = None  # Saved while we read it: we cannot tell which version we have.
     diagnostics = list(compiled.diagnostics)

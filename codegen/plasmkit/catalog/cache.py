@@ -10,52 +10,76 @@ import functools
 import marshal
 import os
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from hashlib import blake2b
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
+from ..ir.diagnostics import Diagnostic
 from ..version import VERSION
-from .sources import Source
+from .sources import NAMES, Source
 
 if TYPE_CHECKING:
     from ..ir.catalog import Catalog
+    from .hashing import Hashed
 
 PATH = "__pycache__/plasmkit-catalog.cache"
-"""Where, in a catalog's folder, an import leaves what it compiled."""
+"""Where, in a catalog's folder, an import or a build leaves what it compiled."""
+_HASHED = "__pycache__/plasmkit-hashed.cache"
+"""What that catalog's hash was taken of, which only a rename needs."""
 MIN_BYTES = 200_000
 """A smaller catalog compiles too quickly to be worth a file in its folder."""
 
 
-def store(folder: Path, files: Mapping[str, bytes], catalog: Catalog) -> None:
-    """Save what a folder with just these files compiles to, with no diagnostic."""
+def store(
+    folder: Path,
+    files: Mapping[str, bytes],
+    catalog: Catalog,
+    hashed: Hashed,
+    warnings: Sequence[Diagnostic] = (),
+) -> None:
+    """Save what a folder with just these files compiles to."""
     if sum(map(len, files.values())) < MIN_BYTES:
         return
+    # Warnings quote their files' paths, so they hold only where the folder is spelt so.
+    notes = os.fspath(folder), [tuple(each) for each in warnings]
     try:
         # Quicker than JSON, and the texts that are shared stay so.
-        body = marshal.dumps(cast(Any, catalog))
+        body = marshal.dumps((cast(Any, catalog), *notes))
     except ValueError:  # An `ExactNumber`
         from ..values.documents import dumps  # A build with nothing to do loads little.
 
-        body = marshal.dumps(dumps(catalog))
-    write_entry(folder / PATH, _key(catalog["id"], files), body)
+        body = marshal.dumps((dumps(catalog), *notes))
+    write_entry(
+        folder / _HASHED, key := _key(catalog["id"], files), marshal.dumps(hashed)
+    )
+    write_entry(folder / PATH, key, body)
     # A catalog's folder is committed, often in a repository that has no other Python.
     ignore = (folder / PATH).with_name(".gitignore")
     with contextlib.suppress(OSError), ignore.open("x", encoding="utf-8") as file:
         file.write("*\n")
 
 
-def stored(source: Source) -> Catalog | None:
-    """What `store` saved, if the catalog's files are still the same."""
+def stored(
+    source: Source, hashed: Hashed | None = None
+) -> tuple[Catalog, list[Diagnostic]] | None:
+    """What `store` saved, if the catalog's files are still the same. It fills `hashed`."""
     if not os.path.isfile(path := source.path / PATH):
         return None
-    if (body := read_entry(path, _key(source.id, contents(source)))) is None:
+    if (body := read_entry(path, key := _key(source.id, contents(source)))) is None:
         return None
-    from ..values.documents import loads
+    catalog, folder, warnings = marshal.loads(body)
+    if warnings and folder != os.fspath(source.path):
+        return None
+    if hashed is not None:
+        if (body := read_entry(source.path / _HASHED, key)) is None:
+            return None
+        hashed |= marshal.loads(body)
+    if isinstance(catalog, str):
+        from ..values.documents import loads
 
-    value = marshal.loads(body)
-    catalog: Catalog = loads(value) if isinstance(value, str) else value
-    return catalog
+        catalog = loads(catalog)
+    return catalog, [Diagnostic(*each) for each in warnings]
 
 
 def shipped_name(source: Source) -> str:
@@ -63,7 +87,8 @@ def shipped_name(source: Source) -> str:
 
     A deployment carries the plasmkit that compiled it, so only the files matter.
     """
-    return f"_compiled/{_key(source.id, contents(source))}.json"
+    names = (path for path in source.assets if path.name == NAMES)
+    return f"_compiled/{_key(source.id, contents(source, names))}.json"
 
 
 def shipped(agent: Path, source: Source) -> Catalog | None:
@@ -79,12 +104,12 @@ def shipped(agent: Path, source: Source) -> Catalog | None:
     return catalog
 
 
-def contents(source: Source) -> dict[str, bytes]:
+def contents(source: Source, more: Iterable[Path] = ()) -> dict[str, bytes]:
     """The files that a compile reads, by path in the folder. Empty if one is unreadable."""
     try:
         return {
             file.relative_to(source.path).as_posix(): file.read_bytes()
-            for file in source.files
+            for file in (*source.files, *more)
         }
     except OSError:
         return {}

@@ -23,7 +23,8 @@ from .collector import collector_paused
 from .context import Context, check_identities
 from .documents import File, Map, Seq
 from .entities import complete_entities, lower_entities, lower_shapes
-from .migration import catalog_hash
+from .hashing import Hashed, hash_of
+from .migration import hashed_form
 from .reader import read, read_text, unplaced
 from .relations import lower_relations
 from .replies import lower_replies
@@ -47,22 +48,32 @@ class Compiled(NamedTuple):
     diagnostics: list[Diagnostic]
 
 
-def load(source: Source) -> Compiled:
+def load(source: Source, hashed: Hashed | None = None) -> Compiled:
     """Compile a catalog. Whatever is wrong with it is a diagnostic, not an exception.
 
     The IR is plain JSON values, and is the same wherever the catalog lies. Saved
-    programs are read into it, but not checked.
+    programs are read into it, but not checked, and edits to `names.yaml` are not applied:
+    `builder.checking` does both. `hashed` is filled with what the hash was taken of.
     """
     with collector_paused():
         report = _report_for(source.id, str(source.path))
         programs = read_programs(source, report)
         catalog = _compile(
-            source.id, *validate(*assemble(source, report), report), programs, report
+            source.id,
+            *validate(*assemble(source, report), report),
+            programs,
+            report,
+            hashed,
         )
         return Compiled(catalog and _plain(catalog), report.sorted())
 
 
-def load_values(id: str, domain: dict[str, Any], mappings: dict[str, Any]) -> Compiled:
+def load_values(
+    id: str,
+    domain: dict[str, Any],
+    mappings: dict[str, Any],
+    hashed: Hashed | None = None,
+) -> Compiled:
     """The same as `load` of a folder called `id` whose two files hold these JSON values.
 
     The diagnostics have no places, so several errors may count as one.
@@ -74,6 +85,7 @@ def load_values(id: str, domain: dict[str, Any], mappings: dict[str, Any]) -> Co
             *validate(unplaced(domain, report), unplaced(mappings, report), report),
             {},
             report,
+            hashed,
         )
         return Compiled(catalog and _plain(catalog), report.sorted())
 
@@ -92,6 +104,7 @@ def _compile(
     mappings: Map | None,
     programs: dict[str, SavedProgram],
     report: Report,
+    hashed: Hashed | None,
 ) -> Catalog | None:
     """Callers make it plain, once the documents and the resolver have been freed."""
     if domain is None:
@@ -104,7 +117,9 @@ def _compile(
     context.schemas.report(report)
     if report.failed:
         return None
-    lowered["hash"] = catalog_hash(lowered, context.schemas)
+    lowered["hash"] = hash_of(form := hashed_form(lowered, context.schemas))
+    if hashed is not None:
+        hashed |= form
     if class_names := domain.map(
         "x-class-names"
     ):  # No stored session depends on these.

@@ -5,7 +5,6 @@ Version 1 kept JSON Schemas within `json` types, where version 2 has the type gr
 
 from __future__ import annotations
 
-import hashlib
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
@@ -17,6 +16,7 @@ from ..ir.operations import gives, locate_arguments
 from ..json_schema import SHARED
 from ..values.documents import dumps, loads
 from .documents import File
+from .hashing import Hashed, in_pieces
 from .inputs import find_uses, spread_parts
 from .json_schemas import Schemas, map_type, map_types
 from .variables import unsent_rule
@@ -166,11 +166,11 @@ def _variant(old: Any) -> Any:
     }
 
 
-def catalog_hash(catalog: Catalog, schemas: Schemas) -> str:
-    """SHA-256, in hex, of a catalog whose schemas have not yet been put in place.
+def hashed_form(catalog: Catalog, schemas: Schemas) -> Hashed:
+    """What the hash is taken of, for a catalog whose schemas have not yet been put in place.
 
-    Symbols, sessions, plans and page handles are stored under it, so it must outlive an
-    upgrade of plasmkit. It is taken of a fixed form: that of IR version 1, with schemas as
+    Symbols, sessions, plans and page handles are stored under the hash, so it must outlive an
+    upgrade of plasmkit. The form is fixed: that of IR version 1, with schemas as
     they were written and without what the compiler derives from other members. A newer member
     counts wherever it is present, so the IR leaves it out unless the catalog asks for it.
     """
@@ -210,8 +210,7 @@ def catalog_hash(catalog: Catalog, schemas: Schemas) -> str:
             content[name] = 1 if name == "ir_version" else value
     if inline or schemas.openapi:
         content["inline_schemas"], content["openapi"] = inline, schemas.openapi
-    text = dumps(content, ensure_ascii=True, check_circular=False)
-    return hashlib.sha256(text.encode()).hexdigest()
+    return in_pieces(content)
 
 
 def _old_variant(variant: Any) -> Any:

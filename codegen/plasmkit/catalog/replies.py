@@ -17,6 +17,7 @@ from .entities import (
     plain_field,
     type_at,
 )
+from .renaming import DERIVED_SUFFIX, derived_name
 
 if TYPE_CHECKING:
     from ..ir.capabilities import Capability, DeclaredReply, ReplyKind, Result
@@ -256,11 +257,9 @@ class _Results:
         return self._derived[identity]
 
     def _free_name(self, wanted: str) -> str:
-        name = "".join(w[0].upper() + w[1:] for w in re.findall(r"[^\W_]+", wanted))
-        if not name[:1].isalpha():
-            name = f"Result{name}"
+        name = derived_name(wanted)
         while name in self._taken:
-            name += "Result"
+            name += DERIVED_SUFFIX
         self._taken.add(name)
         return name
 

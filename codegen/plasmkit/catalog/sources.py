@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from ..errors import CatalogError
 
+NAMES = "names.yaml"
 _SUFFIXES = (".yaml", ".yml")
 _STEMS = ("domain", "mappings", "overlay")
 _PROGRAMS, _PROGRAM_SUFFIX = "programs", ".plasm"

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..catalog.compiler import load
+from ..builder.checking import load
 from ..catalog.sources import Source, find
 from ..errors import ArgumentError, CatalogError, ProgramError
 from ..lang.compiler import compile_for_run

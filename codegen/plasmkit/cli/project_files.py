@@ -132,7 +132,7 @@ def _is_skill(folder: Path) -> bool:
 
 def _catalog(source: Source, agent: Path, root: Path) -> dict[str, Any]:
     # A build with nothing to do imports this module, and must stay quick.
-    from ..catalog.compiler import load
+    from ..builder.checking import load
     from ..emit.identifiers import package_name
     from ..ir.catalog import declared_entities
 

@@ -7,7 +7,7 @@ says so.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from ..emit import names as emitted
@@ -21,7 +21,7 @@ from .words import unique
 if TYPE_CHECKING:
     from ..ir.catalog import Catalog
 
-_IDS, _ROWS = {"str": "(str id)", "int": "(int id)"}, "(rows)"
+_IDS, ROWS = {"str": "(str id)", "int": "(int id)"}, "(rows)"
 """The last steps in the keys of an entity's id type and of the union of its shapes."""
 
 
@@ -106,57 +106,86 @@ def keep_class_names(
         keys[slot] = key = unique([key], wishes, " #")
         wishes[key] = list(choices)
 
-    for name in sorted(usual.types):
-        origin = types[name]["origin"]
-        root, steps = roots.get(origin["root"], ""), origin["words"]
-        if "schema" in origin:
-            keys[f"type {name}"] = root
-            continue
-        steps = steps[bool(root) :]
-        is_titled = usual.types[name] == origin.get("title")
-        place = class_name(names.spelt(root), *steps)
-        choices = [usual.types[name]] * is_titled + [place]
-        wish(f"type {name}", type_key(root, *steps), *choices)
+    for name, (key, steps) in type_lines(catalog, usual, roots).items():
+        keys[f"type {name}"], origin = key, types[name]["origin"]
+        if "schema" not in origin:
+            is_titled = usual.types[name] == origin.get("title")
+            place = class_name(names.spelt(roots.get(origin["root"], "")), *steps)
+            wishes[key] = [usual.types[name]] * is_titled + [place]
     given = names.models(wishes)
 
     wishes = {}
     for entity in usual.id_types:
-        choices = [class_name(entity, "Id"), class_name(entity, "Key")]
-        own = _id_step(catalog, entity)
-        known = (type_key(entities[entity], step) for step in _IDS.values())
-        key = next(
-            (k for k in known if k in names.kept), type_key(entities[entity], own)
-        )
-        wish(f"id {entity}", key, *choices)
+        key = id_line(catalog, entity, entities[entity], names.kept)
+        wish(f"id {entity}", key, class_name(entity, "Id"), class_name(entity, "Key"))
     for entity in usual.row_types:
         if catalog["entities"][entity].get("shapes", [])[1:]:
-            key = type_key(entities[entity], _ROWS)
+            key = type_key(entities[entity], ROWS)
             wish(f"rows {entity}", key, class_name("Any", entity))
-    sent = [n for n in _sent(catalog) if n in usual.types]
+    sent = sent_types(catalog, usual)
     for name in sent:
         key, suffix = keys[f"type {name}"], emitted.input_suffix(types[name])
         wish(f"input {name}", type_key(key, INPUT), names.spelt(key) + suffix)
     given |= names.models(wishes)
 
     wanted = {slot: given.get(key) or names.spelt(key) for slot, key in keys.items()}
-    fixed: dict[str, str] = {}
-    while True:  # A name that is fixed may free or take another's usual name.
-        usual.claim_input_types(sent)
-        tables = {"type": usual.types, "input": usual.input_types}
-        tables |= {"id": usual.id_types, "rows": usual.row_types}
-        built = {f"{k} {n}": table[n] for k, table in tables.items() for n in table}
-        wrong = {s: n for s, n in wanted.items() if built[s] != n and s not in fixed}
-        if not wrong:
-            fixed |= _aliases(usual, endpoints, names, {*keys.values()})
-            return dict(sorted(fixed.items()))
-        fixed |= wrong
-        usual = emitted.Names({**catalog, "class_names": fixed})
+    fixed, built = pin_names(catalog, usual, sent, wanted)
+    fixed |= _aliases(built, endpoints, names, {*keys.values()})
+    return dict(sorted(fixed.items()))
 
 
-def _id_step(catalog: Catalog, entity: str) -> str:
+def type_lines(
+    catalog: Catalog, built: emitted.Names, roots: Mapping[str, str]
+) -> dict[str, tuple[str, list[str]]]:
+    """For each type that has a class, the key of its line and the steps in that key.
+
+    `roots` has the key of the line of each method or schema, by an origin's `root`.
+    """
+    lines: dict[str, tuple[str, list[str]]] = {}
+    taken: set[str] = set()
+    for name in sorted(built.types):
+        origin = catalog["types"][name]["origin"]
+        root = roots.get(origin["root"], "")
+        if "schema" in origin:
+            lines[name] = root, []
+        else:
+            steps = origin["words"][bool(root) :]
+            taken.add(key := unique([type_key(root, *steps)], taken, " #"))
+            lines[name] = key, steps
+    return lines
+
+
+def id_line(catalog: Catalog, entity: str, line: str, kept: Collection[str]) -> str:
+    """The key for the id type of an entity that has this line."""
     found, types = catalog["entities"][entity], catalog["types"]
     kinds = json_kinds(found["fields"][found["id_field"]]["type"], types)
-    return _IDS["str" if "string" in kinds else "int"]
+    own = type_key(line, _IDS["str" if "string" in kinds else "int"])
+    return next((k for s in _IDS.values() if (k := type_key(line, s)) in kept), own)
+
+
+def by_slot(built: emitted.Names, sent: Collection[str]) -> dict[str, str]:
+    """Each class's name, by its key in `x-class-names`."""
+    built.claim_input_types(sent)
+    tables = {"type": built.types, "input": built.input_types}
+    tables |= {"id": built.id_types, "rows": built.row_types}
+    return {f"{k} {n}": table[n] for k, table in tables.items() for n in table}
+
+
+def pin_names(
+    catalog: Catalog,
+    usual: emitted.Names,
+    sent: Collection[str],
+    wanted: Mapping[str, str],
+) -> tuple[dict[str, str], emitted.Names]:
+    """The `x-class-names` that turn the `usual` names into those wanted, and the result."""
+    fixed: dict[str, str] = {}
+    while True:  # A name that is fixed may free or take another's usual name.
+        built = by_slot(usual, sent)
+        wrong = {s: n for s, n in wanted.items() if built[s] != n and s not in fixed}
+        if not wrong:
+            return fixed, usual
+        fixed |= wrong
+        usual = emitted.Names({**catalog, "class_names": fixed})
 
 
 def _aliases(
@@ -173,7 +202,7 @@ def _aliases(
     for line in (key for key in names.kept if key.startswith(ENTITY)):
         heir = by_schema.get(entity_schema(line)) or by_route.get(_route(line))
         targets = {step: scalar for scalar, step in _IDS.items()}
-        targets[_ROWS] = built.row_types.get(heir.name, "") if heir else ""
+        targets[ROWS] = built.row_types.get(heir.name, "") if heir else ""
         for step, target in targets.items() if _route(line) in routes else ():
             if (
                 target
@@ -184,12 +213,12 @@ def _aliases(
     return found
 
 
-def _sent(catalog: Catalog) -> list[str]:
-    """The named types that arguments can hold, and those that they inherit from."""
+def sent_types(catalog: Catalog, built: emitted.Names) -> list[str]:
+    """The types with a class that arguments can hold, and those that they inherit from."""
     types = catalog["types"]
     found = reachable(emitted.types_sent(catalog), types)
     for name in found:
         type = types[name]
         bases = type.get("bases", []) if type["type"] == "object" else []
         found += (base for base in bases if base not in found)
-    return found
+    return [name for name in found if name in built.types]

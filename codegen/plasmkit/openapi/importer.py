@@ -10,11 +10,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..catalog import compiler, documents, sources
-from ..catalog.names_check import applied_comment
+from ..catalog.hashing import Hashed
 from ..errors import CatalogError
 from ..ir.diagnostics import Diagnostic
 from ..terminal import plural
-from . import names_file
 from .audit import Loss, losses, shares
 from .base64_text import mark_base64_text
 from .class_names import keep_class_names
@@ -25,8 +24,9 @@ from .keys import choose_keys
 from .method_names import MethodNames
 from .model import Endpoint
 from .names_file import Names, NamesFile
+from .names_record import as_comment
 from .naming import name_capabilities, name_entities
-from .operations import TOKEN, VARIABLE, Reader, Written, select, written_operations
+from .operations import TOKEN, Reader, Written, select, written_operations
 from .owner_names import OwnerNames
 from .pagination import is_blind_guess
 from .path_rows import find_path_rows
@@ -34,7 +34,7 @@ from .replies import Replies
 from .schemas import Schemas
 from .shapes import Shapes
 from .webhooks import read_webhooks, written_webhooks
-from .words import Vocabulary
+from .words import VARIABLE, Vocabulary
 from .writer import Writer
 from .yaml_text import yaml_text
 
@@ -52,10 +52,12 @@ class Imported(NamedTuple):
     """`operations` counts those that were chosen. `left_out` gives each one's reason.
 
     `is_clean` says that `catalog` is what the files compile to, with no warning.
+    `hashed` is what its hash was taken of.
     """
 
     files: dict[str, str]
     catalog: Catalog
+    hashed: Hashed
     is_clean: bool
     operations: int
     excluded: int
@@ -153,7 +155,8 @@ class _Import:
             values = writer.write(webhooks)
             shapes.close()
             document.announce("checking that it builds")
-            catalog, diagnostics = compiler.load_values(catalog_id, *values)
+            hashed: Hashed = {}
+            catalog, diagnostics = compiler.load_values(catalog_id, *values, hashed)
             # Only now, so that the text does not add to the peak of memory.
             files = dict(zip(FILES, map(yaml_text, values, (2, 1)), strict=True))
             is_large = (
@@ -170,7 +173,8 @@ class _Import:
             catalog["class_names"] = fixed
             files[FILES[0]] += "\n" + yaml_text({"x-class-names": fixed}, 2)
         names_text = self._names.extended(names.new_lines())
-        files[FILES[1]] += applied_comment(names_text)
+        record = self._names.record(names_text, names, writer.targets)
+        files[FILES[1]] += as_comment(record)
         files = {name: sealed(text) for name, text in files.items()}
         blind = (
             e for e in endpoints if is_blind_guess(e.operation, e.pagination or {})
@@ -180,7 +184,7 @@ class _Import:
                 "page 1 is guessed to be the first; where the server counts from 0, set"
                 f" `counter: 0` in the overlay, or these skip a page: {labels}"
             )
-        files[names_file.FILE] = names_text
+        files[sources.NAMES] = names_text
         for is_list, outcome in _UNPAGED.items():
             short = (e for e in endpoints if e.stops_short and e.is_list == is_list)
             if labels := ", ".join(each.operation.label for each in short):
@@ -191,8 +195,9 @@ class _Import:
         document.announce("comparing it with the document")
         lost = losses(document, catalog, writer.security, endpoints)
         total, told = len(chosen), (shares(endpoints), list(document.warnings))
+        compiled = catalog, hashed, is_clean
         return Imported(
-            files, catalog, is_clean, total, len(written) - total, left_out, lost, *told
+            files, *compiled, total, len(written) - total, left_out, lost, *told
         )
 
     def _check(self, chosen: list[Written]) -> None:
@@ -246,7 +251,7 @@ class _Import:
             each.dotted = given[each.operation.label]
         if other := [label for label in chosen if given[label] != chosen[label][0]]:
             self._document.warn(
-                f"these do not have the names that their owner chose, since {names_file.FILE}"
+                f"these do not have the names that their owner chose, since {sources.NAMES}"
                 f" has others or the names are taken: {', '.join(other)}"
             )
 

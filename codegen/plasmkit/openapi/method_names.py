@@ -10,12 +10,9 @@ from os.path import commonprefix
 
 from .document import as_text
 from .model import Endpoint
-from .operations import VARIABLE, Written
+from .operations import Written
 from .routes import ANY, LOOKING, NOISE, READING, VERBS, Route, route_of_path
-from .words import Vocabulary, squash, words
-
-Name = tuple[str, ...]
-"""The resources that lead to a method, and then the method, each in snake case."""
+from .words import VARIABLE, Name, Vocabulary, snake_steps, squash, words
 
 _HTTP = {"get", "put", "post", "patch", "delete", "head", "options"}
 _ANY_VERB = VERBS | LOOKING | _HTTP
@@ -47,10 +44,6 @@ _FILLER = re.compile(
 _TENANT = re.compile("(account|org|organi[sz]ation|tenant|workspace|zone)s?")
 # How Django REST framework's generators end the ids that they make from paths.
 _VIEW_ACTION = "_(list|create|retrieve|read|update|partial_update|destroy|delete)"
-
-
-def snake_steps(steps: Sequence[str]) -> Name:
-    return tuple(filter(None, map("_".join, map(words, steps))))
 
 
 class MethodNames:

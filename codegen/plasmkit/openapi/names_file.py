@@ -8,18 +8,21 @@ from __future__ import annotations
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import cached_property, lru_cache
 from itertools import chain, count
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ..casing import runs
-from ..catalog import reader
 from ..catalog.report import Report
-from .method_names import Name, snake_steps
-from .operations import without_variables
-from .words import pascal, plain
+from ..catalog.sources import NAMES
+from .names_record import Record, line_hash, text_digest
+from .words import Name, pascal, plain, snake_steps, without_variables
 
-FILE = "names.yaml"
+if TYPE_CHECKING:
+    from ..catalog.documents import Map
+
 SCHEMA, REPLY = "schema ", "reply "
 """How the key of a model starts: a schema's, or that of a route's inline reply."""
 
@@ -38,17 +41,25 @@ _OWNER = "~"
 
 _MAX_SIMPLE_KEY = 1000  # YAML wants a `?` before a key of over 1024 bytes.
 _HEADING = (
-    "# The names of methods, entities and classes. To rename one, edit its line and import again.\n"
+    "# The names of methods, entities and classes. To rename one, edit its line and build.\n"
     "# An import adds lines for what is new, and changes none.\n"
 )
-_CODES = ("bad-name", "name-clash")
+_CODES = ("bad-name", "name-clash", "names-not-imported")
 _BARE = re.compile(
     r"(?!(?i:y|n|yes|no|on|off|true|false|null)$)~?[A-Za-z][\w ./{}()>~-]*(?<! )"
+)
+_SIMPLE = (
+    r"(?!(?i:true|false|null)\b)~?[A-Za-z][\w ./{}()>~-]{0,1000}(?<! )"
+    r'|"[ !#-[\]-~]{0,1000}"'
+)
+_SIMPLE_LINE = re.compile(
+    rf"(?am)^(?:({_SIMPLE}): +({_SIMPLE})(?: +#.*| *)|#.*| *)\r?$"
 )
 _COMMENT = re.compile(r"(?<!\S)#[^\r\n]*")
 _DOTTED = re.compile(r"\w*[^\W_]\w*(\.\w*[^\W_]\w*)+")
 
 
+@lru_cache(maxsize=1 << 14)
 def model_name(text: str) -> str:
     name = pascal(runs(text))
     return name if name.isidentifier() else f"N{name}"
@@ -56,11 +67,16 @@ def model_name(text: str) -> str:
 
 def type_key(owner: str, *steps: str) -> str:
     """The key of a type, given that of the line that it belongs to, if there is one."""
-    start = owner.removeprefix(TYPE) if owner.startswith(TYPE) else _as_owner(owner)
+    start = owner.removeprefix(TYPE) if owner.startswith(TYPE) else as_owner(owner)
     return TYPE + STEP.join([start, *steps] if owner else steps)
 
 
-def _as_owner(key: str) -> str:
+def owner_of(key: str) -> str:
+    """How a type's key spells the line that it belongs to."""
+    return key.removeprefix(TYPE).partition(STEP)[0]
+
+
+def as_owner(key: str) -> str:
     if key.startswith((SCHEMA, ENTITY)):
         return key.removeprefix(SCHEMA)
     return without_variables(key)
@@ -87,38 +103,93 @@ def _fault(key: str, name: object) -> str | None:
 
 
 class NamesFile:
-    """The file in a catalog's directory, if any. `report` has its faults."""
+    """The file in a catalog's directory, if any. `report` has its faults.
 
-    def __init__(self, directory: Path | None = None) -> None:
+    `written` has each line's name as it stands, and `entries` the sound ones, with an
+    entity's `~` spelt out. `edited` has the keys of the lines that are not among the
+    `applied` hashes of a `Record`.
+    """
+
+    def __init__(
+        self, directory: Path | None = None, applied: Collection[str] | None = None
+    ) -> None:
         self.report = Report(_CODES)
         self.text = _HEADING
+        self.written: Mapping[str, object] = {}
         self.entries: dict[str, str] = {}
-        self._places: dict[str, str] = {}
-        if directory is not None and (path := directory / FILE).exists():
-            self._read(path)
+        self.edited: list[str] = []
+        self.names = Names({})
+        self._spellings: dict[str, str] = {}
+        """The file's key for each line whose route the document now spells otherwise."""
+        if directory is not None and (path := directory / NAMES).exists():
+            self._path, self._data = path, path.read_bytes()
+            self.text = self._data.decode("utf-8-sig", "replace")
+            self._read(applied)
 
-    def _read(self, path: Path) -> None:
-        data = path.read_bytes()
-        self.text = data.decode("utf-8-sig", "replace")
-        if not re.search(r"(?m)^\s*[^#\s]", self.text):
-            return
-        if (node := reader.parse(str(path), data, self.report)) is None:
-            return
-        taken = Names({})
-        for key, name in sorted(node.items(), key=lambda e: e[0].startswith(TYPE)):
-            at = node.value_at(key)
+    @cached_property
+    def node(self) -> Map | None:
+        """The file with its places. A large one is slow to parse, and seldom has a fault."""
+        from ..catalog import reader
+
+        return reader.parse(str(self._path), self._data, self.report)
+
+    def _read(self, applied: Collection[str] | None) -> None:
+        simple = _simple_entries(self.text)
+        self.written = written = (self.node or {}) if simple is None else simple
+        if applied is not None:
+            self.edited = [k for k in written if _hash(k, written[k]) not in applied]
+        for key in sorted(written, key=lambda key: key.startswith(TYPE)):
+            name = written[key]
             if key.startswith(ENTITY) and name == _OWNER:
                 schema = entity_schema(key)
-                name = plain(str(node.get(SCHEMA + schema, schema)))
-            file, start, *_ = node.key_at(key)
-            self._places[key] = f"{file.name}:{file.locate(start)[0]}:1"
+                name = plain(str(written.get(SCHEMA + schema, schema)))
             if fault := _fault(key, name):
-                self.report.add("bad-name", at, fault)
-            elif other := taken.holder(key, name):
-                message = f"`{name}` clashes with `{self.entries[other]}`, the name of `{other}`"
-                self.report.add("name-clash", at, f"{message} at {self._places[other]}")
+                self.error("bad-name", key, fault)
+            elif other := self.names.holder(key, str(name)):
+                self._clash({key: str(name), other: self.entries[other]})
             else:
-                self.entries[key] = taken.add(key, name)
+                self.entries[key] = self.names.add(key, str(name))
+
+    def _clash(self, names: dict[str, str]) -> None:
+        key, other = sorted(names, key=lambda key: not self.cause(key))
+        message = f"`{names[key]}` clashes with `{names[other]}`, the name of `{other}`"
+        self.error("name-clash", key, f"{message} at {self._place(other)}")
+
+    def cause(self, key: str) -> str | None:
+        """The edited line that changes a line's name: itself, or the one that its `~` follows."""
+        if key in self._edited:
+            return key
+        if not key.startswith((TYPE, ENTITY)) or _OWNER not in str(
+            self.written.get(key)
+        ):
+            return None
+        owner = owner_of(key) if key.startswith(TYPE) else entity_schema(key)
+        return self._edited_owners.get(owner)
+
+    @cached_property
+    def _edited(self) -> set[str]:
+        return set(self.edited)
+
+    @cached_property
+    def _edited_owners(self) -> dict[str, str]:
+        return {as_owner(key): key for key in self.edited if not key.startswith(TYPE)}
+
+    def error(
+        self, code: str, key: str, message: str, advice: str | None = None
+    ) -> None:
+        """Report a fault of a line's name."""
+        if self.node is not None:
+            self.report.add(code, self.node.value_at(key), message, advice)
+
+    def line(self, key: str) -> tuple[int, str]:
+        """The number and the text of a key's line."""
+        if self.node is None:
+            return 1, ""
+        file, start, *_ = self.node.key_at(key)
+        return file.locate(start)[::2]
+
+    def _place(self, key: str) -> str:
+        return f"{self._path}:{self.line(key)[0]}:1"
 
     def follow(self, labels: Sequence[str]) -> tuple[dict[str, str], list[str]]:
         """The entries as a document spells their routes, and warnings of routes it lacks.
@@ -136,15 +207,18 @@ class NamesFile:
                 moved |= {kind + key: kind + label for kind in ("", REPLY, RELATION)}
             else:
                 warnings.append(
-                    f"{self._places[key]}: the document has no `{key}`; its name is kept for"
+                    f"{self._place(key)}: the document has no `{key}`; its name is kept for"
                     " it until you delete the line or correct the route"
                 )
+        self._spellings = {
+            new: old for old, new in moved.items() if old in self.entries
+        }
         return {moved.get(k, k): name for k, name in self.entries.items()}, warnings
 
     def place_of(self, name: str) -> str | None:
         """Where a line gives this name, if one does."""
         keys = (key for key in self.entries if self.entries[key] == name)
-        return self._places.get(next(keys, ""))
+        return next(map(self._place, keys), None)
 
     def extended(self, added: Mapping[str, str]) -> str:
         """Its text, with a line for each new entry."""
@@ -152,11 +226,46 @@ class NamesFile:
         if not added:
             return text
         end = "\r\n" if "\r\n" in text else "\n"
-        if reader.parse(FILE, f"{text}new: line".encode(), Report()) is None:
+        if _entries(f"{text}new: line") is None:
             # It was rewritten in a style to which no line can be added.
             comments = "".join(f"{each}\n" for each in _COMMENT.findall(self.text))
             return f"{comments or _HEADING}\n{_lines({**self.entries, **added})}"
         return text + f"\n{_lines(added)}".replace("\n", end)
+
+    def record(
+        self, text: str, names: Names, targets: Mapping[str, Sequence[str]]
+    ) -> Record:
+        """What an import did with the file, which it leaves with this text."""
+        hashes = [_hash(key, name) for key, name in (_entries(text) or {}).items()]
+        named = {self._spellings.get(key, key): targets[key] for key in targets}
+        named |= {k: [n] for k, n in names.given.items() if k.startswith(ENTITY)}
+        return Record(hashes, text_digest(text), named)
+
+
+def _hash(key: str, name: object) -> str:
+    return line_hash(f"{key}:{name}")
+
+
+def _simple_entries(text: str) -> dict[str, str] | None:
+    """A file's entries, if each line is as simple as those that an import writes.
+
+    The YAML parser takes ten times as long, and a build reads the file after each edit.
+    """
+    lines = _SIMPLE_LINE.findall(text)
+    pairs = [(key.strip('"'), name.strip('"')) for key, name in lines if key]
+    entries = dict(pairs)
+    is_whole = len(lines) == text.count("\n") + 1 and len(entries) == len(pairs)
+    is_clean = "\ufffd" not in text and text.count("\r") == text.count("\r\n")
+    return entries if is_whole and is_clean else None
+
+
+def _entries(text: str) -> Mapping[str, object] | None:
+    """None if the text is not YAML."""
+    if (simple := _simple_entries(text)) is not None:
+        return simple
+    from ..catalog import reader
+
+    return reader.parse(NAMES, text.encode(), Report())
 
 
 class Names:
@@ -191,10 +300,11 @@ class Names:
 
     def _owner(self, key: str) -> str:
         """The name of what a type belongs to. Empty if that has no line."""
-        start = key.removeprefix(TYPE).partition(STEP)[0]
-        return self._owners.get(start, "") if key.startswith(TYPE) else ""
+        return self._owners.get(owner_of(key), "") if key.startswith(TYPE) else ""
 
     def _expanded(self, key: str, name: str) -> str:
+        if _OWNER not in name:
+            return name
         return name.replace(_OWNER, self._owner(key) or f"{_OWNER}{key}")
 
     def holder(self, key: str, name: str) -> str | None:
@@ -207,7 +317,7 @@ class Names:
         path = _path(key, self._expanded(key, name))
         self._holders[path], self.given[key] = key, name
         if not key.startswith(TYPE):
-            self._owners.setdefault(_as_owner(key), model_name(name))
+            self._owners.setdefault(as_owner(key), model_name(name))
         self._resources |= {path[:end]: key for end in range(1, len(path))}
         return name
 

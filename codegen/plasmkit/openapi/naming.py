@@ -12,9 +12,16 @@ from .entities import Entities
 from .keys import scope_name
 from .model import Endpoint, Entity, Relation
 from .names_file import Names
-from .operations import without_variables
 from .routes import ANY, READING, VERBS, Route, collections_of, subject, telling
-from .words import Vocabulary, bare_name, pascal, plain, unique, words
+from .words import (
+    Vocabulary,
+    bare_name,
+    pascal,
+    plain,
+    unique,
+    without_variables,
+    words,
+)
 
 _ON_AN_ITEM = {"PUT": "update", "PATCH": "update", "DELETE": "delete"}
 _BY_METHOD = {"PUT": "set", "PATCH": "update", "QUERY": "query"}

@@ -25,13 +25,12 @@ from .extensions import (
 )
 from .schemas import KINDS, NESTING, UNIONS, Schemas, any_of
 from .servers import Server, first_server
-from .words import plain, prose, unique, words
+from .words import VARIABLE, plain, prose, unique, words
 
 Format: TypeAlias = Literal[
     "json", "form", "multipart", "text", "file", "events", "lines", "sequence"
 ]
 STREAMS = ("events", "lines", "sequence")
-VARIABLE = re.compile(r"\{([\w.]+=[^{}]+|[^{}/]+)\}")
 TOKEN = re.compile(r"[-!#$%&'*+.^_`|~0-9A-Za-z]+")
 """What HTTP allows as the name of a method or a header."""
 
@@ -197,12 +196,6 @@ def _matches(operation: Written, rule: str) -> bool:
     pattern = ".*".join(map(re.escape, pieces)) + "(/.*)?"
     path = VARIABLE.sub("{}", operation.path)
     return rule.startswith(("/", "*")) and bool(re.fullmatch(pattern, path))
-
-
-@cache
-def without_variables(route: str) -> str:
-    """The form in which routes compare equal whatever their variables are called."""
-    return VARIABLE.sub("{}", route)
 
 
 @cache

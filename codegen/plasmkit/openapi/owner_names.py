@@ -12,9 +12,9 @@ from urllib.parse import unquote
 from ..errors import CatalogError
 from .document import Document, Node, address, as_list, as_map, as_text, load
 from .extensions import PAGING, SENTINEL, DeclaredPaging
-from .method_names import Name, snake_steps
 from .names_file import model_name
-from .operations import Written, without_variables
+from .operations import Written
+from .words import Name, snake_steps, without_variables
 
 _OVERRIDE = "x-speakeasy-name-override"
 _GROUP_KEYS = ("x-fern-sdk-group-name", "x-speakeasy-group")

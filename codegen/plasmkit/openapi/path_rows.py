@@ -13,10 +13,10 @@ from functools import cache, partial
 from .entities import Entities, is_like
 from .keys import ID_KINDS, KeyFinder, fits, scope_name
 from .model import Endpoint, Entity, PathRow
-from .operations import Parameter, without_variables
+from .operations import Parameter
 from .routes import ANY, Route, collections_of, shared, telling
 from .shapes import Shapes
-from .words import bare_name, plain, squash, words
+from .words import bare_name, plain, squash, without_variables, words
 
 
 def find_path_rows(

@@ -6,8 +6,8 @@ import re
 from functools import cache
 from typing import TypeAlias
 
-from .operations import VARIABLE, Operation
-from .words import words
+from .operations import Operation
+from .words import VARIABLE, words
 
 Route: TypeAlias = tuple[str, ...]
 """`/repos/{owner}/{repo}.json` is `("repos", ANY, ANY)`, and `/chat.post` has two words."""

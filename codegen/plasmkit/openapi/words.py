@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import html
 import re
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Sequence
 from functools import cache
 from itertools import chain, count
 
@@ -12,6 +12,10 @@ import inflection
 
 from ..casing import snake
 
+Name = tuple[str, ...]
+"""The resources that lead to a method, and then the method, each in snake case."""
+
+VARIABLE = re.compile(r"\{([\w.]+=[^{}]+|[^{}/]+)\}")
 _PLAIN = re.compile(r"[A-Za-z_][A-Za-z0-9_]*").fullmatch
 _SURROGATES = re.compile("[\ud800-\udfff]")
 _BLANK_LINE = re.compile(r"\n\s*\n")
@@ -52,6 +56,16 @@ def words(name: str) -> tuple[str, ...]:
 def squash(name: str) -> str:
     """The form in which two spellings of one name compare equal."""
     return "".join(words(name))
+
+
+def snake_steps(steps: Sequence[str]) -> Name:
+    return tuple(filter(None, map("_".join, map(words, steps))))
+
+
+@cache
+def without_variables(route: str) -> str:
+    """The form in which routes compare equal whatever their variables are called."""
+    return VARIABLE.sub("{}", route)
 
 
 def pascal(parts: Iterable[str]) -> str:

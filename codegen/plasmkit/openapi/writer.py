@@ -42,6 +42,8 @@ class Writer:
         """By the schema that an inline row has become, its key in `names.yaml` and wishes."""
         self.lines: dict[str, str] = {}
         """The key in `names.yaml` of each schema that was written."""
+        self.targets = {each.operation.label: [each.name] for each in endpoints}
+        """What the lines of `names.yaml` name, as in a `Record`."""
         used = {each for e in endpoints for each in (e.home, e.result) if each}
         self._entities = sorted(used, key=lambda each: each.name)
         self._endpoints = sorted(endpoints, key=lambda e: e.home.name if e.home else "")
@@ -105,6 +107,7 @@ class Writer:
             )
         given = self._names.models(dict(wishes.values()))
         self.lines = {name: wishes[name][0] for name in schemas}
+        self.targets |= {self.lines[n]: [n] for n in schemas if n in self._inline}
         models = {name: given[self.lines[name]] for name in schemas}
         return {
             name: (
@@ -161,6 +164,7 @@ class Writer:
         methods = self._methods.get(entity) or entity.sources
         main = min(methods, key=lambda e: (e.kind != "get", not e.on_row, len(e.route)))
         resource, relations = main.dotted[:-1], {}
+        self.targets[main.operation.label].append(entity.name)
         for name, (endpoint, bindings) in entity.relations.items():
             assert endpoint.result is not None
             how = {"kind": "query_scoped_bindings", "capability": endpoint.name}
@@ -171,6 +175,7 @@ class Writer:
             wishes = own, f"{own}_of", f"{own}_of_{'_'.join(words(entity.name))}"
             given = self._names.methods({line: [(*resource, w) for w in wishes]})[line]
             node |= {"x-resource": ".".join(given[:-1]), "x-name": given[-1]}
+            self.targets[line] = [entity.name, name]
             relations[name] = node | {"materialize": how | {"bindings": bindings}}
         is_asked = all(each.key is key and not each.many for each in entity.sources)
         return {"x-resource": ".".join(resource), "x-shapes": []} | compact(

@@ -83,7 +83,7 @@ def _compiled(source: Source, cache: Path) -> bytes:
 
 
 def _compile(source: Source) -> bytes:
-    from ..catalog.compiler import load
+    from ..builder.checking import load
 
     catalog, diagnostics = load(source)
     if catalog is None:

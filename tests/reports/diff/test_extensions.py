@@ -179,7 +179,7 @@ def test_a_line_of_names_yaml_is_a_rename(api, old, new, renamed):
     edit(api.folder / "names.yaml", old, new)
     if "Tub" in new:
         (api.folder / "custom/more.py").write_text(CUSTOM.replace("Pot", "Tub"))
-    assert api.project.run("import", "api.yaml", "--out", "orchard").status == 0
+        assert api.project.run("import", "api.yaml", "--out", "orchard").status == 0
     # The entity follows its schema's name, and its methods' descriptions say that name.
     described = ["create", "list"] if "Tub" in new else []
     assert changes(api) == [
@@ -190,7 +190,6 @@ def test_a_line_of_names_yaml_is_a_rename(api, old, new, renamed):
 
 def test_a_rename_hides_no_other_change(api):
     edit(api.folder / "names.yaml", ": Sold", ": Sale")
-    assert api.project.run("import", "api.yaml", "--out", "orchard").status == 0
     overlay(api, Sold={"properties": {"pence": TEXT}})
     assert "breaking models.Sold.pence: was `int`, and is now `str`" in changes(api)
 

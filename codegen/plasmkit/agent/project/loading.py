@@ -327,7 +327,7 @@ def _stray(reader: ProjectReader, path: Path) -> CompiledCatalog | None:
 
 
 def _compile(reader: ProjectReader, source: Source) -> CompiledCatalog | None:
-    from ...catalog.compiler import load
+    from ...builder.checking import load
 
     key, inputs = reader.roots.relative(source.path), cache.inputs_digest(source)
     last: CompiledCatalog | None = (

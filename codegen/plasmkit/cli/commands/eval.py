@@ -13,8 +13,8 @@ from collections.abc import Callable
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
+from ...builder.checking import load
 from ...builder.outcome import describe_error
-from ...catalog.compiler import load
 from ...catalog.sources import Source, find
 from ...distribution import MissingExtra
 from ...errors import CatalogError, PlasmError, ProgramError

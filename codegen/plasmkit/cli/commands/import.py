@@ -87,7 +87,7 @@ def run(args: argparse.Namespace) -> int:
     files.write(args.out, imported.files)
     if imported.is_clean:  # So that the build need not compile it again.
         texts = {name: imported.files[name].encode() for name in files.FILES}
-        cache.store(args.out, texts, imported.catalog)
+        cache.store(args.out, texts, imported.catalog, imported.hashed)
     for warning in imported.warnings:
         console.note(f"plasmkit: warning: {_printable(warning)}")
     if args.json:
@@ -114,9 +114,7 @@ def _check_additions(directory: Path) -> int:
     [source] = find([directory])
     if len(source.files) == len(files.FILES):
         return console.OK
-    before, checked = cache.contents(source), check(source)
-    if checked.catalog and not checked.diagnostics and cache.contents(source) == before:
-        cache.store(directory, before, checked.catalog)
+    checked = check(source, keep=True)
     console.show(checked.diagnostics)
     return console.OK if checked.catalog else console.BAD_INPUT
 

@@ -7,7 +7,7 @@ import shlex
 import signal
 from pathlib import Path
 
-from ...catalog.compiler import load
+from ...builder.checking import load
 from ...runtime.http.servers import servers_variable
 from ...testing.server import Server, bypasses
 from .. import console
