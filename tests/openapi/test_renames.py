@@ -42,7 +42,9 @@ OPERATIONS = {
     "GET /jars/{id}": op(obj(id=INT, label=obj(text=TEXT))),
     "GET /pest": op(ref("Pest"), query("near", obj(x=INT))),
     "GET /land": op(ref("Ödland")),
-    "POST /sweep": op({"oneOf": [obj(dust=INT), obj(wax=obj(grams=INT))]}),
+    "POST /sweep": op(
+        {"oneOf": [obj(dust=INT), obj(wax=obj(grams=INT))]}, operationId="sweep/call"
+    ),
 }
 
 
@@ -166,13 +168,17 @@ def test_how_the_file_is_saved_does_not_matter(farm, save):
         ("{id}: Jar", "{id}: Pot", "names-not-imported", "inline"),
         ("GET /land:", "GET /sea:", "names-not-imported", "names nothing"),
         ("Bee > wing:", "Bee > leg:", "names-not-imported", "names nothing"),
-        ("GET /land: land.get", "GET /pest: land.get", "duplicate-key", "GET /pest"),
     ],
 )
 def test_a_faulty_edit_is_an_error_at_its_line(farm, old, new, code, says):
     edit(farm.names, old, new)
     found, line, message = farm.error()
     assert found == code and new in line and says in message
+
+
+def test_a_second_line_for_a_route_gets_a_warning(farm):
+    edit(farm.names, "GET /land:", "GET /pest: pest.find\nGET /land:")
+    assert [each.code for each in farm.load().diagnostics] == ["duplicate-key"]
 
 
 def test_a_method_with_no_line_keeps_its_name_from_others(farm):

@@ -57,8 +57,9 @@ def load(source: Source, *, keep: bool = False) -> Loaded:
     if catalog and renames:
         from ..openapi.renames import rename
 
-        if errors := rename(catalog, hashed, source, renames):
-            return Loaded(None, diagnostics + errors)
+        diagnostics = diagnostics + rename(catalog, hashed, source, renames)
+        if any(each.severity == "error" for each in diagnostics):
+            catalog = None
     return Loaded(catalog, diagnostics)
 
 

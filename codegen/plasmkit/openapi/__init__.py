@@ -6,4 +6,6 @@
    They look at schemas through `shapes` and at paths through `routes`, and fill in `model`.
 3. Write the catalog: `requests`, `writer`, `yaml_text`, `files`.
 4. Compare the compiled catalog with the document: `audit`.
+
+`names_file` keeps the names between imports, and `renames` applies its edits without one.
 """

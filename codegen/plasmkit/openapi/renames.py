@@ -43,11 +43,11 @@ _TANGLED = "the types within it would be named like those of something else"
 def rename(
     catalog: Catalog, hashed: Hashed, source: Source, record: Record
 ) -> list[Diagnostic]:
-    """Changes `catalog` and `hashed` in place. If it returns errors, both are spoilt."""
+    """Changes `catalog` and `hashed` in place. If a diagnostic is an error, both are spoilt."""
     file = NamesFile(source.path, record.hashes)
     if file.edited and not file.report.failed:
         _Renames(catalog, hashed, source, file, record).apply()
-    return [each for each in file.report.sorted() if each.severity == "error"]
+    return file.report.sorted()
 
 
 class _Renames:
@@ -246,7 +246,7 @@ class _Renames:
         built = emitted.Names(self._catalog)
         before = by_slot(built, sent := sent_types(self._catalog, built))
         lines = self._lines_of_classes(built, sent)
-        wanted = {s: n for s, n in before.items() if s in lines or s.startswith("id ")}
+        wanted = {s: n for s, n in before.items() if s in lines}
         causes: dict[str, str] = {}
         for slot, key in lines.items():
             kind, _, name = slot.partition(" ")
@@ -257,6 +257,10 @@ class _Renames:
                 wanted[slot] = wanted[model] + emitted.input_suffix(types[name])
                 causes[slot] = causes[model]
             if kind in ("type", "input") and name in renaming.keys:
+                if not cause and lines[model] not in file.entries:
+                    wanted.pop(
+                        slot
+                    )  # Its line was deleted, so it is named for its place.
                 cause = cause or self._root_lines[renaming.roots[name]]
             if cause and self._is_patched("x-class-names", slot):
                 self._refuse(cause, _PATCHED)
@@ -302,7 +306,8 @@ def _overlay_of(source: Source) -> Any:
         if path.stem == "overlay" and path not in source.programs:
             from ..catalog import reader
 
-            return (reader.read(path, Report()) or {}).get("domain") or {}
+            overlay = reader.read(path, Report())
+            return overlay.map("domain") if overlay else {}
     return {}
 
 
