@@ -137,7 +137,7 @@ def _stored_files(
         if parts.keep(key := parts.key(path, named, sections.get("calls"))):
             files[path] = parts.kept[path]
         else:
-            files[path] = File.of(bundle.as_text(sections, plain=parts.is_plain))
+            files[path] = File.of(bundle.as_text(sections))
             parts.recipes[path] = files[path].recipe
             parts.record(key, [path])
     return files

@@ -52,8 +52,7 @@ class Parts:
     """`earlier` is what `saved` gave after the last build, and `reuse` has its files."""
 
     def __init__(self, catalog: Catalog, earlier: str, reuse: Reuse) -> None:
-        self._basis, self.is_plain = _digest_less_method_names(catalog)
-        """`is_plain` says that the catalog has no `ExactNumber`."""
+        self._basis = _digest_less_method_names(catalog)
         self._earlier: dict[str, Any] = json.loads(earlier or "{}")
         self._records: dict[str, tuple[list[str], Any]] = {}
         self._reuse = reuse
@@ -105,7 +104,7 @@ def method_names(capabilities: Iterable[Mapping[str, object]]) -> object:
     return [[each.get(key) for key in _METHOD_NAMES] for each in capabilities]
 
 
-def _digest_less_method_names(catalog: Catalog) -> tuple[str, bool]:
+def _digest_less_method_names(catalog: Catalog) -> str:
     capabilities = [
         {key: None if key in _METHOD_NAMES else each[key] for key in each}
         for each in map(dict[str, object], catalog["capabilities"].values())
@@ -113,7 +112,7 @@ def _digest_less_method_names(catalog: Catalog) -> tuple[str, bool]:
     rest: Any = {**catalog, "hash": "", "capabilities": capabilities}
     try:
         # Unlike later versions, this one does not tell equal objects from identical ones.
-        data, is_plain = marshal.dumps(rest, 2), True
+        data = marshal.dumps(rest, 2)
     except ValueError:  # An `ExactNumber`
-        data, is_plain = dumps(rest, ensure_ascii=True).encode(), False
-    return hashlib.sha256(data).hexdigest(), is_plain
+        data = dumps(rest, ensure_ascii=True).encode()
+    return hashlib.sha256(data).hexdigest()

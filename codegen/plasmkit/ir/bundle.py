@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 from zlib import crc32
 
 from ..values.documents import dumps, loads
+from ..values.numbers import ExactNumber
 
 if TYPE_CHECKING:
     from typing import TypedDict
@@ -117,12 +118,9 @@ def _types_stem(name: str, count: int) -> str:
     return f"{_TYPES}{crc32(_plain(name).encode()) % count}" if count > 1 else _TYPES
 
 
-def as_text(content: Mapping[str, object], *, plain: bool = False) -> str:
-    """JSON with a line for each member of each section, so that diffs stay small.
-
-    `plain` promises that there is no `ExactNumber`, which spares a search for one.
-    """
-    encode = _plain if plain or not _may_hold_exact_number(content) else _compact
+def as_text(content: Mapping[str, object]) -> str:
+    """JSON with a line for each member of each section, so that diffs stay small."""
+    encode = _compact if _may_hold_exact_number(content) else _plain
 
     def section(value: object) -> str:
         if not isinstance(value, Mapping):
@@ -136,6 +134,8 @@ def as_text(content: Mapping[str, object], *, plain: bool = False) -> str:
 
 def _may_hold_exact_number(content: Any) -> bool:
     """marshal takes only built-in types, and finds any other quicker than a walk does."""
+    if not ExactNumber.ever_made:
+        return False
     try:
         marshal.dumps(content, 2)
     except ValueError:
