@@ -10,18 +10,22 @@ from tests.emit.shop import shop
 from tests.emit.zoo import zoo
 
 
-def parts_after(catalog, files, saved):
+def parts_after(files, saved, basis="same"):
     def reuse(path, recipe):
         return (
             files[path].text if path in files and files[path].recipe == recipe else None
         )
 
-    return Parts(catalog, saved, reuse)
+    return Parts(basis, (), saved, reuse)
 
 
-def build(catalog, files=(), saved=""):
-    parts = parts_after(catalog, files, saved)
+def build(catalog, files=(), saved=b"", basis="same"):
+    parts = parts_after(files, saved, basis)
     return emit_package(catalog, parts=parts), parts.saved()
+
+
+def texts(files):
+    return {path: file.text for path, file in files.items()}
 
 
 @pytest.fixture(params=[shop, zoo])
@@ -40,14 +44,15 @@ def test_any_series_of_renames_gives_the_files_of_a_cold_build(catalog):
         each["resource"] = [["moved"], each["resource"], ["moved", "down"]][number % 3]
         catalog["hash"] = str(number)
         last = build(catalog, *last)
-        assert last[0] == emit_package(catalog)
+        assert texts(last[0]) == texts(emit_package(catalog))
 
 
-def test_a_rename_describes_only_its_resource(catalog):
+def test_a_rename_describes_only_its_resource(catalog, monkeypatch):
     last = build(catalog)
+    monkeypatch.delattr("plasmkit.lang.methods.method_program")
     read = next(c for c in catalog["capabilities"].values() if c["kind"] == "get")
     read["code_name"] = "renamed"
-    described = describe_package(catalog, None, parts_after(catalog, *last)).specs
+    described = describe_package(catalog, None, parts_after(*last)).specs
     own = f"resources/{read['resource'][0]}.py"
     assert described.keys() - {"resources/_programs.py"} == {own, "_client.py"}
 
@@ -61,4 +66,5 @@ def test_any_other_change_and_any_lost_file_is_noticed(catalog):
     changed = copy.deepcopy(catalog)
     for each in *changed["capabilities"].values(), *changed["entities"].values():
         each["description"] = "Changed."
-    assert build(changed, files, saved)[0] == emit_package(changed) != files
+    again = texts(build(changed, files, saved, "other")[0])
+    assert again == texts(emit_package(changed)) != texts(files)

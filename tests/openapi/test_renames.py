@@ -23,7 +23,12 @@ from tests.openapi.documents import (
     ref,
 )
 from tests.support.project import Project, edit, stamps, tree
-from tests.support.renames import assert_as_imported, edit_at_random, import_into
+from tests.support.renames import (
+    assert_as_built,
+    assert_as_imported,
+    edit_at_random,
+    import_into,
+)
 
 SCHEMAS = {
     "Bee": obj(id=INT, name=TEXT, wing=obj(mm=INT), hive_id=INT),
@@ -106,6 +111,18 @@ def test_the_next_build_has_the_name_and_compiles_nothing(farm, monkeypatch):
     shutil.rmtree(farm.out)
     farm.build()
     assert tree(farm.out) == package
+
+
+def test_each_rebuild_gives_the_files_of_a_cold_build(farm):
+    rng, original = random.Random(7), farm.names.read_bytes()
+    farm.build()
+    for step in range(9):
+        if step % 3 == 2:
+            farm.names.write_bytes(original)
+        else:
+            edit_at_random(rng, farm.folder, 2)
+        farm.build()
+        assert_as_built(farm.folder, farm.out / "farm")
 
 
 def test_every_reader_of_the_catalog_sees_the_name(farm):

@@ -6,8 +6,9 @@ import shutil
 from plasmkit.builder.checking import load
 from plasmkit.catalog import compiler
 from plasmkit.catalog.sources import find
+from plasmkit.emit.package import emit_package
 from plasmkit.values.documents import dumps
-from tests.support.project import Project
+from tests.support.project import Project, tree
 
 _LINE = re.compile(r"(?m)^(?!#|\"?(?:entity|reply) )(.+): (\S+)$")
 
@@ -51,6 +52,15 @@ def edit_at_random(rng, folder, count):
             refusals.append(loaded.diagnostics[0].message)
             file.write_text(before, "utf-8")
     return refusals
+
+
+def assert_as_built(folder, package):
+    """The package has just the files that a cold build of the catalog gives."""
+    files = tree(package)
+    del files[".plasmkit.json"]
+    cold = emit_package(load(find([folder])[0]).catalog)
+    assert files.keys() == cold.keys()
+    assert [path for path in cold if files[path] != cold[path].text.encode()] == []
 
 
 def assert_as_imported(folder, document, other):

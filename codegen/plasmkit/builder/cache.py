@@ -18,7 +18,7 @@ from ..errors import CatalogError
 from ..ir.diagnostics import Diagnostic
 
 PATH = "__pycache__/plasmkit-build.cache"
-_VERSION = 3
+_VERSION = 4
 
 
 class Cache(NamedTuple):
@@ -29,12 +29,12 @@ class Cache(NamedTuple):
     digests: dict[str, str]
     recipes: dict[str, str | None]
     warnings: list[Diagnostic]
-    parts: str = ""
+    parts: bytes = b""
 
     def intact(self, package: str, path: str) -> bytes | None:
         """A file's bytes, if they are still those that were generated."""
         try:
-            with open(os.path.join(package, path), "rb", buffering=0) as file:
+            with open(f"{package}/{path}", "rb", buffering=0) as file:
                 data = file.readall()
         except OSError:
             return None
@@ -58,9 +58,8 @@ def read(package: str) -> Cache:
 
 def write(package: str, cache: Cache) -> None:
     """Saves the cache if it can. A torn write fails the checksum, so it needs no care."""
-    import json  # Reading does without it, which a build with nothing to do notices.
-
-    body = marshal.dumps(json.loads(json.dumps(cache)), 2)
+    warnings = [tuple(each) for each in cache.warnings]
+    body = marshal.dumps((*cache[:4], warnings, cache.parts), 2)
     path = os.path.join(package, PATH)
     with contextlib.suppress(OSError):
         os.makedirs(os.path.dirname(path), exist_ok=True)
@@ -73,18 +72,26 @@ def _header(body: bytes) -> bytes:
 
 
 def inputs_digest(source: Source) -> str | None:
-    """Covers a catalog's files, and their paths, which its warnings quote.
+    """Covers all that a build reads of a catalog. None if a file cannot be read."""
+    return joined(
+        files_digest(source, source.files), files_digest(source, source.assets)
+    )
 
-    None if a file cannot be read.
-    """
+
+def files_digest(source: Source, paths: Iterable[os.PathLike[str]]) -> str | None:
+    """Covers some of a catalog's files, and their paths, which its warnings quote."""
     parts = [source.id]
     try:
-        for path in *source.files, *source.assets:
+        for path in paths:
             with open(path, "rb") as file:
                 parts += [os.fspath(path), digest(file.read())]
     except OSError:
         return None
     return digest(ascii(parts).encode())
+
+
+def joined(files: str | None, assets: str | None) -> str | None:
+    return files and assets and files + assets
 
 
 STAGE, BACKUP = ".plasmkit-stage-", ".plasmkit-backup-"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..catalog import cache
@@ -28,19 +29,28 @@ class Loaded(NamedTuple):
 
 
 class Checked(NamedTuple):
-    """`catalog` is None if any diagnostic is an error. `plans` is by program."""
+    """`catalog` is None if any diagnostic is an error. `plans` is by program.
+
+    `renamed` has the old and new names of the types and classes that `names.yaml` changed.
+    """
 
     catalog: Catalog | None
     plans: dict[str, Plan]
     diagnostics: list[Diagnostic]
+    renamed: Sequence[tuple[str, str]] = ()
 
 
-@collector_paused()
 def load(source: Source, *, keep: bool = False) -> Loaded:
     """The catalog, with the names that its `names.yaml` has now.
 
     With `keep`, an imported catalog that had to be compiled is left in its cache.
     """
+    catalog, _, diagnostics, _ = _load(source, keep)
+    return Loaded(catalog, diagnostics)
+
+
+@collector_paused()
+def _load(source: Source, keep: bool) -> Checked:
     record = read_record(source)
     renames = record if record and is_edited(source, record) else None
     hashed: Hashed = {}
@@ -54,20 +64,20 @@ def load(source: Source, *, keep: bool = False) -> Loaded:
         catalog, diagnostics = compiler.load(source, hashed)
         if catalog and files and cache.contents(source) == files:
             cache.store(source.path, files, catalog, hashed, diagnostics)
-    if catalog and renames:
-        from ..openapi.renames import rename
+    if not (catalog and renames):
+        return Checked(catalog, {}, diagnostics)
+    from ..openapi.renames import rename
 
-        diagnostics = diagnostics + rename(catalog, hashed, source, renames)
-        if any(each.severity == "error" for each in diagnostics):
-            catalog = None
-    return Loaded(catalog, diagnostics)
+    faults, renamed = rename(catalog, hashed, source, renames)
+    failed = any(each.severity == "error" for each in faults)
+    return Checked(None if failed else catalog, {}, diagnostics + faults, renamed)
 
 
 def check(source: Source, *, keep: bool = False) -> Checked:
     """Programs are checked once the rest of the catalog is sound, each to its first fault."""
-    catalog, diagnostics = load(source, keep=keep)
+    catalog, _, diagnostics, renamed = loaded = _load(source, keep)
     if catalog is None or not catalog["programs"]:
-        return Checked(catalog, {}, diagnostics)
+        return loaded
     from ..emit.program_plans import Planner
 
     planner, plans, faults = Planner(catalog), {}, []
@@ -77,7 +87,7 @@ def check(source: Source, *, keep: bool = False) -> Checked:
             plans[path.stem] = planner.plan(text)
         except ProgramError as error:
             faults.append(_diagnostic(error, str(path), text))
-    return Checked(None if faults else catalog, plans, diagnostics + faults)
+    return Checked(None if faults else catalog, plans, diagnostics + faults, renamed)
 
 
 def _diagnostic(error: ProgramError, file: str, text: str) -> Diagnostic:

@@ -14,7 +14,7 @@ import os
 import shutil
 import stat
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Set
 from pathlib import Path
 from typing import NamedTuple
 
@@ -34,14 +34,23 @@ class Changes(NamedTuple):
         return sorted({*self.write, *self.remove})
 
 
-def compare(package: str, files: Mapping[str, bytes]) -> Changes:
-    """Raises `CatalogError` if writing `files` would harm something not generated."""
+def compare(
+    package: str, files: Mapping[str, bytes], known: Set[str] = frozenset()
+) -> Changes:
+    """Raises `CatalogError` if writing `files` would harm something not generated.
+
+    Those that are `known` have just been read from the package.
+    """
     if not os.path.lexists(package):
         return Changes(dict(files), set(), set())
     if not os.path.isdir(package):
         raise _in_the_way(package)
     present = set(_entries(package))
-    same = {p for p in present & files.keys() if _holds(f"{package}/{p}", files[p])}
+    same = {
+        p
+        for p in present & files.keys()
+        if p in known or _holds(f"{package}/{p}", files[p])
+    }
     generated = _generated(package, files, same)
     for mark, how in (cache.PROJECT_MARKER, "with"), (cache.PACKAGE_MARKER, "without"):
         if mark in generated and mark not in files:
@@ -135,21 +144,22 @@ def recover(folder: Path) -> None:
 
 def _fill(stage: Path, package: Path, changes: Changes) -> None:
     stage.mkdir()
-    for folder in sorted(_folders([*changes.keep, *changes.write])):
+    folders = sorted(_folders([*changes.keep, *changes.write]))
+    for folder in folders:
         (stage / folder).mkdir(exist_ok=True)
     for path in changes.keep:
         if path.endswith("/"):
             (stage / path).mkdir()
+            folders.append(path)
         else:
             _carry(f"{package}/{path}", f"{stage}/{path}")
     for path, data in changes.write.items():
         # Exclusive, since where case is ignored this name may be a link to a user's file.
         with open(f"{stage}/{path}", "xb") as file:
             file.write(data)
-    for folder, _, _ in os.walk(stage, topdown=False):
-        original = package / Path(folder).relative_to(stage)
-        if original.is_dir():
-            shutil.copymode(original, folder)
+    for folder in (*reversed(folders), ""):
+        if (package / folder).is_dir():
+            shutil.copymode(package / folder, stage / folder)
 
 
 def _carry(source: str, target: str) -> None:
@@ -161,10 +171,13 @@ def _carry(source: str, target: str) -> None:
 
 
 def _discard(stage: Path) -> None:
-    for folder, _, _ in os.walk(stage):
-        if not os.access(folder, os.W_OK):
-            os.chmod(folder, stat.S_IRWXU)
-    shutil.rmtree(stage)
+    try:
+        shutil.rmtree(stage)
+    except PermissionError:
+        for folder, _, _ in os.walk(stage):
+            if not os.access(folder, os.W_OK):
+                os.chmod(folder, stat.S_IRWXU)
+        shutil.rmtree(stage)
 
 
 _AT_FDCWD = -100
@@ -187,19 +200,24 @@ def exchange(first: str, second: str) -> bool:
 @contextlib.contextmanager
 def locked(folder: str) -> Iterator[None]:
     """Waits for other builds to leave `folder`. The lock dies with its process."""
-    from filelock import lock_descriptor
-
     # Locking the folder itself leaves no file behind, but Windows cannot do that.
     if sys.platform == "win32":
         import tempfile
+
+        from filelock import lock_descriptor as lock
 
         name = cache.digest(os.fsencode(os.path.normcase(os.path.realpath(folder))))
         path = os.path.join(tempfile.gettempdir(), f"plasmkit-{name}.lock")
         descriptor = os.open(path, os.O_RDWR | os.O_CREAT)
     else:
+        import fcntl  # To import filelock would add a twentieth to a rebuild.
+
+        def lock(descriptor: int) -> None:
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+
         descriptor = os.open(folder, os.O_RDONLY)
     try:
-        lock_descriptor(descriptor)
+        lock(descriptor)
         yield
     finally:
         os.close(descriptor)

@@ -17,7 +17,6 @@ from ..catalog.sources import Source
 from ..emit.package import emit_package
 from ..emit.parts import Parts
 from ..errors import CatalogError
-from ..ir.diagnostics import Diagnostic
 from . import cache, install
 from .checking import check as check_catalog
 from .install import Changes, compare, locked
@@ -43,13 +42,14 @@ def rebuild(
             yield _finish(source, package, next(results), check)
 
 
+@collector_paused()
 def _finish(
     source: Source, package: str, result: Callable[[], Generated], check: bool
 ) -> Outcome:
     outcome = Outcome(os.fspath(source.path), package, "failed")
     try:
         generated = result()
-        outcome = outcome._replace(diagnostics=generated.diagnostics)
+        outcome = outcome._replace(diagnostics=generated.record.warnings)
         if not generated.files:
             return outcome
         changed = (_inspect if check else _install)(package, generated).paths()
@@ -63,28 +63,20 @@ def _finish(
 def _inspect(package: str, generated: Generated) -> Changes:
     folder = os.path.dirname(os.path.realpath(package))
     with locked(folder) if os.path.isdir(folder) else contextlib.nullcontext():
-        return compare(package, generated.files)
+        return generated.changes(package)
 
 
 def _install(package: str, generated: Generated) -> Changes:
     # If the package is a link, it is the folder behind it that is replaced.
     target = Path(os.path.realpath(package))
-    record = cache.Cache(
-        tools_digest(),
-        generated.inputs,
-        generated.digests,
-        generated.recipes,
-        generated.diagnostics,
-        generated.parts,
-    )
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         with locked(str(target.parent)):
             install.recover(target.parent)
-            changes = compare(package, generated.files)
+            changes = generated.changes(package)
             if changes.paths():
                 install.replace(target, changes)
-            cache.write(package, record)
+            cache.write(package, generated.record)
     except OSError as error:
         # A path in the stage would mean nothing to the user.
         reason = error.strerror if cache.STAGE in str(error) else describe_error(error)
@@ -93,14 +85,19 @@ def _install(package: str, generated: Generated) -> Changes:
 
 
 class Generated(NamedTuple):
-    """`files` is empty if the catalog has errors."""
+    """`files` is empty if the catalog has errors.
+
+    Those that are `reused` were read from the package, when it had the identity `folder`.
+    """
 
     files: dict[str, bytes]
-    digests: dict[str, str]
-    recipes: dict[str, str | None]
-    inputs: str | None
-    diagnostics: list[Diagnostic]
-    parts: str = ""
+    record: cache.Cache
+    reused: frozenset[str] = frozenset()
+    folder: tuple[int, int] | None = None
+
+    def changes(self, package: str) -> Changes:
+        is_same = _identity(package) == self.folder
+        return compare(package, self.files, self.reused if is_same else frozenset())
 
 
 @collector_paused()
@@ -111,16 +108,18 @@ def generate(
 
     `keep` is as for `checking.load`.
     """
-    inputs = cache.inputs_digest(source)
+    basis = cache.files_digest(source, source.files)
+    assets = cache.files_digest(source, source.assets)
     compiled = check_catalog(source, keep=keep)
-    if cache.inputs_digest(source) != inputs:
-        inputs = None  # Saved while we read it: we cannot tell which version we have.
+    if cache.files_digest(source, source.files) != basis:
+        basis = None  # Saved while we read it: we cannot tell which version we have.
     diagnostics = list(compiled.diagnostics)
     if compiled.catalog is None:
-        return Generated({}, {}, {}, inputs, diagnostics)
+        return Generated({}, cache.Cache(tools, None, {}, {}, diagnostics))
 
+    folder = _identity(package)
     if (last := cache.read(package)).tools != tools:
-        last = last._replace(recipes={}, parts="")
+        last = last._replace(recipes={}, parts=b"")
 
     reused: dict[str, tuple[str, bytes]] = {}
 
@@ -140,18 +139,31 @@ def generate(
         metadata = read_metadata([a for a in source.assets if a.parent == source.path])
         emitted = emit_project(catalog, reuse, plans, metadata=metadata, custom=custom)
     else:
-        parts = Parts(catalog, last.parts, reuse)
+        parts = Parts(basis, compiled.renamed, last.parts, reuse) if basis else None
         emitted = emit_package(catalog, reuse, plans, custom=custom, parts=parts)
-    if source.assets and cache.inputs_digest(source) != inputs:
-        inputs = None
-    same = {p: data for p, (text, data) in reused.items() if emitted[p].text is text}
+    if cache.files_digest(source, source.assets) != assets:
+        assets = None
+    same = {
+        p: data
+        for p, (text, data) in reused.items()
+        if p in emitted and emitted[p].text is text
+    }
     files = {p: same.get(p) or file.text.encode() for p, file in emitted.items()}
     files[cache.MANIFEST] = cache.encode_manifest(emitted)
     digests = {p: last.digests[p] if p in same else digest(files[p]) for p in files}
     recipes: dict[str, str | None] = {p: file.recipe for p, file in emitted.items()}
-    return Generated(
-        files, digests, recipes, inputs, diagnostics, parts.saved() if parts else ""
-    )
+    inputs, saved = cache.joined(basis, assets), parts.saved() if parts else b""
+    record = cache.Cache(tools, inputs, digests, recipes, diagnostics, saved)
+    return Generated(files, record, frozenset(same), folder)
+
+
+def _identity(folder: str) -> tuple[int, int] | None:
+    """Differs once a build has replaced the folder."""
+    try:
+        stat = os.stat(folder)
+    except OSError:
+        return None
+    return stat.st_ino, stat.st_ctime_ns
 
 
 T = TypeVar("T")

@@ -11,7 +11,7 @@ import marshal
 import os
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from hashlib import blake2b
+from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
@@ -123,8 +123,8 @@ def _key(id: str, files: Mapping[str, bytes]) -> str:
 def read_entry(path: Path, key: str) -> bytes | None:
     """None if the file is missing or damaged, or is for another key or installation."""
     try:
-        with path.open("rb") as file:
-            header, body = file.readline(), file.read()
+        with path.open("rb", buffering=0) as file:  # A buffer would copy it all again.
+            header, body = file.read(len(_header(key, b""))), file.readall()
     except OSError:
         return None
     return body if header == _header(key, body) else None
@@ -144,7 +144,8 @@ def _header(key: str, body: bytes) -> bytes:
 
 
 def digest(data: bytes) -> str:
-    return blake2b(data, digest_size=16).hexdigest()
+    # Most processors have instructions for it, which make it twice as quick as BLAKE2.
+    return sha256(data).hexdigest()[:32]
 
 
 @functools.cache

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Mapping
 from json.encoder import encode_basestring_ascii as quoted
 from typing import Any, TypeAlias
 
@@ -30,12 +30,17 @@ def in_pieces(content: Mapping[str, Any]) -> Hashed:
 
 def hash_of(hashed: Hashed) -> str:
     """SHA-256, in hex, of the text that the pieces make up."""
-    return hashlib.sha256("".join(_joined(hashed)).encode()).hexdigest()
+    digest = hashlib.sha256()
+    _feed(digest.update, hashed)
+    return digest.hexdigest()
 
 
-def _joined(members: Hashed) -> Iterator[str]:
-    yield "{"
-    for number, (key, value) in enumerate(members.items()):
-        yield f"{',' * bool(number)}{quoted(key)}:"
-        yield from (value,) if isinstance(value, str) else _joined(value)
-    yield "}"
+def _feed(update: Callable[[bytes], None], members: Hashed) -> None:
+    opening = "{"
+    for key, value in members.items():
+        is_map = not isinstance(value, str)
+        update(f"{opening}{quoted(key)}:{'' if is_map else value}".encode())
+        if is_map:
+            _feed(update, value)
+        opening = ","
+    update(b"}" if members else b"{}")

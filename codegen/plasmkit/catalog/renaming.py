@@ -113,6 +113,11 @@ class Renaming:
             if f"{name}{DERIVED_SUFFIX}" in taken - sources.keys():
                 self.tangled.add(self.roots[key])
 
+    def changed_names(self) -> list[tuple[str, str]]:
+        """The old and new spelling of each derived entity, and of each first word of a type."""
+        words = (self._prefixes[root][:2] for root in set(self.roots.values()))
+        return [*words, *self._entities.items()]
+
     def update(self, path: Sequence[str], members: Mapping[str, Any]) -> None:
         """Set some members of a capability, an entity or a relation."""
         self._change(path[0], path[1], partial(_updated, path[2:], members))

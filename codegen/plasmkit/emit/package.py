@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..distribution import CARRIED
 from ..ir import bundle
@@ -133,14 +133,21 @@ def _stored_files(
         if parts is None or sections.keys() & {"catalog", "compiled"}:
             files[path] = File.of(bundle.as_text(sections))
             continue
-        named = method_names(sections.get("capabilities", {}).values())
-        if parts.keep(key := parts.key(path, named, sections.get("calls"))):
+        if parts.keep(key := parts.key(path, _named_in(sections))):
             files[path] = parts.kept[path]
         else:
-            files[path] = File.of(bundle.as_text(sections))
-            parts.recipes[path] = files[path].recipe
+            files[path] = File(bundle.as_text(sections), key)
+            parts.recipes[path] = key
             parts.record(key, [path])
     return files
+
+
+def _named_in(sections: Mapping[str, Any]) -> object:
+    """What a rename can put in a file of the IR: its entries, and its methods' names."""
+    if (entity := sections.get("entity")) is None:
+        return [[*each] for each in sections.values()]
+    methods = entity, *entity["relations"].values(), *sections["capabilities"].values()
+    return entity["name"], method_names(methods), [*sections["calls"]]
 
 
 def _with_stub(specs: dict[str, Spec]) -> dict[str, Spec]:
@@ -164,7 +171,7 @@ def describe_package(
     """
     names = Names(catalog)
     models = Models(catalog, names)
-    resources = Resources(catalog, names, models.annotations)
+    resources = Resources(catalog, names, models.annotations, _proved(parts))
     saved = None
     if catalog["programs"]:
         from .saved_programs import SavedPrograms
@@ -189,12 +196,24 @@ def describe_package(
     specs |= _clients(catalog, tree, resources, saved)
 
     results = saved.definitions if saved else []
-    key = parts.key(results, names.unknown_types) if parts else ""
+    key = (
+        parts.key(results, names.unknown_types, sorted(parts.renamed)) if parts else ""
+    )
     if not (parts and parts.keep(key)):
         specs |= (modules := _models(models, results))
         if parts:
             parts.record(key, _with_stub(modules))
     return Description(names, specs, calls, saved.compiled if saved else {})
+
+
+def _proved(parts: Parts | None) -> dict[str, str]:
+    """The program that the last build proved for each capability. No name is a part of it."""
+    return {
+        call["capability"]: program
+        for notes in (parts.all_notes() if parts else ())
+        for calls in notes["calls"].values()
+        for program, call in calls.items()
+    }
 
 
 def _outline(resource: ResourceNames) -> object:

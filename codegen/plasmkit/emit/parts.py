@@ -1,7 +1,7 @@
-"""Lets a rebuild skip the parts of a package that renaming a method cannot change.
+"""Lets a rebuild skip the parts of a package that an edit to `names.yaml` cannot change.
 
 A part is one resource, one file of the IR, or all the models. Making parts is most of a
-build, so each leaves a record, under a key that covers all that it is made from.
+build, so each leaves a record, under a key that covers the methods' names in it.
 """
 
 from __future__ import annotations
@@ -9,21 +9,24 @@ from __future__ import annotations
 import hashlib
 import json
 import marshal
-from collections.abc import Callable, Iterable, Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, NamedTuple, TypeAlias
 
-from ..values.documents import dumps
 from ..version import VERSION
-
-if TYPE_CHECKING:
-    from ..ir.catalog import Catalog
 
 Reuse: TypeAlias = Callable[[str, str], str | None]
 """Gives the text that the file at a path had, if it was made by that recipe."""
+Change: TypeAlias = tuple[str, str]
+"""A name in the catalog, and what `names.yaml` makes of it."""
 
 # Several times quicker than `repr`. No two kinds of tuple in one place have one shape.
 _as_text = json.JSONEncoder(check_circular=False).encode
 _METHOD_NAMES = ("code_name", "resource")
+_VERBATIM = re.compile(r"(?a)[\w.-]+").fullmatch
+"""A name that Python and JSON write without escapes."""
+_MAX_STALE_NAMES = 50
+"""To search each file for more would take longer than to make it."""
 
 
 class File(NamedTuple):
@@ -49,13 +52,25 @@ def _hash(description: str) -> str:
 
 
 class Parts:
-    """`earlier` is what `saved` gave after the last build, and `reuse` has its files."""
+    """`earlier` is what `saved` gave after the last build, and `reuse` has its files.
 
-    def __init__(self, catalog: Catalog, earlier: str, reuse: Reuse) -> None:
-        self._basis = _digest_less_method_names(catalog)
-        self._earlier: dict[str, Any] = json.loads(earlier or "{}")
+    `basis` stands for all that the catalog was compiled from, but for `names.yaml`.
+    `renamed` has that file's changes to the names of types, classes and derived entities.
+    A part is made again if its text has a name that has changed since the last build.
+    """
+
+    def __init__(
+        self, basis: str, renamed: Iterable[Change], earlier: bytes, reuse: Reuse
+    ) -> None:
+        self._basis, self.renamed, self._reuse = basis, set(renamed), reuse
+        self._facts = ""
+        self._earlier: dict[str, Any] = {}
+        self._stale: list[str] = []
+        if earlier and (last := marshal.loads(earlier))[0] == basis:
+            stale = _changed_names(last[1], self.renamed)
+            if len(stale) <= _MAX_STALE_NAMES and all(map(_VERBATIM, stale)):
+                self._earlier, self._stale = last[2], stale
         self._records: dict[str, tuple[list[str], Any]] = {}
-        self._reuse = reuse
         self.kept: dict[str, File] = {}
         """The files of the parts that were skipped."""
         self.recipes: dict[str, str] = {}
@@ -63,11 +78,14 @@ class Parts:
 
     def depend_on(self, fact: object) -> None:
         """Makes a fact count in every later key."""
-        self._basis = self.key(fact)
+        self._facts = self.key(fact)
 
     def key(self, *facts: object) -> str:
-        """`facts` are what a part depends on besides the catalog, method names included."""
-        return recipe_of([self._basis, facts])
+        """`facts` are what a part depends on besides the basis and the names in its text."""
+        return recipe_of([self._basis, self._facts, facts])
+
+    def all_notes(self) -> Iterator[Any]:
+        return (notes for _, notes in self._earlier.values() if notes)
 
     def notes(self, key: str) -> Any:
         """What the last build noted of a part. None if it had no such part."""
@@ -81,6 +99,8 @@ class Parts:
         for path, recipe in recipes.items():
             if (text := self._reuse(path, recipe)) is None:
                 return False
+            if any(name in text for name in self._stale):
+                return False
             files[path] = File(text, recipe)
         self.kept |= files
         self.recipes |= recipes
@@ -88,31 +108,26 @@ class Parts:
         return True
 
     def record(self, key: str, paths: Iterable[str], notes: Any = None) -> None:
-        """`notes` is JSON: what else describing the part gave."""
+        """`notes` is plain data: what else describing the part gave."""
         self._records[key] = [*paths], notes
 
-    def saved(self) -> str:
-        return _as_text(
-            {
-                key: [{path: self.recipes[path] for path in paths}, notes]
-                for key, (paths, notes) in self._records.items()
-            }
-        )
+    def saved(self) -> bytes:
+        records = {
+            key: ({path: self.recipes[path] for path in paths}, notes)
+            for key, (paths, notes) in self._records.items()
+        }
+        return marshal.dumps((self._basis, self.renamed, records))
+
+
+def _changed_names(then: set[Change], now: set[Change]) -> list[str]:
+    """Those that may no longer mean what they did, less any that holds another of them."""
+    changed = {new for _, new in then - now} | {old for old, _ in now - then}
+    found: list[str] = []
+    for name in sorted(changed, key=len):
+        if len(found) <= _MAX_STALE_NAMES and not any(each in name for each in found):
+            found.append(name)
+    return found
 
 
 def method_names(capabilities: Iterable[Mapping[str, object]]) -> object:
     return [[each.get(key) for key in _METHOD_NAMES] for each in capabilities]
-
-
-def _digest_less_method_names(catalog: Catalog) -> str:
-    capabilities = [
-        {key: None if key in _METHOD_NAMES else each[key] for key in each}
-        for each in map(dict[str, object], catalog["capabilities"].values())
-    ]
-    rest: Any = {**catalog, "hash": "", "capabilities": capabilities}
-    try:
-        # Unlike later versions, this one does not tell equal objects from identical ones.
-        data = marshal.dumps(rest, 2)
-    except ValueError:  # An `ExactNumber`
-        data = dumps(rest, ensure_ascii=True).encode()
-    return hashlib.sha256(data).hexdigest()

@@ -4,14 +4,12 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from ..casing import snake
 from ..ir import graph
 from ..ir.operations import GETS, LISTS, READS, gives, route
-from ..lang.methods import method_program
-from ..lang.scope import Scope, Symbols
 from . import hints
 from .annotations import Annotations
 from .hints import (
@@ -36,6 +34,7 @@ if TYPE_CHECKING:
     from ..ir.capabilities import Argument, Capability, DeclaredReply, KeyPart
     from ..ir.catalog import Catalog, Entity, Link, Relation
     from ..ir.types import ValueType
+    from ..lang.scope import Scope
 
 _FETCH = Parameter(FETCH, [BOOL], Symbol("builtins", "True"))
 _ONLY_WHEN_FETCHED = "Rows that the parent embeds are not filtered by the arguments."
@@ -53,11 +52,19 @@ _SUMMARIES = {
 
 
 class Resources:
-    """Describes resources. Each method's program is proved on the way."""
+    """Describes resources. Each method's program is proved on the way.
+
+    `proved` has, by capability, those that were proved for the same catalog before.
+    """
 
     def __init__(
-        self, catalog: Catalog, names: Names, annotations: Annotations
+        self,
+        catalog: Catalog,
+        names: Names,
+        annotations: Annotations,
+        proved: Mapping[str, str] | None = None,
     ) -> None:
+        self._proved = proved or {}
         self._catalog = catalog
         self._names = names
         self._annotations = annotations
@@ -104,8 +111,20 @@ class Resources:
         ]
         return either(terms, *[hints.UNKNOWN] * bool(declared["event_header"]))
 
+    def _program(self, capability: Capability, names: Parameters) -> str:
+        if (name := capability["name"]) in self._proved:
+            return self._proved[name]
+        from ..lang.methods import method_program  # Slow, and a rename does without it.
+
+        scope = self._scope(self._catalog["entities"][capability["entity"]])
+        return method_program(scope, self._catalog, name, names.parts, names.arguments)[
+            0
+        ]
+
     def _scope(self, entity: Entity) -> Scope:
         """`e1` is the entity. Any others whose keys its methods take come next."""
+        from ..lang.scope import Scope, Symbols
+
         if entity["name"] in self._scopes:
             return self._scopes[entity["name"]]
         own = [self._catalog["capabilities"][name] for name in entity["capabilities"]]
@@ -119,10 +138,7 @@ class Resources:
         key, arguments = capability["key"], capability["arguments"]
         keyed = self._catalog["entities"][(key or capability)["entity"]]
         names = Parameters(keyed, key, arguments)
-        scope = self._scope(self._catalog["entities"][capability["entity"]])
-        program, _ = method_program(
-            scope, self._catalog, capability["name"], names.parts, names.arguments
-        )
+        program = self._program(capability, names)
         self._calls.setdefault(capability["entity"], {})[program] = {
             "capability": capability["name"],
             "holes": [*names.parts.values(), *names.arguments.values()],

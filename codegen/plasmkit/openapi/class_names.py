@@ -130,7 +130,8 @@ def keep_class_names(
 
     wanted = {slot: given.get(key) or names.spelt(key) for slot, key in keys.items()}
     fixed, built = pin_names(catalog, usual, sent, wanted)
-    fixed |= _aliases(built, endpoints, names, {*keys.values()})
+    rows = {e: built[f"rows {e}"] for e in usual.row_types}
+    fixed |= _aliases(rows, endpoints, names, {*keys.values()})
     return dict(sorted(fixed.items()))
 
 
@@ -176,20 +177,20 @@ def pin_names(
     usual: emitted.Names,
     sent: Collection[str],
     wanted: Mapping[str, str],
-) -> tuple[dict[str, str], emitted.Names]:
-    """The `x-class-names` that turn the `usual` names into those wanted, and the result."""
+) -> tuple[dict[str, str], dict[str, str]]:
+    """The `x-class-names` that turn the `usual` names into those wanted, and all names then."""
     fixed: dict[str, str] = {}
     while True:  # A name that is fixed may free or take another's usual name.
         built = by_slot(usual, sent)
         wrong = {s: n for s, n in wanted.items() if built[s] != n and s not in fixed}
         if not wrong:
-            return fixed, usual
+            return fixed, built
         fixed |= wrong
         usual = emitted.Names({**catalog, "class_names": fixed})
 
 
 def _aliases(
-    built: emitted.Names, endpoints: Sequence[Endpoint], names: Names, used: set[str]
+    rows: Mapping[str, str], endpoints: Sequence[Endpoint], names: Names, used: set[str]
 ) -> dict[str, str]:
     """Keep the names of an entity whose routes are still there, but which lost its rows.
 
@@ -202,7 +203,7 @@ def _aliases(
     for line in (key for key in names.kept if key.startswith(ENTITY)):
         heir = by_schema.get(entity_schema(line)) or by_route.get(_route(line))
         targets = {step: scalar for scalar, step in _IDS.items()}
-        targets[ROWS] = built.row_types.get(heir.name, "") if heir else ""
+        targets[ROWS] = rows.get(heir.name, "") if heir else ""
         for step, target in targets.items() if _route(line) in routes else ():
             if (
                 target

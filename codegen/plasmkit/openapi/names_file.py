@@ -18,7 +18,7 @@ from ..casing import runs
 from ..catalog.report import Report
 from ..catalog.sources import NAMES
 from .names_record import Record, line_hash, text_digest
-from .words import Name, pascal, plain, snake_steps, without_variables
+from .words import Name, pascal, plain, snake_steps, without_variables, words
 
 if TYPE_CHECKING:
     from ..catalog.documents import Map
@@ -36,6 +36,7 @@ STEP, INPUT = " > ", "(input)"
 """What parts the steps of a type's key, and the last step for its plain form."""
 
 _MODELS = SCHEMA, REPLY, TYPE
+_CLASSES = *_MODELS, ENTITY
 _OWNER = "~"
 """It stands for the name of what a type belongs to, or of an entity's schema."""
 
@@ -107,7 +108,8 @@ class NamesFile:
 
     `written` has each line's name as it stands, and `entries` the sound ones, with an
     entity's `~` spelt out. `edited` has the keys of the lines that are not among the
-    `applied` hashes of a `Record`.
+    `applied` hashes of a `Record`, and `changed` also those that follow them. If all of
+    those are methods', `entries` has only the methods that could clash with them.
     """
 
     def __init__(
@@ -118,6 +120,7 @@ class NamesFile:
         self.written: Mapping[str, object] = {}
         self.entries: dict[str, str] = {}
         self.edited: list[str] = []
+        self.changed: list[str] = []
         self.names = Names({})
         self._spellings: dict[str, str] = {}
         """The file's key for each line whose route the document now spells otherwise."""
@@ -136,9 +139,16 @@ class NamesFile:
     def _read(self, applied: Collection[str] | None) -> None:
         simple = _simple_entries(self.text)
         self.written = written = (self.node or {}) if simple is None else simple
+        keys = sorted(written, key=lambda key: key.startswith(TYPE))
         if applied is not None:
             self.edited = [k for k in written if _hash(k, written[k]) not in applied]
-        for key in sorted(written, key=lambda key: key.startswith(TYPE)):
+            self.changed = [key for key in keys if self.cause(key)]
+            if not any(key.startswith(_CLASSES) for key in self.changed):
+                # The import found the others sound, and they cannot clash with these.
+                tops = {_top(written[key]) for key in self.changed}
+                keys = [k for k in keys if not k.startswith(_CLASSES)]
+                keys = [k for k in keys if _top(written[k]) in tops]
+        for key in keys:
             name = written[key]
             if key.startswith(ENTITY) and name == _OWNER:
                 schema = entity_schema(key)
@@ -240,6 +250,11 @@ class NamesFile:
         named = {self._spellings.get(key, key): targets[key] for key in targets}
         named |= {k: [n] for k, n in names.given.items() if k.startswith(ENTITY)}
         return Record(hashes, text_digest(text), named)
+
+
+def _top(method: object) -> Name:
+    """The resource of the client itself under which a method is."""
+    return words(str(method).partition(".")[0])
 
 
 def _hash(key: str, name: object) -> str:

@@ -6,8 +6,7 @@ From them a build can tell which lines were edited since, and what each line nam
 from __future__ import annotations
 
 import json
-import re
-from base64 import b64encode
+from binascii import b2a_base64
 from collections.abc import Collection, Mapping, Sequence
 from hashlib import blake2b
 from typing import NamedTuple
@@ -16,7 +15,6 @@ from ..catalog.sources import NAMES, Source
 
 _HASHES = "\n# Hashes of the lines of names.yaml that were applied: "
 _TARGETS = "\n# What those lines name: "
-_LAYOUT = re.compile(r"""[\s"']+""")
 
 
 class Record(NamedTuple):
@@ -34,8 +32,9 @@ class Record(NamedTuple):
 
 def line_hash(line: str) -> str:
     """Quotes and spaces do not count."""
-    text = _LAYOUT.sub("", line).encode(errors="surrogatepass")
-    return b64encode(blake2b(text, digest_size=6).digest()).decode()
+    text = "".join(line.replace('"', "").replace("'", "").split())
+    digest = blake2b(text.encode(errors="surrogatepass"), digest_size=6).digest()
+    return b2a_base64(digest, newline=False).decode()
 
 
 def text_digest(text: str) -> str:

@@ -10,7 +10,7 @@ import shlex
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..catalog.hashing import Hashed
 from ..catalog.renaming import Prefix, Renaming
@@ -40,14 +40,21 @@ _PATCHED = "overlay.yaml also gives a name here"
 _TANGLED = "the types within it would be named like those of something else"
 
 
-def rename(
-    catalog: Catalog, hashed: Hashed, source: Source, record: Record
-) -> list[Diagnostic]:
+class Renamed(NamedTuple):
+    """`names` has pairs of an old and a new name: of a class, a derived entity, or the
+    first word in the key of a type."""
+
+    diagnostics: list[Diagnostic]
+    names: list[tuple[str, str]]
+
+
+def rename(catalog: Catalog, hashed: Hashed, source: Source, record: Record) -> Renamed:
     """Changes `catalog` and `hashed` in place. If a diagnostic is an error, both are spoilt."""
     file = NamesFile(source.path, record.hashes)
+    renames = _Renames(catalog, hashed, source, file, record)
     if file.edited and not file.report.failed:
-        _Renames(catalog, hashed, source, file, record).apply()
-    return file.report.sorted()
+        renames.apply()
+    return Renamed(file.report.sorted(), renames.changed)
 
 
 class _Renames:
@@ -68,8 +75,9 @@ class _Renames:
         self._prefixes: dict[str, Prefix] = {}
         self._root_lines: dict[str, str] = {}
         """Both are by the `root` of the types in a renamed method or schema."""
-        self._renamed_classes: dict[str, str] = {}
-        """The new name of each class, by its old one."""
+        self._before: dict[str, str] = {}
+        """Each class's name before the edits, by its key in `x-class-names`."""
+        self.changed: list[tuple[str, str]] = []
 
     def apply(self) -> None:
         file = self._file
@@ -96,7 +104,8 @@ class _Renames:
             for entity in self._followers(key):
                 renaming.update(("entities", entity), {"resource": [*resource]})
         renaming.finish()
-        if wanted:
+        self.changed = renaming.changed_names()
+        if has_classes:
             self._pin_classes(wanted, renaming.keys)
 
     def _refuse(self, key: str, reason: str) -> None:
@@ -120,10 +129,8 @@ class _Renames:
     def _read_edits(self) -> None:
         """Note what is to be renamed, and refuse what cannot be."""
         file, types = self._file, self._catalog["types"]
-        for key, name in file.entries.items():
-            if not file.cause(key):
-                continue
-            target = self._targets.get(key, ())
+        for key in file.changed:
+            name, target = file.entries[key], self._targets.get(key, ())
             if key.startswith(ENTITY):
                 if not target:
                     self._refuse(key, _UNKNOWN)
@@ -219,7 +226,7 @@ class _Renames:
         """The key of each class's line, by its key in `x-class-names`."""
         from .class_names import ROWS, id_line, type_lines
 
-        catalog, entries, roots = self._catalog, self._file.entries, {}
+        catalog, entries, roots = self._catalog, self._file.written, {}
         lines: dict[str, str] = {}
         for key, (name, *_) in self._targets.items():
             if key.startswith(ENTITY) and name in catalog["entities"]:
@@ -244,27 +251,26 @@ class _Renames:
 
         file, types = self._file, self._catalog["types"]
         built = emitted.Names(self._catalog)
-        before = by_slot(built, sent := sent_types(self._catalog, built))
+        self._before = by_slot(built, sent := sent_types(self._catalog, built))
         lines = self._lines_of_classes(built, sent)
-        wanted = {s: n for s, n in before.items() if s in lines}
+        wanted = {slot: n for slot, n in self._before.items() if slot in lines}
         causes: dict[str, str] = {}
         for slot, key in lines.items():
             kind, _, name = slot.partition(" ")
             model = f"type {name}"
             if cause := file.cause(key):
                 wanted[slot], causes[slot] = file.names.spelt(key), cause
-            elif kind == "input" and key not in file.entries and model in causes:
+            elif kind == "input" and key not in file.written and model in causes:
                 wanted[slot] = wanted[model] + emitted.input_suffix(types[name])
                 causes[slot] = causes[model]
             if kind in ("type", "input") and name in renaming.keys:
-                if not cause and lines[model] not in file.entries:
+                if not cause and lines[model] not in file.written:
                     wanted.pop(
                         slot
                     )  # Its line was deleted, so it is named for its place.
                 cause = cause or self._root_lines[renaming.roots[name]]
             if cause and self._is_patched("x-class-names", slot):
                 self._refuse(cause, _PATCHED)
-        self._renamed_classes = {before[slot]: wanted[slot] for slot in causes}
         used = set(lines.values())
         for key in file.edited:
             if key.startswith(TYPE) and key not in used:
@@ -290,10 +296,13 @@ class _Renames:
         earlier = catalog.pop("class_names", {})
         usual = emitted.Names(catalog)
         names = {moved(slot): name for slot, name in wanted.items()}
-        fixed, _ = pin_names(catalog, usual, sent_types(catalog, usual), names)
+        sent = sent_types(catalog, usual)
+        fixed, after = pin_names(catalog, usual, sent, names)
+        classes = {old: after[moved(slot)] for slot, old in self._before.items()}
+        self.changed += (pair for pair in classes.items() if pair[0] != pair[1])
         for slot, name in earlier.items():
             if slot.startswith("alias "):
-                fixed[slot] = self._renamed_classes.get(name, name)
+                fixed[slot] = classes.get(name, name)
             elif slot not in wanted or self._is_patched("x-class-names", slot):
                 fixed[moved(slot)] = name
         if fixed:

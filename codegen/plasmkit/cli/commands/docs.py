@@ -47,7 +47,7 @@ def run(args: argparse.Namespace) -> int:
             raise CatalogError(f"{clash}; rename one")
     sound = {}
     for package, source in sources.items():
-        catalog, plans, diagnostics = check(source)
+        catalog, plans, diagnostics, _ = check(source)
         console.show(each for each in diagnostics if each.severity == "error")
         if catalog is not None:
             sound[package] = catalog, plans

@@ -6,6 +6,7 @@ one that lacks something fails here and not in production.
 
 from __future__ import annotations
 
+import hashlib
 import io
 import os
 import re
@@ -23,7 +24,7 @@ from ...agent.project.roots import Roots
 from ...agent.project.slots import Project
 from ...builder import cache, install
 from ...builder.outcome import Outcome
-from ...catalog.cache import digest, shipped_name
+from ...catalog.cache import shipped_name
 from ...catalog.sources import Source, find
 from ...errors import CatalogError, PlasmError
 from ...runtime.secret_detection import in_settings
@@ -84,7 +85,7 @@ def build_deployment(
     package = Path(__file__).parents[2]
     own = {
         CONFIG: settings,
-        _DIGEST: digest(settings).encode(),
+        _DIGEST: _digest(settings).encode(),
         ENTRYPOINT: _APP.format(max_duration=config.max_duration).encode(),
         "pyproject.toml": pyproject(roots.project, evm=evm),
         ".vercelignore": f".env*\n/{_LOCK}\n".encode(),
@@ -124,6 +125,11 @@ def _walk(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
             yield from _walk(path, above | {real})
         elif path.is_file():
             yield path
+
+
+def _digest(data: bytes) -> str:
+    """Deployments of every version have it, so it must not change."""
+    return hashlib.blake2b(data, digest_size=16).hexdigest()
 
 
 def _project_files(
@@ -260,7 +266,7 @@ def _changes(out: Path, files: Mapping[str, bytes]) -> install.Changes:
     if (out / CONFIG).is_file() and (found := (out / CONFIG).read_bytes()) != files[
         CONFIG
     ]:
-        written = marked and (out / _DIGEST).read_text() == digest(found)
+        written = marked and (out / _DIGEST).read_text() == _digest(found)
         if not written:
             raise PlasmError(
                 f"{out / CONFIG} has your own changes. Move them to a {CONFIG} beside"
