@@ -24,12 +24,12 @@ def runs(name: str) -> list[str]:
 @lru_cache(maxsize=1 << 14)
 def snake(name: str) -> str:
     """Lower-case words joined by `_`. The result may be a keyword, or open with a digit."""
-    if name.isascii():
+    if name.isascii() and not name.islower():
         return "_".join(re.findall(_ASCII_WORD, name)).lower() or "unnamed"
     words = []
     for run in runs(name):
         start = 0
-        for at in range(1, len(run)):
+        for at in () if run[1:].islower() else range(1, len(run)):
             after_capital = run[at - 1].isupper()
             if run[at].isupper() and (
                 not after_capital or run[at + 1 : at + 2].islower()
