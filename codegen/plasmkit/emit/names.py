@@ -244,7 +244,8 @@ class Names:
         """
         stem = file_stem(owner)
         # A submodule would hide whatever else the package holds under its name.
-        if not suffix and (stem in _MODELS_RESERVED or class_name(stem) == stem):
+        is_class = not "a" <= stem[0] <= "z" and class_name(stem) == stem
+        if not suffix and (stem in _MODELS_RESERVED or is_class):
             suffix = "types"
         stem = f"{stem.rstrip('_')}_{suffix}" if suffix else stem
         return self._modules.setdefault(stem.upper().casefold(), stem)

@@ -439,7 +439,8 @@ def _block(local_names: frozenset[tuple[Symbol, str]]) -> str:
 def statements(local_names: dict[Symbol, str], depth: int) -> list[str]:
     """Sorted statements that import each symbol as its local name, without an indent."""
     groups: dict[tuple[str, str], list[str]] = {}
-    for symbol in sorted(local_names, key=_symbol_order):
+    several = len(local_names) > 1
+    for symbol in sorted(local_names, key=_symbol_order) if several else local_names:
         local = local_names[symbol]
         if local == symbol.name:
             groups.setdefault((symbol.module, ""), []).append(local)
@@ -463,7 +464,7 @@ def _section(module: str) -> int:
     return {RUNTIME: 3, "": 4}.get(root, 2)
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=1 << 14)
 def _symbol_order(symbol: Symbol) -> tuple[object, ...]:
     module, name = symbol.module.lstrip("."), symbol.name
     dots = len(symbol.module) - len(module)
@@ -473,9 +474,9 @@ def _symbol_order(symbol: Symbol) -> tuple[object, ...]:
 
 def _natural(text: str) -> str:
     """A sort key by character, except that numbers with no leading 0 go by value."""
+    return _DIGITS.sub(_number_key, text)
 
-    def key(number: re.Match[str]) -> str:
-        run = number[0]
-        return f"0{run}\0" if run[0] == "0" else f"1{chr(len(run))}{run}"
 
-    return _DIGITS.sub(key, text)
+def _number_key(number: re.Match[str]) -> str:
+    run = number[0]
+    return f"0{run}\0" if run[0] == "0" else f"1{chr(len(run))}{run}"

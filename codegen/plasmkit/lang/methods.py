@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
 from ..ir.operations import text_argument
 from .check.checker import check
@@ -19,6 +19,17 @@ if TYPE_CHECKING:
     from ..ir.plan import Plan, Value
 
 
+class MethodProgram(NamedTuple):
+    """A program that is meant to be one call, with a hole for each key part and argument."""
+
+    text: str
+    scope: Scope
+    catalog: str
+    capability: str
+    key: dict[str, str]
+    arguments: dict[str, str]
+
+
 def method_program(
     scope: Scope,
     catalog: Catalog,
@@ -26,12 +37,23 @@ def method_program(
     key_holes: Mapping[str, str],
     argument_holes: Mapping[str, str],
 ) -> tuple[str, Plan]:
-    """The one-line program that calls a capability, and its plan.
+    """The text that `write_program` gives, and the plan that `prove` gives for it."""
+    program = write_program(scope, catalog, capability, key_holes, argument_holes)
+    return program.text, prove([program])[0]
+
+
+def write_program(
+    scope: Scope,
+    catalog: Catalog,
+    capability: str,
+    key_holes: Mapping[str, str],
+    argument_holes: Mapping[str, str],
+) -> MethodProgram:
+    """The one-line program that calls a capability. It has yet to be proved.
 
     `scope` is the catalog's `Scope.of_client`; share one among all its capabilities. The
     mappings name a hole for each key part and each argument. Those names must be distinct
-    identifiers, or this raises `ValueError`. The plan is proved to be one call of the
-    capability, with each key part and argument bound to its own hole.
+    identifiers, or this raises `ValueError`.
     """
     target = catalog["capabilities"][capability]
     parts = target["key"]["parts"] if target["key"] else []
@@ -46,25 +68,35 @@ def method_program(
     text = (scope.symbol_of(receiver) or surface.name) + _identity(key)
     short = _short_form(surface, target, arguments)
     text += _named_form(surface, target, arguments) if short is None else short
+    return MethodProgram(text, scope, catalog["id"], capability, key, arguments)
 
+
+def prove(programs: Sequence[MethodProgram]) -> list[Plan]:
+    """The plan of each program. Raises `RuntimeError` unless it is one call of the
+    capability, with each key part and argument bound to its own hole.
+    """
+    # Taking all of them through one stage at a time is a third quicker.
+    trees = [parse(program.text) for program in programs]
     # A method gives typed rows, so its plan need not repeat the fields of its entity.
-    plan = check(parse(text), scope, columns=False, given=GivenHoles())
-    calls = [
-        (
-            (
-                node["catalog"],
-                node["capability"],
-                _holes(node["key"]),
-                _holes(node["arguments"]),
-            )
-            if node["op"] == "call"
-            else None
-        )
-        for node in plan["nodes"]
+    plans = [
+        check(tree, program.scope, columns=False, given=GivenHoles())
+        for program, tree in zip(programs, trees, strict=True)
     ]
-    if calls != [(catalog["id"], capability, key, arguments)]:
-        raise RuntimeError(f"the program {text} does not call {capability}")
-    return text, plan
+    for program, plan in zip(programs, plans, strict=True):
+        if not _makes_call(plan, program):
+            text, capability = program.text, program.capability
+            raise RuntimeError(f"the program {text} does not call {capability}")
+    return plans
+
+
+def _makes_call(plan: Plan, program: MethodProgram) -> bool:
+    if len(plan["nodes"]) != 1 or (node := plan["nodes"][0])["op"] != "call":
+        return False
+    return (
+        (node["catalog"], node["capability"]) == (program.catalog, program.capability)
+        and _holes(node["key"]) == program.key
+        and _holes(node["arguments"]) == program.arguments
+    )
 
 
 def _identity(key: Mapping[str, str]) -> str:
@@ -84,7 +116,7 @@ def _short_form(
         return None
     least, most = set(required(target)), set(holes)
     if target["kind"] == "query":
-        if any(surface.is_get(least | {name}) for name in most):
+        if len(least) < 2 and any(surface.is_get(least | {name}) for name in most):
             return None
         chosen = [surface.queries.choose(keys) for keys in (least, most)]
         return _braces(holes) if _always(target, chosen) else None
@@ -115,7 +147,7 @@ def _braces(holes: Mapping[str, str]) -> str:
 
 
 def _pairs(holes: Mapping[str, str]) -> str:
-    return ", ".join(f"{write_name(name)}=${hole}" for name, hole in holes.items())
+    return ", ".join([f"{write_name(name)}=${hole}" for name, hole in holes.items()])
 
 
 def _holes(values: Mapping[str, Value]) -> dict[str, str | None]:

@@ -59,8 +59,7 @@ def check(
         raise too_many(program.bindings[MAX_NODES].label.span, MAX_NODES, "bindings")
     if len(program.roots) > MAX_ROOTS:
         raise too_many(program.roots[MAX_ROOTS].span, MAX_ROOTS, "roots")
-    draft = PlanDraft(scope, program.last_uses, Holes(holes, given))
-    draft.subquery = partial(_subquery, draft)
+    draft = PlanDraft(scope, program.last_uses, Holes(holes, given), _subquery)
     for binding in program.bindings:
         _bind(draft, binding)
     written = program.roots

@@ -51,12 +51,15 @@ class PlanDraft:
     until a `nest` takes them. `current_row` is the node that a value gives for `_`.
     """
 
-    subquery: Callable[[n.Chain, str], RuntimeValue]
-    """Checks a chain that stands as a value in a catalog. The checker supplies it."""
-
     def __init__(
-        self, scope: Scope, last_uses: Mapping[str, int], holes: Holes
+        self,
+        scope: Scope,
+        last_uses: Mapping[str, int],
+        holes: Holes,
+        subquery: Callable[[PlanDraft, n.Chain, str], RuntimeValue],
     ) -> None:
+        """`subquery` checks a chain that stands as a value in a catalog."""
+        self.subquery = subquery
         self.scope = scope
         self.names = Names(scope)
         self.holes = holes

@@ -73,7 +73,7 @@ def resolve_reference(
     A formula's holes are typed to suit a place that is `wanted`, and noted in `holes`.
     """
     if isinstance(expr, n.Subquery):
-        return draft.subquery(expr.chain, catalog)
+        return draft.subquery(draft, expr.chain, catalog)
     if isinstance(expr, n.Formula | n.Apply):
         return FormulaChecker(
             lambda operand: _lower(draft, operand, catalog),
