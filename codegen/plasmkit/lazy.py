@@ -32,7 +32,8 @@ def lazy_table(
     """As `lazy`, for thousands of names, which are too slow to load as a dict.
 
     `table` has a line `name module` for each name that is imported, and starts and ends
-    with a line break. Those and the names `defined` in the package are its `__all__`.
+    with a line break. `module:other` means that the module has another name for it.
+    Those and the names `defined` in the package are its `__all__`.
     """
 
     def names() -> list[str]:
@@ -43,7 +44,8 @@ def lazy_table(
             value: Any = names()
         elif name.isidentifier() and (at := table.find(f"\n{name} ")) >= 0:
             home = table[at : table.index("\n", at + 1)].split()[1]
-            value = getattr(import_module(home, package), name)
+            module, _, other = home.partition(":")
+            value = getattr(import_module(module, package), other or name)
         else:
             raise AttributeError(f"module {package!r} has no attribute {name!r}")
         setattr(sys.modules[package], name, value)

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 from pydantic import TypeAdapter
 
+from plasmkit import Unknown
 from plasmkit.emit.package import emit_package
 from plasmkit.ir.bundle import Bundle
 from tests.emit.support import Api
@@ -228,7 +229,9 @@ def test_a_rebuild_renders_only_the_schema_that_changed(tmp_path):
     assert asked == ["models/zoo.py"]
 
 
-def test_one_of_many_types_that_all_lead_to_each_other_loads_few(tmp_path):
+def test_one_of_many_types_that_all_lead_to_each_other_loads_few(tmp_path, monkeypatch):
+    monkeypatch.setattr("plasmkit.runtime.decode.decoder.WARM_UP_BYTES", 0)
+
     def tangled(n):
         one, other = (ref(f"S{(n * step + 1) % 200}") for step in (1, 7))
         return thing(n=INT, one=one, either={"anyOf": [TEXT, one, array(other)]})
@@ -274,6 +277,18 @@ def test_a_large_package_loads_only_the_types_that_it_uses(tmp_path):
     assert_tidy(root.parent)
 
 
+def test_a_large_package_loads_unknown_when_it_is_named(tmp_path, monkeypatch):
+    monkeypatch.setattr("plasmkit.emit.package.MAX_MODELS_WITHOUT_STUB", 0)
+    cat, dog = (thing(kind={"const": name}) for name in ("cat", "dog"))
+    union = {
+        "oneOf": [ref("Cat"), ref("Dog")],
+        "discriminator": {"propertyName": "kind"},
+    }
+    models = holder(tmp_path, union, Cat=cat, Dog=dog).models
+    assert "UnknownKind" not in vars(models) and "UnknownKind" in models.__all__
+    assert models.UnknownKind is Unknown
+
+
 def test_a_package_is_read_whatever_its_line_endings(package):
     def whole(ending):
         root = folder(package)
@@ -294,7 +309,8 @@ import httpx2, {root.name} as package
 row = {{"id": 1, "data": {{"a-b": 2, "more": 3}}}}
 transport = httpx2.MockTransport(lambda request: httpx2.Response(200, json=row))
 with package.Client(http_client=httpx2.Client(transport=transport)) as client:
-    assert client.item.get(1).data.a_b == 2
+    for _ in range(20):  # The last are read by a schema.
+        assert client.item.get(1).data.a_b == 2
 """
     log = subprocess.run(
         [sys.executable, "-v", "-c", script],

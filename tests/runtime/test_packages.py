@@ -23,6 +23,9 @@ def test_it_loads_from_a_zip_file_and_nothing_that_it_does_not_need(apiary, tmp_
     unwanted = {
         "apiary.resources.keeper",
         "plasmkit.lang",
+        "plasmkit.runtime.client_options",
+        "plasmkit.runtime.decode.core_schemas",
+        "plasmkit.runtime.pagination.pager",
         "minijinja",
         "jinja2",
         "yaml",

@@ -10,7 +10,7 @@ import plasmkit
 from plasmkit.runtime.decode import decoder
 from tests.support.decoding import took_fast_path
 from tests.support.scripted import Script
-from tests.wire.spell import cap, http, relation
+from tests.wire.spell import build, cap, http, relation
 from tests.wire.test_fast_values import BEE, SCHEMAS, TEXT, changed, state, thing
 
 WORKER = SCHEMAS["Bee"]["properties"] | {"id": {"type": "integer"}}
@@ -80,6 +80,19 @@ def test_rows_agree(package, way, monkeypatch):
         assert direct == alone, body
         fast += was_fast
     assert fast > 50
+    api.close()
+
+
+def test_a_schema_is_built_only_once_it_is_worth_its_time(tmp_path, monkeypatch):
+    monkeypatch.undo()
+    api = Script(build(tmp_path, **CATALOG), "sync")
+    client = api.reply(*[{"id": "h"}] * 20).client()
+    hives = [client.hive.get("h") for _ in range(20)]
+    assert [took_fast_path(hive) for hive in hives] == [False] * 16 + [True] * 4
+    assert (state(hives[0]), repr(hives[0])) == (state(hives[-1]), repr(hives[-1]))
+
+    api.reply([BEE | {"id": 1, "name": "x" * decoder.WARM_UP_BYTES}])
+    assert took_fast_path(client.worker.hatch()[0])
     api.close()
 
 

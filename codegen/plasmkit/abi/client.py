@@ -20,7 +20,7 @@ from typing_extensions import TypeVar
 from ..errors import ArgumentError
 from ..runtime.arguments import OMIT
 from ..runtime.calls.operation import Api
-from ..runtime.connection import ClientOptions, Connection, connect
+from ..runtime.connection import Connection, connect
 from ..runtime.http.effects import Flow
 from ..runtime.http.messages import Reply
 from ..runtime.http.options import (
@@ -38,6 +38,7 @@ from ..runtime.package import Package
 from ..runtime.rows import AsyncRows, Rows
 
 if TYPE_CHECKING:
+    from ..runtime.client_options import ClientOptions
     from ..runtime.http.async_driver import AsyncDriver
     from ..runtime.program.prepared import PreparedPlan
 
@@ -164,6 +165,8 @@ class _BaseClient(Generic[D, H, S, N]):
 
         It shares this client's connections, and closing it leaves them open.
         """
+        from ..runtime.client_options import ClientOptions
+
         if unknown := changes.keys() - ClientOptions.__annotations__.keys():
             raise TypeError(f"with_options() has no option {min(unknown)!r}")
         client = object.__new__(type(self))

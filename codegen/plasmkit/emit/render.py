@@ -81,7 +81,7 @@ def render(
                 taken += [each.attributes[0].name for each in classes]
                 py = source([*taken, *spec.imports], {})
                 doc = _INIT_DOC
-                _models_init(py, spec)
+                _models_init(py, spec, runtime)
             else:
                 doc = _module_doc(spec.module, taken)
                 taken += [each.name for c in classes for each in c.attributes]
@@ -132,11 +132,16 @@ def _checked_imports(py: Source, symbols: list[Symbol]) -> None:
 # Models
 
 
-def _models_init(py: Source, spec: Types) -> None:
+def _models_init(py: Source, spec: Types, runtime: str) -> None:
     lazy = [Symbol(f".{spec.imports[n]}", n) for n in sorted(spec.imports)]
     classes = [d for d in spec.definitions if isinstance(d, Class | Brand)]
     defined = [each.name for each in spec.definitions]
     if spec.part == "code":
+        # At run time each of these is `Unknown`, which most calls need not load.
+        unknown = [each.name for each in classes if isinstance(each, Class)]
+        lazy += [Symbol(f"{runtime}:{hints.UNKNOWN.name}", name) for name in unknown]
+        defined = [name for name in defined if name not in unknown]
+        classes = [each for each in classes if isinstance(each, Brand)]
         py.write(
             "# Type checkers and editors read `__init__.pyi` in place of this file.",
             f"__getattr__, __dir__ = {py.use(ABI, 'lazy_table')}(\n    __name__,",

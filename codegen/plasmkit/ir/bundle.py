@@ -151,9 +151,10 @@ class Bundle:
         self._read = read
         self._files: dict[str, Any] = {}
         self._entity_files: dict[str, Any] = {}
-        index = self._file(_INDEX)
-        self._entities: dict[str, list[str]] = index["entities"]
-        owners = index["capabilities"]
+        *parted, rest = read(f"{FOLDER}/{_INDEX}.json").split(b"\n}", 3)
+        own, entities, owners = map(_Section, parted)
+        index = loads(b"{" + rest.removeprefix(b","))
+        self._entities: Mapping[str, list[str]] = entities
         self._types = _Types(read, index.get("type_files", int(index["has_types"])))
         parts = {
             "types": self._types,
@@ -166,7 +167,7 @@ class Bundle:
                 lambda p: self._file(_PROGRAMS)["programs"][p],
             ),
         }
-        self.catalog = cast("Catalog", index["catalog"] | parts)
+        self.catalog = cast("Catalog", own.whole() | parts)
 
     def model_name(self, entity: str) -> str:
         return self._entities[entity][1]
@@ -293,14 +294,17 @@ class _Lazy(Mapping[str, T]):
     def __init__(self, names: Collection[str], load: Callable[[str], T]) -> None:
         self._names = names
         self._load = load
+        self._loaded: dict[str, T] = {}
 
     def __getitem__(self, name: str) -> T:
-        if name not in self._names:
-            raise KeyError(name)
-        return self._load(name)
+        if name not in self._loaded:
+            if name not in self._names:
+                raise KeyError(name)
+            self._loaded[name] = self._load(name)
+        return self._loaded[name]
 
     def __contains__(self, name: object) -> bool:
-        return name in self._names
+        return name in self._loaded or name in self._names
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._names)

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import nullcontext
 from functools import cache
 from inspect import iscoroutinefunction
-from typing import Any, Generic, NamedTuple, TypedDict, TypeVar
+from typing import Any, TypeVar
 
 import httpx2
 
@@ -15,7 +15,7 @@ from ..errors import ArgumentError, PlasmError
 from .arguments import OMIT
 from .arguments.checks import to_json
 from .calls.operation import Api
-from .http.auth import GivenSecrets, RefreshToken
+from .http.auth import SECRET_OPTIONS, GivenSecrets, RefreshToken
 from .http.credentials import Credentials, schemes_of
 from .http.effects import Flow
 from .http.errors import after_write
@@ -26,36 +26,7 @@ from .http.servers import with_environment
 from .http.sync_driver import SyncDriver
 from .request.template import json_body, with_query
 
-H = TypeVar("H")  # The HTTP client.
-S = TypeVar("S")  # What a token function returns.
-N = TypeVar("N", bound=str)  # The names of the credential schemes.
 T = TypeVar("T")
-
-
-class ClientOptions(TypedDict, Generic[H, S, N], total=False):
-    """The keywords of `connect` and of a generated client, which describes them."""
-
-    base_url: str | None
-    servers: Mapping[str, str] | None
-    server_variables: Mapping[str, str] | None
-    token: str | Callable[[], S] | None
-    credentials: Mapping[N, str | Callable[[], S] | None] | None
-    client_id: str | None
-    client_secret: str | None
-    refresh_token: str | None
-    on_refresh_token: Callable[[str], object] | None
-    timeout: float | None
-    max_retries: int
-    headers: Mapping[str, str] | None
-    query: Mapping[str, object] | None
-    body: Mapping[str, object] | None
-    check_arguments: bool
-    on_response: Callable[[Reply], object] | None
-    strict: bool
-    max_response_bytes: int
-    max_pages: int
-    max_requests: int
-    http_client: H | None
 
 
 _ANY_ROUTE = Endpoint([{}])
@@ -63,12 +34,15 @@ _FUNCTIONS = ("token", "on_response", "on_refresh_token")
 _MAPPINGS = ("servers", "server_variables", "credentials", "query", "body")
 
 
-class Connection(NamedTuple):
+class Connection:
     """A catalog, the session that reaches its API, and the options that made it."""
 
-    api: Api
-    session: HttpSession
-    given: Mapping[str, Any] = {}
+    def __init__(
+        self, api: Api, session: HttpSession, given: Mapping[str, Any] | None = None
+    ) -> None:
+        self.api = api
+        self.session = session
+        self.given = given or {}
 
     def __repr__(self) -> str:
         """Error reporters record the variables of frames, and `given` holds secrets."""
@@ -141,7 +115,7 @@ class Connection(NamedTuple):
         if "http_client" in changes:
             driver = _driver(changes["http_client"], driver.is_async)
         was_fake = is_fake(before.get("http_client"))
-        same_secrets = changes.keys().isdisjoint(GivenSecrets._fields)
+        same_secrets = changes.keys().isdisjoint(SECRET_OPTIONS)
         if same_secrets and was_fake == is_fake(given.get("http_client")):
             credentials = session.credentials
         return _connect(self.api, given, driver, credentials)
@@ -175,7 +149,7 @@ def _connect(
     rest = dict(given)
     http_client = rest.pop("http_client", None)
     fake = is_fake(http_client)
-    secrets = GivenSecrets(*(rest.pop(name, None) for name in GivenSecrets._fields))
+    secrets = GivenSecrets(**{name: rest.pop(name, None) for name in SECRET_OPTIONS})
     credentials = credentials or Credentials(api.catalog, secrets, fake)
     functions = [(name, given.get(name)) for name in _FUNCTIONS]
     functions += [

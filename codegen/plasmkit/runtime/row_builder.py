@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import cached_property
@@ -14,8 +15,7 @@ from ..ir import graph
 from ..values.documents import MISSING, ValueMismatch
 from ..values.scalars import is_id
 from .arguments.checks import to_json
-from .calls.fast_rows import FastRowReader, HeldField, PageSource
-from .decode.decoder import BatchReader
+from .decode.decoder import BatchReader, WarmUp
 from .decode.model import (
     UNKNOWN_SUFFIX,
     Model,
@@ -34,6 +34,7 @@ from .pagination.pages import ROW_ID
 if TYPE_CHECKING:
     from ..ir.catalog import Field
     from ..ir.types import Member, ValueType
+    from .calls.fast_rows import FastRowReader, HeldField
     from .calls.operation import Api, Operation
 
 _NO_ROW = f"the write succeeded, but its reply holds no row; see {MODULE}.raw"
@@ -142,6 +143,7 @@ class RowBuilder:
         self.name = model.__name__ if model else entity
         self._layouts: dict[Any, dict[str, HeldField]] = {}
         self._direct: dict[Operation, FastRowReader] = {}
+        self._warm_ups: defaultdict[Operation, WarmUp] = defaultdict(WarmUp)
         self._batches: dict[ValueReader, BatchReader] = {}
 
     def owns(self, value: object) -> bool:
@@ -168,7 +170,7 @@ class RowBuilder:
             key = name if self._plain else field["path"][0] if is_member else None
             if key is not None and key in reader.attributes:
                 held.add(name)
-                yield name, HeldField(field, reader.attributes[key])
+                yield name, (field, reader.attributes[key])
         # A shape's model ends with the parts of the key that are not among its members.
         members = {attribute.name for attribute in reader.attributes.values()}
         added = [name for name in reader.blank if name not in members]
@@ -176,7 +178,7 @@ class RowBuilder:
         for name, field in zip(added, parts, strict=False):
             read = self.api.decoder.reader(field["type"], nullable=True)
             attribute = Attribute(name, _as_member(field), read, False, False)
-            yield field["name"], HeldField(field, attribute)
+            yield field["name"], (field, attribute)
 
     def build(self, record: Record, context: DecodeContext) -> Any:
         if self._plain:
@@ -238,13 +240,12 @@ class RowBuilder:
         self, row: Model, column: HeldField, part: Any, context: DecodeContext
     ) -> None:
         """Gives a shape a part of its key that came from the call or from deeper within."""
-        name = column.attribute.name
+        field, attribute = column
+        name = attribute.name
         if name not in row.model_fields_set or vars(row).get(name, MISSING) is None:
             with suppress(ValueMismatch):
-                setattr(row, name, column.attribute.reader.read_whole(part, context))
-                for key in (
-                    column.field["path"] if len(column.field["path"]) == 1 else ()
-                ):
+                setattr(row, name, attribute.reader.read_whole(part, context))
+                for key in field["path"] if len(field["path"]) == 1 else ():
                     key += UNKNOWN_SUFFIX * (key == name)
                     if (extras_of(row) or {}).pop(key, None) is not None:
                         row.model_fields_set.discard(key)
@@ -269,6 +270,11 @@ class RowBuilder:
         None if the reply must go by way of records, which gives the same result.
         """
         if (reader := self._direct.get(operation)) is None:
+            assert context.reply is not None
+            if not self._warm_ups[operation].is_over(len(context.reply.content)):
+                return None
+            from .calls.fast_rows import FastRowReader
+
             rows = self._plain or self._reader(operation.name)
             model = rows.model if isinstance(rows, ObjectReader) else None
             columns = self.columns(model) if model else {}
@@ -291,14 +297,14 @@ class RowBuilder:
             return [self.record(row).id for row in rows]
         if isinstance(self.reader, ObjectReader) and self.reader.model:
             with suppress(KeyError):
-                attribute = self.columns(self.reader.model)[field].attribute.name
-                return list(map(itemgetter(attribute), map(vars, rows)))
+                _, attribute = self.columns(self.reader.model)[field]
+                return list(map(itemgetter(attribute.name), map(vars, rows)))
         return [self._cell(row, field) for row in rows]
 
     def _cell(self, row: Model, field: str) -> Any:
-        column = self.columns(type(row)).get(field)
-        if column and column.attribute.name in vars(row):
-            return vars(row)[column.attribute.name]
+        _, attribute = self.columns(type(row)).get(field, (None, None))
+        if attribute and attribute.name in vars(row):
+            return vars(row)[attribute.name]
         record = source_record(row)  # A misfit stands for itself.
         return record.fields.get(field) if record else None
 
@@ -333,10 +339,7 @@ class RowBuilder:
     def origin(self, row: Model) -> tuple[str | None, Mapping[str, Any]]:
         """The capability that gave a row, if that is known, and the call's variables."""
         origin = origin_of(row)
-        if origin and isinstance(origin[0], PageSource):
-            return origin[0].operation.name, origin[0].variables
-        record = source_record(row)
-        return (record.capability, record.variables) if record else (None, {})
+        return origin[0].call() if origin else (None, {})
 
     def _record(
         self, row: Model, source: Record | None, names: Iterable[str]

@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from ..errors import ArgumentError, CredentialsError
 from ..runtime.calls.operation import Api
-from ..runtime.connection import ClientOptions, Connection, connect
-from ..runtime.http.auth import GivenSecrets
+from ..runtime.client_options import ClientOptions
+from ..runtime.connection import Connection, connect
+from ..runtime.http.auth import SECRET_OPTIONS
 from ..runtime.http.effects import Flow
 from ..runtime.http.options import Options
 from ..runtime.http.servers import with_environment
@@ -131,7 +132,7 @@ class ApiConnections:
             from ..testing.responder import Responder
 
             http_client = HttpClient(Responder(catalog, lambda call: None))
-            unused = dict.fromkeys(GivenSecrets._fields)
+            unused = dict.fromkeys(SECRET_OPTIONS)
             options = options | unused | {"http_client": http_client}
             if not _has_base_url(catalog, options):
                 options["base_url"] = _NOWHERE

@@ -55,7 +55,7 @@ def mend(
         if mended is None or mended[0].overlay() == editor.overlay():
             break
         editor, catalog = mended
-        again = connection._replace(api=Api(catalog))
+        again = Connection(Api(catalog), connection.session, connection.given)
         outcome = Verifier(again, traffic, run_options).run()
     present = (editor.file and read_text(editor.file, Report())) or ""
     if editor is original and present.strip():

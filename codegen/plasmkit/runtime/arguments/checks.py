@@ -34,19 +34,19 @@ if TYPE_CHECKING:
     )
     from ..decode.decoder import Decoder
 
+    class Models(Protocol):
+        """What a check needs to know about the caller's typed objects."""
+
+        catalog: Catalog
+
+        @property
+        def decoder(self) -> Decoder: ...
+
+        def key_of(self, value: object, entity: str) -> dict[str, Any] | None:
+            """The key fields and id field of a row of `entity`; None for anything else."""
+
+
 Check: TypeAlias = Callable[[Any], Any]
-
-
-class Models(Protocol):
-    """What a check needs to know about the caller's typed objects."""
-
-    catalog: Catalog
-
-    @property
-    def decoder(self) -> Decoder: ...
-
-    def key_of(self, value: object, entity: str) -> dict[str, Any] | None:
-        """The key fields and id field of a row of `entity`; None for anything else."""
 
 
 def compile_check(

@@ -9,7 +9,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property, partial
 from itertools import count, repeat, takewhile
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from pydantic_core import ValidationError
 from pydantic_core import core_schema as core
@@ -33,12 +33,8 @@ if TYPE_CHECKING:
 
 _Validate: TypeAlias = Callable[[bytes, DecodeContext], Any]
 
-
-class HeldField(NamedTuple):
-    """A field of an entity, and the attribute in which one of its models holds it."""
-
-    field: Field
-    attribute: Attribute
+HeldField: TypeAlias = tuple["Field", Attribute]
+"""A field of an entity, and the attribute in which one of its models holds it."""
 
 
 class FastRowReader:
@@ -199,25 +195,27 @@ class FastRowReader:
         reader, inner = self._reader, self._mapping["response"]["inner_key"]
         if not isinstance(reader, ObjectReader) or reader.model is None:
             return None
-        self._from_call = [c for c in columns.values() if _may_be_lent(entity, c.field)]
+        self._from_call = [
+            (f, a) for f, a in columns.values() if _may_be_lent(entity, f)
+        ]
         members = [member["type"] for member in reader.type["members"]]
         schemas = SchemaBuilder(self._operation.api.decoder, members, tolerant)
         if "shapes" in entity:
             parts = [columns[name] for name in entity["key"] if name in columns]
             if inner or any(field["derive"] for field, _ in parts):
                 return None
-            self._from_call = [c for c in parts if "optional" in c.field]
+            self._from_call = [(f, a) for f, a in parts if "optional" in f]
             keys = {a.name: schemas.field(a, _alias([f["path"]])) for f, a in parts}
             return schemas.model(reader, keys, level=-1)
         prefix, fields = [inner] if inner else [], {}
         for field, attribute in columns.values():
             places: list[Steps] = [[*prefix, *field["path"]]]
             if _is_sure_id(entity, field):
-                attribute = attribute._replace(required=True, strict=True)
+                attribute = attribute.needed(True)
                 if tolerant and entity["id_path"] is None and not field["derive"]:
                     places += [[*prefix, key] for key in (field["name"], *ID_KEYS)]
             elif _may_be_lent(entity, field):
-                attribute = attribute._replace(required=False, strict=False)
+                attribute = attribute.needed(False)
             schema = (
                 reading(partial(_derived, field, attribute))
                 if field["derive"]
@@ -251,6 +249,9 @@ class PageSource:
 
     def record(self, index: int) -> Record:
         return self.operation.record(self._raws[index], self.variables)
+
+    def call(self) -> tuple[str, Mapping[str, Any]]:
+        return self.operation.name, self.variables
 
 
 def _misfit_row(value: Any, context: DecodeContext) -> Any:

@@ -14,7 +14,6 @@ from ..decode.readers import DecodeContext
 from ..decode.records import Record, RecordDecoder
 from ..http.effects import Flow
 from ..http.messages import Endpoint, Headers, header
-from ..pagination.pager import Pager
 from ..request.binding import Binder
 from ..request.expressions import Variables
 from ..request.template import RequestTemplate
@@ -23,6 +22,7 @@ if TYPE_CHECKING:
     from ...ir.capabilities import DeclaredReply
     from ...ir.catalog import Catalog
     from ...ir.mappings import HttpMapping
+    from ..pagination.pager import Pager
 
 
 class Operation:

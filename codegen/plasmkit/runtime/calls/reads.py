@@ -22,8 +22,14 @@ from ..http.errors import api_error
 from ..http.messages import Reply, RequestSpec, no_reply
 from ..http.retry import HttpSession, log
 from ..pagination.hints import reports_error
-from ..pagination.pager import PageFacts, paging_names, with_query_secrets
-from ..pagination.pages import RECORDS, Batch, Builder, Position, too_many_pages
+from ..pagination.pages import (
+    RECORDS,
+    Batch,
+    Builder,
+    PageFacts,
+    Position,
+    too_many_pages,
+)
 from ..request.expressions import Variables
 from .envelopes import find_row, find_rows
 from .operation import Operation
@@ -225,7 +231,8 @@ def raw_pages(
         if answer.kind.is_stream and builder is RECORDS:
             yield from cast("Producer[Batch[T]]", stream_rows(answer, start))
         else:
-            yield Batch(_read_page(*answer, builder, vouched, False)[0], answer.reply)
+            page = session, operation, variables, request, answer.reply, answer.declared
+            yield Batch(_read_page(*page, builder, vouched, False)[0], answer.reply)
         return
     pager = operation.pager
     seen: set[int] = set()
@@ -235,6 +242,8 @@ def raw_pages(
     for _ in range(options.max_pages):
         request = pager.request(draft, position, seen)
         if position.url and options.query:
+            from ..pagination.pager import with_query_secrets
+
             request.url = with_query_secrets(request.url, options)
         expect, is_zero = position.memory.get("expect"), "page_zero" in position.memory
         try:
@@ -325,6 +334,8 @@ def _read_page(
         rows, body = direct
         count = len(rows)
     else:
+        from ..pagination.pager import paging_names
+
         body = checked_body(session, operation, reply)
         names = paging_names(mapping["paging"])
         raws, count = find_rows(name, response, body, variables, names)

@@ -9,7 +9,7 @@ import re
 import time
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 from ...errors import DecodeError
 from ...ir import graph
@@ -30,7 +30,6 @@ from ..http.messages import (
 )
 from ..http.retry import HttpSession
 from ..pagination.hints import holds_only_paging, natural
-from ..pagination.pager import digest
 from ..pagination.pages import Batch, Position
 from ..request.expressions import Variables
 from .envelopes import find_rows, missing_member
@@ -40,6 +39,15 @@ if TYPE_CHECKING:
     from ...ir.capabilities import DeclaredReply
     from ...ir.mappings import Response
     from .streaming import StreamReader
+
+    class Models(Protocol):
+        """Makes a generated package's values."""
+
+        def value(self, answer: Answer) -> Any:
+            """What a JSON reply holds, as its declared type."""
+
+        def item(self, answer: Answer, data: bytes | str) -> Any:
+            """A stream's item, from JSON or plain text: as its declared type, or else as it is."""
 
 
 MAX_STREAM_ITEMS = 10_000
@@ -52,15 +60,28 @@ _TEXT_TYPES = r"text/.*|application/(.*\+|x-)?(xml|yaml)"
 _CHARSET = r"""(?i);\s*charset\s*=\s*["']?([^\s"';]+)"""
 
 
-class Answer(NamedTuple):
+class Answer:
     """The reply to one call, with the declared reply that it is read as."""
 
-    session: HttpSession
-    operation: Operation
-    variables: Variables
-    request: RequestSpec
-    reply: Reply
-    declared: DeclaredReply
+    def __init__(
+        self,
+        session: HttpSession,
+        operation: Operation,
+        variables: Variables,
+        request: RequestSpec,
+        reply: Reply,
+        declared: DeclaredReply,
+    ) -> None:
+        self.session = session
+        self.operation = operation
+        self.variables = variables
+        self.request = request
+        self.reply = reply
+        self.declared = declared
+
+    @property
+    def call(self) -> Call:
+        return self.session, self.operation, self.variables
 
     @property
     def kind(self) -> ReplyKind:
@@ -83,16 +104,6 @@ class Answer(NamedTuple):
             return [operation.record(raw, kept) for raw in raws]
         decode = operation.decoder_of(self.variables).decode
         return [decode(raw, operation.name, kept) for raw in raws]
-
-
-class Models(Protocol):
-    """Makes a generated package's values."""
-
-    def value(self, answer: Answer) -> Any:
-        """What a JSON reply holds, as its declared type."""
-
-    def item(self, answer: Answer, data: bytes | str) -> Any:
-        """A stream's item, from JSON or plain text: as its declared type, or else as it is."""
 
 
 class ReplyKind:
@@ -175,7 +186,7 @@ class _Stream(ReplyKind):
         self.media_types = media_types
 
     def result(self, answer: Answer, models: Models) -> Any:
-        return stream_of(answer[:3], answer, models)
+        return stream_of(answer.call, answer, models)
 
 
 KINDS: dict[str, ReplyKind] = {
@@ -412,8 +423,10 @@ def stream_rows(answer: Answer, start: Position | None) -> Producer[Batch[Record
     A position holds how many have been given, and a digest of the first. To go on from it
     they are skipped, provided that the server sends the same stream again.
     """
+    from ..pagination.pager import digest
+
     label, timeout = answer.operation.name, answer.session.options.timeout
-    reader = stream_reader(answer[:3], answer)
+    reader = stream_reader(answer.call, answer)
     reader.deadline = timeout and time.monotonic() + STREAM_TIMEOUTS * timeout
     events, place = reader.events(), start.values if start else {}
     skip, first = natural(place.get("given")) or 0, place.get("first")

@@ -47,6 +47,7 @@ class SchemaBuilder:
         self._tolerant = tolerant
         self._readers = readers
         self._types = readers.types
+        self._objects: dict[tuple[ObjectReader, int, int], core.CoreSchema | None] = {}
         self._levels = _affordable_levels(roots, readers.types)
 
     def body(self, type: ValueType) -> core.CoreSchema | None:
@@ -140,7 +141,9 @@ class SchemaBuilder:
         elif target["type"] == "object":
             reader = self._readers.reader(graph.with_null(type, False))
             assert isinstance(reader, ObjectReader)
-            schema = self.model(reader, {}, level, depth)
+            if (place := (reader, level, depth)) not in self._objects:
+                self._objects[place] = self.model(reader, {}, level, depth)
+            schema = self._objects[place]
         nullable = schema and graph.allows_null(type)
         return core.nullable_schema(schema) if schema and nullable else schema
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import marshal
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -13,18 +13,39 @@ from pydantic_core import core_schema as core
 
 from ...ir import graph
 from ...values.documents import ValueMismatch, dig, loads
-from .core_schemas import SchemaBuilder, exact_validator
 from .model import Model, Row, set_origin
-from .readers import TOO_DEEP, Classes, DecodeContext, ObjectReader, Readers
+from .readers import TOO_DEEP, DecodeContext, ObjectReader, Readers
 from .records import Record
 
 if TYPE_CHECKING:
     from ...ir.catalog import Catalog
     from ...ir.types import ValueType
     from ..http.messages import Reply
+    from .readers import Classes
 
 MIN_BATCH = 8
 """For fewer values than this, the readers are done before a schema could be built."""
+
+WARM_UP_BYTES = 32 * 1024
+"""The readers get through this much JSON sooner than a usual schema is built."""
+
+_LEAST_REPLY_BYTES = 2048
+_USUAL_ROW_BYTES = 256
+
+
+class WarmUp:
+    """Leaves the first JSON of a type to the readers, which give the same result.
+
+    A schema covers all that a type may hold, so building one takes up to 20 ms. A script
+    that reads a few small replies would never earn that back.
+    """
+
+    _bytes = 0
+
+    def is_over(self, size: int) -> bool:
+        """Counts JSON that is about to be read, and says whether to use a schema for it."""
+        self._bytes += max(size, _LEAST_REPLY_BYTES)
+        return self._bytes > WARM_UP_BYTES
 
 
 class Decoder(Readers):
@@ -48,7 +69,8 @@ class Decoder(Readers):
         self, type: ValueType, content: bytes, context: DecodeContext
     ) -> Any:
         """As `decode`, from bytes. Raises `ValueError` also if they are not JSON."""
-        validate = self._body(type).validate
+        body = self._body(type)
+        validate = body.warm_up.is_over(len(content)) and body.validate
         if validate and content[:16].lstrip()[:1] in (b"{", b"["):
             try:
                 result = validate(content, context)
@@ -76,6 +98,7 @@ class _BodyDecoder:
     def __init__(self, decoder: Decoder, type: ValueType) -> None:
         self._decoder = decoder
         self._type = type
+        self.warm_up = WarmUp()
         # No attribute could hold the error for a null element, so it stays in place.
         inner = graph.resolve(type, decoder.types)
         if inner["type"] == "array":
@@ -88,6 +111,8 @@ class _BodyDecoder:
     def validate(self) -> Callable[[bytes, DecodeContext], Any] | None:
         if self._decoder.classes is None:
             return None
+        from .core_schemas import SchemaBuilder, exact_validator
+
         schema = SchemaBuilder(self._decoder, [self._type]).body(self._type)
         return exact_validator(schema) if schema else None
 
@@ -101,10 +126,12 @@ class BatchReader:
     def __init__(self, readers: Readers, reader: ObjectReader) -> None:
         self._readers = readers
         self._reader = reader
+        self._warm_up = WarmUp()
 
     def read(self, values: list[Any], context: DecodeContext) -> list[Model | None]:
         """Each value's model, or None where it is for the reader to make that."""
-        if len(values) >= MIN_BATCH and self._validate:
+        size = len(values) * _USUAL_ROW_BYTES
+        if len(values) >= MIN_BATCH and self._warm_up.is_over(size) and self._validate:
             # A strict context must raise for the first bad row, so it gets none from here.
             own = DecodeContext(context.reply, context.secrets, written=context.written)
             with suppress(ValueError):
@@ -118,6 +145,8 @@ class BatchReader:
 
     @cached_property
     def _validate(self) -> Callable[[bytes, DecodeContext], Any] | None:
+        from .core_schemas import SchemaBuilder, exact_validator
+
         reader = self._reader
         members = [member["type"] for member in reader.type["members"]]
         schemas = SchemaBuilder(self._readers, members)
@@ -146,6 +175,9 @@ class _JsonSource:
         if isinstance(body := self._body, bytes):
             self._body = loads(body)
         return Record(None, {}, dig(self._body, index))
+
+    def call(self) -> tuple[None, Mapping[str, Any]]:
+        return None, {}
 
 
 def _set_origins(result: Any, source: _JsonSource) -> None:

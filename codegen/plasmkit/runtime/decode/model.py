@@ -8,7 +8,7 @@ from contextvars import ContextVar
 from copy import deepcopy
 from datetime import date, datetime
 from functools import partial
-from typing import TYPE_CHECKING, Any, Protocol, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, field_validator, model_validator
 from pydantic_core import PydanticSerializationError
@@ -19,6 +19,20 @@ from ...values.numbers import ExactNumber, from_python
 from ...values.text import describe, excerpt
 from ..http.messages import Reply
 from .records import Record
+
+if TYPE_CHECKING:
+    from typing import Protocol
+
+    class ModelSource(Protocol):
+        """What some models were decoded from. Each keeps the source and its own index in it."""
+
+        reply: Reply | None
+
+        def record(self, index: Any) -> Record: ...
+
+        def call(self) -> tuple[str | None, Mapping[str, Any]]:
+            """The capability that gave the models, if that is known, and its variables."""
+
 
 M = TypeVar("M", bound="Model")
 
@@ -55,14 +69,6 @@ class FieldProblem:
         return error
 
 
-class ModelSource(Protocol):
-    """What some models were decoded from. Each keeps the source and its own index in it."""
-
-    reply: Reply | None
-
-    def record(self, index: Any) -> Record: ...
-
-
 class RecordSource:
     """The source of one model whose record is at hand."""
 
@@ -72,6 +78,9 @@ class RecordSource:
 
     def record(self, index: Any) -> Record:
         return self._record
+
+    def call(self) -> tuple[str | None, Mapping[str, Any]]:
+        return self._record.capability, self._record.variables
 
 
 class Model(BaseModel):

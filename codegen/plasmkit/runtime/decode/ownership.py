@@ -7,6 +7,8 @@ later write would hit another row.
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from functools import partial
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -25,18 +27,18 @@ def owns_its_rows(catalog: Catalog, capability: Capability, entity: Entity) -> b
         return True
     if mapping["response"].get("key_from_call"):
         return True
-    route, items = _route(mapping), _item_routes(catalog, entity)
+    route, items = _route(mapping), partial(_item_routes, catalog, entity)
     if capability["entity"] == entity["name"] and not (result and result["many"]):
         # Below a row's own path, as at `/tasks/7/move`, a write may give another row.
-        is_below = any(route != item == route[: len(item)] for item in items)
+        below = (route != item == route[: len(item)] for item in items())
         kind = capability["kind"]
-        if kind == "get" or (kind in ("update", "delete") and not is_below):
+        if kind == "get" or (kind in ("update", "delete") and not any(below)):
             return True
     if any(
-        route == item or route == _collection(item) for item in items if None in item
+        route == item or route == _collection(item) for item in items() if None in item
     ):
         return True
-    if any(None in item for item in items) or _takes_key(capability, entity):
+    if any(None in item for item in items()) or _takes_key(capability, entity):
         return False
     # The API has no paths to go by, as with GraphQL. Any scope besides the key's own
     # parts makes this another list than the collection.
@@ -50,21 +52,29 @@ def owns_its_rows(catalog: Catalog, capability: Capability, entity: Entity) -> b
     )
 
 
-def _item_routes(catalog: Catalog, entity: Entity) -> list[_Route]:
-    """Where one row is: the paths of its gets, or failing those of its plain writes."""
-    capabilities = [catalog["capabilities"][name] for name in entity["capabilities"]]
-    for kinds in ("get",), ("update", "delete"):
-        routes = [
+def _item_routes(catalog: Catalog, entity: Entity) -> Iterator[_Route]:
+    """Where one row is: the paths of its gets, or failing those of its plain writes.
+
+    A package parses each capability on demand, so the likeliest comes first.
+    """
+    names = sorted(entity["capabilities"], key=lambda n: n != entity["default_get"])
+
+    def routes(names: list[str], *kinds: str) -> Iterator[_Route]:
+        return (
             _route(mapping)
-            for capability in capabilities
+            for capability in (catalog["capabilities"][name] for name in names)
             if capability["kind"] in kinds
             and _takes_key(capability, entity)
             and (capability["result"] or capability)["entity"] == entity["name"]
             and (mapping := capability["mapping"])["transport"] == "http"
-        ]
-        if routes:
-            return routes if "get" in kinds else [min(routes, key=len)]
-    return []
+        )
+
+    route = None
+    for route in routes(names, "get"):
+        yield route
+    if route is None:
+        writes = routes(entity["capabilities"], "update", "delete")
+        yield from sorted(writes, key=len)[:1]
 
 
 def _takes_key(capability: Capability, entity: Entity) -> bool:

@@ -12,7 +12,7 @@ from copy import deepcopy
 from functools import cached_property, partial
 from itertools import groupby
 from types import NoneType
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from pydantic_core import SchemaValidator
 from pydantic_core import core_schema as core
@@ -42,6 +42,15 @@ if TYPE_CHECKING:
     )
     from ..http.messages import Reply
     from ..http.redaction import Secrets
+
+    class Classes(Protocol):
+        """The generated models of a catalog's named object types."""
+
+        def model_of(self, name: str) -> type[Model]: ...
+
+        def name_of(self, model: type) -> str | None:
+            """The type of a class or of its nearest base. None if it is not one of these."""
+
 
 TOO_DEEP = "the JSON nests too deeply"
 
@@ -89,15 +98,6 @@ class DecodeContext:
         found, self.problems, self.tried = self.problems, 0, {}
         for error in field_errors(result) if found and self.strict else ():
             raise error
-
-
-class Classes(Protocol):
-    """The generated models of a catalog's named object types."""
-
-    def model_of(self, name: str) -> type[Model]: ...
-
-    def name_of(self, model: type) -> str | None:
-        """The type of a class or of its nearest base. None if it is not one of these."""
 
 
 class Readers:
@@ -276,14 +276,26 @@ class _Map(ValueReader):
         return result
 
 
-class Attribute(NamedTuple):
+class Attribute:
     """A declared member. It is `strict` if null is no value for it."""
 
-    name: str
-    member: Member
-    reader: ValueReader
-    required: bool
-    strict: bool
+    def __init__(
+        self,
+        name: str,
+        member: Member,
+        reader: ValueReader,
+        required: bool,
+        strict: bool,
+    ) -> None:
+        self.name = name
+        self.member = member
+        self.reader = reader
+        self.required = required
+        self.strict = strict
+
+    def needed(self, needed: bool) -> Attribute:
+        """A copy that must have a value, or that need not, whatever the member says."""
+        return Attribute(self.name, self.member, self.reader, needed, needed)
 
 
 class ObjectReader(_Map):
@@ -415,12 +427,13 @@ class ObjectReader(_Map):
         return model
 
 
-class _Outcome(NamedTuple):
+class _Outcome:
     """One reading of a value: its result or mismatch, and what it cost."""
 
-    problems: float
-    conversions: int
-    result: Any
+    def __init__(self, problems: float, conversions: int, result: Any) -> None:
+        self.problems = problems
+        self.conversions = conversions
+        self.result = result
 
 
 _FAILED = float("inf")
@@ -451,12 +464,12 @@ class _Union(ValueReader):
         if (known := context.tried.get((self, id(value)))) is None:
             outcome = self._choose(variants, value, context)
             known = context.tried[self, id(value)] = value, outcome
-        problems, conversions, result = known[1]
-        if problems == _FAILED:
-            raise result
-        context.problems += int(problems)
-        context.conversions += conversions
-        return result
+        _, outcome = known
+        if outcome.problems == _FAILED:
+            raise outcome.result
+        context.problems += int(outcome.problems)
+        context.conversions += outcome.conversions
+        return outcome.result
 
     def _choose(
         self, variants: list[Variant], value: Any, context: DecodeContext

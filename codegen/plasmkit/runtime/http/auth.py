@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from copy import copy
+from typing import TYPE_CHECKING, TypeAlias
 
 from ...errors import CredentialsError
 from ...values.text import form_encode
@@ -41,18 +42,35 @@ class RefreshToken:
         self.lock = ForkSafeLock()
 
 
-class GivenSecrets(NamedTuple):
-    """The options of a client that hold secrets."""
+SECRET_OPTIONS = (
+    *("token", "credentials", "client_id", "client_secret"),
+    *("refresh_token", "on_refresh_token"),
+)
 
-    token: Token | None = None
-    credentials: Mapping[str, Token | None] | None = None
-    client_id: str | None = None
-    client_secret: str | None = None
-    refresh_token: RefreshToken | None = None
-    on_refresh_token: Callable[[str], object] | None = None
 
-    def __repr__(self) -> str:
-        return "<GivenSecrets>"
+class GivenSecrets:
+    """The values of a client's `SECRET_OPTIONS`."""
+
+    def __init__(
+        self,
+        token: Token | None = None,
+        credentials: Mapping[str, Token | None] | None = None,
+        client_id: str | None = None,
+        client_secret: str | None = None,
+        refresh_token: RefreshToken | None = None,
+        on_refresh_token: Callable[[str], object] | None = None,
+    ) -> None:
+        self.token = token
+        self.credentials = credentials
+        self.client_id = client_id
+        self.client_secret = client_secret
+        self.refresh_token = refresh_token
+        self.on_refresh_token = on_refresh_token
+
+    def with_token(self, token: Token | None) -> GivenSecrets:
+        other = copy(self)
+        other.token = token
+        return other
 
 
 def from_env(names: Iterable[str | None]) -> str | None:

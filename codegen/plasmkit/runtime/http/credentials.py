@@ -50,14 +50,14 @@ class Credentials:
             own = GivenSecrets(tokens.get(name))
             is_first = issuers and auth.get("token_url") == issuers[0]
             if name == login or (login is None and is_first):
-                own = given._replace(token=own.token)
+                own = given.with_token(own.token)
             is_given = own.token is not None or own.client_secret is not None
             lacks = own.token is None and None in (own.client_id, own.client_secret)
             if fake and lacks and name != login:
                 made_up = (
                     f"{FAKE_TOKEN}:{FAKE_TOKEN}" if "basic" in auth else FAKE_TOKEN
                 )
-                own = own._replace(token=made_up if catalog["auth"] else "")
+                own = own.with_token(made_up if catalog["auth"] else "")
             make = _oauth if name == login else SCHEMES[auth["scheme"]]
             scheme = self._schemes[name] = make(auth, own)
             scheme.is_given = is_given or name == login
@@ -149,7 +149,8 @@ def _tokens(
     """The secrets that were given, by scheme."""
     if not isinstance(given.credentials, Mapping | None):
         raise ArgumentError("credentials: expected a mapping of schemes to secrets")
-    if not all(isinstance(part, str | None) for part in given[2:4]):
+    client = given.client_id, given.client_secret
+    if not all(isinstance(part, str | None) for part in client):
         raise ArgumentError("client_id and client_secret must be text")
     tokens = dict(given.credentials or {})
     for name in tokens:

@@ -21,6 +21,15 @@ if TYPE_CHECKING:
 
     from .redaction import Secrets
 
+    class OpenBody(Protocol):
+        """The unread body of a reply. Dropping it also frees its connection."""
+
+        def read(self) -> Effect:
+            """An effect that gives the next bytes, or none at the end."""
+
+        def close(self) -> Effect: ...
+
+
 T = TypeVar("T")
 U = TypeVar("U")
 
@@ -86,15 +95,6 @@ class Send(Effect):
         self.keep_open = keep_open
         self.status = 0
         self.body: OpenBody | None = None
-
-
-class OpenBody(Protocol):
-    """The unread body of a reply. Dropping it also frees its connection."""
-
-    def read(self) -> Effect:
-        """An effect that gives the next bytes, or none at the end."""
-
-    def close(self) -> Effect: ...
 
 
 class Sleep(Effect):

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar
 from urllib.parse import parse_qsl
 
 import httpx2
@@ -12,33 +11,17 @@ from ...errors import ArgumentError, DecodeError
 from ...values.documents import MISSING, dig, dumps, put, same
 from ...values.scalars import to_integer
 from ...values.text import text
-from ..http.messages import Reply, RequestSpec, header
+from ..http.messages import RequestSpec, header
 from ..http.options import Options
 from ..http.retry import HttpSession
 from ..request.template import Draft, RequestTemplate, with_query
 from .hints import PageHints, natural, page_hints
-from .pages import Position
+from .pages import PageFacts, Position
 
 if TYPE_CHECKING:
     from ...ir.mappings import Counter, Paging, Steps
 
 CIRCLE = "the server repeated a cursor or next-page link, so the list would never end"
-
-
-class PageFacts(NamedTuple):
-    """What paging needs of a page.
-
-    `body` is its JSON, which may lack the rows. `elements` counts the rows and whatever
-    stood among them. `raws` is the rows' JSON, and may be left out unless the pager
-    `reads_rows`. `first_id` tells the page from another.
-    """
-
-    request: RequestSpec
-    reply: Reply
-    body: Any
-    elements: int
-    raws: list[Any]
-    first_id: Callable[[], Any]
 
 
 class Pager:

@@ -8,7 +8,7 @@ from typing import Any, Generic, Protocol, TypeVar
 from ...errors import DecodeError
 from ..decode.records import Record
 from ..http.effects import Flow
-from ..http.messages import Reply
+from ..http.messages import Reply, RequestSpec
 
 T = TypeVar("T")
 
@@ -110,6 +110,31 @@ class Batch(Generic[T]):
         self.following = following
         self.complete = complete
         self.checkpoint: Callable[[], dict[str, Any]] | None = None
+
+
+class PageFacts:
+    """What paging needs of a page.
+
+    `body` is its JSON, which may lack the rows. `elements` counts the rows and whatever
+    stood among them. `raws` is the rows' JSON, and may be left out unless the pager
+    `reads_rows`. `first_id` tells the page from another.
+    """
+
+    def __init__(
+        self,
+        request: RequestSpec,
+        reply: Reply,
+        body: Any,
+        elements: int,
+        raws: list[Any],
+        first_id: Callable[[], Any],
+    ) -> None:
+        self.request = request
+        self.reply = reply
+        self.body = body
+        self.elements = elements
+        self.raws = raws
+        self.first_id = first_id
 
 
 def too_many_pages(label: str, limit: int) -> DecodeError:

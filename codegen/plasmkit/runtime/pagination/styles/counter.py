@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 from ...http.retry import HttpSession
 from ...request.template import Draft
 from ..hints import PageHints, Progress
-from ..pager import PageFacts, Pager, digest
-from ..pages import Position
+from ..pager import Pager, digest
+from ..pages import PageFacts, Position
 
 if TYPE_CHECKING:
     from ....ir.mappings import Paging

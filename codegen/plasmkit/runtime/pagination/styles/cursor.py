@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 from ....values.documents import MISSING, dig
 from ...http.retry import HttpSession
 from ...request.template import Draft, RequestTemplate
-from ..pager import PageFacts, Pager, reply_cursors
-from ..pages import Position
+from ..pager import Pager, reply_cursors
+from ..pages import PageFacts, Position
 
 if TYPE_CHECKING:
     from ....ir.mappings import Paging, Steps

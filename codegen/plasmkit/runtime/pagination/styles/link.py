@@ -9,8 +9,8 @@ from ...http import redirects
 from ...http.messages import RequestSpec
 from ...http.retry import HttpSession
 from ..hints import next_link
-from ..pager import PageFacts, Pager
-from ..pages import Position
+from ..pager import Pager
+from ..pages import PageFacts, Position
 
 if TYPE_CHECKING:
     pass

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 from ....errors import DecodeError
 from ....values.documents import MISSING, dig
 from ...http.retry import HttpSession
-from ..pager import PageFacts, key_paths, reply_cursors
-from ..pages import Position
+from ..pager import key_paths, reply_cursors
+from ..pages import PageFacts, Position
 from .counter import CounterPager
 
 if TYPE_CHECKING:
