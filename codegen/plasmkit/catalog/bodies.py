@@ -110,7 +110,7 @@ class BodySchemas:
 
 def any_of(types: Sequence[ValueType]) -> ValueType:
     """A type for whatever one of these allows."""
-    if all(each == types[0] for each in types):
+    if types.count(types[0]) == len(types):
         return types[0]
     if ANY in types:
         return ANY

@@ -127,9 +127,11 @@ def _compile(
     return context.schemas.complete(lowered)
 
 
-def _plain(value: Any) -> Any:
-    """A copy of a map in which nothing is shared or still carries its place."""
-    top = {**value}
+def _plain(catalog: Catalog) -> Any:
+    """A copy in which nothing still carries its place, and nothing is shared but within
+    `types`. The resolver made those, which are half of a large IR, and they are plain.
+    """
+    top = {**catalog, "types": None}
     waiting: list[Any] = [top]
     for node in waiting:
         for key, each in node.items() if type(node) is dict else enumerate(node):
@@ -137,7 +139,7 @@ def _plain(value: Any) -> Any:
                 node[key] = each = {**each} if isinstance(each, dict) else [*each]
                 if each:
                     waiting.append(each)
-    return top
+    return top | {"types": catalog["types"]}
 
 
 def _lower(id: str, context: Context, programs: dict[str, SavedProgram]) -> Catalog:

@@ -43,6 +43,8 @@ class Context:
         self.replies: dict[str, list[DeclaredReply]] = {}
         self.results: dict[str, Result | None] = {}
         """Both are by capability, for those that declare their replies."""
+        self.provided: dict[str, list[str]] = {}
+        """What `provided_fields` has found, since many capabilities reply alike."""
         self.doubtful_entities: set[str] = set()
         self.doubtful_capabilities: set[str] = set()
         self.variable_places: dict[int, Place] = {}
@@ -61,8 +63,13 @@ class Context:
 
     def schema_type(self, node: Map, key: str, words: list[str]) -> ValueType:
         """The type of the schema under `key`, whose inline objects `words` name."""
-        return self.schemas.lower(
-            self.json_schema(node[key], node.value_at(key)), words
+        written, schemas = node[key], self.schemas
+        is_list = isinstance(written, list) and len(written) == 1
+        if not isinstance(written[0] if is_list else written, str):
+            return schemas.lower(self.json_schema(written, node.value_at(key)), words)
+        text = repr(written)
+        return schemas.repeat(text, words) or schemas.lower_short(
+            text, self.json_schema(written, node.value_at(key)), words
         )
 
     def json_schema(self, written: object, at: Place) -> Map:

@@ -188,7 +188,7 @@ def type_at(
 def common_type(found: Sequence[ValueType], types: Types) -> ValueType:
     """A type that reads a value of any of these as its own type does, or else as it came."""
     first = found[0]
-    if all(each == first for each in found):
+    if found.count(first) == len(found):
         return first
     nullable = any(map(allows_null, found))
     found = [with_null(each, False) for each in found if each["type"] != "null"]

@@ -34,6 +34,7 @@ if TYPE_CHECKING:
 
 _ROUTE = re.compile(rf"({TOKEN}) +(https?://[^/?#]*|(?=/))([^?#]*)(\?[^#]*)?(#.*)?")
 _VARIABLE = re.compile(r"\{([^{}]+)\}")
+_PATH = re.compile(r"(?:[^{}]++|\{[^{}/]++\})*+")
 _COMMON_METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS")
 
 
@@ -117,8 +118,11 @@ def _parse_route(context: Context, node: Map) -> tuple[str, list[str | PathVar]]
         check_url(origin, at, context.report, base=True)
         path.append(origin)
     for segment in written.split("/")[1:]:
+        if "{" not in segment:
+            path.append(segment)
+            continue
         prefix, *rest = _VARIABLE.split(segment)
-        if prefix or not rest:
+        if prefix:
             path.append(prefix)
         for index, (name, suffix) in enumerate(zip(rest[::2], rest[1::2], strict=True)):
             slashes = name.startswith("+") and len(name) > 1
@@ -152,14 +156,16 @@ def _route_problem(
         return "a route's host cannot hold a variable", "use `x-server`"
     if "{" in query:
         return "a route's query is constant", "declare a parameter, which goes there"
-    if any(re.search("[{}]", _VARIABLE.sub("", piece)) for piece in path.split("/")):
+    if not _PATH.fullmatch(path):
         return "a brace is not part of a `{variable}`", None
     return None
 
 
 def _inherited(context: Context, node: Map, key: str) -> Map:
     """The nearest of the mapping and the two files' top levels that has this key."""
-    return next((m for m in (node, context.mappings) if key in m), context.domain)
+    if key in node:
+        return node
+    return context.mappings if key in context.mappings else context.domain
 
 
 def _error_rule(node: Map) -> ErrorRule | None:

@@ -81,7 +81,7 @@ class Inputs:
 
     def __init__(self, context: Context, name: str, capability: Map) -> None:
         self._context = context
-        self._name = name
+        self._words = context.method_words(name)
         self.with_schema: set[str] = set()
         self.arguments: dict[str, Argument] = {}
         self.places: dict[str, Place] = {}
@@ -116,7 +116,7 @@ class Inputs:
             self._add(argument, schema.at)
 
     def _parameter(self, node: Map, role: Role) -> None:
-        type = _type(self._context, node, self._context.method_words(self._name))
+        type = _type(self._context, node, self._words)
         if "x-schema" in node:
             self.with_schema.add(node["name"])
         argument = new_argument(
@@ -133,7 +133,8 @@ class Inputs:
         if node.get("x-deprecated"):
             argument["deprecated"] = True
         argument["hints"] = node.pick("default", "sink_class", "selection_effect")
-        argument["hints"] |= glosses_of(self._context, node)
+        if "value_ref" in node:
+            argument["hints"] |= glosses_of(self._context, node)
         self._add(argument, node.value_at("name"))
 
     def _add(self, argument: Argument, at: Place) -> None:

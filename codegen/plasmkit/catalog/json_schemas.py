@@ -47,6 +47,7 @@ class Schemas:
         """Where the schema of each row of `values` is."""
         self._value_types: dict[str, ValueType] = {}
         self._used: list[ValueType] = []
+        self._short_forms: dict[str, Pointer] = {}
         for name in sorted(shared):
             self.resolver.named(name)
 
@@ -59,6 +60,18 @@ class Schemas:
         """The type of a schema. `words` name the objects that are written within it."""
         self._used.append(type := self.resolver.lower(schema, words))
         return type
+
+    def lower_short(self, text: str, schema: Any, words: Sequence[str]) -> ValueType:
+        """`lower` of the schema that a short form stands for, remembered for `repeat`."""
+        type = self.lower(schema, words)
+        if self.resolver.can_repeat(root := self.resolver.add(schema, words)):
+            self._short_forms[text] = root
+        return type
+
+    def repeat(self, text: str, words: Sequence[str]) -> ValueType | None:
+        """The type of a short form that has been seen, as most in a large catalog have."""
+        root = self._short_forms.get(text)
+        return self.resolver.repeat(root, words) if root else None
 
     def add_value(self, name: str, schema: Any) -> None:
         if name not in self.values:

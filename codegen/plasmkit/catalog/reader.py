@@ -37,7 +37,6 @@ _TEXT_TAGS = {"!", _CORE + "str"}
 _TAGS = _TEXT_TAGS | {_CORE + n for n in ("null", "bool", "int", "float", "map", "seq")}
 _SCALAR: Any = yaml.ScalarEvent
 _ENDS = (yaml.SequenceEndEvent, yaml.MappingEndEvent)
-_UNLIMITED = frozenset({str, bool, type(None)})
 _CURLY = "“”„‘’‚"
 _QUOTE = "put it in quotes if it is text"
 
@@ -100,23 +99,33 @@ def unplaced(document: dict[str, Any], report: Report) -> Map | None:
 
 def _check_values(document: dict[str, Any]) -> None:
     """Apply the limits of a file, one level of nesting at a time."""
-    level: list[Any] = [document]
+    maps: list[dict[Any, Any]] = [document]
+    lists: list[list[Any]] = []
     for _ in range(documents.MAX_DEPTH):
-        maps = [each for each in level if type(each) is dict]
-        lists = [each for each in level if type(each) is list]
-        if not {*map(type, chain(*maps))} <= {str}:
+        if not {*map(type, set().union(*maps))} <= {str}:
             raise _Refused("not-json", NOWHERE, "a key must be text")
-        values = chain(*map(dict.values, maps), *lists)
-        level = [each for each in values if type(each) not in _UNLIMITED]
-        for each in [each for each in level if type(each) not in (dict, list)]:
-            if not isinstance(each, int | float):
-                raise _Refused("not-json", NOWHERE, f"JSON has no {type(each)}")
-            if isinstance(each, float) and not math.isfinite(each):
-                raise _Refused("not-json", NOWHERE, "JSON has only finite numbers")
-            if type(each) is int and len(str(each)) > documents.MAX_INTEGER_DIGITS:
-                raise _Refused("limit-exceeded", NOWHERE, "an integer is too long")
-    if any(isinstance(each, dict | list) for each in level):
-        raise _Refused("limit-exceeded", NOWHERE, "maps and lists nest too deeply")
+        values = chain(chain.from_iterable(map(dict.values, maps)), *lists)
+        maps, lists = [], []
+        for each in values:
+            if (kind := type(each)) is str:
+                continue
+            if kind is dict:
+                maps.append(each)
+            elif kind is list:
+                lists.append(each)
+            elif each is not None and kind is not bool:
+                _check_number(each)
+        if not (maps or lists):
+            return
+    raise _Refused("limit-exceeded", NOWHERE, "maps and lists nest too deeply")
+
+
+def _check_number(value: object) -> None:
+    if type(value) is int:
+        if len(str(value)) > documents.MAX_INTEGER_DIGITS:
+            raise _Refused("limit-exceeded", NOWHERE, "an integer is too long")
+    elif not (isinstance(value, float) and math.isfinite(value)):
+        raise _Refused("not-json", NOWHERE, f"JSON has no {value!r}")
 
 
 def _refuse_early(file: File) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from ..ir.graph import ANY, allows_null, alternatives, json_kinds, resolve, with_null
@@ -68,6 +69,7 @@ def is_json(media_type: str) -> bool:
     return _kind_of(media_type) == "json"
 
 
+@lru_cache(maxsize=256)
 def _kind_of(media_type: str) -> ReplyKind:
     name = essence(media_type)
     kinds = (kind for kind, names in _MEDIA_KINDS.items() if re.fullmatch(names, name))
@@ -270,20 +272,20 @@ def provided_fields(
     """The entity's fields that these replies can fill in, its key among them."""
     if "derived" in entity:
         return list(entity["fields"])
-    types = context.named_types
-    members: set[str] = set()
-    for reply in replies:
-        if reply["type"] is not None and "switch" not in reply:
-            for each in alternatives(
-                _items(context, reply["type"]) or reply["type"], types
-            ):
+    sources = [r["type"] for r in replies if r["type"] and "switch" not in r]
+    if (known := context.provided.get(key := repr((entity["name"], sources)))) is None:
+        types = context.named_types
+        members: set[str] = set()
+        for type in sources:
+            for each in alternatives(_items(context, type) or type, types):
                 if (shape := resolve(each, types))["type"] == "object":
-                    members.update(member["name"] for member in shape["members"])
-    return [
-        name
-        for name, field in entity["fields"].items()
-        if name in entity["key"] or members.issuperset(field["path"][:1])
-    ]
+                    members.update([member["name"] for member in shape["members"]])
+        known = context.provided[key] = [
+            name
+            for name, field in entity["fields"].items()
+            if name in entity["key"] or members.issuperset(field["path"][:1])
+        ]
+    return known
 
 
 def check_switches(context: Context, node: Map, capability: Capability) -> None:

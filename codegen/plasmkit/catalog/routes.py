@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from ..ir.graph import ANY, allows_null, json_kinds, resolve, with_null
@@ -71,6 +72,7 @@ class Placer:
         self._at = node.value_at("x-route")
         self._path = [each for each in mapping["path"] if not isinstance(each, str)]
         self._written = _entries(node.map("x-params"))
+        self._unwritten = Map(self._at)
         self._defaults: dict[str, tuple[str, str]] = {}
         """The place and wire name of each argument that is added here."""
         self._optional = node.get("x-optional-body", False)
@@ -173,6 +175,12 @@ class Placer:
                 if name in draft.inputs.with_schema:
                     part["accepts"] = self._arguments[name]["type"]
 
+    @cached_property
+    def _reserved(self) -> set[str]:
+        """The names of variables that need not be arguments. The key must be settled."""
+        in_path = (variable["name"] for variable in self._path)
+        return key_variables(self._draft.key).union(self._draft.supplied, in_path)
+
     def _add(
         self,
         name: str,
@@ -182,10 +190,7 @@ class Placer:
         required: bool = False,
     ) -> Argument:
         """Add an argument under a name that nothing else has."""
-        taken = key_variables(self._draft.key).union(
-            self._arguments, self._draft.supplied, (v["name"] for v in self._path)
-        )
-        while name in taken:
+        while name in self._arguments or name in self._reserved:
             name = f"{place.removeprefix('whole_')}_{name}"
         argument = new_argument(
             name, with_null(type, False), required=required, origin="declared"
@@ -237,7 +242,7 @@ class Placer:
         in_path = {variable["name"] for variable in self._path}
         placed = []
         for name, type in types.items():
-            how = self._written.get(name, Map(self._at))
+            how = self._written.get(name, self._unwritten)
             argument = self._arguments.get(name)
             if name not in self._written and (
                 argument is None
@@ -265,7 +270,7 @@ class Placer:
 
     def _is_structured(self, type: ValueType) -> bool:
         kinds = json_kinds(type, self._types)
-        return not self._is_file(type) and not kinds.isdisjoint(("array", "object"))
+        return not (kinds.isdisjoint(("array", "object")) or self._is_file(type))
 
     def _is_file(self, type: ValueType) -> bool:
         return resolve(type, self._types)["type"] == "blob"
@@ -276,8 +281,8 @@ class Placer:
             for key in _STYLE_KEYS:
                 self._context.forbid(how, key, "with a JSON `content`")
             return {"name": "json", "explode": False, "allow_reserved": False}
-        is_untyped = resolve(type, self._types)["type"] == "json"
-        if place == "body" and is_untyped and not any(k in how for k in _STYLE_KEYS):
+        is_untyped = place == "body" and resolve(type, self._types)["type"] == "json"
+        if is_untyped and not any(k in how for k in _STYLE_KEYS):
             return {"name": "json", "explode": True, "allow_reserved": False}
         name = how.get("style", _STYLES[place][0])
         if name not in _STYLES[place]:
@@ -293,7 +298,7 @@ class Placer:
     def _style_path(self) -> None:
         for variable in self._path:
             name = variable["name"]
-            how = self._written.get(name, Map(self._at))
+            how = self._written.get(name, self._unwritten)
             argument = self._arguments.get(name)
             type = argument["type"] if argument else {"type": "scalar"}
             if style := self._style(type, "path", how):

@@ -60,7 +60,7 @@ class Variables:
             for argument in self.arguments
             if argument["origin"] in ("declared", "whole")
             and not argument["in_input"]
-            and not self._reads_of(argument)
+            and self._uses.keys().isdisjoint(_variables_of(argument))
         ]
 
     def bound_names(self) -> set[str]:
@@ -87,17 +87,17 @@ class Variables:
         self._imply()
         if self.input_object:
             self._fill_input()
-        input_as_text = any(use.as_text for use in self._uses.get("input", ()))
+        as_text = {use.name for use in uses if use.as_text}
         for argument in self.arguments:
-            argument["as_text"] = any(
-                use.as_text for use in self._reads_of(argument)
-            ) or (argument["in_input"] and input_as_text)
+            argument["as_text"] = not as_text.isdisjoint(_variables_of(argument)) or (
+                argument["in_input"] and "input" in as_text
+            )
 
     def _certain(self) -> dict[str, bool]:
         """The tested variables that are always bound, or never."""
-        tested = [
-            n for n, uses in self._uses.items() if any(u.mode == "tested" for u in uses)
-        ]
+        tested = {
+            u.name for us in self._uses.values() for u in us if u.mode == "tested"
+        }
         if not tested:
             return {}
         always = key_variables(self.key)
@@ -108,10 +108,6 @@ class Variables:
                 always.update(["input"] * argument["in_input"])
         bound = self.bound_names().union(use.name for use in self.unbound)
         return {n: n in always for n in tested if n in always or n not in bound}
-
-    def _reads_of(self, argument: Argument) -> list[Use]:
-        names = [argument["name"]] * argument["bound"] + spread_parts(argument)
-        return [use for name in names for use in self._uses.get(name, ())]
 
     def _input_is_object(self) -> bool:
         if self._draft.kind in READS or "input" not in self._uses:
@@ -157,9 +153,11 @@ class Variables:
         self.unbound = []
         bound = self.bound_names()
         for name, uses in self._uses.items():
+            if name in bound:
+                continue
             wanted = self._draft.wanted.get(name)
             parts = spread_parts(wanted) if wanted else None
-            if name in bound or (
+            if (
                 parts
                 and bound.issuperset(parts)
                 and all(use.mode == "offered" for use in uses)
@@ -188,6 +186,10 @@ class Variables:
         if name == "input" or name in self._paging or name.startswith(_SESSION_PREFIX):
             return None
         return new_argument(name, {"type": "scalar"}, required=False)
+
+
+def _variables_of(argument: Argument) -> list[str]:
+    return [argument["name"]] * argument["bound"] + spread_parts(argument)
 
 
 _KEYED = ("get", "update", "action", "delete")
@@ -259,14 +261,12 @@ def key_variables(key: Key | None) -> set[str]:
 
 def key_parameters(draft: CapabilityDraft, key: Key | None) -> set[str]:
     """The declared arguments that are the key, and so are not asked for again."""
+    if key is None:
+        return set()
     names = key_variables(key)
     for name, argument in draft.inputs.arguments.items():
         type = argument["type"]
-        own = (
-            key is not None
-            and type["type"] == "ref"
-            and type["target"] == key["entity"]
-        )
+        own = type["type"] == "ref" and type["target"] == key["entity"]
         if own and argument["required"] and spread_parts(argument):
             return names | {name}
     return names
@@ -325,6 +325,8 @@ def check_variables(
     context: Context, draft: CapabilityDraft, variables: Variables
 ) -> str | None:
     """Report what is never bound or never sent, and say why no call can work, if so."""
+    if not (draft.named or variables.unbound or variables.unused):
+        return None
     report = context.report
     bound = variables.bound_names()
     known = sorted(bound.union(draft.inputs.arguments))

@@ -255,7 +255,7 @@ def _with(type: ValueType, constraints: dict[str, Any]) -> ValueType:
 
 
 def _having(names: list[str]) -> ValueType:
-    return _with(_ANY_OF_KIND["object"], {"required_keys": names})
+    return _with(_ANY_OF_KIND["object"], {"required_keys": [*names]})
 
 
 def _condition(

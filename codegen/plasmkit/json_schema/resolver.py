@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, cast
 
 from ..ir.graph import ANY, NEVER, allows_null, choices_of, reachable, walk, with_null
+from ..values.documents import map_texts
 from .bounds import TEXT, Bounds
 from .cases import NULL, Case, Cases, Site
 from .forms import FLAGS, NOTES, Forms
@@ -72,6 +73,10 @@ class Resolver:
         self._cut_short = False
         """Whether a type within the open sites was named only to end their nesting."""
         self._inline: dict[tuple[int, tuple[str, ...]], Pointer] = {}
+        self._originals: dict[Pointer, Pointer] = {}
+        """The root that each repeated one is a copy of."""
+        self._normalized: dict[Pointer, Any] = {}
+        self._spare = _SPARE_TYPES
         self._open: list[Site] = []
         self._tagged: list[tuple[str, Tag]] = []
         index.add(self.roots)
@@ -91,6 +96,17 @@ class Resolver:
         self._finish()
         return type.copy()
 
+    def repeat(self, root: Pointer, words: Sequence[str]) -> ValueType:
+        """A quicker `lower` of a copy of a root that `can_repeat`."""
+        copy = self._new_root(INLINE, ".".join(words), self.roots[root])
+        self._originals[copy] = root
+        self._spare += _TYPES_PER_SCHEMA * (1 + ("items" in self._nodes[root]))
+        return self._lowered[root,].copy()
+
+    def can_repeat(self, root: Pointer) -> bool:
+        """Whether a root that has been lowered has the same type under any words."""
+        return root not in self._index.faulty and self._forms.of(root, 2) in self._alike
+
     def add(self, schema: Any, words: Sequence[str]) -> Pointer:
         """Make a schema one of `roots`, if it is not yet."""
         key = id(schema), tuple(words)
@@ -105,26 +121,37 @@ class Resolver:
 
     def normalized(self, root: Pointer) -> Any:
         """One of `roots`, with every reference spelt in one way."""
-        return self._index.normalized(root, self.roots[root])
+        root = self._originals.get(root, root)
+        if root not in self._normalized:
+            self._normalized[root] = self._index.normalized(root, self.roots[root])
+        return self._normalized[root]
 
     def used_by(self, roots: Iterable[ValueType]) -> dict[str, ValueType]:
-        """The entries for a catalog's `types`: each shared schema, and what `roots` need."""
+        """The entries for a catalog's `types`: each shared schema, and what `roots` need.
+
+        They are plain JSON values, in which types that are alike may be one object.
+        """
         shared = sorted(name for space, name in self.roots if space == SHARED)
         roots = [*map(self.named, shared), *roots]
         models = set(reachable(roots, self.types))
+        is_all = len(models) == len(self.types)
+        used = models if is_all else reachable(roots, self.types, constraints=True)
         kept = {}
-        for name in sorted(reachable(roots, self.types, constraints=True)):
+        for name in sorted(used):
             kept[name] = self.types[name].copy()
             if name not in models:
                 del kept[name]["origin"]
         return kept
 
     def _add(self, space: str, name: str, schema: Any) -> Pointer:
-        while (space, name) in self.roots:
+        self._index.add({(root := self._new_root(space, name, schema)): schema})
+        return root
+
+    def _new_root(self, space: str, name: str, schema: Any) -> Pointer:
+        while (root := (space, name)) in self.roots:
             name += "_"
-        self.roots[space, name] = schema
-        self._index.add({(space, name): schema})
-        return space, name
+        self.roots[root] = schema
+        return root
 
     def _finish(self) -> None:
         while self._waiting:
@@ -191,7 +218,7 @@ class Resolver:
             if type := self._alike.get(form):
                 self._lowered[site] = type
                 return type
-        elif len(self._names) > _SPARE_TYPES + _TYPES_PER_SCHEMA * len(self._nodes):
+        elif len(self._names) > self._spare + _TYPES_PER_SCHEMA * len(self._nodes):
             each = [self._type((pointer,)) for pointer in site]
             return {"type": "json", "constraints": {"also": each}}
         if not self._open:
@@ -466,11 +493,11 @@ class Resolver:
             if isinstance(node.get("x-name"), str) and pointer in site:
                 member["code_name"] = member["code_name"] or node["x-name"]
             if "default" in node:
-                member.setdefault("default", node["default"])
+                member.setdefault("default", map_texts(node["default"], str))
             # The example of a whole model would be repeated wherever it is used.
             examples = [node["example"]] if "example" in node else node.get("examples")
             if examples and member["type"]["type"] != "named":
-                member.setdefault("example", examples[0])
+                member.setdefault("example", map_texts(examples[0], str))
 
 
 def _new_member(name: str, type: ValueType, required: bool) -> Member:
