@@ -171,3 +171,14 @@ def test_no_module_hides_a_name_of_the_models_package(entity, tmp_path):
     assert [p.stem for p in Path(models.__path__[0]).glob("[!_]*.py")] == [
         f"{entity.lower()}_types"
     ]
+
+
+def test_a_method_whose_program_calls_something_else_stops_the_build(
+    catalog, monkeypatch
+):
+    def crossed(holes):
+        return ", ".join(f"{name}=$other_{hole}" for name, hole in holes.items())
+
+    monkeypatch.setattr("plasmkit.lang.methods._pairs", crossed)
+    with pytest.raises(RuntimeError, match="does not call"):
+        emit_package(catalog)

@@ -193,6 +193,7 @@ def describe_package(
                 parts.record(key, [path], {"calls": own, "tags": tags})
         for entity, programs in own.items():
             calls.setdefault(entity, {}).update(programs)
+    resources.prove()
     specs |= _clients(catalog, tree, resources, saved)
 
     results = saved.definitions if saved else []

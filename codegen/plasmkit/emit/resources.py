@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     from ..ir.capabilities import Argument, Capability, DeclaredReply, KeyPart
     from ..ir.catalog import Catalog, Entity, Link, Relation
     from ..ir.types import ValueType
-    from ..lang.scope import Scope
+    from ..lang.methods import MethodPrograms
 
 _FETCH = Parameter(FETCH, [BOOL], Symbol("builtins", "True"))
 _ONLY_WHEN_FETCHED = "Rows that the parent embeds are not filtered by the arguments."
@@ -52,7 +52,7 @@ _SUMMARIES = {
 
 
 class Resources:
-    """Describes resources. Each method's program is proved on the way.
+    """Describes resources. `prove` then checks the programs of their methods.
 
     `proved` has, by capability, those that were proved for the same catalog before.
     """
@@ -69,17 +69,17 @@ class Resources:
         self._names = names
         self._annotations = annotations
         self._calls: dict[str, dict[str, Call]] = {}
-        self._scopes: dict[str, Scope] = {}
+        self._programs: MethodPrograms | None = None
 
     def describe(
         self, resource: ResourceNames
     ) -> tuple[Resource, dict[str, dict[str, Call]]]:
         """A resource, and what its methods call, by entity and program."""
         entities, methods, self._calls = self._catalog["entities"], [], {}
-        own = [self._catalog["capabilities"][name] for name in resource.capabilities]
-        for each in own:
-            python = resource.capabilities[each["name"]]
-            methods.append(self._capability(python, each))
+        for name, python in resource.capabilities.items():
+            methods.append(
+                self._capability(python, self._catalog["capabilities"][name])
+            )
         for (name, relation), python in resource.relations.items():
             entity = entities[name]
             methods.append(
@@ -103,6 +103,11 @@ class Resources:
         )
         return spec, self._calls
 
+    def prove(self) -> None:
+        """Raises unless each method that was described calls what it should."""
+        if self._programs:
+            self._programs.prove()
+
     def webhook_event(self) -> Hint:
         """What `unwrap` returns. A header can name an event that is new to the client."""
         declared = self._catalog["webhooks"]
@@ -114,25 +119,11 @@ class Resources:
     def _program(self, capability: Capability, names: Parameters) -> str:
         if (name := capability["name"]) in self._proved:
             return self._proved[name]
-        from ..lang.methods import method_program  # Slow, and a rename does without it.
+        if self._programs is None:
+            from ..lang.methods import MethodPrograms  # Slow, and a rename needs none.
 
-        scope = self._scope(self._catalog["entities"][capability["entity"]])
-        return method_program(scope, self._catalog, name, names.parts, names.arguments)[
-            0
-        ]
-
-    def _scope(self, entity: Entity) -> Scope:
-        """`e1` is the entity. Any others whose keys its methods take come next."""
-        from ..lang.scope import Scope, Symbols
-
-        if entity["name"] in self._scopes:
-            return self._scopes[entity["name"]]
-        own = [self._catalog["capabilities"][name] for name in entity["capabilities"]]
-        others = {each["key"]["entity"] for each in own if each["key"]}
-        names = [entity["name"], *sorted(others - {entity["name"]})]
-        symbols = {f"e{n}": (self._catalog["id"], e) for n, e in enumerate(names, 1)}
-        scope = self._scopes[entity["name"]] = Scope([self._catalog], Symbols(symbols))
-        return scope
+            self._programs = MethodPrograms(self._catalog)
+        return self._programs.write(name, names.parts, names.arguments)
 
     def _capability(self, name: str, capability: Capability) -> Method:
         key, arguments = capability["key"], capability["arguments"]

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from ..ir.operations import text_argument
 from .check.checker import check
 from .check.draft import GivenHoles
-from .scope import Scope
+from .scope import Scope, Symbols
 from .spelling import write_method, write_name
 from .surface import Surface, required
 from .syntax.parser import parse
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from ..ir.plan import Plan, Value
 
 
-class MethodProgram(NamedTuple):
+class _Program(NamedTuple):
     """A program that is meant to be one call, with a hole for each key part and argument."""
 
     text: str
@@ -30,6 +30,38 @@ class MethodProgram(NamedTuple):
     arguments: dict[str, str]
 
 
+class MethodPrograms:
+    """Writes the programs of a package's methods, and then proves them together."""
+
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog = catalog
+        self._scopes: dict[str, Scope] = {}
+        self._written: list[_Program] = []
+
+    def write(
+        self, capability: str, key: Mapping[str, str], arguments: Mapping[str, str]
+    ) -> str:
+        """The text that `method_program` gives, in the scope of the capability's entity."""
+        entity = self._catalog["capabilities"][capability]["entity"]
+        if entity not in self._scopes:
+            self._scopes[entity] = self._scope(entity)
+        scope = self._scopes[entity]
+        self._written.append(_write(scope, self._catalog, capability, key, arguments))
+        return self._written[-1].text
+
+    def prove(self) -> None:
+        _prove(self._written)
+
+    def _scope(self, entity: str) -> Scope:
+        """`e1` is the entity. Any others whose keys its methods take come next."""
+        catalog = self._catalog
+        own = catalog["entities"][entity]["capabilities"]
+        keys = (catalog["capabilities"][name]["key"] for name in own)
+        names = [entity, *sorted({key["entity"] for key in keys if key} - {entity})]
+        symbols = {f"e{n}": (catalog["id"], name) for n, name in enumerate(names, 1)}
+        return Scope([catalog], Symbols(symbols))
+
+
 def method_program(
     scope: Scope,
     catalog: Catalog,
@@ -37,24 +69,24 @@ def method_program(
     key_holes: Mapping[str, str],
     argument_holes: Mapping[str, str],
 ) -> tuple[str, Plan]:
-    """The text that `write_program` gives, and the plan that `prove` gives for it."""
-    program = write_program(scope, catalog, capability, key_holes, argument_holes)
-    return program.text, prove([program])[0]
+    """The one-line program that calls a capability, and its plan.
+
+    `scope` is the catalog's `Scope.of_client`; share one among all its capabilities. The
+    mappings name a hole for each key part and each argument. Those names must be distinct
+    identifiers, or this raises `ValueError`. The plan is proved to be one call of the
+    capability, with each key part and argument bound to its own hole.
+    """
+    program = _write(scope, catalog, capability, key_holes, argument_holes)
+    return program.text, _prove([program])[0]
 
 
-def write_program(
+def _write(
     scope: Scope,
     catalog: Catalog,
     capability: str,
     key_holes: Mapping[str, str],
     argument_holes: Mapping[str, str],
-) -> MethodProgram:
-    """The one-line program that calls a capability. It has yet to be proved.
-
-    `scope` is the catalog's `Scope.of_client`; share one among all its capabilities. The
-    mappings name a hole for each key part and each argument. Those names must be distinct
-    identifiers, or this raises `ValueError`.
-    """
+) -> _Program:
     target = catalog["capabilities"][capability]
     parts = target["key"]["parts"] if target["key"] else []
     key = {part["name"]: key_holes[part["name"]] for part in parts}
@@ -68,13 +100,10 @@ def write_program(
     text = (scope.symbol_of(receiver) or surface.name) + _identity(key)
     short = _short_form(surface, target, arguments)
     text += _named_form(surface, target, arguments) if short is None else short
-    return MethodProgram(text, scope, catalog["id"], capability, key, arguments)
+    return _Program(text, scope, catalog["id"], capability, key, arguments)
 
 
-def prove(programs: Sequence[MethodProgram]) -> list[Plan]:
-    """The plan of each program. Raises `RuntimeError` unless it is one call of the
-    capability, with each key part and argument bound to its own hole.
-    """
+def _prove(programs: Sequence[_Program]) -> list[Plan]:
     # Taking all of them through one stage at a time is a third quicker.
     trees = [parse(program.text) for program in programs]
     # A method gives typed rows, so its plan need not repeat the fields of its entity.
@@ -89,7 +118,7 @@ def prove(programs: Sequence[MethodProgram]) -> list[Plan]:
     return plans
 
 
-def _makes_call(plan: Plan, program: MethodProgram) -> bool:
+def _makes_call(plan: Plan, program: _Program) -> bool:
     if len(plan["nodes"]) != 1 or (node := plan["nodes"][0])["op"] != "call":
         return False
     return (
