@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from plasmkit.emit.resources import list_methods
+from plasmkit.emit.resource_names import list_methods
 from tests.support.class_names import meanings, moved
 from tests.support.generate import compile_catalog
 

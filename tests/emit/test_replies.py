@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import plasmkit
-from plasmkit.emit.resources import list_methods
+from plasmkit.emit.resource_names import list_methods
 from tests.emit.support import ROOT, Api
 from tests.support.checkers import assert_tidy, run_tool
 from tests.support.generate import (

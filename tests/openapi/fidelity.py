@@ -10,7 +10,7 @@ from types import SimpleNamespace
 from urllib.parse import unquote
 
 import plasmkit
-from plasmkit.emit.resources import list_methods
+from plasmkit.emit.resource_names import list_methods
 from plasmkit.ir.operations import route as route_of
 from plasmkit.testing import FakeApi
 from plasmkit.values.documents import dig

@@ -5,7 +5,7 @@ import json
 import httpx2
 import pytest
 
-from plasmkit.emit.resources import list_methods
+from plasmkit.emit.resource_names import list_methods
 from tests.openapi.documents import (
     FLAG,
     INT,

@@ -145,7 +145,7 @@ def _stored_files(
 def _named_in(sections: Mapping[str, Any]) -> object:
     """What a rename can put in a file of the IR: its entries, and its methods' names."""
     if (entity := sections.get("entity")) is None:
-        return [[*each] for each in sections.values()]
+        return [[*each] for each in sections.values() if isinstance(each, Mapping)]
     methods = entity, *entity["relations"].values(), *sections["capabilities"].values()
     return entity["name"], method_names(methods), [*sections["calls"]]
 

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ..casing import snake
+from ..ir.operations import route
 from .identifiers import Namespace, class_name, file_stem, identifier
-from .names import CLIENT_RESERVED, Names, given_name, repeated
+from .names import CLIENT_RESERVED, Names, Parameters, given_name, repeated
 
 if TYPE_CHECKING:
     from collections.abc import Iterable, Sequence
 
-    from ..ir.capabilities import Capability
+    from ..ir.capabilities import Argument, Capability, KeyPart
     from ..ir.catalog import Catalog, Entity, Relation
 
 Path = tuple[str, ...]
@@ -139,6 +141,44 @@ class ResourceTree:
         path = resource.path
         self.capabilities |= {n: (*path, m) for n, m in resource.capabilities.items()}
         self.relations |= {n: (*path, m) for n, m in resource.relations.items()}
+
+
+def list_methods(catalog: Catalog) -> list[dict[str, Any]]:
+    """Each method that is one capability, as `plasmkit methods --json` prints it."""
+    paths = ResourceTree(catalog, Names(catalog)).capabilities
+    methods: list[dict[str, Any]] = [
+        {
+            "name": ".".join(paths[name]),
+            "route": route(capability),
+            "arguments": _list_arguments(catalog, capability),
+        }
+        for name, capability in catalog["capabilities"].items()
+    ]
+    return sorted(methods, key=lambda method: method["name"].split("."))
+
+
+def _list_arguments(catalog: Catalog, capability: Capability) -> list[dict[str, Any]]:
+    key, arguments = capability["key"], capability["arguments"]
+    names = Parameters(
+        catalog["entities"][(key or capability)["entity"]], key, arguments
+    )
+    parts = key["parts"] if key else []
+    given: list[tuple[KeyPart | Argument, str, bool]] = [
+        *((part, names.parts[part["name"]], len(parts) == 1) for part in parts),
+        *((each, names.arguments[each["name"]], False) for each in arguments),
+    ]
+    variables = re.findall(r"\{\+?(.*?)\}", route(capability) or "")
+    order = {("path", name): variables.index(name) for name in variables}
+    listed: list[dict[str, Any]] = [
+        {
+            "name": name,
+            "in": each.get("location"),
+            "wire": each.get("wire"),
+            "positional": positional,
+        }
+        for each, name, positional in given
+    ]
+    return sorted(listed, key=lambda a: order.get((a["in"], a["wire"]), len(variables)))
 
 
 def _path(steps: Sequence[str]) -> Path:

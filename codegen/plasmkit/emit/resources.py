@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from ..casing import snake
 from ..ir import graph
@@ -26,12 +25,12 @@ from .hints import (
 )
 from .layout import INDENT
 from .names import FETCH, Names, Parameters
-from .resource_names import ResourceNames, ResourceTree
+from .resource_names import ResourceNames
 from .specs import Method, Mount, Parameter, Resource, Signature, Verb, narrow
 
 if TYPE_CHECKING:
     from ..ir.bundle import Call
-    from ..ir.capabilities import Argument, Capability, DeclaredReply, KeyPart
+    from ..ir.capabilities import Argument, Capability, DeclaredReply
     from ..ir.catalog import Catalog, Entity, Link, Relation
     from ..ir.types import ValueType
     from ..lang.methods import MethodPrograms
@@ -445,44 +444,6 @@ def mount(resource: ResourceNames, folder: str) -> Mount:
     """`folder` is the start of a relative import from the package of resources."""
     module = folder + resource.stem
     return Mount(resource.path[-1], module, resource.name, resource.async_name)
-
-
-def list_methods(catalog: Catalog) -> list[dict[str, Any]]:
-    """Each method that is one capability, as `plasmkit methods --json` prints it."""
-    paths = ResourceTree(catalog, Names(catalog)).capabilities
-    methods: list[dict[str, Any]] = [
-        {
-            "name": ".".join(paths[name]),
-            "route": route(capability),
-            "arguments": _list_arguments(catalog, capability),
-        }
-        for name, capability in catalog["capabilities"].items()
-    ]
-    return sorted(methods, key=lambda method: method["name"].split("."))
-
-
-def _list_arguments(catalog: Catalog, capability: Capability) -> list[dict[str, Any]]:
-    key, arguments = capability["key"], capability["arguments"]
-    names = Parameters(
-        catalog["entities"][(key or capability)["entity"]], key, arguments
-    )
-    parts = key["parts"] if key else []
-    given: list[tuple[KeyPart | Argument, str, bool]] = [
-        *((part, names.parts[part["name"]], len(parts) == 1) for part in parts),
-        *((each, names.arguments[each["name"]], False) for each in arguments),
-    ]
-    variables = re.findall(r"\{\+?(.*?)\}", route(capability) or "")
-    order = {("path", name): variables.index(name) for name in variables}
-    listed: list[dict[str, Any]] = [
-        {
-            "name": name,
-            "in": each.get("location"),
-            "wire": each.get("wire"),
-            "positional": positional,
-        }
-        for each, name, positional in given
-    ]
-    return sorted(listed, key=lambda a: order.get((a["in"], a["wire"]), len(variables)))
 
 
 def _is_accept(argument: Argument) -> bool:

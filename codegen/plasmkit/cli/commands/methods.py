@@ -6,7 +6,7 @@ import argparse
 from pathlib import Path
 
 from ...builder.checking import check
-from ...emit.resources import list_methods
+from ...emit.resource_names import list_methods
 from .. import console
 from ..arguments import one_catalog
 
