@@ -1,4 +1,4 @@
-"""mypy and pyright reject the lines of `usage.txt` that are marked wrong, and no other."""
+"""mypy and pyright reject the lines in `usage/` that are marked wrong, and no other."""
 
 import json
 import sys
@@ -7,24 +7,40 @@ from pathlib import Path
 import pytest
 
 from tests.emit.shop import shop
+from tests.emit.support import ROOT
+from tests.emit.test_replies import DOMAIN, MAPPINGS
 from tests.emit.zoo import zoo
+from tests.programs.nursery import write_nursery
 from tests.support.checkers import run_tool
-from tests.support.generate import write_package
+from tests.support.generate import compile_catalog, write_catalog, write_package
 
-USAGE = Path(__file__).with_name("usage.txt").read_text(encoding="utf-8")
+USAGE = {
+    f"{path.stem}.py": path.read_text(encoding="utf-8")
+    for path in Path(__file__).with_name("usage").glob("*.txt")
+}
 WRONG = {
-    ("usage.py", number)
-    for number, line in enumerate(USAGE.splitlines(), 1)
+    (name, number)
+    for name, text in USAGE.items()
+    for number, line in enumerate(text.splitlines(), 1)
     if line.endswith("# wrong")
 }
 
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
+    """All of the packages and their uses, since a checker takes seconds to start."""
+    assert {name for name, _ in WRONG} == {"methods.py", "programs.py", "replies.py"}
     root = tmp_path_factory.mktemp("typing")
-    write_package(root / "code", shop().compile(root))
-    write_package(root / "code", zoo().compile(root) | {"id": "zoo"})
-    (root / "code" / "usage.py").write_text(USAGE, encoding="utf-8")
+    for catalog in (
+        shop().compile(root),
+        zoo().compile(root) | {"id": "zoo"},
+        compile_catalog(ROOT / "tests/catalog/ferries"),
+        compile_catalog(write_catalog(root, DOMAIN, MAPPINGS, name="notes")),
+        compile_catalog(write_nursery(root)),
+    ):
+        write_package(root / "code", catalog)
+    for name, text in USAGE.items():
+        (root / "code" / name).write_text(text, encoding="utf-8")
     return root / "code"
 
 

@@ -2,11 +2,9 @@
 
 import ast
 import inspect
-import json
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -15,15 +13,8 @@ from hypothesis import strategies as st
 from plasmkit import CatalogError
 from plasmkit.emit.layout import block
 from tests.programs.nursery import PROGRAMS, write_nursery
-from tests.support.checkers import assert_tidy, run_tool
+from tests.support.checkers import assert_tidy
 from tests.support.generate import generate_from, import_package
-
-USAGE = Path(__file__).with_name("usage.txt").read_text(encoding="utf-8")
-WRONG = {
-    ("usage.py", number)
-    for number, line in enumerate(USAGE.splitlines(), 1)
-    if line.endswith("# wrong")
-}
 
 
 @pytest.fixture
@@ -60,25 +51,6 @@ def test_editing_the_generated_text_is_refused(folder):
 
 def test_black_and_ruff_find_nothing(folder):
     assert_tidy(folder)
-
-
-def test_mypy_refuses_each_misuse_and_nothing_else(folder):
-    (folder / "usage.py").write_text(USAGE, encoding="utf-8")
-    done = run_tool("mypy", "--strict", "--output=json", ".", cwd=folder)
-    found = [json.loads(line) for line in done.stdout.splitlines()]
-    errors = {(e["file"], e["line"]) for e in found if e["severity"] == "error"}
-    assert errors == WRONG, done.stdout + done.stderr
-
-
-def test_pyright_agrees(folder):
-    (folder / "usage.py").write_text(USAGE, encoding="utf-8")
-    options = "--outputjson", "--pythonpath", sys.executable
-    done = run_tool("pyright", *options, ".", cwd=folder)
-    errors = {
-        (Path(each["file"]).name, each["range"]["start"]["line"] + 1)
-        for each in json.loads(done.stdout)["generalDiagnostics"]
-    }
-    assert errors == WRONG
 
 
 MODULES_AFTER = """

@@ -17,7 +17,6 @@ from pydantic_ai.messages import (
 )
 from pydantic_ai.models import known_model_names
 from pydantic_ai.models.openai import OpenAIResponsesModel
-from pydantic_ai.providers.anthropic import AnthropicProvider
 from pydantic_ai.providers.openai import OpenAIProvider
 
 from plasmkit import vercel_oidc
@@ -76,6 +75,9 @@ def outcomes(session):
 
 
 def test_every_model_that_we_name_is_current():
+    # Imported here, since every worker collects this file and the library takes seconds.
+    from pydantic_ai.providers.anthropic import AnthropicProvider
+
     folders = "docs", "examples", "codegen/plasmkit/agent/project/scaffold"
     files = [ROOT / "README.md", *(f for it in folders for f in (ROOT / it).rglob("*"))]
     texts = [
