@@ -34,7 +34,11 @@ def accept_oidc_header(value: str | None) -> None:
     if on_vercel and value and value.isascii() and _expiry(value) > time.time():
         # Another project's token would send this one's prompts to its owner's account.
         ours = os.environ.get("VERCEL_PROJECT_ID")
-        if not ours or _claims(value).get("project_id") == ours:
+        # Requests overlap, so one with the token before may come after one with the next.
+        held = os.environ.get(VARIABLE, "")
+        same = _claims(held).get("sub") == _claims(value).get("sub")
+        is_older = same and _expiry(value) < _expiry(held) < math.inf
+        if not is_older and (not ours or _claims(value).get("project_id") == ours):
             os.environ[VARIABLE] = value
 
 

@@ -29,6 +29,11 @@ OIDC_TOKEN = f"e30.{_CLAIMS.rstrip('=')}.signature"
 _MISMATCH = 412, {"error": {"code": "precondition_failed", "message": "ETag mismatch"}}
 
 
+def oidc_token(seconds, subject="project"):
+    claims = json.dumps({"sub": subject, "exp": int(time.time()) + seconds})
+    return f"e30.{base64.urlsafe_b64encode(claims.encode()).decode().rstrip('=')}.sig"
+
+
 class Objects:
     """`objects` has each key's bytes and time, and `reads` the keys downloaded."""
 
@@ -83,7 +88,8 @@ class S3(Objects):
 
 
 class Vercel(Objects):
-    """`refusals` has an error code by connector, and `asked` each token request.
+    """It accepts only `token`. `refusals` has an error code by connector, and `asked`
+    each token request.
 
     Blob is as stale as it may be. A download without `cache=0` gives what the first
     gave, and while `lagging`, a listing has no object that came since. `operations`
@@ -93,6 +99,7 @@ class Vercel(Objects):
     def __init__(self):
         super().__init__()
         self.refusals, self.asked = {}, []
+        self.token = OIDC_TOKEN
         self.operations, self.lost_replies = Counter(), 0
         self.is_public = self.ignores_conditions = False
         self._cached, self._listed, self._lock = {}, None, threading.Lock()
@@ -106,7 +113,7 @@ class Vercel(Objects):
             self._listed = None
 
     def __call__(self, request):
-        if self.refusing or request.headers["Authorization"] != f"Bearer {OIDC_TOKEN}":
+        if self.refusing or request.headers["Authorization"] != f"Bearer {self.token}":
             return 403, {"error": {"code": "forbidden", "message": "Access denied"}}
         if request.path.startswith("/v1/connect/"):
             return self._connect(*request.path.split("/", 4)[3:], request)

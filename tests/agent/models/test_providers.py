@@ -4,7 +4,6 @@ import base64
 import json
 import re
 import sys
-import time
 
 import pytest
 from pydantic_ai import BinaryContent, Tool
@@ -27,6 +26,7 @@ from plasmkit.agent.session_state import Turn
 from tests.support.agents import only, talk
 from tests.support.pages import ROOT
 from tests.support.providers import CACHED_TOKENS, Busy, provider_server, tools_of, walk
+from tests.support.stores import oidc_token
 
 pytestmark = pytest.mark.anyio
 PNG = b"\x89PNG\r\n\x1a\n\0"
@@ -306,20 +306,15 @@ async def test_a_saved_conversation_that_providers_refuse_is_mended(
     assert any(it.get("name") == "old_tool" for it in walk(server.asked[-1]))
 
 
-def token(seconds, subject="project"):
-    claims = json.dumps({"sub": subject, "exp": int(time.time()) + seconds})
-    return f"e30.{base64.urlsafe_b64encode(claims.encode()).decode().rstrip('=')}.sig"
-
-
 async def test_the_gateway_gets_the_current_oidc_token(
     server, start, monkeypatch, tmp_path
 ):
-    old, pulled, given = token(-5), token(600), token(900)
+    old, pulled, given = oidc_token(-5), oidc_token(600), oidc_token(900)
     monkeypatch.setenv("VERCEL_OIDC_TOKEN", old)
     monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Team: private")
     monkeypatch.setattr(vercel_oidc, "_env_files", [tmp_path / ".env.local"])
     session = await start("anthropic/claude-sonnet-5-5")
-    for written in token(600, "another project"), pulled:
+    for written in oidc_token(600, "another project"), pulled:
         (tmp_path / ".env.local").write_text(f'VERCEL_OIDC_TOKEN="{written}"')
         await talk(session, "Hi")
     for on_vercel in "", "1":

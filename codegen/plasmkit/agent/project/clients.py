@@ -16,7 +16,7 @@ from ...errors import ArgumentError, CredentialsError
 from ...runtime.http.options import Options
 from ...tools.connections import AuthorizationRequired, is_mocked
 from ...values.text import excerpt
-from ...vercel_oidc import oidc_token
+from ...vercel_oidc import is_expired, oidc_token
 from ..errors import AgentError
 from .environment import env_var, require_vercel
 from .slots import Project
@@ -84,7 +84,6 @@ class Connector:
         """Raises `CredentialsError`: an `AuthorizationRequired` if a user can mend it."""
         from vercel.connect import sync
 
-        oidc_token()
         try:
             return self._token()
         except sync.ConnectCredentialsError:
@@ -101,10 +100,17 @@ class Connector:
         )
 
     def _token(self) -> str:
-        from vercel.connect import sync
+        from vercel.connect import ConnectOptions, sync
 
+        # Left to find it, Vercel's package refuses a token in its last 15 minutes. For
+        # one that has expired, it may get another through the `vercel` CLI's login.
+        own = oidc_token()
+        is_live = own and not is_expired(own)
+        options = ConnectOptions(vercel_token=own if is_live else None)
         try:
-            return sync.get_token(self._connector, subject=self._subject)
+            return sync.get_token(
+                self._connector, subject=self._subject, options=options
+            )
         except (
             sync.UserAuthorizationRequiredError,
             sync.NoValidTokenError,
@@ -112,7 +118,9 @@ class Connector:
         ):
             if self._user is None:
                 raise
-        consent = sync.start_authorization(self._connector, subject=self._subject)
+        consent = sync.start_authorization(
+            self._connector, subject=self._subject, options=options
+        )
         raise AuthorizationRequired(self._catalog, consent.url)
 
 
