@@ -24,7 +24,7 @@ from croniter import croniter
 
 from ..tools.store.records import RecordStore, StateError, Versioned, key_part
 from .runner import MAX_CLAIMS
-from .store import TURN_JOBS, ConversationStore, Job
+from .store import TURN_JOBS, ConversationStore, Job, OutcomeUnknown, confirm
 
 
 class Timing(NamedTuple):
@@ -66,6 +66,15 @@ class Lease:
         if new := self._records.put(self.key, value, version):
             self._known, self.renewed = Versioned(value, new), time.monotonic()
         return new is not None
+
+    def create(self) -> bool:
+        """Creates a job whose key nobody else would choose. It is safe to repeat."""
+        if self.acquire():
+            return True
+        self._known = self._records.get(self.key)
+        if self._known is None or self._known.value["holder"] != self._holder:
+            raise OutcomeUnknown("another node took the job while the store was away")
+        return True
 
     def renew(self) -> None:
         with self._lock, suppress(StateError):  # The job's own work meets it too.
@@ -220,7 +229,9 @@ class Worker:
             return await self._fire(name)
         key = f"{_JOBS}schedule/{uuid.uuid4().hex}"
         lease = Lease(self._records, key, schedule=name, attempt=1)
-        await self._acquire(lease)
+        await self._store.do(self._store.ping)  # If this fails, nothing was accepted.
+        await self._store.do(confirm, lambda again: lease.create())
+        self._leases[key] = lease
         return bool(await asyncio.shield(_spawn(self._firings, self._firing(lease))))
 
     def set_timers(self, timers: Mapping[str, tuple[str, str]]) -> None:

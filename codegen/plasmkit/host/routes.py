@@ -7,6 +7,7 @@ import hmac
 import json
 import logging
 import os
+import secrets
 from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any
@@ -28,7 +29,7 @@ from ..tools.store.records import StateError
 from ..values.documents import dumps
 from .events import DETAIL
 from .jobs import TooManyTurns
-from .store import ConversationStatus
+from .store import ConversationStatus, Job, OutcomeUnknown
 from .turns import SessionBusy, Turns
 
 if TYPE_CHECKING:
@@ -127,8 +128,9 @@ _BASE = "/plasm/v1/session"
 async def _open(request: Request) -> Response:
     body = await body_of(request)
     message, wait = _message(request, body), _wait(body)
-    with _admitting(None):
-        job, token = await _turns(request).open(tenant_of(request.scope), message)
+    job, token = Job.new(), secrets.token_urlsafe(32)
+    with _admitting(job.conversation, token, 0):
+        await _turns(request).open(job, tenant_of(request.scope), token, message)
     return await _answer(request, job.conversation, token, 0, wait)
 
 
@@ -170,8 +172,8 @@ async def _decide(request: Request) -> Response:
 
 
 async def _cancel(request: Request) -> Response:
-    seen, _ = await _own(request, await body_of(request))
-    with _admitting(seen.id):
+    seen, token = await _own(request, await body_of(request))
+    with _admitting(seen.id, token, seen.last_event):
         await _turns(request).cancel(seen)
     return JsonReply({"sessionId": seen.id}, 202)
 
@@ -204,7 +206,7 @@ async def _submit(
     input: dict[str, Any],
 ) -> Response:
     wait = _wait(body)
-    with _admitting(seen.id):
+    with _admitting(seen.id, token, seen.last_event):
         await _turns(request).submit(seen, input)
     return await _answer(request, seen.id, token, seen.last_event, wait)
 
@@ -255,13 +257,26 @@ def _wait(body: dict[str, Any]) -> bool:
 
 
 @contextmanager
-def _admitting(id: str | None) -> Iterator[None]:
+def _admitting(id: str, token: str, after: int) -> Iterator[None]:
     try:
         yield
     except SessionBusy:
         raise HttpError(409, "session_busy", sessionId=id) from None
     except TooManyTurns:
         raise HttpError(429, "too_many_turns") from None
+    except OutcomeUnknown as error:
+        advice = (
+            "Before you send it again, read the session's stream after lastEventId."
+        )
+        session = {"sessionId": id, "continuationToken": token, "lastEventId": after}
+        raise _unknown(error, advice, **session) from None
+
+
+def _unknown(error: OutcomeUnknown, advice: str, **members: Any) -> HttpError:
+    """Not a 503, which says that nothing happened and so invites a retry."""
+    logging.getLogger("plasmkit.host").error("%s", error)
+    message = f"The store stopped answering, so this request may still run. {advice}"
+    return HttpError(504, "outcome_unknown", message=message, **members)
 
 
 SESSION_ROUTES = [
@@ -287,7 +302,11 @@ async def _fire(request: Request) -> JsonReply:
     node, name = node_of(request), request.path_params["name"]
     if all(name != each.name for each in node.agent.project.schedules):
         raise HttpError(404, "schedule_not_found", schedule=name)
-    if not await node.worker.run_schedule(name):
+    try:
+        succeeded = await node.worker.run_schedule(name)
+    except OutcomeUnknown as error:
+        raise _unknown(error, "A retry may run it twice.", schedule=name) from None
+    if not succeeded:
         raise HttpError(500, "schedule_failed", schedule=name)
     return JsonReply({"ok": True, "schedule": name})
 

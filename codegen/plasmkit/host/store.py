@@ -28,8 +28,12 @@ TURN_JOBS = "host/jobs/turn/"
 ABANDONED_SECONDS = 24 * 3600
 """A turn that nobody has resumed for so long no longer keeps its conversation from `prune`."""
 
+RETRY_PAUSES = (0.1, 0.5, 1.5)
+"""The seconds before each repeat of a write that accepts work, if its outcome is unknown."""
+
 _CONVERSATIONS = "host/conversations/"
 _PARTS = "host/parts/"
+_CONFIRM_SECONDS = 40
 _PAGE_BYTES = 8192
 _PAGES_PER_READ = 16
 _PRUNE_BATCH = 200
@@ -92,6 +96,29 @@ class Superseded(Exception):
     """Another node has taken the turn over."""
 
 
+class OutcomeUnknown(StateError):
+    """Work may have been accepted. If it was, it runs once the store is back."""
+
+
+def confirm(write: Callable[[bool], bool]) -> bool:
+    """Repeats a write until the store answers, or raises `OutcomeUnknown`.
+
+    `write` is told whether an earlier attempt may have been made, and must then
+    recognise it. It returns False only if the work is certainly not accepted.
+    """
+    pauses, again = list(RETRY_PAUSES), False
+    deadline = time.monotonic() + _CONFIRM_SECONDS
+    while True:
+        try:
+            return write(again)
+        except StateError as error:
+            is_late = time.monotonic() > deadline
+            if isinstance(error, OutcomeUnknown) or is_late or not pauses:
+                raise OutcomeUnknown(str(error)) from error
+        time.sleep(pauses.pop(0))
+        again = True
+
+
 class ConversationStore:
     """Its methods block; `do` runs one from the event loop."""
 
@@ -129,18 +156,31 @@ class ConversationStore:
             "events": [],
         }
         self.records.put(_index_key(record), {})
-        return self.records.put(_CONVERSATIONS + job.conversation, record) is not None
+        key = _CONVERSATIONS + job.conversation
+        # Nobody else knows the id, so a record that is there is the earlier attempt's.
+        return confirm(lambda again: bool(self.records.put(key, record)) or again)
 
     def submit(
         self, job: Job, seen: ConversationStatus, input: Mapping[str, Any]
     ) -> bool:
         """Makes a job due, unless another has been since `seen`."""
 
+        latest = seen.job
+
         def start(old: dict[str, Any]) -> dict[str, Any] | None:
-            is_unmoved = old["job"] == seen.job and old["status"] != "running"
+            nonlocal latest
+            latest = old["job"]
+            is_unmoved = latest == seen.job and old["status"] != "running"
             return _due(job, input) if is_unmoved else None
 
-        return self._update(seen.id, start) is not None
+        def write(again: bool) -> bool:
+            if self._update(seen.id, start) or latest == job.key:
+                return True
+            if again and latest != seen.job:  # Ours may have run before that one.
+                raise OutcomeUnknown("the session moved on while the store was away")
+            return False
+
+        return confirm(write)
 
     def cancel(self, id: str) -> bool:
         """Asks a running turn to end. False if there is none."""

@@ -6,7 +6,6 @@ import asyncio
 import contextlib
 import hashlib
 import hmac
-import secrets
 import time
 from collections.abc import AsyncIterator, Mapping
 from functools import partial
@@ -46,13 +45,13 @@ class Turns:
         self._store, self._worker, self._runner = store, worker, runner
         self._released, self._deadline = released, deadline
 
-    async def open(self, tenant: str, input: Mapping[str, Any]) -> tuple[Job, str]:
-        """A new conversation's first job, and its token. Once this returns, it will run."""
-        job, token = Job.new(), secrets.token_urlsafe(32)
+    async def open(
+        self, job: Job, tenant: str, token: str, input: Mapping[str, Any]
+    ) -> None:
+        """Starts a conversation with its first job. Once this returns, it will run."""
         create = partial(self._store.create, job, tenant, _digest(token), input)
         if not await self._worker.add(job, create, self._deadline):
             raise SessionBusy
-        return job, token
 
     async def find(
         self, tenant: str, id: str, token: str | None

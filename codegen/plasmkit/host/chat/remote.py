@@ -123,7 +123,13 @@ class RemoteBackend:
             failures += 1
 
     def _begin(self, response: httpx2.Response) -> None:
-        body = self._body(response, "lastEventId")
+        if (body := _json(response)).get("error") == "outcome_unknown":
+            # Keep its session, so that what follows continues it if it was accepted.
+            self._join(body)
+            raise ChatError("the server lost its store, and may still run that")
+        self._join(self._body(response, "lastEventId"))
+
+    def _join(self, body: dict[str, Any]) -> None:
         self._path = f"{_API}/session/{body['sessionId']}"
         self._token, self._after = body["continuationToken"], body["lastEventId"]
 

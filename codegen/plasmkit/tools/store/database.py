@@ -214,8 +214,14 @@ class SqlStore(RecordStore):
     def put(self, key: str, value: Any, version: str | None = None) -> str | None:
         new = secrets.token_hex(12)
         row = {"name": key, "old": version, "new": new, "text": encode(value)}
-        with self._database.writing() as db:
-            done = db.execute(_INSERT if version is None else _UPDATE, row).rowcount
+        done = 0
+        try:
+            with self._database.writing() as db:
+                done = db.execute(_INSERT if version is None else _UPDATE, row).rowcount
+        except StateError:
+            # The commit may have been made, and only its reply lost.
+            if not (done and (now := self.get(key)) and now.version == new):
+                raise
         return new if done == 1 else None
 
     def delete(self, key: str, version: str) -> bool:
