@@ -4,13 +4,16 @@ import json
 import shutil
 import sqlite3
 from contextlib import closing
+from types import SimpleNamespace
 
 import pytest
 import sqlalchemy as sa
 
+from plasmkit.host.operator.plans import state_of
 from plasmkit.host.store import ConversationStore
 from plasmkit.tools.state_paths import state_paths
 from plasmkit.tools.store.backends import open_store
+from plasmkit.tools.store.browsing import Browser
 from plasmkit.tools.store.database import Database
 from plasmkit.tools.store.migrations import HOST, TOOLS
 from plasmkit.tools.store.records import StateError
@@ -25,7 +28,7 @@ FINISHED, WAITING = REPLIES["finished"], REPLIES["waiting"]
 FRESH = FINISHED | {"sessionId": "00000000-0000-4000-8000-000000000000"}
 
 
-def old_database(paths):
+def old_database(paths, change=None):
     """The sample, with a first message and an approval queued, and a turn whose node
     died once it had saved the message."""
     with closing(sqlite3.connect(":memory:")) as sample:
@@ -36,7 +39,9 @@ def old_database(paths):
             (tables := sa.MetaData()).reflect(db)
             for table in tables.sorted_tables:
                 rows = list(map(dict, sample.execute(f"SELECT * FROM {table.name}")))
-                if table.name == "plasm_conversations":
+                if change:
+                    rows = change(table.name, rows)
+                elif table.name == "plasm_conversations":
                     rows = unfinished(*rows)
                 if rows and "version" not in table.name:
                     db.execute(table.insert(), rows)
@@ -97,3 +102,29 @@ def test_the_tools_alone_shut_an_old_server_out_and_keep_its_turns(tmp_path, dat
         Database(paths, HOST._replace(version="1"))
     with closing(ConversationStore(paths)) as store:
         assert store.running("local") == 3
+
+
+@pytest.mark.parametrize("database", SQL, indirect=True)
+@pytest.mark.parametrize("turn", ["waiting", "delegated", "cancelled"])
+def test_a_plan_waits_only_if_a_turn_waits_for_it(tmp_path, database, turn):
+    def change(table, rows):
+        if table == "plasm_turns":
+            last = json.loads(rows[-1]["body"])
+            if turn == "cancelled":
+                last |= {"outcome": "aborted", "waiting": {}}
+            elif turn == "delegated":
+                last = last | {"messages": [], "delegations": {"a": {"turns": [last]}}}
+            rows[-1]["body"] = json.dumps(last)
+        return rows
+
+    old_database(paths := state_paths(tmp_path, database), change)
+    with closing(open_store(paths)) as store:
+        browser = Browser(store, "local")
+        plans, waiting = browser.plans(9), browser.plans(9, open=True)
+    apis = SimpleNamespace(moved=lambda places: [], catalogs={})
+    apis.catalogs = {id: {"hash": hash} for id, hash in plans[0].stored.hashes.items()}
+    states = [state_of(each, list, lambda: apis)[0] for each in plans]
+    if turn == "cancelled":
+        assert (states, waiting) == (["abandoned", "done"], [])
+    else:
+        assert (states, waiting) == (["waiting", "done"], plans[:1])

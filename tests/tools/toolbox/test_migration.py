@@ -49,11 +49,11 @@ def test_everything_is_there_afterwards(paths):
         [session], plans = browser.sessions(9), browser.plans(9)
         assert (session.intent, session.plan_count) == ("sell", 3)
         assert [(p.stored.ref, p.stored.status, len(p.runs)) for p in plans] == [
-            ("pc2", "waiting", 0),
+            ("pc2", "abandoned", 0),
             ("pc1", "ended", 1),
             ("pc0", "ready", 1),
         ]
-        assert browser.plans(9, open=True) == plans[:1]
+        assert browser.plans(9, open=True) == []
         assert browser.run(plans[2].runs[0].id)[1]["program"] == "Book.page_size(3)"
         assert [fate for fate, _ in Plans(store).fates(plans[1].stored)] == ["finished"]
         assert Plans(store).write_mark(session.key) == "1.0.2"

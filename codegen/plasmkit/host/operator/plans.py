@@ -45,6 +45,7 @@ STATES = (
     "unknown",
     "declined",
     "cancelled",
+    "abandoned",
     "ready",
     "ran",
     "expired",
@@ -85,6 +86,11 @@ def state_of(
         return "unknown", f"Its server stopped while it ran. {_tally(fates(plan))}"
     if entry.runs:  # A plan that only reads is never claimed.
         return "ran", ""
+    if plan.status == "abandoned":
+        cause = (
+            "Its approval was never answered, and no conversation here waits for it."
+        )
+        return "abandoned", f"{cause} Nothing was sent."
     if cause := _why_stale(plan, apis()):
         return "stale", cause
     if plan.status == "waiting":
@@ -102,6 +108,8 @@ def _ending(
         return "done", ""
     if outcome.get("ended") == "cancelled":
         return "cancelled", "Its turn ended while it waited. Nothing was sent."
+    if outcome.get("ended") == "stale":
+        return "stale", "It uses a secret that was not stored, and is no longer known."
     # Earlier releases did not record a refusal, but it alone ends a plan that never ran.
     if outcome.get("ended") == "declined" or not (plan.pulse or "run_id" in outcome):
         return "declined", "Its approval was refused. Nothing was sent."

@@ -17,8 +17,10 @@ from .sessions import ToolSession, read_numbered, take_number
 if TYPE_CHECKING:
     from ...ir.plan import Plan
 
-Status = Literal["ready", "waiting", "running", "ended", "stale"]
-UNCLAIMED: tuple[Status, ...] = ("ready", "waiting")
+Status = Literal["ready", "waiting", "running", "ended", "stale", "abandoned"]
+"""An earlier release left an `abandoned` plan waiting, and no turn of the server's waits
+for it. A session that was saved elsewhere may, so it can still be approved."""
+UNCLAIMED: tuple[Status, ...] = ("ready", "waiting", "abandoned")
 OPEN: tuple[Status, ...] = ("waiting", "running")
 _LOG_PART = 50
 """How many writes a plan's record lists before they move to a record of their own."""

@@ -3,9 +3,12 @@ released migration must not change when the code does."""
 
 import base64
 import hashlib
+import json
+import re
 import secrets
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import product
 from typing import Any
 from uuid import UUID
 
@@ -21,6 +24,7 @@ down_revision = "1"
 _OLD = ["writes", "plans", "pages", "routings", "runs", "sessions", "symbols", "owners"]
 _LAST_MICROSECOND = 10**17 - 1
 Records = Iterator[tuple[str, Any]]
+Awaited = set[tuple[str, str, str]]
 
 
 def upgrade() -> None:
@@ -35,8 +39,9 @@ def upgrade() -> None:
         sa.Column("version", sa.Text, nullable=False),
         sa.Column("value", sa.Text, nullable=False),
     )
+    awaited = _awaited()
     for owner in _rows("SELECT * FROM plasm_owners"):
-        for key, value in _owner(owner):
+        for key, value in _owner(owner, awaited):
             row = {"key": f"tools/{key}", "value": encode(value)}
             db.execute(table.insert(), row | {"version": secrets.token_hex(12)})
     for name in _OLD:
@@ -61,7 +66,39 @@ def _activity(session: str, at: float, plan: int | str) -> tuple[str, int]:
     return f"activity/{tenant}/{age:017}/{rest}/{plan}/-", 0
 
 
-def _owner(owner: Any) -> Records:
+def _awaited() -> Awaited:
+    """The plans that the server's open turns may still run. That release left a plan
+    waiting when its turn was cancelled, so the plan's own status does not tell."""
+    if not sa.inspect(op.get_bind()).has_table("plasm_turns"):
+        return set()
+    query = (
+        "SELECT c.tenant, t.body FROM plasm_conversations c JOIN plasm_turns t"
+        " ON t.conversation = c.id AND t.number ="
+        " (SELECT max(number) FROM plasm_turns WHERE conversation = c.id)"
+    )
+    return {
+        (_part(loads(tenant)), *names)
+        for tenant, body in op.get_bind().execute(sa.text(query))
+        for names in _plans_in(json.loads(body))
+    }
+
+
+def _plans_in(turn: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    """The session's and the plan's ref in each open call of a turn and its sub-agents."""
+    if turn["outcome"] is not None:
+        return
+    for part in (
+        part for message in turn["messages"][-1:] for part in message["parts"]
+    ):
+        if part["part_kind"] == "tool-call" and part["tool_name"] == "plasm_run":
+            sessions = re.findall(r"l_[\w-]{22}", arguments := str(part["args"]))
+            yield from product(sessions, re.findall(r"pc\d+", arguments))
+    for theirs in turn["delegations"].values():
+        for last in theirs["turns"][-1:]:
+            yield from _plans_in(last)
+
+
+def _owner(owner: Any, awaited: Awaited) -> Records:
     name, tenant = loads(owner.name), _part(loads(owner.tenant))
     address = f"{tenant}/{_part(name)}"
     query = "SELECT * FROM plasm_symbols WHERE owner = :key ORDER BY position"
@@ -95,10 +132,12 @@ def _owner(owner: Any) -> Records:
 
     for (key,) in _rows("SELECT key FROM plasm_sessions WHERE owner = :key", owner.key):
         [row] = _rows("SELECT * FROM plasm_sessions WHERE key = :key", key)
-        yield from _session(f"{address}/{row.id}", name, row, runs)
+        yield from _session(f"{address}/{row.id}", name, row, runs, awaited)
 
 
-def _session(address: str, name: str, session: Any, runs: dict[Any, Any]) -> Records:
+def _session(
+    address: str, name: str, session: Any, runs: dict[Any, Any], awaited: Awaited
+) -> Records:
     plans = _rows("SELECT * FROM plasm_plans WHERE session = :key", session.key)
     pages = _rows("SELECT * FROM plasm_pages WHERE session = :key", session.key)
     record = _decoded(session, "intent seeds hashes lines waves") | {
@@ -116,17 +155,20 @@ def _session(address: str, name: str, session: Any, runs: dict[Any, Any]) -> Rec
         yield f"pages/{address}/{page.number}", loads(page.state)
     ref = "l_" + base64.urlsafe_b64encode(UUID(session.id).bytes).decode().rstrip("=")
     for plan in plans:
-        yield from _plan(address, plan, runs.get((ref, f"pc{plan.number}"), []))
+        names, status = (ref, f"pc{plan.number}"), plan.status
+        if status == "waiting" and (address.partition("/")[0], *names) not in awaited:
+            status = "abandoned"
+        yield from _plan(address, plan, status, runs.get(names, []))
 
 
-def _plan(session: str, plan: Any, runs: list[Any]) -> Records:
+def _plan(session: str, plan: Any, status: str, runs: list[Any]) -> Records:
     address = f"{session}/{plan.number}"
     query = "SELECT * FROM plasm_writes WHERE plan = :key ORDER BY position"
     log = [[row.fate, loads(row.description)] for row in _rows(query, plan.key)]
     texts = "program reasoning compiled hashes places review outcome"
     record = _decoded(plan, texts) | {
         "writes": bool(plan.writes),
-        "status": plan.status,
+        "status": status,
         "pulse": plan.pulse,
         "created_at": plan.created_at,
         "heard_at": plan.created_at,
@@ -138,5 +180,5 @@ def _plan(session: str, plan: Any, runs: list[Any]) -> Records:
     }
     yield f"plans/{address}", record
     yield _activity(session, plan.created_at, plan.number)
-    if plan.status in ("waiting", "running"):
+    if status in ("waiting", "running"):
         yield f"open/{address}", 0
