@@ -5,6 +5,7 @@ import json
 import re
 import sqlite3
 import threading
+from contextlib import closing
 from datetime import timedelta
 from pathlib import Path
 
@@ -14,6 +15,9 @@ from mcp import Client
 
 from plasmkit.tools import Toolbox, mcp_server, targets
 from plasmkit.tools.connections import AuthorizationRequired
+from plasmkit.tools.state_paths import state_paths
+from plasmkit.tools.store.backends import open_store
+from plasmkit.tools.store.browsing import Browser
 from tests.support.tools import Talk
 
 MILL = Path(__file__).parent / "running" / "mill"
@@ -326,10 +330,32 @@ def test_a_page_handle_stores_no_secret(mill, program):
     assert TOKEN not in stored and encoded.split()[1] not in stored
 
 
-def test_an_approval_of_very_many_rows_shows_the_last_of_them(mill):
+def test_an_approval_of_very_many_rows_shows_each_request(mill, monkeypatch):
     mill.sacks = [{"id": n, "name": f"s{n}", "weight": 2} for n in range(1, 131)]
     talk = mill.talk()
     ref = talk.plan(f"{HEAVY} => _.delete()")
     text = talk.approval(ref).text
-    listed = [int(id) for id in re.findall(r"DELETE \S+/(\d+)", text)]
-    assert listed == [*range(1, 51), *range(81, 131)] and "(30 more requests" in text
+
+    def listed(text):
+        return [int(id) for id in re.findall(r"DELETE \S+/(\d+)", text)]
+
+    assert listed(text) == [*range(1, 131)] and "not shown" not in text
+
+    monkeypatch.setattr("plasmkit.tools.dry_run.MAX_REVIEW_CHARACTERS", 2000)
+    text = talk.approval(talk.plan(f"{HEAVY} => _.delete()")).text
+    shown = len(listed(text))
+    assert listed(text) == [*range(1, shown + 1)] and 0 < shown < 130
+    note = f"warn: {130 - shown} of the 130 requests on line 1 are not shown"
+    assert text.startswith(note) and "smaller batches" in text
+
+
+def test_a_plan_that_has_begun_keeps_only_the_ends_of_its_review(mill, monkeypatch):
+    monkeypatch.setattr("plasmkit.tools.at_most_once._REVIEW_LINES", 2)
+    talk = mill.talk()
+    approval = talk.approval(talk.plan(f"{HEAVY} => _.delete()"))
+    assert not approval.approve().is_error
+    with closing(open_store(state_paths(mill.state, None))) as store:
+        [plan] = Browser(store, "local").plans(9)
+    shown, kept = approval.text.split("\n"), plan.stored.review.split("\n")
+    assert kept[:2] + kept[3:] == shown[:2] + shown[-2:]
+    assert kept[2].startswith(f"({len(shown) - 4} more lines")

@@ -25,6 +25,8 @@ WAIT_SECONDS = 45.0
 _POLL_SECONDS = 0.1
 _METERED_BEAT_SECONDS, _METERED_POLL_SECONDS = 2.5, 1.0
 _MAX_LISTED = 40
+_REVIEW_LINES = 150
+"""Of a plan that has started, so many lines are kept at each end of the review."""
 
 Recorder = Callable[[Outcome], dict[str, Any]]
 """Archives an outcome, and gives what a repeated call should return."""
@@ -66,7 +68,9 @@ def run_once(
     record: Recorder,
 ) -> dict[str, Any] | None:
     """Runs the plan if its status is `claimable`, and gives its outcome; otherwise None."""
-    if not plans.move(plan, claimable, status="running", targets=None):
+    # The record is written again for each request, so it must be small from here on.
+    review = _abridged(plan.review)
+    if not plans.move(plan, claimable, status="running", targets=None, review=review):
         return None
 
     def end(outcome: Outcome) -> dict[str, Any]:
@@ -90,6 +94,16 @@ def run_once(
             end(_interrupted(plan, log.fates))
             raise
         return end(outcome)
+
+
+def _abridged(review: str) -> str:
+    lines = review.split("\n")
+    if (more := len(lines) - 2 * _REVIEW_LINES) > 1:
+        note = (
+            f"({more} more lines, not kept once the plan began; each write is listed)"
+        )
+        lines[_REVIEW_LINES:-_REVIEW_LINES] = [note]
+    return "\n".join(lines)
 
 
 def await_outcome(plans: Plans, plan: StoredPlan, record: Recorder) -> dict[str, Any]:

@@ -264,8 +264,8 @@ def _within(lines: list[str], writes: set[int], room: int) -> list[str]:
 
 
 _MAX_TEXT_LENGTH = 8_000
-_MAX_REQUESTS = 50
-"""Of one step's requests, a review lists so many at each end."""
+MAX_REVIEW_CHARACTERS = 4_000_000
+"""A review lists every request, unless together they are longer than this."""
 _VALUE = re.compile(r'(?:[^"&\\\n]|\\.)++')
 """Ends with a JSON string, a form's field, or a line of a multipart body."""
 
@@ -279,17 +279,29 @@ def _review(
     """`writes` has the requests that are known of each node that writes."""
     nodes = run.plan["nodes"]
     scope = Scope(api.catalog for api in run.apis.values())
-    lines = []
+    lines, omissions = [], []
+    room = MAX_REVIEW_CHARACTERS // max(
+        sum(len(each) > 1 for each in writes.values()), 1
+    )
     for index, line in enumerate(_steps(run.plan, scope, writes, "line")):
-        node, details = nodes[index], []
+        node, details = nodes[index], list[str]()
         if index in writes and node["op"] == "call":
             known = writes[index]
-            details = [*(_request_lines(known) if known else _route(run, node))]
+            details, left_out = _request_lines(known, room)
+            details = details or [*_route(run, node)]
+            if left_out:
+                omissions.append(
+                    f"warn: {left_out} of the {len(known)} requests on line"
+                    f" {node['at'][0]} are not shown, as they are too long. To see them"
+                    " all, decline, and ask for smaller batches."
+                )
         if writes and not writes.get(index):
             details += describe_inputs(run.plan, scope, index)
         lines += outline_step(line, index in writes, details)
+    # A terminal shows the end of a long text, and a dialog its start.
+    lines = [*omissions, *notes, *lines, *omissions]
     # Masked before it is cut, so that no part of a secret is left.
-    return "\n".join(one_line(_shortened(mask.text(line))) for line in [*notes, *lines])
+    return "\n".join(one_line(_shortened(mask.request(line))) for line in lines)
 
 
 def _shortened(line: str) -> str:
@@ -297,15 +309,21 @@ def _shortened(line: str) -> str:
     return _VALUE.sub(lambda match: cut(match[0], _MAX_TEXT_LENGTH), line)
 
 
-def _request_lines(requests: list[RequestSpec]) -> Iterator[str]:
-    middle = range(_MAX_REQUESTS, len(requests) - _MAX_REQUESTS)
+def _request_lines(requests: list[RequestSpec], room: int) -> tuple[list[str], int]:
+    """The lines of as many requests as fit in `room`, and how many are left out."""
+    lines: list[str] = []
     for index, request in enumerate(requests):
-        if index not in middle:
-            yield f"{request.method} {request.url}"
-            if request.content:
-                yield request.content.decode(errors="backslashreplace")
-        elif index == middle.start:
-            yield f"({plural(len(middle), 'more request')} of this step, and then:)"
+        if room < 0:
+            return lines, len(requests) - index
+        own = [f"{request.method} {request.url}"]
+        if request.content:
+            body = request.content.decode(errors="backslashreplace")
+            is_repeat = index and request.content == requests[index - 1].content
+            is_long = len(body) > _MAX_VALUE_LENGTH
+            own.append("(the same body)" if is_repeat and is_long else body)
+        lines += own
+        room -= sum(len(_shortened(line)) for line in own)
+    return lines, 0
 
 
 def _route(run: RunContext, call: Call) -> Iterator[str]:
