@@ -116,7 +116,8 @@ def _entry(
     if not isinstance(use := node.get("use"), str):
         report.add("missing-key", at, "an entry needs `use`: a plug's name or path")
         return None
-    if not is_local(use) and use not in (known := plug_names()):
+    # Listing the installed plugs reads every package's metadata.
+    if not (is_local(use) or use in BUILT_IN or use in (known := plug_names())):
         advice = report.suggest(use, known) or f"there are {listed(known, 'and')}"
         if use.endswith(".py") or (folder / use).exists():
             advice = "a path starts with `./` or `../`"

@@ -6,6 +6,8 @@ from collections.abc import Iterable
 
 import regex
 
+from .secret_references import SecretVault
+
 MAX_HELD = 2**16
 _LOOKBEHIND = 256
 _MATCH_SECONDS, _MAX_UNTIMED = 10, 4096
@@ -17,6 +19,7 @@ class SecretFinder:
 
     A match is left alone if it lies inside a replacement, or inside a match of `spared`.
     `linear` are patterns that cannot backtrack without end, so they need no time limit.
+    With a `vault`, a secret in whole text becomes a reference. One in a stream does not.
     """
 
     def __init__(
@@ -26,8 +29,9 @@ class SecretFinder:
         replacement: str,
         spared: str | None = None,
         linear: Iterable[str] = (),
+        vault: SecretVault | None = None,
     ) -> None:
-        self.replacement = replacement
+        self.replacement, self.vault = replacement, vault
         self._clean: set[str] = set()
         self._spared = regex.compile(spared) if spared else None
         exact = [regex.escape(each) for each in literals]
@@ -82,6 +86,7 @@ class SecretFinder:
         self, text: str, start: int = 0, spans: list[tuple[int, int]] | None = None
     ) -> str:
         """`text` from `start` on."""
+        vault = self.vault if spans is None else None
         if spans is None:
             if text in self._clean:
                 return text[start:]
@@ -92,7 +97,8 @@ class SecretFinder:
         pieces = []
         for first, end in spans:
             if end > start and first < len(text):
-                pieces += [text[start:first], self.replacement]
+                mark = vault.reference(text[first:end]) if vault else self.replacement
+                pieces += [text[start:first], mark]
                 start = end
         return "".join([*pieces, text[start:]])
 

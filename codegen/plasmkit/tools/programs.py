@@ -14,6 +14,7 @@ from ..catalog.migration import migrate_plan, migrate_types
 from ..errors import PlasmError, ProgramError
 from ..lang.compiler import compile_or_correct
 from ..runtime.program.base64_text import mark_as_text
+from ..runtime.secret_references import REFERENCE
 from ..values.text import excerpt
 from .arguments import ProgramArguments, RunArguments
 from .at_most_once import await_outcome, run_once
@@ -27,7 +28,7 @@ from .ledger import Journal
 from .redaction import Mask
 from .results import STATE_VERSION, Outcome
 from .store.plans import UNCLAIMED, Plans, Runs, Status, StoredPlan
-from .store.records import StateError
+from .store.records import StateError, encode
 from .store.sessions import ToolSession, read_numbered, session_ref
 from .targets import TargetReader
 
@@ -132,9 +133,10 @@ class ProgramTools:
     ) -> ToolResult:
         """Runs a program that only reads. For one that writes, shows its targets."""
         scope = self._teacher.scope(session)
+        program = self._apis.secrets.reveal_in(call.program)
         try:
             compiled = compile_or_correct(
-                call.program, scope, holes=False, writes=not self._read_only
+                program, scope, holes=False, writes=not self._read_only
             )
         except ProgramError as error:
             raise ToolError(f"needs_fix\n{error}") from None
@@ -173,6 +175,8 @@ class ProgramTools:
             return ToolResult(text, True, failed.facts or {})
         used = {node.get("catalog") for node in compiled["nodes"]}
         hashes = {id: hash for id, hash in session.hashes.items() if id in used}
+        if REFERENCE.search(call.program):
+            compiled = apis.secrets.seal(compiled)
         plan = self._plans.add(
             session.key,
             program=Mask(apis.opened(hashes)).text(call.program),
@@ -231,7 +235,8 @@ class ProgramTools:
                 program=plan.program,
                 reasoning=call.reasoning or plan.reasoning,
             )
-            shown = self._store(session, again, plan.compiled, copies)
+            compiled = self._apis.secrets.reveal_in(plan.compiled)
+            shown = self._store(session, again, compiled, copies)
             text = f"Nothing was written: the dry run `{plan.ref}` showed no targets."
             return ToolResult(f"{text}\n\n{shown.text}", True, shown.facts)
         record = partial(
@@ -267,16 +272,17 @@ class ProgramTools:
         text = f"`{plan.ref}` was cancelled while it waited. Nothing was sent. {_AGAIN}"
         outcome = {"ok": False, "text": text, "ended": "cancelled"}
         ended = {"status": "ended", "outcome": outcome, "targets": None}
-        self._plans.move(plan, ("waiting",), **ended)
+        self._plans.move(plan, ("waiting", "abandoned"), **ended)
 
     def _execute(
         self, session: ToolSession, plan: StoredPlan, journal: Journal
     ) -> Outcome:
         now = _moment(plan.created_at)  # Relative dates are those that the plan showed.
-        compiled = migrate_plan(plan.compiled, self._library)
+        reveal = self._apis.secrets.reveal_in
+        compiled = migrate_plan(reveal(plan.compiled), self._library)
         assert plan.targets != "unread"
         pages = self._pages(session)
-        return run_plan(compiled, self._apis, now, journal, pages, plan.targets)
+        return run_plan(compiled, self._apis, now, journal, pages, reveal(plan.targets))
 
     def _plan(self, session: ToolSession, ref: str) -> StoredPlan:
         """A plan that may be run, or whose outcome may be told."""
@@ -293,6 +299,14 @@ class ProgramTools:
         if moved := self._apis.moved(plan.places):
             cause = f"`{moved[0]}` has a new base URL"
             raise ToolError(f"`{plan.ref}` is stale: {cause}. {_AGAIN}")
+        if self._apis.secrets.has_lost(encode([plan.compiled, plan.targets])):
+            cause = "it uses a secret that was not stored, and is no longer known"
+            text = f"`{plan.ref}` is stale: {cause}. {_AGAIN}"
+            outcome = {"ok": False, "text": text, "ended": "stale"}
+            self._plans.move(
+                plan, ("waiting",), status="ended", outcome=outcome, targets=None
+            )
+            raise ToolError(text)
         if plan.status == "ready" and time.time() - plan.created_at > PLAN_SECONDS:
             minutes = PLAN_SECONDS // 60
             raise ToolError(f"`{plan.ref}` expired after {minutes} minutes. {_AGAIN}")

@@ -7,14 +7,16 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
+from urllib.parse import unquote_plus
 
 from ..runtime import secret_detection
 from ..runtime.connection import Connection
 from ..runtime.http.credentials import schemes_of
 from ..runtime.http.redaction import MASK, Secrets, spellings
+from ..runtime.secret_references import REFERENCE, as_number
 from ..terminal import visible
 from ..values.attachment import decode_base64, encode_base64
-from ..values.documents import dumps, map_texts
+from ..values.documents import dumps, loads, map_texts
 
 if TYPE_CHECKING:
     from ..ir.catalog import Catalog
@@ -22,7 +24,10 @@ if TYPE_CHECKING:
 
 
 class KnownSecrets:
-    """A set that only grows, and a redactor's `finders`. Threads may share it."""
+    """A set that only grows, and a redactor's `finders`. Threads may share it.
+
+    A finder with a vault leaves references, which `reveal` turns back into their secrets.
+    """
 
     def __init__(self) -> None:
         self._values: set[str] = set()
@@ -43,8 +48,14 @@ class KnownSecrets:
                 self._values.add(secret.strip())
 
     def add_finders(self, finders: Iterable[SecretFinder]) -> None:
-        self.finders = tuple(dict.fromkeys((*self.finders, *finders)))
+        # What must go for good goes first, or a reference would carry it past them.
+        every = dict.fromkeys((*self.finders, *finders))
+        self.finders = tuple(sorted(every, key=lambda each: each.vault is not None))
         self._secrets.finders = self.finders
+
+    @property
+    def reversible(self) -> list[SecretFinder]:
+        return [each for each in self.finders if each.vault is not None]
 
     def all_finders(self) -> tuple[SecretFinder, ...]:
         """One for the set's own secrets, then the others. A stream needs them so."""
@@ -60,7 +71,7 @@ class KnownSecrets:
 
     def hide_in_error(self, text: str) -> str:
         """Also the start of a secret that the error's excerpt has cut short."""
-        return self._secrets.scrub_message(text)
+        return _without_cut_secrets(self._secrets.scrub_message(text), self.finders)
 
     def hide_in(self, data: Any, numbers: bool = False) -> Any:
         """JSON data, with each text hidden. With `numbers`, so is a whole number."""
@@ -74,8 +85,69 @@ class KnownSecrets:
         if isinstance(data, list):
             return [self.hide_in(each, numbers) for each in data]
         if type(data) is int and numbers and data.bit_length() < 1000:
-            return data if (text := self.hide(str(data))) == str(data) else text
+            text = self.hide(str(data))
+            return data if text == str(data) else as_number(text)
         return self.hide(data) if isinstance(data, str) else data
+
+    def hide_for_good(self, text: str) -> str:
+        """For text that is only shown, and so needs no references."""
+        return REFERENCE.sub(lambda _: self._lost_mark(), self.hide(text))
+
+    def seal(self, data: Any) -> Any:
+        """JSON data with only what `reveal_in` can give back taken out."""
+        only = KnownSecrets()
+        only.add_finders(self.reversible)
+        return only.hide_in(data, numbers=True)
+
+    def reveal(self, text: str) -> str:
+        """Puts each secret back. One that this process does not know becomes a mark."""
+        while REFERENCE.search(text):  # A pattern may have matched around a reference.
+            text = REFERENCE.sub(lambda m: self._secret(m) or self._lost_mark(), text)
+        return text
+
+    def reveal_in(self, data: Any) -> Any:
+        """JSON data with each text revealed, or as it is if no finder has a vault."""
+        return self._revealed(data) if self.reversible else data
+
+    def _revealed(self, data: Any) -> Any:
+        if isinstance(data, dict):
+            return {
+                map_texts(k, self.reveal): self._revealed(v) for k, v in data.items()
+            }
+        if isinstance(data, list):
+            return [self._revealed(each) for each in data]
+        if not isinstance(data, str):
+            return data
+        if (whole := REFERENCE.fullmatch(data)) and whole[2]:
+            with suppress(ValueError):
+                return loads(self.reveal(data))
+        return self.reveal(data)
+
+    def has_lost(self, text: str) -> bool:
+        """Whether it refers to a secret that this process does not know."""
+        found = map(self._secret, REFERENCE.finditer(text))
+        return any(each is None or self.has_lost(each) for each in found)
+
+    def _secret(self, reference: re.Match[str]) -> str | None:
+        found = (each.vault.secret(reference[1]) for each in self.finders if each.vault)
+        return next(filter(None, found), None)
+
+    def _lost_mark(self) -> str:
+        return next((each.replacement for each in self.reversible), MASK)
+
+
+_MIN_PREFIX = 6
+
+
+def _without_cut_secrets(text: str, finders: Iterable[SecretFinder]) -> str:
+    """Hides what may be the start of a redactor's secret, where an excerpt ends."""
+    *pieces, rest = text.split("...")
+    for finder in finders:
+        for index, piece in enumerate(pieces):
+            start = finder.undecided(piece, piece.rfind("\n") + 1)
+            if len(piece) - start >= _MIN_PREFIX:
+                pieces[index] = piece[:start] + finder.replacement
+    return "...".join([*pieces, rest])
 
 
 def catalog_secrets(catalog: Catalog, options: Mapping[str, Any]) -> Iterator[object]:
@@ -146,6 +218,13 @@ class Mask:
             text = secrets.scrub(text)
         return text
 
+    def request(self, text: str) -> str:
+        """As `text`, for a URL or a form, whose escapes would hide a secret from a pattern."""
+        text = self.text(text)
+        if self._finders and (plain := unquote_plus(text)) != text:
+            return masked if (masked := self.text(plain)) != plain else text
+        return text
+
     def value(self, value: Any) -> Any:
         """JSON data, less any secret and whatever is nested too deeply to be stored."""
         try:
@@ -198,4 +277,5 @@ class Mask:
             return {self.text(k): self._walk(v, depth + 1) for k, v in value.items()}
         if isinstance(value, list):
             return [self._walk(element, depth + 1) for element in value]
-        return value if (text := self.text(str(value))) == str(value) else text
+        text = self.text(str(value))
+        return value if text == str(value) else as_number(text)

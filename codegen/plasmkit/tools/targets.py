@@ -116,13 +116,15 @@ class TargetReader:
         pin = self._dump(index, items, _columns_used(nodes, index, users & later))
         # The masked text would be written in place of the real one.
         # A page handle's rows were masked when they were stored.
-        if self.mask.stored(pin) != pin or (self._pages and self.mask.was_masked(pin)):
+        stored: dict[str, Any] = self.mask.stored(pin)
+        is_changed = self._apis.secrets.reveal_in(stored) != pin
+        if is_changed or (self._pages and self.mask.was_masked(pin)):
             message = "A value that a write would use holds one of the APIs' secrets."
             raise fault("type_mismatch", at, message, "Leave that field out.")
         roots = {root["node"] for root in self._plan["roots"]}
         if index in roots or users - later - self._early:
-            pin = self.mask.stored(self._dump(index, items, None))
-        return pin
+            stored = self.mask.stored(self._dump(index, items, None))
+        return stored
 
     def _dump(
         self, index: int, items: list[Item], columns: set[str] | None

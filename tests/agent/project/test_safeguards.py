@@ -6,8 +6,10 @@ import re
 import shutil
 from contextlib import aclosing
 from types import SimpleNamespace
+from urllib.parse import unquote
 
 import pytest
+from pydantic import StrictInt
 from pydantic_ai.messages import ModelResponse, ThinkingPart
 
 from plasmkit.agent import AgentError, AgentRuntime, create_plasm_agent
@@ -144,6 +146,7 @@ def world(tmp_path, monkeypatch):
             start=start,
             leaks=leaks,
             model=llm,
+            api=api,
             sent=lambda: [request.method for request in api.seen],
         )
 
@@ -419,16 +422,20 @@ async def test_nor_a_log(world, caplog):
     assert "ValueError: [REDACTED]" in caplog.text and "leak" not in caplog.text
 
 
-async def test_a_stored_page_is_not_written_back_with_its_marks(world):
-    """The second page's rows wait in the handle, where their secrets are masked."""
-    catalog = world.write(REDACTOR) / "agent/catalogs/bookshop"
+def add_rename(root):
+    catalog = root / "agent/catalogs/bookshop"
     for name, text in {
         "domain": "  author_rename: {kind: action, entity: Author, output: {type: entity, entity_type: Author}}",
         "mappings": "author_rename:\n  x-route: POST /authors/{id}/rename",
     }.items():
         with (catalog / f"{name}.yaml").open("a") as file:
             print(text, file=file)
-    async with await create_plasm_agent(catalog.parents[1], build=False) as agent:
+
+
+async def test_a_stored_page_is_not_written_back_with_its_marks(world):
+    """The second page's rows wait in the handle, where their secrets are masked."""
+    add_rename(root := world.write(REDACTOR))
+    async with await create_plasm_agent(root, build=False) as agent:
         call = agent.runtime._shared.toolbox.call
         seeds = [{"api": "bookshop", "entity": name} for name in ("Book", "Author")]
         ref = call("plasm_context", {"intent": "a", "seeds": seeds}).facts[
@@ -549,3 +556,102 @@ def test_so_does_acp(tmp_path):
     done = run_script(script, cwd=tmp_path, env=os.environ)
     assert (done.returncode, done.stdout) == (1, "")
     assert "NO_SUCH_URL" in done.stderr and "Traceback" not in done.stderr
+
+
+TO_CLIENT = {"use": "redactor", "with": REDACTOR["with"] | {"direction": "to_client"}}
+
+
+def stored_leaks(world):
+    return [name for name in world.leaks() if name != "model"]
+
+
+async def test_what_is_hidden_only_from_the_client_is_used_and_not_stored(
+    world, tmp_path
+):
+    files = {"instructions.md": f"Use {LITERAL}.", "agent.py": TOOLS}
+    async with await world.start(TO_CLIENT, files=files) as agent:
+        for take in by_session, by_sub_agent, by_editor:
+            told = await take(agent, f'run Author("{KEY}")[name]')
+            assert "Jane [REDACTED] [REDACTED]" in told, take
+            assert "leak" not in told and "[secret:" not in told, take
+        asked = world.model.seen[-2][2]["messages"]
+        assert LITERAL in asked[0]["content"] and KEY in asked[1]["content"]
+        assert f"Jane {KEY}" in asked[-1]["content"] and "[secret:" not in repr(asked)
+        await by_session(agent, 'call note {"path": "a", "text": "KEY"}')
+    assert {each.path for each in world.api.seen} == {f"/authors/{KEY}"}
+    assert (tmp_path / "agent/noted").read_text() == KEY
+    assert stored_leaks(world) == []
+
+
+async def test_nor_is_its_start_stored_when_an_error_cuts_it_short(world):
+    secret = "leak" + "x1" * 60
+    inputs = {"secrets": [secret], "direction": "to_client"}
+    async with await world.start({"use": "redactor", "with": inputs}) as agent:
+        for program in f'Book{{genre="{secret}"}}', f'Book("{secret}")':
+            assert "needs_fix" in await by_session(agent, f"run {program}")
+    assert stored_leaks(world) == []
+
+
+async def test_such_a_secret_keeps_its_type_and_meets_the_policy(world):
+    inputs = {"patterns": [r"4012\d{4}", r"\w+/\.env"], "direction": "to_client"}
+    rules = {"answer": "ask", "path": "*/.env"}
+    plugs = {"use": "redactor", "with": inputs}, policy(rules, default="allow")
+    got = []
+
+    def pin(number: StrictInt, path: str = "a"):
+        got.append(number)
+
+    async with await world.start(*plugs) as agent:
+        session = agent.agent.create_session(title="pin")
+        session.tools.register({"pin": pin})
+        session.send('call pin {"number": 40128888}')
+        session.send('call pin {"number": "40128888"}')
+        session.send("run Order.create(book_id=40128888, quantity=1)")
+        session.send('call pin {"number": 1, "path": "a/.env"}')
+        *_, last = [log async for log in session.run()]
+        await session.save()
+    assert got == [40128888] and last.kind == "approval-request"
+    assert json.loads(world.api.seen[-1].body)["book_id"] == 40128888
+    files = tree(agent.context.agent_root / ".plasm").values()
+    assert not any(b"40128888" in data for data in files)
+
+
+def test_after_a_restart_only_a_listed_secret_is_still_known(world):
+    listed = {"secrets": ["leak-listed"], "direction": "to_client"}
+    root = world.write({"use": "redactor", "with": listed}, confirm_writes=True)
+    add_rename(root)
+    programs = (
+        'Author("leak-listed").rename()',
+        f'Author("{KEY}").rename()',
+        'Author("austen") => Author(_.name).rename()',
+    )
+
+    def approve(host, reply):
+        decision = {"approvalId": reply["approvals"][0]["id"], "approved": True}
+        return host.say("", reply, "/approval", **decision).json()["text"]
+
+    with serving(root) as host:
+        assert "finished: 1" in approve(host, host.say(f"run {programs[2]}").json())
+        replies = [host.say(f"run {each}").json() for each in programs]
+    with serving(root) as host:
+        kept, *lost = (approve(host, each) for each in replies)
+        overview = host.get("/operator").text
+    assert "<b>0</b> Unanswered" in overview
+    assert "finished: 1" in kept and all(
+        "was not made" in t or "stale" in t for t in lost
+    )
+    written = [unquote(each.path) for each in world.api.seen if each.method == "POST"]
+    names = f"Jane {KEY} {LITERAL}", "leak-listed"
+    assert written == [f"/authors/{name}/rename" for name in names]
+    files = tree(root / "agent/.plasm").values()
+    assert not any(re.search(b"sk-leak|leak-listed", data) for data in files)
+    assert "sk-leak" not in repr(replies)
+
+
+async def test_a_handlers_own_client_is_not_put_to_the_policy(world):
+    root = world.write(policy(default="deny"))
+    shutil.rmtree(root / "agent/subagents")
+    async with await create_plasm_agent(root) as agent:
+        assert "declined" in await by_generate(agent.context.agent, f"run {BUY}")
+        agent.context.stubs["bookshop"].order.create(book_id=1, quantity=1)
+    assert world.sent() == ["POST"]

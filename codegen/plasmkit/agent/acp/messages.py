@@ -9,6 +9,7 @@ from pydantic_ai.messages import TextPart, ToolCallPart, ToolReturnPart, UserPro
 
 from ...plugs import RequestError
 from ...plugs.builtin.redactor import ENDS_TEXT
+from ...tools.redaction import KnownSecrets
 from .. import events
 from ..loop import record
 from ..loop.dispatch import BUILT_IN, format_call, result_event
@@ -168,9 +169,16 @@ def describe_call(call: ToolCallPart, writes: bool) -> Json:
 
 
 def permission_request(
-    session_id: str, turn: Turn, approval: PendingApproval, optional: bool = False
+    session_id: str,
+    turn: Turn,
+    approval: PendingApproval,
+    optional: bool,
+    secrets: KnownSecrets,
 ) -> Json:
     id, facts = _waiting_call(turn, approval.id)
+    facts = secrets.reveal_in(
+        facts
+    )  # A policy judges the paths that the tool will get.
     facts |= {"toolCallId": call_id(turn.id, id), "content": _content(approval.text)}
     options = [dict(option) for option in _OPTIONS]
     params = {"sessionId": session_id, "toolCall": facts, "options": options}

@@ -184,7 +184,9 @@ class PlugBridge:
             return {"outcome": {"outcome": "cancelled"}}
 
         optional = self._conversation.is_optional(approval)
-        params = messages.permission_request(self._state.id, turn, approval, optional)
+        params = messages.permission_request(
+            self._state.id, turn, approval, optional, self._conversation.secrets
+        )
         request = Message("to_client", "session/request_permission", params)
         answer = await self._request(request, deliver)
         allowed = messages.choice(answer.result)

@@ -18,6 +18,7 @@ from ...plugs.config import BUILT_IN, PlugConfig
 from ...plugs.plug import ConfiguredPlug
 from ...runtime.http.redaction import MASK
 from ...runtime.secret_search import SecretFinder
+from ...tools.redaction import KnownSecrets
 from ..runtime_state import Approver, RuntimeState, TurnMiddleware
 from . import messages
 
@@ -31,7 +32,8 @@ def install(
     """Puts every turn and tool call of these runtimes under the plugs."""
     found = finders(config)
     for shared in team:
-        shared.plugs, shared.must_ask = plugs, partial(_must_ask, config)
+        shared.plugs = plugs
+        shared.must_ask = partial(_must_ask, config, shared.secrets)
         shared.secrets.add_finders(found)
         shared.keep_secret(())
         for profile in shared.profiles.values():  # These are saved with each session.
@@ -41,17 +43,18 @@ def install(
 
 
 def finders(config: PlugConfig) -> list[SecretFinder]:
-    """For what the redactors hide from the agent. Each leaves a mark, so that a value
+    """For what the redactors hide inside the agent. Each leaves a mark, so that a value
     with something hidden can be told from a real one."""
     return [
-        each.make_finder(each.replacement.strip() or MASK, _REFS)
+        each.inner_finder(each.replacement.strip() or MASK, _REFS)
         for each in config.inputs(redactor.Inputs)
-        if each.direction != "to_client"
     ]
 
 
-def _must_ask(config: PlugConfig, call: ToolCallPart, writes: bool) -> Approver | None:
-    facts = messages.describe_call(call, writes)
+def _must_ask(
+    config: PlugConfig, secrets: KnownSecrets, call: ToolCallPart, writes: bool
+) -> Approver | None:
+    facts = secrets.reveal_in(messages.describe_call(call, writes))
     answers = {each.answer_unasked(facts) for each in config.inputs(policy.Inputs)}
     if answers - {"allow"}:
         return "denied" if "deny" in answers else "person"

@@ -225,7 +225,9 @@ class EditorSession:
         for approval in session.approvals:
             turn = session.state.turns[-1]
             optional = session._conversation.is_optional(approval)
-            params = messages.permission_request(session.id, turn, approval, optional)
+            params = messages.permission_request(
+                session.id, turn, approval, optional, session._shared.secrets
+            )
             meta = params.pop("_meta", {})
             request = schema.RequestPermissionRequest.model_validate(params)
             asking = asyncio.create_task(

@@ -13,6 +13,7 @@ from pydantic_ai.exceptions import ApprovalRequired, ToolFailed
 from pydantic_ai.messages import ModelRequest, UserPromptPart
 
 from ...errors import PlasmError
+from ...tools.redaction import KnownSecrets
 from .. import events
 from ..context.builder import ContextBuilder
 from ..errors import AgentError, ErrorContext, error_text
@@ -77,6 +78,10 @@ class Conversation:
     @property
     def state(self) -> SessionState:
         return self._state
+
+    @property
+    def secrets(self) -> KnownSecrets:
+        return self._redaction.secrets
 
     @property
     def offered(self) -> list[str]:
@@ -173,7 +178,8 @@ class Conversation:
         self, sinks: EventSinks
     ) -> Coroutine[Any, Any, list[events.LogMessage]]:
         """The part of `take_turn` that lies behind the plugs."""
-        self._state.title = self._redaction.secrets.hide_in(self._state.title)
+        if title := self._state.title:
+            self._state.title = self.secrets.hide_for_good(title)
         opening = None if self._state.open_turn else self._state.inbox[0].text
         turn, self._answered = self.open_turn(), None
         self._working = asyncio.create_task(self._work(turn, sinks, opening))
@@ -212,7 +218,7 @@ class Conversation:
         if outcome is not None:
             self.close(turn, outcome)
             if self._state.title is None:
-                self._state.title = _as_title(_first_message(self._state))
+                self._state.title = self._as_title(_first_message(self._state))
         await sinks.checkpoint()
         return await self._ended()
 
@@ -221,7 +227,8 @@ class Conversation:
     ) -> Outcome | None:
         profile, state, shared = self._profile, self._state, self._profile.shared
         if message is not None:
-            await sinks.emit(events.TurnStart(turn.id, sanitize_text(message)))
+            shown = sanitize_text(self.secrets.hide_for_good(message))
+            await sinks.emit(events.TurnStart(turn.id, shown))
         else:  # Of two who resume one turn, this stops the second before a tool runs.
             await sinks.checkpoint()
         model = await profile.resolve_model()
@@ -260,10 +267,14 @@ class Conversation:
             self._answered, first = outcome, _first_message(state)[:2000]
             try:
                 title = await shared.completer.ask(model, "title", _TITLE, first, 200)
-                state.title = _as_title(sanitize_text(title)) or None
+                state.title = self._as_title(sanitize_text(title)) or None
             except Exception as error:
                 self._report(error)
         return outcome
+
+    def _as_title(self, text: str) -> str:
+        line = self.secrets.hide_for_good(text).strip().partition("\n")[0]
+        return " ".join(line.split()[:_TITLE_WORDS]).strip("\"'`*#. ")[:100]
 
     def _report(self, error: Exception) -> None:
         self._profile.shared.report(error, ErrorContext("model", session_id=self._id))
@@ -287,11 +298,6 @@ def closing_events(turn: Turn) -> list[events.LogMessage]:
 def _first_message(state: SessionState) -> str:
     part = state.turns[0].messages[0].parts[0]
     return str(part.content) if isinstance(part, UserPromptPart) else ""
-
-
-def _as_title(text: str) -> str:
-    line = text.strip().partition("\n")[0]
-    return " ".join(line.split()[:_TITLE_WORDS]).strip("\"'`*#. ")[:100]
 
 
 def delegation_tools(

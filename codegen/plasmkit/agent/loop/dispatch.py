@@ -28,7 +28,7 @@ from ..toolsets import ActiveToolsets
 from . import record
 from .event_sinks import EventSinks, SinkFailed
 from .record import sanitize_result, sanitize_text
-from .redaction import Redaction
+from .redaction import Redaction, changed_part
 
 DELEGATE_TOOL = "delegate_subagent"
 BUILT_IN = ("list_tools", "list_skills", "use_skills", "read_skill", DELEGATE_TOOL)
@@ -174,6 +174,16 @@ class Dispatcher(AbstractToolset[Any]):
             )
             for name, (_, _, tool, _) in self.offered.items()
         }
+
+    def arguments(self, call: ToolCallPart, given: Any) -> Any:
+        """The application's and MCP servers' tools get the secrets that a call refers to.
+
+        Ours store what they are given, so they keep the references.
+        """
+        secrets, toolset = self._redaction.secrets, self.offered[call.tool_name].toolset
+        if not secrets.reversible or toolset in (self._built_in, self._catalog):
+            return given
+        return changed_part(replace(call, args=given), secrets.reveal_in).args
 
     async def call_tool(
         self,

@@ -27,7 +27,7 @@ from . import record
 from .dispatch import MAX_RETRIES, Dispatcher, format_call, result_event
 from .event_sinks import EventSinks
 from .record import sanitize_response, sanitize_text
-from .redaction import Redaction, StreamRedaction
+from .redaction import Redaction, RevealingModel, StreamRedaction
 
 _ENDINGS: dict[str | None, Outcome] = {"length": "length", "content_filter": "filtered"}
 
@@ -88,7 +88,7 @@ class _RequestHooks(AbstractCapability[Any]):
         handler: Callable[[Any], Awaitable[dict[str, Any]]],
     ) -> dict[str, Any]:
         try:
-            return await handler(args)
+            return await handler(self.tools.arguments(call, args))
         except (ValidationError, pydantic_ai.ModelRetry):
             raise
         except Exception as error:  # From a validator of the tool's argument types.
@@ -124,8 +124,9 @@ class StepRunner:
         settings = (profile.settings or {}).copy()
         if (most := profile.definition.max_output_tokens) is not None:
             settings["max_tokens"] = most
+        secrets = profile.shared.secrets
         agent: pydantic_ai.Agent[None, Any] = pydantic_ai.Agent(
-            model,
+            RevealingModel(model, secrets) if secrets.reversible else model,
             name=profile.definition.name,
             # As text, the system prompt is cached for all of the agent's sessions.
             instructions=[
@@ -259,8 +260,17 @@ class StepRunner:
         response, told = turn.messages[-1], set(turn.results)
         assert isinstance(response, ModelResponse)
         calls = {call.tool_call_id: call for call in response.tool_calls}
-        record.add_results(turn, ModelRequest(list(request.parts)))
-        for part in request.parts:
+        # An error about wrong arguments may quote the secrets that they were given.
+        parts = [
+            (
+                part
+                if getattr(part, "tool_call_id", None) in told
+                else self._redaction.hide_in_part(part)
+            )
+            for part in request.parts
+        ]
+        record.add_results(turn, ModelRequest(parts))
+        for part in parts:
             # An unknown tool or wrong arguments never reached the dispatcher.
             if (
                 isinstance(part, ToolReturnPart)

@@ -170,7 +170,10 @@ class HandlerContext:
         return self._stubs
 
     def client(self, kind: type[_Client]) -> _Client:
-        """A generated `Client` or `AsyncClient`, with the access that the agent has."""
+        """A generated `Client` or `AsyncClient`, with the agent's credentials.
+
+        Its calls are your own: no policy, hook or approval applies to them.
+        """
         made: _Client = self._client(kind)
         return made
 

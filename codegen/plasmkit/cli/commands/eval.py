@@ -259,7 +259,8 @@ async def _write_programs(
         if roots is not None and choice.plugs is not None:
             from ...agent.acp import plug_bridge, safeguards
 
-            secrets.add_finders(safeguards.finders(choice.plugs))
+            found = safeguards.finders(choice.plugs)
+            secrets.add_finders(each for each in found if each.vault is None)
             plugs = plug_bridge.PlugRunner(choice.plugs, roots.state, secrets.hide)
             stack.push_async_callback(plugs.close)
         for catalog, cases, report in pending:

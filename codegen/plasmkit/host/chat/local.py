@@ -56,7 +56,7 @@ class LocalBackend:
             await self._forgotten.close()
             self._forgotten = None
         if self._session is None:
-            title = title_from(self._agent.secrets.hide(message))
+            title = title_from(self._agent.secrets.hide_for_good(message))
             self._session = self._agent.agent.create_session(title=title)
         self._session.cancel()  # A turn that a fault left open.
         self._session.send(message)

@@ -12,6 +12,7 @@ import acp
 import regex
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
+from ...runtime.secret_references import REFERENCE, SecretVault
 from ...runtime.secret_search import RedactingStream, SecretFinder
 from ..plug import (
     SIGN_IN_METHODS,
@@ -23,8 +24,8 @@ from ..plug import (
     define_plug,
 )
 
-_START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt]))"
-"""Not in the middle of a word, though an escape such as a written `\\n` may come before."""
+_START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt]|%[0-9A-Fa-f]{2}))"
+"""Not in the middle of a word, though an escape such as `%20` or a written `\\n` may come before."""
 KNOWN_PATTERNS = (
     _START + r"sk-[A-Za-z0-9_-]{20,}",
     _START + r"[sr]k_(?:live|test)_[A-Za-z0-9]{16,}",
@@ -119,13 +120,28 @@ class Inputs(BaseModel):
 
     @cached_property
     def finder(self) -> SecretFinder:
-        return self.make_finder(self.replacement)
+        """For messages. A project's agent sends a reference in place of what it may use."""
+        references = [REFERENCE.pattern] if self.direction == "to_client" else []
+        linear = *self._known(), *references
+        return SecretFinder(
+            self._literals(), self.patterns, self.replacement, linear=linear
+        )
 
-    def make_finder(self, replacement: str, spared: str | None = None) -> SecretFinder:
+    def inner_finder(self, replacement: str, spared: str) -> SecretFinder:
+        """For use inside a project's agent, which gets back what only the client may not see."""
+        literals = self._literals()
+        vault = SecretVault(literals) if self.direction == "to_client" else None
+        spared = f"{spared}|{REFERENCE.pattern}"
+        return SecretFinder(
+            literals, self.patterns, replacement, spared, self._known(), vault
+        )
+
+    def _literals(self) -> list[str]:
         secrets = [*self.secrets, *(os.environ[name].strip() for name in self.env)]
-        literals = {form for secret in secrets for form in _spellings(secret)}
-        known = KNOWN_PATTERNS if self.known else ()
-        return SecretFinder(sorted(literals), self.patterns, replacement, spared, known)
+        return sorted({form for secret in secrets for form in _spellings(secret)})
+
+    def _known(self) -> tuple[str, ...]:
+        return KNOWN_PATTERNS if self.known else ()
 
 
 def _spellings(secret: str) -> set[str]:
