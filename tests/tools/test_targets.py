@@ -355,7 +355,7 @@ def test_a_plan_that_has_begun_keeps_only_the_ends_of_its_review(mill, monkeypat
     approval = talk.approval(talk.plan(f"{HEAVY} => _.delete()"))
     assert not approval.approve().is_error
     with closing(open_store(state_paths(mill.state, None))) as store:
-        [plan] = Browser(store, "local").plans(9)
+        [plan] = Browser(store, "local").plans(1)
     shown, kept = approval.text.split("\n"), plan.stored.review.split("\n")
     assert kept[:2] + kept[3:] == shown[:2] + shown[-2:]
     assert kept[2].startswith(f"({len(shown) - 4} more lines")

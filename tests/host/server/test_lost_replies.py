@@ -5,6 +5,7 @@ from contextlib import closing, contextmanager
 import pytest
 
 from plasmkit.host import jobs, store
+from plasmkit.host.chat.remote import ChatError, connect
 from plasmkit.tools.state_paths import state_paths
 from plasmkit.tools.store.database import Database, SqlStore
 from plasmkit.tools.store.records import StateError
@@ -120,3 +121,14 @@ def test_a_database_reads_back_a_write_whose_commit_went_unanswered(
         with pytest.raises(StateError):
             records.put("n", 5)
         assert records.read("n") == 1
+
+
+@pytest.mark.anyio
+async def test_the_chat_says_so_and_stays_in_that_session(server):
+    host, outage, _ = server
+    async with connect(str(host.base_url), None) as chat:
+        outage.start("host/conversations/", 10**6)
+        with pytest.raises(ChatError, match="may still run"):
+            await chat.send("one")
+        outage.after = 0
+        assert [frame async for frame in chat.follow()][-1]["text"] == "one"
