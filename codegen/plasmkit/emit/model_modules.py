@@ -72,7 +72,10 @@ def _contents(
     """The names in each module, each after those that it uses, as far as cycles allow."""
 
     def within(edges: Mapping[str, list[str]]) -> dict[str, list[str]]:
-        return {n: [e for e in edges[n] if homes[e] == homes[n]] for n in homes}
+        return {
+            name: edges[name] and [e for e in edges[name] if homes[e] == home]
+            for name, home in homes.items()
+        }
 
     contents: dict[str, list[str]] = {INIT: []}
     for name in postorder(postorder(homes, within(uses)), within(needs)):
@@ -151,6 +154,9 @@ def postorder(
     for start in starts:
         if start not in seen:
             seen.add(start)
+            if seen.issuperset(edges[start]):
+                order.append(start)
+                continue
             path = [(start, iter(edges[start]))]
             while path:
                 for following in path[-1][1]:

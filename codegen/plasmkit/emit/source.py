@@ -138,6 +138,8 @@ class Source:
         pydantic would look for a plain alias's wherever it is used. Type checkers need the
         plain one, since neither follows every cycle through a `TypeAliasType`.
         """
+        if self._lazy_models is None:
+            return
         if any(self._looks_ahead(Exported(n)) for n in exported_in(alias.hint)):
             head = f"{alias.name} = {self.use('typing_extensions', 'TypeAliasType')}("
             call = Items.of([literal(alias.name), alias.name], 1).between(head, ")")
@@ -185,12 +187,13 @@ class Source:
 
     def terms(self, hint: Hint) -> list[str]:
         """The members of a union, or one text for them all if any is not defined yet."""
-        texts = []
+        texts, is_safe = [], self._imported is None
         for term in hint:
+            # Only a term that has not been spelt yet can be one that is not defined.
             if (text := self._spelt.get(term)) is None:
-                if self._imported is not None and any(map(self._looks_ahead, hint)):
+                if not is_safe and any(map(self._looks_ahead, hint)):
                     return [self._forward(hint)]
-                text = self.term(term)
+                text, is_safe = self.term(term), True
             texts.append(text)
         return texts
 
@@ -207,16 +210,14 @@ class Source:
             arguments = ", ".join(map(self.hint, term.arguments))
             return f"{self.term(term.base)}[{arguments}]"
         if (text := self._spelt.get(term)) is None:
-            text = self._name(term)
-            if not self._looks_ahead(term):
-                self._spelt[term] = text
+            text = self._spelt[term] = self._name(term)
         return text
 
     def _name(self, term: Term) -> str:
-        if isinstance(term, Choices):
-            return flat(self._literal("", term))
         if isinstance(term, Symbol):
             return self._imports.use(term)
+        if isinstance(term, Choices):
+            return f"{self.term(_LITERAL)}[{', '.join(_values(term))}]"
         assert isinstance(term, Exported)
         if self._imported is None:
             return f"{self.term(MODELS)}.{term.name}"
@@ -346,8 +347,9 @@ class Source:
         )
 
     def _literal(self, head: str, choices: Choices) -> Brackets:
-        values = [literal(v) if isinstance(v, str) else repr(v) for v in choices.values]
-        return Brackets(f"{head}{self.term(_LITERAL)}[", values, "]", "spread")
+        return Brackets(
+            f"{head}{self.term(_LITERAL)}[", _values(choices), "]", "spread"
+        )
 
     def _name_choices(self, hint: Hint, owner: str, name: str) -> None:
         """Give the long `Literal`s in a hint private names, to be used from here on."""
@@ -363,6 +365,11 @@ class Source:
                 wishes = choices_aliases(owner, name)
                 name_taken = self._imports.namespace.take(*wishes)
                 self._aliases[term] = self._spelt[term] = name_taken
+
+
+@lru_cache(maxsize=4096)
+def _values(choices: Choices) -> Sequence[str]:
+    return [literal(v) if isinstance(v, str) else repr(v) for v in choices.values]
 
 
 def may_change(text: str) -> bool:
