@@ -17,6 +17,7 @@ from ..catalog.renaming import Prefix, Renaming
 from ..catalog.report import Report
 from ..catalog.sources import Source
 from ..emit import names as emitted
+from .class_lines import ROWS, by_slot, id_line, pin_names, sent_types, type_lines
 from .names_file import (
     ENTITY,
     INPUT,
@@ -224,8 +225,6 @@ class _Renames:
         self, built: emitted.Names, sent: list[str]
     ) -> dict[str, str]:
         """The key of each class's line, by its key in `x-class-names`."""
-        from .class_names import ROWS, id_line, type_lines
-
         catalog, entries, roots = self._catalog, self._file.written, {}
         lines: dict[str, str] = {}
         for key, (name, *_) in self._targets.items():
@@ -247,8 +246,6 @@ class _Renames:
 
     def _wanted_classes(self, renaming: Renaming) -> dict[str, str]:
         """Each class's name after the edits, by its present key in `x-class-names`."""
-        from .class_names import by_slot, sent_types  # Most of the importer.
-
         file, types = self._file, self._catalog["types"]
         built = emitted.Names(self._catalog)
         self._before = by_slot(built, sent := sent_types(self._catalog, built))
@@ -285,7 +282,6 @@ class _Renames:
 
     def _pin_classes(self, wanted: Mapping[str, str], keys: Mapping[str, str]) -> None:
         """Make `class_names` what gives the `wanted` names, as an import does."""
-        from .class_names import pin_names, sent_types
 
         def moved(slot: str) -> str:
             kind, _, name = slot.partition(" ")
