@@ -89,11 +89,14 @@ def _restored_environment():
 
 
 @pytest.fixture(autouse=True, scope="module")
-def _no_earlier_garbage(request):
-    """Where warnings are errors, a file that another module left open would be one."""
-    if request.node.get_closest_marker("filterwarnings"):
-        with warnings.catch_warnings(action="ignore", category=ResourceWarning):
-            gc.collect()
+def _no_earlier_garbage():
+    """Collects what the last test file left, and hides the rest from later collections.
+
+    Where warnings are errors, a file that it left open would otherwise be one.
+    """
+    with warnings.catch_warnings(action="ignore", category=ResourceWarning):
+        gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

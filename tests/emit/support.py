@@ -4,9 +4,8 @@ import json
 from pathlib import Path
 
 import httpx2
-import yaml
 
-from tests.support.generate import compile_catalog, generate, write_catalog
+from tests.support.generate import as_yaml, compile_catalog, generate, write_catalog
 
 ROOT = Path(__file__).resolve().parents[2]
 BASE_URL = "http://127.0.0.1:9"
@@ -73,8 +72,7 @@ class Catalog:
 
     def texts(self):
         return [
-            yaml.safe_dump(file, sort_keys=False, default_style='"')
-            for file in (self.domain, self.mappings)
+            as_yaml(file, default_style='"') for file in (self.domain, self.mappings)
         ]
 
     def compile(self, tmp_path):

@@ -7,6 +7,8 @@ import sys
 from pathlib import Path
 from types import ModuleType
 
+import yaml
+
 from plasmkit.catalog import compiler, sources
 from plasmkit.emit.identifiers import package_name
 from plasmkit.emit.names import Names
@@ -37,6 +39,11 @@ def generate_from(tmp_path, catalog_folder, *, use_black=True):
     parent = Path(tmp_path, f"generated_{next(_serial)}")
     catalog = compile_catalog(catalog_folder)
     return import_package(write_package(parent, catalog, use_black=use_black))
+
+
+def as_yaml(document, **options):
+    """In the order given, by libyaml: PyYAML's own writer is slower than a compile."""
+    return yaml.dump(document, Dumper=yaml.CSafeDumper, sort_keys=False, **options)
 
 
 def write_catalog(tmp_path, domain, mappings, name="demo"):

@@ -2,7 +2,7 @@
 
 import yaml
 
-from tests.support.generate import generate
+from tests.support.generate import as_yaml, generate
 
 
 def var(name):
@@ -314,5 +314,5 @@ def generate_zoo(folder):
             "parameters": pen,
         }
         mappings[f"animal_{name}"] = route("GET", f"{name}/:pen") | keys
-    texts = (yaml.safe_dump(file, sort_keys=False) for file in (domain, mappings))
+    texts = map(as_yaml, (domain, mappings))
     return generate(folder, *texts, name="zoo")

@@ -2,9 +2,7 @@
 
 import re
 
-import yaml
-
-from tests.support.generate import generate
+from tests.support.generate import as_yaml, generate
 
 VALUES = {
     "str": {"type": "string"},
@@ -36,7 +34,7 @@ def build(folder, entities, capabilities, values=None, **top):
         **top,
     }
     mappings = {name: pair[1] for name, pair in capabilities.items()}
-    texts = (yaml.safe_dump(part, sort_keys=False) for part in (domain, mappings))
+    texts = map(as_yaml, (domain, mappings))
     return generate(folder, *texts)
 
 

@@ -3,7 +3,7 @@
 import copy
 import json
 
-import yaml
+from tests.support.generate import as_yaml
 
 TOKEN = "s3cret-orchard-token"
 
@@ -91,7 +91,7 @@ def write(folder, **tree_query):
     mappings["tree_query"].update(tree_query)
     folder.mkdir(parents=True)
     for name, document in ("domain", DOMAIN), ("mappings", mappings):
-        (folder / f"{name}.yaml").write_text(yaml.safe_dump(document, sort_keys=False))
+        (folder / f"{name}.yaml").write_text(as_yaml(document))
     return folder
 
 
