@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
@@ -100,6 +101,11 @@ def _ir_file(path: Path) -> Catalog:
     return catalog
 
 
+@cache
+def _ir_validator() -> TypeAdapter[Catalog]:
+    return TypeAdapter(Catalog)
+
+
 def _checked(content: Any, path: Path) -> Catalog:
     version = content.get("ir_version") if isinstance(content, dict) else None
     if not isinstance(version, int):
@@ -115,7 +121,7 @@ def _checked(content: Any, path: Path) -> Catalog:
                 f"{path} is damaged: it is no IR of version 1"
             ) from error
     try:
-        TypeAdapter(Catalog).validate_python(content)
+        _ir_validator().validate_python(content)
     except ValidationError as error:
         fault = error.errors()[0]
         place = ".".join(map(str, fault["loc"]))
