@@ -66,8 +66,10 @@ def test_values_compile_to_what_their_files_do(tmp_path):
         (yaml.safe_load("[" * 64 + "]" * 64), "limit-exceeded"),
         (10**300, "limit-exceeded"),
         (float("inf"), "not-json"),
+        ({404: "gone"}, "not-json"),
+        ([("a", "b")], "not-json"),
     ],
-    ids=["deep", "long", "infinite"],
+    ids=["deep", "long", "infinite", "key", "tuple"],
 )
 def test_values_have_the_limits_of_a_file(value, code):
     domain, mappings = map(yaml.safe_load, FILES.values())

@@ -281,3 +281,35 @@ def test_recursive_intersections_stay_small():
 def test_ecma_patterns_keep_their_meaning(pattern, found, not_found):
     search = searcher(translate(pattern))
     assert search(found) and not search(not_found)
+
+
+def test_alike_schemas_keep_the_names_and_problems_of_their_own_places():
+    inline = {"type": "array", "items": {"allOf": [{"$ref": "A"}, {"$ref": "B"}]}}
+    empty = {"type": "integer", "minimum": 2, "maximum": 1}
+    members = {"p": inline, "q": inline, "r": empty, "s": empty}
+    shared = {
+        "A": {"properties": {"a": {"enum": [1]}}},
+        "B": {"properties": {"b": {"enum": [True]}}},
+        "C": {"properties": members},
+    }
+    problems = []
+    resolver = Resolver(shared, problems.append)
+    resolver.named("C")
+    p, q, *_ = (member["type"] for member in resolver.types["C"]["members"])
+    assert [p["items"]["target"], q["items"]["target"]] == ["C.p.item", "C.q.item"]
+    assert [problem.pointer[-1] for problem in problems] == ["r", "s"]
+    a, b = (member["type"] for member in resolver.types["C.p.item"]["members"])
+    assert (a["type"], b["type"]) == ("integer", "boolean")
+
+
+def test_a_repeated_schema_is_a_root_of_its_own():
+    resolver = Resolver({"A": {"properties": {"a": {}}}})
+    sound, broken = {"type": "array", "items": {"$ref": "A"}}, {"$ref": "B"}
+    type = resolver.lower(sound, ["one"])
+    resolver.lower(broken, ["two"])
+    assert not resolver.can_repeat(resolver.add(broken, ["two"]))
+    assert resolver.can_repeat(root := resolver.add(sound, ["one"]))
+    assert resolver.repeat(root, ["one"]) == type
+    *_, copy = resolver.roots
+    assert copy[1] == "one_"
+    assert resolver.normalized(copy)["items"] == {"$ref": "#/schemas/A"}

@@ -18,9 +18,16 @@ def piece(value: Any) -> str:
 
 
 def in_pieces(content: Mapping[str, Any]) -> Hashed:
+    known: dict[int, str] = {}  # Most inline schemas are one of a few objects.
+
+    def entry(value: Any) -> str:
+        if id(value) not in known:
+            known[id(value)] = piece(value)
+        return known[id(value)]
+
     return {
         name: (
-            {key: piece(each) for key, each in value.items()}
+            {key: entry(each) for key, each in value.items()}
             if isinstance(value, dict)
             else piece(value)
         )

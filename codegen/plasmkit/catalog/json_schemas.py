@@ -140,7 +140,7 @@ def map_types(catalog: Catalog, change: Callable[[Any], Any]) -> Catalog:
     """
 
     def typed(holder: Any) -> Any:
-        return {**holder, "type": map_type(holder["type"], change)}
+        return holder | {"type": map_type(holder["type"], change)}
 
     def capability(old: Any) -> Any:
         key = old["key"] and {**old["key"], "parts": [*map(typed, old["key"]["parts"])]}

@@ -120,9 +120,9 @@ class _Validator:
         kind = type(value)
         outline = tuple(value) if kind is Map else len(value) if kind is Seq else value
         key = shape, kind, outline
-        if key not in self.verdicts:
-            self.verdicts[key] = shape.errors(value)
-        return self.verdicts[key]
+        if (errors := self.verdicts.get(key)) is None:
+            errors = self.verdicts[key] = shape.errors(value)
+        return errors
 
     def _value(
         self, value: Any, shape: CompiledSchema, owner: Place, at: Place, label: str
@@ -138,7 +138,11 @@ class _Validator:
         if shape.either:
             shape = shape.either[type(value) is Map]
         if type(value) is Map and (shape.closed or shape.entries or shape.cases):
-            return self._map(value, shape, owner, label)
+            case = self._case(value, shape, owner, label) if shape.cases else shape
+            if case is None:
+                return _DROPPED
+            kept, whole = self._members(value, case.given(value), owner, label)
+            return kept if whole else _DROPPED
         if errors := self._errors(value, shape):
             explain(errors[0], shape, value, at, label, self.report)
             return _DROPPED
@@ -185,13 +189,6 @@ class _Validator:
             kept.append(value)
             kept.places.append(at)
         return _DROPPED if kept.damaged and self._errors(kept, shape) else kept
-
-    def _map(self, node: Map, shape: CompiledSchema, owner: Place, label: str) -> Any:
-        case = self._case(node, shape, owner, label) if shape.cases else shape
-        if case is None:
-            return _DROPPED
-        kept, whole = self._members(node, case.given(node), owner, label)
-        return kept if whole else _DROPPED
 
     def _case(
         self, node: Map, union: CompiledSchema, owner: Place, label: str
@@ -249,7 +246,15 @@ class _Validator:
                 kept.damaged |= checked.damaged
             elif checked is value:
                 self.sound.add((inner, kind, value))
-        whole = self._complete(node, written, strangers, shape, owner, label)
+        outline = shape, dict, tuple(written)
+        if (errors := self.verdicts.get(outline)) is None:
+            errors = self.verdicts[outline] = shape.errors(written)
+        whole = not errors
+        if errors:
+            self._incomplete(node, written, strangers, shape, owner, label)
+            for error in errors:
+                if error.validator not in ("required", "oneOf"):
+                    explain(error, shape, node, owner, label, self.report)
         for key in strangers:
             suggestion = advise(node, key, self.around, self.report)
             message = f"`{key}` is not a key here, and is ignored"
@@ -262,7 +267,7 @@ class _Validator:
             whole = whole and not any(key in needed for key in dropped)
         return kept, whole
 
-    def _complete(
+    def _incomplete(
         self,
         node: Map,
         written: dict[str, None],
@@ -270,13 +275,8 @@ class _Validator:
         shape: CompiledSchema,
         owner: Place,
         label: str,
-    ) -> bool:
-        outline = shape, dict, tuple(written)
-        if outline not in self.verdicts:
-            self.verdicts[outline] = shape.errors(written)
-        errors = self.verdicts[outline]
-        if not errors:
-            return True
+    ) -> None:
+        """Report required keys that are missing, and keys that exclude each other."""
         missing = [key for key in shape.required if key not in written]
         given = [key for key in written if key in shape.exclusive]
         if missing:
@@ -286,10 +286,6 @@ class _Validator:
             self.report.add("conflicting-keys", node.key_at(given[1]), message)
         elif shape.exclusive and not given:
             self._missing(node, shape, shape.exclusive, strangers, owner, label, "or")
-        for error in errors:
-            if error.validator not in ("required", "oneOf"):
-                explain(error, shape, node, owner, label, self.report)
-        return False
 
     def _missing(
         self,

@@ -46,6 +46,7 @@ _TESTS = ("not", "if", "then", "else")
 _LISTING = frozenset({"allOf", *UNIONS})
 _APPLYING = _LISTING | {"dependentSchemas", *_TESTS}
 _COMBINING = _APPLYING | {"$ref"}
+_CHOOSING = _COMBINING | {"enum", "const"}
 # Unions of objects multiply when they meet. Past this, one is only tested.
 _MAX_COMBINATIONS = 256
 
@@ -115,7 +116,10 @@ class Cases:
 
     def solid(self, site: Site) -> list[Case]:
         """The cases besides null."""
-        return [case for case in self.of(site) if case.kind != "null"]
+        cases = self.of(site)
+        if len(cases) == 1 and cases[0].kind != "null":
+            return cases
+        return [case for case in cases if case.kind != "null"]
 
     def narrowed(self, pointer: Pointer, kind: str) -> list[Case]:
         """The cases of a schema for a value that is known to be of some kind."""
@@ -123,12 +127,13 @@ class Cases:
         cases = _product(self._expand(pointer, pointer), [Case(kind)])
         return self._settled(cases, (pointer,))
 
-    def together(self, pointer: Pointer, *keywords: str) -> Iterator[Pointer]:
+    def together(self, pointer: Pointer, *keywords: str) -> list[Pointer]:
         """A schema, and those that are written within it under some of its lists."""
-        yield pointer
-        for keyword in filter(self._nodes[pointer].__contains__, keywords):
-            for branch in self._index.branches(pointer, keyword):
-                yield from self.together(branch, *keywords)
+        found = [pointer]
+        if not _LISTING.isdisjoint(self._nodes[pointer]):
+            for branch in self._beneath(pointer, keywords):
+                found += self.together(branch, *keywords)
+        return found
 
     def references(self, site: Site) -> list[Pointer]:
         """What a site refers to for the value itself, rather than for a part of it."""
@@ -193,8 +198,10 @@ class Cases:
 
     def listed(self, case: Case, name: str) -> list[str | int]:
         """The values that an object's member may have, if it lists them all."""
-        site = self.members(case).get(name)
-        cases = self.solid(site) if site else []
+        site = self.members(case).get(name, ())
+        if not site or (len(site) == 1 and _CHOOSING.isdisjoint(self._nodes[site[0]])):
+            return []
+        cases = self.solid(site)
         if all(c.choices and c.kind in ("string", "integer", "boolean") for c in cases):
             return [choice for each in cases for choice in each.choices]
         return []
@@ -286,6 +293,8 @@ class Cases:
                 cases = self._expand(target, heir, unions=False)
             else:
                 cases = self.of((target,))
+        if _APPLYING.isdisjoint(node) and _OWN.isdisjoint(node):  # A bare reference
+            return [*cases, NULL] if node.get("nullable") is True else cases
         for branch in self._index.branches(pointer, "allOf"):
             cases = self._intersect(cases, self._expand(branch, heir, unions), branch)
         if not _OWN.isdisjoint(node):

@@ -6,14 +6,12 @@ they come in few forms.
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 
 from .cases import Cases
 from .index import NESTING, UNIONS, Index, Pointer
+from .members import NOTES
 
-FLAGS = {"readOnly": "read_only", "writeOnly": "write_only", "deprecated": "deprecated"}
-NOTES = frozenset({"x-name", "default", "example", "examples", *FLAGS})
-"""The keywords that say something of a member, and nothing of its type."""
 _IDLE = NOTES | {"title", "description"}
 _STRUCTURAL = frozenset({"$ref", *NESTING})
 
@@ -45,6 +43,13 @@ class Forms:
                 form += key, inner
         return tuple(form)
 
+    def of_all(
+        self, pointers: Iterable[Pointer], depth: int, heir: Pointer | None = None
+    ) -> Hashable:
+        """None if any of them has no form."""
+        forms = [self.of(each, depth, heir) for each in pointers]
+        return None if None in forms else tuple(forms)
+
     def _within(
         self, pointer: Pointer, key: str, depth: int, heir: Pointer | None
     ) -> Hashable:
@@ -59,5 +64,4 @@ class Forms:
         if key not in ("allOf", *UNIONS):
             return None
         heir = heir or pointer if key == "allOf" else None
-        forms = [self.of(b, depth, heir) for b in self._index.branches(pointer, key)]
-        return None if None in forms else tuple(forms)
+        return self.of_all(self._index.branches(pointer, key), depth, heir)

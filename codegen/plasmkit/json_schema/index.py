@@ -8,7 +8,7 @@ from itertools import repeat
 from typing import Any, Literal, NamedTuple, TypeAlias
 from urllib.parse import quote, unquote
 
-from jsonpointer import JsonPointer, JsonPointerException
+from jsonpointer import JsonPointer, JsonPointerException, escape
 
 from ..values.documents import dumps
 from ..values.patterns import searcher
@@ -244,7 +244,7 @@ def canonical(value: Any) -> str:
 
 @lru_cache(maxsize=4096)
 def _reference(target: Pointer) -> str:
-    return "#" + quote(JsonPointer.from_parts(target).path, safe="/$")
+    return "#" + quote("/".join(["", *map(escape, target)]), safe="/$")
 
 
 def _copy_at(pointer: Pointer, copies: dict[Pointer, Any]) -> Any:

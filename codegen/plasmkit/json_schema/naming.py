@@ -40,6 +40,7 @@ class Naming:
         self._cases = cases
         self._unions = unions
         self._labels: dict[Site, dict[Definition, str]] = {}
+        self._branches: dict[tuple[Pointer, int], dict[Pointer, list[str]]] = {}
         self._taken: Counter[str] = Counter()
 
     def origin(self, definition: Definition) -> Origin:
@@ -65,7 +66,7 @@ class Naming:
         while name in self._taken or (SHARED, name) in self._index.nodes:
             self._taken[wish] += 1
             name = f"{wish}#{self._taken[wish]}"
-        self._taken[name] += 1
+        self._taken[name] = 1
         return name
 
     def _words(self, pointer: Pointer) -> list[str]:
@@ -80,16 +81,13 @@ class Naming:
             if keyword in _DEFINITIONS:
                 found, at = [pointer[at + 1]], at + 2
             elif keyword == "properties":
-                found, at = [*found, pointer[at + 1]], at + 2
+                found.append(pointer[at + 1])
+                at += 2
             elif keyword in _WORDS_BEFORE_A_STEP:
                 found, at = [*found, _WORDS_BEFORE_A_STEP[keyword]], at + 2
             elif keyword in _COMBINATORS:
                 at += 2
-                own = [
-                    label
-                    for model, label in self._labels_at((site,)).items()
-                    if any(part[:at] == pointer[:at] for part in model.parts)
-                ]
+                own = self._labels_by_branch(site, at).get(pointer[:at], [])
                 if keyword in UNIONS and len(own) == 1 and own != found[-1:]:
                     found += own
                 continue
@@ -98,11 +96,21 @@ class Naming:
             site = pointer[:at]
         return found
 
+    def _labels_by_branch(self, at: Pointer, steps: int) -> dict[Pointer, list[str]]:
+        """The labels of a schema's models, by the first steps to each of their parts."""
+        if (at, steps) not in self._branches:
+            found: dict[Pointer, list[str]] = {}
+            for model, label in self._labels_at((at,)).items():
+                for branch in {part[:steps] for part in model.parts}:
+                    found.setdefault(branch, []).append(label)
+            self._branches[at, steps] = found
+        return self._branches[at, steps]
+
     def _labels_at(self, site: Site) -> dict[Definition, str]:
         """The word that tells apart each model that shares its site with other types."""
-        if site not in self._labels:
-            self._labels[site] = self._label(site)
-        return self._labels[site]
+        if (labels := self._labels.get(site)) is None:
+            labels = self._labels[site] = self._label(site)
+        return labels
 
     def _label(self, site: Site) -> dict[Definition, str]:
         cases = self._cases.solid(site)

@@ -8,12 +8,12 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, cast
 
-from ..ir.graph import ANY, NEVER, allows_null, choices_of, reachable, walk, with_null
-from ..values.documents import map_texts
+from ..ir.graph import ANY, NEVER, choices_of, reachable, walk, with_null
 from .bounds import TEXT, Bounds
 from .cases import NULL, Case, Cases, Site
-from .forms import FLAGS, NOTES, Forms
+from .forms import Forms
 from .index import INLINE, SHARED, Index, Pointer, Problem
+from .members import Members, new_member
 from .naming import Definition, Naming
 from .unions import Group, Tag, Unions
 
@@ -58,6 +58,7 @@ class Resolver:
         self._nodes = index.nodes
         self._cases = Cases(index)
         self._forms = Forms(index, self._cases)
+        self._members = Members(index, self._cases)
         self._unions = Unions(index, self._cases)
         self._naming = Naming(index, self._cases, self._unions)
         # With no cycle, a resolver is freed even while the collector is off.
@@ -65,6 +66,7 @@ class Resolver:
         self._bounds = Bounds(index, self._cases, lambda at, kind: weak._test(at, kind))
         self._names: dict[Definition, str] = {}
         self._waiting: deque[Callable[[], None]] = deque()
+        self._shared: dict[str, ValueType] = {}
         self._lowered: dict[Site, ValueType] = {}
         self._alike: dict[Hashable, ValueType] = {}
         """The type of each form of schema that has the same one wherever it is written."""
@@ -77,18 +79,21 @@ class Resolver:
         """The root that each repeated one is a copy of."""
         self._normalized: dict[Pointer, Any] = {}
         self._spare = _SPARE_TYPES
+        """Grows for each repeated root, since the index does not count those."""
         self._open: list[Site] = []
         self._tagged: list[tuple[str, Tag]] = []
         index.add(self.roots)
 
     def named(self, name: str) -> ValueType:
         """A reference to a shared schema, which is `types[name]`."""
-        site = ((SHARED, name),)
-        cases = self._cases.solid(site)
-        is_model = len(cases) == 1 and cases[0].home == site
-        type = self._model(cases[0]) if is_model else self._alias(site)
-        self._finish()
-        return with_null(type, self._takes_null(site))
+        if name not in self._shared:
+            site = ((SHARED, name),)
+            cases = self._cases.solid(site)
+            is_model = len(cases) == 1 and cases[0].home == site
+            type = self._model(cases[0]) if is_model else self._alias(site)
+            self._finish()
+            self._shared[name] = with_null(type, self._takes_null(site))
+        return self._shared[name].copy()
 
     def lower(self, schema: Any, words: Sequence[str]) -> ValueType:
         """The type of a schema. `words` name the objects that are written within it."""
@@ -163,7 +168,7 @@ class Resolver:
         self, definition: Definition, build: Callable[[], ValueType]
     ) -> ValueType:
         """A reference to an entry of `types`, which is built later, so that it may recurse."""
-        if definition not in self._names:
+        if (name := self._names.get(definition)) is None:
             origin = self._naming.origin(definition)
             name = self._names[definition] = self._naming.claim(origin)
             self._sites[name] = definition.site
@@ -175,25 +180,19 @@ class Resolver:
                 )
 
             self._waiting.append(define)
-        return {"type": "named", "target": self._names[definition]}
+        return {"type": "named", "target": name}
 
     def _notes(self, definition: Definition, cases: int) -> dict[str, Any]:
         site, parts = definition
         own = [part for part in parts for p in site if part[: len(p)] == p]
         own += site if not parts or cases == 1 else ()
         notes: dict[str, Any] = {}
-        if description := self._description(own):
+        if description := self._members.description(own):
             notes["description"] = description
         for each in own:
             if self._nodes[each].get("deprecated"):
                 notes["deprecated"] = True
         return notes
-
-    def _description(self, pointers: Sequence[Pointer]) -> str:
-        for each in reversed(pointers):
-            if (text := self._nodes[each].get("description", "")).strip():
-                return str(text)
-        return ""
 
     def _takes_null(self, site: Site) -> bool:
         return any(case.kind in ("null", "") for case in self._cases.of(site))
@@ -212,20 +211,22 @@ class Resolver:
             return ANY
         if type := self._lowered.get(site):
             return type
-        form = None
+        depth = _MAX_INLINE_DEPTH - len(self._open)
         if len(site) == 1:
-            form = self._forms.of(site[0], _MAX_INLINE_DEPTH - len(self._open))
-            if type := self._alike.get(form):
-                self._lowered[site] = type
-                return type
+            form = self._forms.of(site[0], depth)
         elif len(self._names) > self._spare + _TYPES_PER_SCHEMA * len(self._nodes):
             each = [self._type((pointer,)) for pointer in site]
             return {"type": "json", "constraints": {"also": each}}
+        else:
+            form = self._forms.of_all(site, depth)
+        if type := self._alike.get(form):
+            self._lowered[site] = type
+            return type
         if not self._open:
             self._cut_short = False
         type = self._written(site, self._cases.solid(site))
         self._lowered[site] = type = with_null(type, self._takes_null(site))
-        if form is not None and self._holds_anywhere(type, site[0]):
+        if form is not None and all(self._holds_anywhere(type, p) for p in site):
             self._alike[form] = type
         return type
 
@@ -306,7 +307,7 @@ class Resolver:
         assert model["type"] == "object"
         member = next((m for m in model["members"] if m["name"] == tag.field), None)
         if member is None:
-            member = _new_member(tag.field, ANY, required=False)
+            member = new_member(tag.field, ANY, required=False)
             model["members"].append(member)
         is_text = member["type"]["type"] in ("string", "json")
         if is_text and choices_of(member["type"], self.types) is None:
@@ -417,7 +418,7 @@ class Resolver:
         if case.home:
             node = {
                 "type": "object",
-                "members": self._members(case),
+                "members": self._declared(case),
                 "open": not closed,
             }
             if not closed and (site or self._has(case, "if", "dependentSchemas")):
@@ -457,57 +458,18 @@ class Resolver:
                     found[self._names[Definition(other.home, other.parts)]] = None
         return list(found)
 
-    def _members(self, case: Case) -> list[Member]:
+    def _declared(self, case: Case) -> list[Member]:
         required: dict[str, None] = {}
         for part in case.parts:
             required |= dict.fromkeys(self._nodes[part].get("required", ()))
         sites = self._cases.members(case)
-        members = [self._member(n, site, n in required) for n, site in sites.items()]
+        members = [
+            self._members.of(name, site, self._type(site), name in required)
+            for name, site in sites.items()
+        ]
         for name in required:
             if name not in sites:
                 type = self._type(self._cases.further(case, name))
-                members.append(_new_member(name, type, required=True))
+                members.append(new_member(name, type, required=True))
                 members[-1]["implied"] = True
         return members
-
-    def _member(self, name: str, site: Site, required: bool) -> Member:
-        member = _new_member(name, self._type(site), required)
-        node = self._nodes[site[0]]
-        if len(site) > 1 or "$ref" in node or "allOf" in node:
-            member["description"] = self._description(site)
-            self._annotate(member, site, self._cases.applied(site[::-1], "allOf"))
-            return member
-        if "description" in node and node["description"].strip():
-            member["description"] = node["description"]
-        if not NOTES.isdisjoint(node):
-            self._annotate(member, site, site)
-        return member
-
-    def _annotate(self, member: Any, site: Site, applied: Sequence[Pointer]) -> None:
-        for pointer in applied:
-            if NOTES.isdisjoint(node := self._nodes[pointer]):
-                continue
-            for keyword, flag in FLAGS.items():
-                if node.get(keyword):
-                    member[flag] = True
-            if isinstance(node.get("x-name"), str) and pointer in site:
-                member["code_name"] = member["code_name"] or node["x-name"]
-            if "default" in node:
-                member.setdefault("default", map_texts(node["default"], str))
-            # The example of a whole model would be repeated wherever it is used.
-            examples = [node["example"]] if "example" in node else node.get("examples")
-            if examples and member["type"]["type"] != "named":
-                member.setdefault("example", map_texts(examples[0], str))
-
-
-def _new_member(name: str, type: ValueType, required: bool) -> Member:
-    return {
-        "name": name,
-        "code_name": None,
-        "type": type,
-        "required": required,
-        "nullable": allows_null(type),
-        "description": "",
-        "path": [name],
-        "element_key": None,
-    }

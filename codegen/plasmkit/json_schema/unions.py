@@ -39,17 +39,19 @@ class Unions:
         if not (references := self._cases.references(site)) and len(cases) == 1:
             return [Group(None, [*cases])]
         aliases: dict[Case, Pointer] = {}
-        allowed = set(cases)
+        allowed: set[Case] = set()
         for pointer in references:
             theirs = self._cases.solid((pointer,))
             is_model = len(theirs) == 1 and theirs[0].home
             if is_model or not any(c.choices or c.kind in CONTAINERS for c in theirs):
                 continue
-            if allowed.issuperset(theirs):
+            if len(references) == 1 and theirs == cases:
+                return [Group(pointer, [*cases])]
+            if (allowed := allowed or set(cases)).issuperset(theirs):
                 aliases = dict.fromkeys(theirs, pointer) | aliases
         found: dict[object, Group] = {}
         for case in cases:
-            alias = aliases.get(case)
+            alias = aliases.get(case) if aliases else None
             only_choices = case.choices and not (case.schemas or case.tests)
             key = alias or (case.kind if only_choices else case)
             found.setdefault(key, Group(alias, [])).cases.append(case)
