@@ -4,8 +4,9 @@ import json
 from pathlib import Path
 
 import httpx2
+import yaml
 
-from tests.support.generate import as_yaml, compile_catalog, generate, write_catalog
+from tests.support.generate import compile_catalog, generate, write_catalog
 
 ROOT = Path(__file__).resolve().parents[2]
 BASE_URL = "http://127.0.0.1:9"
@@ -19,6 +20,16 @@ VALUES = {
     "json": {"type": "json"},
     "texts": {"type": "array", "items": {"value_ref": "text"}},
 }
+
+
+class _QuotingDumper(yaml.CSafeDumper):
+    """Quotes all text, since PyYAML leaves some bare that a catalog reads as a number."""
+
+
+_QuotingDumper.add_representer(
+    str,
+    lambda dumper, text: dumper.represent_scalar("tag:yaml.org,2002:str", text, '"'),
+)
 
 
 def _typed(spec):
@@ -72,7 +83,8 @@ class Catalog:
 
     def texts(self):
         return [
-            as_yaml(file, default_style='"') for file in (self.domain, self.mappings)
+            yaml.dump(file, Dumper=_QuotingDumper, sort_keys=False)
+            for file in (self.domain, self.mappings)
         ]
 
     def compile(self, tmp_path):

@@ -41,9 +41,9 @@ def generate_from(tmp_path, catalog_folder, *, use_black=True):
     return import_package(write_package(parent, catalog, use_black=use_black))
 
 
-def as_yaml(document, **options):
+def as_yaml(document):
     """In the order given, by libyaml: PyYAML's own writer is slower than a compile."""
-    return yaml.dump(document, Dumper=yaml.CSafeDumper, sort_keys=False, **options)
+    return yaml.dump(document, Dumper=yaml.CSafeDumper, sort_keys=False)
 
 
 def write_catalog(tmp_path, domain, mappings, name="demo"):
