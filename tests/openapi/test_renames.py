@@ -53,6 +53,9 @@ OPERATIONS = {
 }
 
 
+WEBHOOKS = {"swarmed": {"post": op(body=obj(lid=ref("lid-kind"), sky=obj(sun=FLAG)))}}
+
+
 class Farm(Project):
     def __init__(self, root):
         super().__init__(root)
@@ -76,7 +79,9 @@ class Farm(Project):
 @pytest.fixture(scope="module")
 def original(tmp_path_factory):
     farm = Farm(tmp_path_factory.mktemp("farm"))
-    farm.document.write_text(json.dumps(document(OPERATIONS, SCHEMAS)))
+    farm.document.write_text(
+        json.dumps(document(OPERATIONS, SCHEMAS, webhooks=WEBHOOKS))
+    )
     farm.folder.parent.mkdir()
     import_into(farm.folder, farm.document)
     return farm
@@ -176,6 +181,7 @@ def test_how_the_file_is_saved_does_not_matter(farm, save):
     [
         (": bees.get", ": hives.get", "name-clash", "GET /hives/{id}"),
         (": hives.get", ": bees.get.one", "name-clash", "GET /bees/{id}"),
+        (": bees.get", ": webhooks.unwrap", "name-clash", "`webhooks.unwrap`"),
         (": bees.get", ": get", "bad-name", "with its resource"),
         ("kind: LidKind", "kind: Pest", "name-clash", "schema Pest"),
         ("Pest: Pest", "Pest: TallLidDict", "name-clash", "`TallLidDict`"),

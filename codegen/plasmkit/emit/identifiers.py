@@ -72,15 +72,15 @@ class Namespace:
         self._separator = separator
         self._caseless = caseless
         self._fold = _without_case if caseless else str
-        self._taken = set(map(self._fold, taken) if caseless else taken)
+        self.taken = set(map(self._fold, taken) if caseless else taken)
         self._numbers: dict[str, int] = {}
 
     def __contains__(self, name: str) -> bool:
-        return self._fold(name) in self._taken
+        return self._fold(name) in self.taken
 
     def lacks(self, names: Iterable[str]) -> bool:
         """Whether all these are free."""
-        return self._taken.isdisjoint(map(self._fold, names))
+        return self.taken.isdisjoint(map(self._fold, names))
 
     def claim(self, wishes: Mapping[Key, tuple[str, str]]) -> dict[Key, str]:
         """A name for each key, given how the catalog spells it and the name it wants.
@@ -91,8 +91,8 @@ class Namespace:
         wanted = {key: wish[1] for key, wish in wishes.items()}
         names = set(wanted.values())
         is_simple = len(names) == len(wanted) and not self._caseless
-        if is_simple and self._taken.isdisjoint(names):
-            self._taken |= names
+        if is_simple and self.taken.isdisjoint(names):
+            self.taken |= names
             return wanted
         ranked = sorted(wishes, key=lambda k: (wishes[k][0] != wishes[k][1], k))
         granted = {
@@ -104,15 +104,15 @@ class Namespace:
     def take(self, *choices: str) -> str:
         """The first choice that is free, or else the last one with a number."""
         for name in choices:
-            if (folded := self._fold(name)) not in self._taken:
+            if (folded := self._fold(name)) not in self.taken:
                 break
         else:
             base = name.rstrip("_")
-            while folded in self._taken:
+            while folded in self.taken:
                 self._numbers[base] = self._numbers.get(base, 1) + 1
                 name = f"{base}{self._separator}{self._numbers[base]}"
                 folded = self._fold(name)
-        self._taken.add(folded)
+        self.taken.add(folded)
         return name
 
 

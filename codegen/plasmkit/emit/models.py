@@ -47,15 +47,15 @@ class Models:
         self._id_fields = {
             name: _id_fields(entity) for name, entity in catalog["entities"].items()
         }
-        self._replied: set[str] = set()
-        self.annotations = Annotations(catalog, names, self._replied)
+        self.replied: set[str] = set()
+        self.annotations = Annotations(catalog, names, self.replied)
         self._tags = _tags(catalog, names.uses.unions)
         self._known_special: dict[str, dict[str, Hint]] = {}
         self._bases = {n: base for n in self._objects if (base := self._base(n))}
 
         uses = dict(names.uses.within)
         uses |= {name: [*uses[name], base] for name, base in self._bases.items()}
-        self._replied.update(postorder([*names.uses.read, *self._entities], uses))
+        self.replied.update(postorder([*names.uses.read, *self._entities], uses))
         self._sent = set(postorder(names.uses.sent, uses))
         names.claim_input_types(self._sent)
         self._defined = {*names.types.values(), *names.input_types.values()}
@@ -211,7 +211,7 @@ class Models:
         return keys
 
     def _is_only_sent(self, name: str) -> bool:
-        return name in self._sent and name not in self._replied
+        return name in self._sent and name not in self.replied
 
     def _special(self, name: str) -> dict[str, Hint]:
         """The members whose annotation is narrower than their type: tags and ids."""

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import marshal
 import re
-from functools import cache
+from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
 from ..casing import snake
@@ -87,7 +88,7 @@ class Names:
             {k: class_name(n) for k, n in (chosen | aliases).items()}
         )
         self._attributes: dict[str, dict[str, str]] = {}
-        self._shapes = {shape: entities[e] for e in shaped for shape in shaped[e]}
+        self._shapes = {shape: e for e in shaped for shape in shaped[e]}
         self._modules: dict[str, str] = {}
 
         def claim(
@@ -106,7 +107,6 @@ class Names:
         self.id_types = self._fixed_of("id", keyed)
         keyed = {e: model for e, model in keyed.items() if e not in self.id_types}
         self.id_types |= claim(exported, keyed, lambda title: class_name(title, "Id"))
-        self.uses = Uses(catalog)
         origins = _origins(catalog, self.uses)
         fixed = self._fixed_of("type", origins)
         origins = {key: origins[key] for key in origins if key not in fixed}
@@ -151,6 +151,22 @@ class Names:
         self.stems |= claim(
             stems, {n: n for n in entities if n not in given}, file_stem
         )
+
+    @cached_property
+    def uses(self) -> Uses:
+        return Uses(self._catalog)
+
+    def saved(self) -> bytes:
+        """Its tables as they are now, from which `restored` is quicker than to start anew."""
+        tables = {k: v for k, v in vars(self).items() if k not in ("_catalog", "uses")}
+        return marshal.dumps(tables | {"_exported": self._exported.taken})
+
+    @classmethod
+    def restored(cls, catalog: Catalog, saved: bytes) -> Names:
+        names, tables = cls.__new__(cls), marshal.loads(saved)
+        exported = Namespace(tables["_exported"], separator="")
+        vars(names).update(tables, _catalog=catalog, _exported=exported)
+        return names
 
     def _claim(self, wishes: Mapping[K, str]) -> dict[K, str]:
         return self._exported.claim({key: (n, n) for key, n in wishes.items()})
@@ -198,8 +214,9 @@ class Names:
     def claim_input_types(self, sent: Collection[str]) -> None:
         """Name the plain forms of the named types that arguments can hold."""
         types = self._catalog["types"]
+        sent = [name for name in sent if name not in self.input_types]
         fixed = self._fixed_of("input", sent)
-        self.input_types = fixed | self._claim(
+        self.input_types |= fixed | self._claim(
             {
                 name: class_name(self.types[name], input_suffix(types[name]))
                 for name in sent
@@ -229,7 +246,8 @@ class Names:
             type, entity = self._catalog["types"][name], self._shapes.get(name)
             members = type["members"] if type["type"] == "object" else []
             given = {m["name"]: m["code_name"] or m["name"] for m in members}
-            for field in entity["fields"].values() if entity else ():
+            fields = self._catalog["entities"][entity]["fields"] if entity else {}
+            for field in fields.values():
                 if (member := member_of(field)) in given:
                     given[member] = given_name(field)
             wishes = {m: _wish(each, MODEL_RESERVED) for m, each in given.items()}

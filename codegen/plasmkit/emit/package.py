@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from ..distribution import CARRIED
 from ..ir import bundle
 from ..version import PACKAGE_STAMP
+from .annotations import Annotations
 from .layout import literal
 from .model_modules import arrange
 from .models import Models
@@ -169,14 +170,13 @@ def describe_package(
 
     The modules that `parts` keeps are left out.
     """
-    names = Names(catalog)
-    models = Models(catalog, names)
-    resources = Resources(catalog, names, models.annotations, _proved(parts))
+    names, annotations, models = _named(catalog, parts)
+    resources = Resources(catalog, names, annotations, _proved(parts))
     saved = None
     if catalog["programs"]:
         from .saved_programs import SavedPrograms
 
-        saved = SavedPrograms(catalog, names, models.annotations, plans or {})
+        saved = SavedPrograms(catalog, names, annotations, plans or {})
     tree, specs = ResourceTree(catalog, names), dict[str, Spec]()
     calls: dict[str, dict[str, bundle.Call]] = {}
     if parts:  # An input type is named for its method, and later names must avoid it.
@@ -201,10 +201,25 @@ def describe_package(
         parts.key(results, names.unknown_types, sorted(parts.renamed)) if parts else ""
     )
     if not (parts and parts.keep(key)):
-        specs |= (modules := _models(models, results))
+        specs |= (modules := _models(models or Models(catalog, names), results))
         if parts:
             parts.record(key, _with_stub(modules))
     return Description(names, specs, calls, saved.compiled if saved else {})
+
+
+def _named(
+    catalog: Catalog, parts: Parts | None
+) -> tuple[Names, Annotations, Models | None]:
+    """The names of all types. If the last build's still hold, no `Models` is made."""
+    facts = parts and (sorted(parts.renamed), catalog.get("class_names"))
+    if parts and parts.keep(key := parts.key("names", facts)):
+        notes = parts.notes(key)
+        names = Names.restored(catalog, notes["names"])
+        return names, Annotations(catalog, names, notes["replied"]), None
+    models = Models(catalog, names := Names(catalog))
+    if parts and not names.inputs:  # Those would change with their method's name.
+        parts.record(key, (), {"names": names.saved(), "replied": models.replied})
+    return names, models.annotations, models
 
 
 def _proved(parts: Parts | None) -> dict[str, str]:
@@ -212,7 +227,7 @@ def _proved(parts: Parts | None) -> dict[str, str]:
     return {
         call["capability"]: program
         for notes in (parts.all_notes() if parts else ())
-        for calls in notes["calls"].values()
+        for calls in notes.get("calls", {}).values()
         for program, call in calls.items()
     }
 

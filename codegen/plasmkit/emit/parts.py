@@ -1,7 +1,7 @@
 """Lets a rebuild skip the parts of a package that an edit to `names.yaml` cannot change.
 
-A part is one resource, one file of the IR, or all the models. Making parts is most of a
-build, so each leaves a record, under a key that covers the methods' names in it.
+A part is one resource, one file of the IR, all the models, or their names. Making parts is
+most of a build, so each leaves a record, under a key that covers the methods' names in it.
 """
 
 from __future__ import annotations

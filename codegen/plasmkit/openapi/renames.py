@@ -83,9 +83,8 @@ class _Renames:
     def apply(self) -> None:
         file = self._file
         if self._record.targets is None:
-            for (
-                key
-            ) in file.edited:  # Those hashes were of a line's text, escapes and all.
+            # Those hashes were of a line's text, escapes and all.
+            for key in file.edited:
                 if line_hash(file.line(key)[1]) not in self._record.hashes:
                     self._refuse(key, "an earlier plasmkit imported this catalog")
             return
@@ -136,7 +135,8 @@ class _Renames:
                 if not target:
                     self._refuse(key, _UNKNOWN)
                 elif name != target[0]:
-                    self._refuse(key, f"it renames the entity `{target[0]}`")
+                    how = ", whose `~` follows this line" * (file.cause(key) != key)
+                    self._refuse(key, f"it renames the entity `{target[0]}`{how}")
             elif key.startswith(REPLY) or (key.startswith(TYPE) and target):
                 self._refuse(key, "it renames a row that the document writes inline")
             elif key.startswith(SCHEMA):
@@ -186,8 +186,6 @@ class _Renames:
             self._refuse(key, _UNKNOWN)
         elif self._is_renamed_by_overlay(key) or not _dotted(method):
             self._refuse(key, _PATCHED)
-        elif len(name) < 2:
-            self._refuse(key, "a part of the name has no letter or digit")
         else:
             self._methods[key] = name
             old, new = "_".join(_dotted(method)), "_".join(name)
@@ -262,9 +260,7 @@ class _Renames:
                 causes[slot] = causes[model]
             if kind in ("type", "input") and name in renaming.keys:
                 if not cause and lines[model] not in file.written:
-                    wanted.pop(
-                        slot
-                    )  # Its line was deleted, so it is named for its place.
+                    del wanted[slot]  # With no line, it is named for its place.
                 cause = cause or self._root_lines[renaming.roots[name]]
             if cause and self._is_patched("x-class-names", slot):
                 self._refuse(cause, _PATCHED)
