@@ -10,6 +10,7 @@ from ..distribution import CARRIED
 from ..ir import bundle
 from ..version import PACKAGE_STAMP
 from .annotations import Annotations
+from .fast_json import ascii_json
 from .layout import literal
 from .model_modules import arrange
 from .models import Models
@@ -132,12 +133,12 @@ def _stored_files(
     for path, sections in bundle.sections(catalog, *tables, calls, compiled).items():
         # The index has the catalog's hash, and a plan is not the catalog's alone.
         if parts is None or sections.keys() & {"catalog", "compiled"}:
-            files[path] = File.of(bundle.as_text(sections))
+            files[path] = File.of(bundle.as_text(sections, ascii_json))
             continue
         if parts.keep(key := parts.key(path, _named_in(sections))):
             files[path] = parts.kept[path]
         else:
-            files[path] = File(bundle.as_text(sections), key)
+            files[path] = File(bundle.as_text(sections, ascii_json), key)
             parts.recipes[path] = key
             parts.record(key, [path])
     return files

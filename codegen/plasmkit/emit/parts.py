@@ -7,21 +7,19 @@ most of a build, so each leaves a record, under a key that covers the methods' n
 from __future__ import annotations
 
 import hashlib
-import json
 import marshal
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple, TypeAlias
 
 from ..version import VERSION
+from .fast_json import any_json
 
 Reuse: TypeAlias = Callable[[str, str], str | None]
 """Gives the text that the file at a path had, if it was made by that recipe."""
 Change: TypeAlias = tuple[str, str]
 """A name in the catalog, and what `names.yaml` makes of it."""
 
-# Several times quicker than `repr`. No two kinds of tuple in one place have one shape.
-_as_text = json.JSONEncoder(check_circular=False).encode
 _METHOD_NAMES = ("code_name", "resource")
 _VERBATIM = re.compile(r"(?a)[\w.-]+").fullmatch
 """A name that Python and JSON write without escapes."""
@@ -38,17 +36,17 @@ class File(NamedTuple):
     @classmethod
     def of(cls, text: str) -> File:
         """A file that costs too little to be worth reusing."""
-        return cls(text, _hash(text))
+        return cls(text, _hash(text.encode(errors="surrogatepass")))
 
 
 def recipe_of(description: object) -> str:
     """A hash of specs, or of other tuples, lists, dicts and scalars."""
-    return _hash(_as_text(description))
+    # No two kinds of tuple in one place have one shape, so JSON tells them apart.
+    return _hash(any_json(description))
 
 
-def _hash(description: str) -> str:
-    text = f"{VERSION}\n{description}"
-    return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()
+def _hash(description: bytes) -> str:
+    return hashlib.sha256(f"{VERSION}\n".encode() + description).hexdigest()
 
 
 class Parts:

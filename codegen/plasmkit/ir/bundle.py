@@ -6,15 +6,12 @@ files of the named types that it meets. Of those it parses only the lines that i
 
 from __future__ import annotations
 
-import json
-import marshal
 from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 from zlib import crc32
 
 from ..values.documents import dumps, loads
-from ..values.numbers import ExactNumber
 
 if TYPE_CHECKING:
     from typing import TypedDict
@@ -108,39 +105,29 @@ def sections(
 
 
 _compact = partial(dumps, ensure_ascii=True)
-_plain = json.JSONEncoder(
-    separators=(",", ":"), allow_nan=False, check_circular=False
-).encode
 
 
 def _types_stem(name: str, count: int) -> str:
     """Which of `count` files holds a named type."""
-    return f"{_TYPES}{crc32(_plain(name).encode()) % count}" if count > 1 else _TYPES
+    return f"{_TYPES}{crc32(_compact(name).encode()) % count}" if count > 1 else _TYPES
 
 
-def as_text(content: Mapping[str, object]) -> str:
-    """JSON with a line for each member of each section, so that diffs stay small."""
-    encode = _compact if _may_hold_exact_number(content) else _plain
+def as_text(
+    content: Mapping[str, object], encode: Callable[[object], str] = _compact
+) -> str:
+    """JSON with a line for each member of each section, so that diffs stay small.
+
+    `encode` may be a quicker function that gives the same text.
+    """
 
     def section(value: object) -> str:
         if not isinstance(value, Mapping):
             return encode(value)
-        members = (f"\n{encode(k)}:{encode(v)}" for k, v in value.items())
+        members = [f"\n{encode(k)}:{encode(v)}" for k, v in value.items()]
         return "{" + ",".join(members) + "\n}"
 
     parts = (f"{encode(name)}:{section(value)}" for name, value in content.items())
     return "{" + ",\n".join(parts) + "}\n"
-
-
-def _may_hold_exact_number(content: Any) -> bool:
-    """marshal takes only built-in types, and finds any other quicker than a walk does."""
-    if not ExactNumber.ever_made:
-        return False
-    try:
-        marshal.dumps(content, 2)
-    except ValueError:
-        return True
-    return False
 
 
 class Bundle:

@@ -25,6 +25,7 @@ _UNUSED = (
     "black",
     "datamodel-code-generator",
     "huggingface-hub",
+    "msgspec",
     "prompt-toolkit",
     "shtab",
 )
