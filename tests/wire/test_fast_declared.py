@@ -16,6 +16,7 @@ from tests.wire.test_fast_values import BEE, SCHEMAS, TEXT, changed, state, thin
 WORKER = SCHEMAS["Bee"]["properties"] | {"id": {"type": "integer"}}
 WORKERS = {"type": "array", "items": {"$ref": "Worker"}}
 WRAPPED = {"schema": thing("data", data=WORKERS), "path": "data"}
+CELLS = {"x-returns": {"type": "array", "items": {"$ref": "Cell"}}}
 LINK = {"capability": "worker_query", "bindings": {"hive": "label"}}
 CATALOG = {
     "x-dialect": "openapi",
@@ -23,9 +24,16 @@ CATALOG = {
         "Worker": thing("id name", **WORKER),
         "Scout": thing("id", id={"type": "integer"}),
         "Hive": thing("id", id=TEXT, label=TEXT),
+        "Cell": thing("id", id=TEXT, comb=thing("", hive=thing("", label=TEXT))),
     },
     "entities": {
         "Worker": {"x-shapes": ["Scout", "Worker"]},
+        "Cell": {
+            "x-shapes": ["Cell"],
+            "id_field": "id",
+            "key_vars": ["hive", "id"],
+            "fields": {"hive": {"x-schema": "string", "path": "comb.hive.label"}},
+        },
         "Hive": {
             "x-shapes": ["Hive"],
             "relations": {
@@ -35,6 +43,8 @@ CATALOG = {
     },
     "capabilities": {
         "hive_get": cap("get", "Hive", http("GET {id}"), **{"x-returns": "Hive"}),
+        "cell_all": cap("query", "Cell", http("GET cells"), **CELLS),
+        "cell_in": cap("query", "Cell", http("GET {hive}/cells"), "hive^", **CELLS),
         "worker_query": cap(
             "query", "Worker", http("GET {hive}"), "hive^", **{"x-returns": WORKERS}
         ),
@@ -80,6 +90,24 @@ def test_rows_agree(package, way, monkeypatch):
         assert direct == alone, body
         fast += was_fast
     assert fast > 50
+    api.close()
+
+
+@pytest.mark.parametrize("given", [None, "lent"])
+def test_a_key_part_within_a_member_agrees(package, given):
+    api = Script(package, "sync")
+    cell = api.client().cell
+    rows = cell.in_(hive=given) if given else cell.all()
+    combs = [{"hive": {"label": "own"}}, {"hive": {}}, {"hive": None}, {}, None]
+    # The last page makes the schema tolerant.
+    for page in combs, [*combs, {"hive": 5}, [], {"hive": {"label": 7}}]:
+        sent = [{"id": "a"}, *({"id": "b", "comb": comb} for comb in page)]
+        content = json.dumps(sent).encode()
+        api.reply(content, codecs.BOM_UTF8 + content)
+        fast, slow = rows.all(), rows.all()
+        assert state(fast) == state(slow)
+        assert [row.hive for row in fast[:6]] == [given, "own", *[given] * 4]
+        assert all(map(took_fast_path, fast[:6]))
     api.close()
 
 

@@ -145,9 +145,12 @@ class FastRowReader:
             name = attribute.name
             if lacking := [at for at, each in enumerate(held) if each[name] is None]:
                 if not is_id(given := self._given(field, variables)):
-                    if "optional" in field:
-                        continue
-                    return False
+                    if "optional" not in field:
+                        return False
+                    if "shapes" in self._entity and len(field["path"]) > 1:
+                        for at in lacking:  # `inner_field` may have counted it as set.
+                            rows[at].model_fields_set.discard(name)
+                    continue
                 try:
                     given = as_key_field(given, field["type"])
                     value = attribute.reader.read(given, DecodeContext())
@@ -206,6 +209,9 @@ class FastRowReader:
                 return None
             self._from_call = [(f, a) for f, a in parts if "optional" in f]
             keys = {a.name: schemas.field(a, _alias([f["path"]])) for f, a in parts}
+            for field, attribute in () if tolerant else self._from_call:
+                if len(path := field["path"]) > 1 and path[0] in reader.attributes:
+                    keys[attribute.name] = schemas.inner_field(attribute, path)
             return schemas.model(reader, keys, level=-1)
         prefix, fields = [inner] if inner else [], {}
         for field, attribute in columns.values():

@@ -10,6 +10,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache, partial
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
 from pydantic_core import SchemaValidator, ValidationError
@@ -64,6 +65,22 @@ class SchemaBuilder:
             schema = core.with_default_schema(schema, default=None)
         return core.model_field(schema, validation_alias=alias)
 
+    def inner_field(self, attribute: Attribute, path: Sequence[str]) -> core.ModelField:
+        """As `field` at `path`, except that None counts as set if `path[0]` is there.
+
+        An alias with several steps would slow the lookup of all the model's keys.
+        """
+        optional = partial(core.with_default_schema, default=None)
+        type = graph.with_null(attribute.member["type"], False)
+        schema: core.CoreSchema = core.nullable_schema(self._schema(type, 0, 1))
+        for key in reversed(path[1:]):
+            holder = core.typed_dict_schema(
+                {key: core.typed_dict_field(optional(schema))}
+            )
+            member = core.no_info_after_validator_function(itemgetter(key), holder)
+            schema = core.nullable_schema(member)
+        return core.model_field(optional(schema), validation_alias=path[0])
+
     def model(
         self,
         reader: ObjectReader,
@@ -93,6 +110,7 @@ class SchemaBuilder:
         self, attribute: Attribute, alias: Any, level: int, depth: int
     ) -> core.ModelField:
         type = graph.with_null(attribute.member["type"], False)
+        alias = None if alias == attribute.name else alias  # It is quicker without.
         if attribute.strict and graph.resolve(type, self._types)["type"] in _ANYTHING:
             return core.model_field(_PRESENT_JSON, validation_alias=alias)
         schema = self._schema(type, level, depth)
