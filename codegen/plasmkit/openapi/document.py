@@ -259,6 +259,8 @@ class Document:
     def _file(self, written: str) -> tuple[str, Any]:
         base, _, relative = written.rpartition("\0")
         base = base or self.url
+        if not relative and base in self._files:
+            return base, self._files[base]
         try:
             url = urljoin(base, relative) if relative else base
             remote = urlsplit(url)[:2] != urlsplit(self.url)[:2]

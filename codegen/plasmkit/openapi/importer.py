@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import gc
 import re
-import tempfile
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -239,17 +239,16 @@ class _Import:
         proposals: MethodNames,
     ) -> None:
         """The owner's names have the first choice, and then the plainest operations'."""
-        wishes = proposals.wishes(endpoints)
-        chosen = {}
-        for label, own in wishes.items():
-            if name := owner.method(label, own[0]):
-                chosen[label] = [name, *own]
-        given = names.methods(
-            chosen | {k: v for k, v in wishes.items() if k not in chosen}
-        )
+        chosen, theirs, ours = {}, {}, {}
+        for label, wishes in proposals.wishes(endpoints).items():
+            if name := owner.method(label, usual := next(wishes)):
+                chosen[label], theirs[label] = name, chain([name, usual], wishes)
+            else:
+                ours[label] = chain([usual], wishes)
+        given = names.methods(theirs | ours)
         for each in endpoints:
             each.dotted = given[each.operation.label]
-        if other := [label for label in chosen if given[label] != chosen[label][0]]:
+        if other := [label for label in chosen if given[label] != chosen[label]]:
             self._document.warn(
                 f"these do not have the names that their owner chose, since {sources.NAMES}"
                 f" has others or the names are taken: {', '.join(other)}"
@@ -262,6 +261,8 @@ class _Import:
 
         None if something had to be given up, so that the rest must be written again.
         """
+        import tempfile  # Slow to import, and seldom needed.
+
         with tempfile.TemporaryDirectory() as folder:
             for name, text in files.items():
                 Path(folder, name).write_bytes(text.encode())

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 from os.path import commonprefix
 
@@ -63,7 +63,7 @@ class MethodNames:
         self._tops = {self._singular(words(path[0])): path[0] for path in paths if path}
         self._by_id = _grouped_ids(written)
 
-    def wishes(self, endpoints: Sequence[Endpoint]) -> dict[str, list[Name]]:
+    def wishes(self, endpoints: Sequence[Endpoint]) -> dict[str, Iterator[Name]]:
         """By label, the best name first. The plainest operations come first."""
         lists = {
             each.route
@@ -81,9 +81,11 @@ class MethodNames:
         )
         return {each.operation.label: self._wishes(each, lists) for each in ranked}
 
-    def _wishes(self, endpoint: Endpoint, lists: set[Route]) -> list[Name]:
+    def _wishes(self, endpoint: Endpoint, lists: set[Route]) -> Iterator[Name]:
         operation = endpoint.operation
-        *resource, method = self._by_path(endpoint, lists)
+        if operation.label in self._by_id:
+            yield self._by_id[operation.label]
+        yield (name := self._by_path(endpoint, lists))
         variables = ["_".join(words(v)) for v in VARIABLE.findall(operation.path)]
         versions = [s for s in endpoint.route if NOISE.fullmatch(s) and not s.isalpha()]
         hints = [
@@ -93,9 +95,8 @@ class MethodNames:
             *(f"for_{variable}" for variable in reversed(variables)),
             operation.method.lower(),
         ]
-        own = [self._by_id[operation.label]] if operation.label in self._by_id else []
-        longer = ((*resource, f"{method}_{hint}") for hint in hints if hint != method)
-        return [*own, (*resource, method), *longer]
+        *resource, method = name
+        yield from ((*resource, f"{method}_{hint}") for hint in hints if hint != method)
 
     def _steps(self, route: Route) -> Name:
         """A route's words and variables, less its version and the document's prefix."""

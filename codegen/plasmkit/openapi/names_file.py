@@ -336,18 +336,17 @@ class Names:
         self._resources |= {path[:end]: key for end in range(1, len(path))}
         return name
 
-    def methods(self, wishes: Mapping[str, Sequence[Name]]) -> dict[str, Name]:
+    def methods(self, wishes: Mapping[str, Iterable[Name]]) -> dict[str, Name]:
         """By route. Every first wish is heard before any second, and resources before methods."""
-        new = [key for key in wishes if key not in self.kept]
-        firsts = [wishes[key][0] for key in new]
-        resources = {name[:end] for name in firsts for end in range(1, len(name))}
-        for key, name in zip(new, firsts, strict=True):
+        new = {key: iter(wishes[key]) for key in wishes if key not in self.kept}
+        firsts = {key: next(names) for key, names in new.items()}
+        resources = {n[:end] for n in firsts.values() for end in range(1, len(n))}
+        for key, name in firsts.items():
             if name not in resources and not self.holder(key, ".".join(name)):
                 self._take(key, [".".join(name)])
-        for key in new:
+        for key, first in firsts.items():
             if key not in self.added:
-                names = [name for name in wishes[key] if name not in resources]
-                first = wishes[key][0]
+                names = [name for name in (first, *new[key]) if name not in resources]
                 # A kept method may stand where the resource would be.
                 flat = [
                     (*first[:n], "_".join(first[n:]))

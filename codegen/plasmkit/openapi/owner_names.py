@@ -62,9 +62,9 @@ class OwnerNames:
             for name, schema in schemas.items()
             if (chosen := _first(as_map(schema), _MODEL_KEYS).rpartition(".")[2])
         }
-        ignored: set[str] = set()
-        if document.keys is None or any(k.startswith(_VENDORS) for k in document.keys):
-            ignored.update(_unused_keys(root, written, schemas))
+        known = document.keys
+        self._has_keys = known is None or any(k.startswith(_VENDORS) for k in known)
+        ignored = set(_unused_keys(root, written, schemas) if self._has_keys else ())
         self._overrides: list[tuple[re.Pattern[str], str]] = []
         for rule in map(as_map, as_list(root.get(_OVERRIDE))):
             ignored.update(self._add_override(rule))
@@ -91,6 +91,8 @@ class OwnerNames:
         """`usual` gives the half that the owner left open."""
         if label in self._configured:
             return self._configured[label]
+        if not self._has_keys:
+            return None
         node, tags = self._written[label].node, self._written[label].tags
         dotted = node.get("x-stainless-method")
         whole = _dotted(as_text(as_map(dotted).get("path", dotted)))
@@ -324,18 +326,16 @@ def _unused_keys(
     pending: list[object] = [root, *(each.node for each in written)]
     seen = set()
     while pending:
-        if id(node := pending.pop()) in seen:
-            continue
-        seen.add(id(node))
-        if isinstance(node, list):
-            pending += [each for each in node if isinstance(each, (dict, list))]
-            continue
-        for key, value in as_map(node).items():
-            if "x-" in key and key.startswith(_VENDORS) and key != SENTINEL:
-                is_used = key in used.get(id(node), ())
-                yield from _unused_members(key, value) if is_used else [key]
-            elif isinstance(value, (dict, list)):
-                pending.append(value)
+        if isinstance(node := pending.pop(), list):
+            pending += node
+        elif isinstance(node, dict) and id(node) not in seen:
+            seen.add(id(node))
+            for key, value in node.items():
+                if "x-" in key and key.startswith(_VENDORS) and key != SENTINEL:
+                    is_used = key in used.get(id(node), ())
+                    yield from _unused_members(key, value) if is_used else [key]
+                elif type(value) is not str:
+                    pending.append(value)
 
 
 def _unused_members(key: str, value: object) -> Iterator[str]:

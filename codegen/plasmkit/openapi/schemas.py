@@ -6,21 +6,17 @@ name. What a schema means is left to `plasmkit.json_schema`.
 
 from __future__ import annotations
 
-import contextlib
-import json
 import re
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from functools import cache
 from itertools import chain, filterfalse
 from pathlib import PurePosixPath
-from types import NoneType
 from typing import Any
 from urllib.parse import unquote
 
-from ..json_schema.ecma import translate
-from ..values.patterns import searcher
 from .document import Document, Node, Target, as_list, as_map, as_text, compact, is_true
+from .keywords import choices_in, is_pattern, own_keywords, scalar_form
 from .words import pascal, plain, prose, squash, unique, words
 
 UNIONS = ("oneOf", "anyOf")
@@ -36,39 +32,6 @@ _SINGLES, _LISTS = {"items", *_FURTHER}, {"prefixItems", "allOf", *UNIONS}
 _MAX_DEPTH = 20
 _TAG_KEYS = ("x-discriminator-value", "x-ms-discriminator-value")
 
-_TYPES = {
-    **{name: (name, "") for name in ("string", "integer", "number", "boolean")},
-    **{name: (name, "") for name in ("array", "object", "null")},
-    **dict.fromkeys(("int", "long", "int32", "int64"), ("integer", "")),
-    **dict.fromkeys(("float", "double"), ("number", "")),
-    **dict.fromkeys(("datetime", "date-time"), ("string", "date-time")),
-    "decimal": ("number", "decimal"),
-    "bool": ("boolean", ""),
-    "date": ("string", "date"),
-    "file": ("string", "binary"),
-}
-_TEXT_FORMATS = ("date", "date-time", "uuid", "binary", "byte", "uri")
-_FORMATS = {"url": "uri", "base64": "byte", "decimal128": "decimal"}
-_COUNTS = [m + n for m in ("min", "max") for n in ("Length", "Items", "Properties")]
-_FLAGS = ("nullable", "readOnly", "writeOnly", "uniqueItems", "deprecated")
-_CONTENT = {"contentMediaType", "contentEncoding"}
-_BOUNDS = {
-    "minimum",
-    "maximum",
-    "exclusiveMinimum",
-    "exclusiveMaximum",
-    "multipleOf",
-    *_COUNTS,
-}
-_RESTRICTIONS = {
-    "enum",
-    "const",
-    "x-nullable",
-    "pattern",
-    "default",
-    *_FLAGS[1:],
-    *_BOUNDS,
-}
 NESTING = {
     *("properties", "patternProperties", "required", "items", "prefixItems", "allOf"),
     *("then", "else", "dependentSchemas", "discriminator", *_FURTHER, *UNIONS),
@@ -77,9 +40,6 @@ _SIGNED = re.compile("[-+][0-9]+")
 COMBINING = {"$ref", "allOf", *UNIONS}
 _RECURSIVE = {"$recursiveRef", "$dynamicRef"}
 _LEADING_ON = {"$ref", *_RECURSIVE, *NESTING}
-_SCALARS = ("string", "integer", "number", "boolean")
-_BEYOND_A_SCALAR = {*_LEADING_ON, *_CONTENT, *_RESTRICTIONS, "x-ms-enum"} - {"enum"}
-_TEXT_OR_NULL = {str, NoneType}
 _CONDITIONS = {"then", "else", "dependentSchemas"}
 _NARROWER = "integer", "number"
 KINDS = {str: "string", bool: "boolean", int: "integer", float: "number"}
@@ -133,9 +93,12 @@ class Schemas:
             return {}
         if depth > _MAX_DEPTH:
             return self.shared(raw, pascal(words(f"{place[0]} {place[-1]}")))
-        if raw.get("type") in _SCALARS and _BEYOND_A_SCALAR.isdisjoint(raw):
-            return self._scalar(raw)
-        schema, depth = _keywords(raw), depth + 1
+        if _LEADING_ON.isdisjoint(raw) and (form := scalar_form(raw)):
+            # Most schemas are one of a few, so later steps can do their work once for each.
+            if form not in self._scalars:
+                self._scalars[form] = own_keywords(raw)
+            return self._scalars[form]
+        schema, depth = own_keywords(raw), depth + 1
         is_array = schema.get("type") == "array"
         if isinstance(raw.get("$ref"), str) and (name := self._name(raw["$ref"])):
             schema = {"$ref": name} | schema
@@ -163,7 +126,7 @@ class Schemas:
             schema |= compact({"allOf": [part for part in parts if part]})
         if "oneOf" in raw or "anyOf" in raw or "discriminator" in raw:
             schema = self._with_unions(schema, raw, place, depth)
-        if "properties" in schema and (title := _title(raw)):
+        if "title" in raw and "properties" in schema and (title := _title(raw)):
             schema["title"] = title
             self._titled[id(schema)] = schema
         return schema
@@ -236,29 +199,6 @@ class Schemas:
                 found.append(self.named[name])
         return found
 
-    def _scalar(self, raw: Node) -> Node:
-        """Most schemas are one of a few, so later steps can do their work once for each."""
-        get, choices = raw.get, raw.get("enum")
-        if choices is not None:
-            if not (
-                isinstance(choices, list) and {*map(type, choices)} <= _TEXT_OR_NULL
-            ):
-                return _keywords(raw)
-            choices = tuple(choices)
-        format, about = get("format", ""), get("description", "")
-        if not (isinstance(format, str) and isinstance(about, str)):
-            return _keywords(raw)
-        key = (
-            raw["type"],
-            format,
-            about,
-            choices,
-            "nullable" in raw and is_true(raw["nullable"]),
-        )
-        if key not in self._scalars:
-            self._scalars[key] = _keywords(raw)
-        return self._scalars[key]
-
     def _members(self, raw: Node, place: tuple[str, ...], depth: int) -> Node:
         members, marked = Node(), []
         written = as_map(raw.get("properties"))
@@ -281,13 +221,13 @@ class Schemas:
         required = raw["required"] if isinstance(raw.get("required"), list) else []
         if names := list(dict.fromkeys(filter(None, map(as_text, required + marked)))):
             schema["required"] = names
-        for key in _FURTHER:
-            if isinstance(extra := raw.get(key), bool) or extra == {"not": {}}:
+        for key in filter(raw.__contains__, _FURTHER):
+            if isinstance(extra := raw[key], bool) or extra == {"not": {}}:
                 schema[key] = extra is True
             elif isinstance(extra, dict):
                 schema[key] = self.read(extra, place, depth) or True
         patterns = as_map(raw.get("patternProperties"))
-        if patterns and all(map(_is_pattern, patterns)):
+        if patterns and all(map(is_pattern, patterns)):
             schema["patternProperties"] = {
                 key: self.read(each, place, depth) for key, each in patterns.items()
             }
@@ -307,10 +247,10 @@ class Schemas:
             choices = [self.read(each, place, depth) for each in written]
             for choice in choices if choices[1:] else ():
                 self._titled.pop(id(choice), None)  # It only has to differ from these.
-            tagged = {*rule.get("mapping", {}).values(), *self.declared, None}
+            named = {choice["$ref"] for choice in choices if "$ref" in choice}
             if all("const" in choice for choice in choices):
                 schema.setdefault("enum", [choice["const"] for choice in choices])
-            elif rule and all(choice.get("$ref") in tagged for choice in choices):
+            elif rule and named - self.declared <= {*rule.get("mapping", {}).values()}:
                 # Otherwise a name that we made up would become a tag.
                 schema |= {"oneOf": choices, "discriminator": rule}
             elif "anyOf" in schema:
@@ -392,7 +332,7 @@ class Schemas:
     def _open_parts(self, schema: Node) -> None:
         """A closed object that others add members to was not meant to refuse those."""
         parts = self.parts(schema)
-        if sum("properties" in part for part in parts) > 1:
+        if parts[1:] and sum("properties" in part for part in parts) > 1:
             for part in parts:
                 if part.get("additionalProperties") is False:
                     del part["additionalProperties"]
@@ -431,126 +371,4 @@ def _tags(raw: Node, member: str) -> list[Any]:
     """The values that a schema itself, apart from its parents, lists for a member."""
     parts = map(as_map, [raw, *as_list(raw.get("allOf"))])
     found = (as_map(as_map(part.get("properties")).get(member)) for part in parts)
-    return _choices(next(filter(None, found), {}), [])
-
-
-def _keywords(raw: Node) -> Node:
-    """Those that hold no other schema. To leave out a faulty one only loosens the type."""
-    type, format = raw.get("type", ""), raw.get("format", "")
-    if isinstance(type, str) and isinstance(format, str) and _CONTENT.isdisjoint(raw):
-        types, usual = _simply_typed(type, format)
-        schema = usual.copy()
-    else:
-        types, schema = _typed(raw)
-    if "description" in raw and (description := prose(raw["description"])):
-        schema["description"] = description
-    if _RESTRICTIONS.isdisjoint(raw):  # As most schemas are.
-        if "nullable" in raw and is_true(raw["nullable"]):
-            schema["nullable"] = True
-        return schema
-    choices = _choices(raw, types)
-    if choices[1:] and is_true(as_map(raw.get("x-ms-enum")).get("modelAsString")):
-        schema["anyOf"] = [{"enum": choices}, compact({"type": schema.pop("type", "")})]
-    elif choices:
-        schema |= {"const": choices[0]} if "const" in raw else {"enum": choices}
-    schema |= {key: True for key in _FLAGS if key in raw and is_true(raw[key])}
-    if is_true(raw.get("x-nullable")):
-        schema["nullable"] = True
-    if "pattern" in raw and _is_pattern(raw["pattern"]):
-        schema["pattern"] = raw["pattern"]
-    if isinstance(default := raw.get("default"), str | int | float):
-        schema["default"] = _as_type(default, types)
-    if "pattern" in schema and as_text(raw.get("example")).isprintable():
-        schema |= compact({"example": as_text(raw.get("example"))})  # For `FakeApi`.
-    return schema if _BOUNDS.isdisjoint(raw) else schema | _bounds(raw)
-
-
-def _typed(raw: Node) -> tuple[list[str], Node]:
-    """The JSON types that a schema names, and its `type` and `format` in our dialect."""
-    named = [
-        "null" if t is None else as_text(t).lower() for t in as_list(raw.get("type"))
-    ]
-    known = [_TYPES[name] for name in named if name in _TYPES]
-    types = list(dict.fromkeys(type for type, _ in known))
-    schema: Node = {"type": types[0] if len(types) == 1 else types} if types else {}
-    format = _format(raw) or (known[0][1] if known else "")
-    if format in _TEXT_FORMATS and not types:
-        schema = {"type": "string", "format": format}
-    elif format and ("string" in types or (format == "decimal" and "number" in types)):
-        schema["format"] = format
-    return types, schema
-
-
-@cache
-def _simply_typed(type: str, format: str) -> tuple[list[str], Node]:
-    return _typed({"type": type, "format": format})
-
-
-def _format(raw: Node) -> str:
-    media, encoding = as_text(raw.get("contentMediaType")), raw.get("contentEncoding")
-    is_opaque = media and "json" not in media and not media.startswith("text/")
-    format = as_text(raw.get("format"))
-    if encoding in ("base64", "base64url", "binary"):
-        format = encoding
-    elif is_opaque and not encoding:
-        format = "binary"
-    return _FORMATS.get(format, format) if format.isprintable() else ""
-
-
-def _is_pattern(pattern: object) -> bool:
-    """Whether it is a regular expression that we can run, written without delimiters."""
-    if not isinstance(pattern, str) or re.fullmatch(r"/\^.*|/.+/[gimsu]*", pattern):
-        return False
-    try:
-        searcher(translate(pattern))
-    except ValueError:
-        return False
-    return True
-
-
-def _choices(raw: Node, types: list[str]) -> list[Any]:
-    written = [raw["const"]] if "const" in raw else as_list(raw.get("enum"))
-    if types == ["string"] and {*map(type, written)} <= _TEXT_OR_NULL:
-        return list(dict.fromkeys(written))
-    if any(isinstance(each, dict | list) for each in written):
-        return []
-    mended = (_as_type(each, types) for each in written)
-    return list({repr(each): each for each in mended}.values())
-
-
-def _as_type(value: Any, types: list[str]) -> Any:
-    """A value that was written with quotes that it should not have, or the reverse."""
-    kinds = set(types) - {"null"}
-    if value is None:
-        return None
-    if kinds == {"string"}:
-        return as_text(value)
-    if isinstance(value, str) and kinds and kinds <= {"integer", "number", "boolean"}:
-        with contextlib.suppress(ValueError):
-            parsed = json.loads(value, parse_constant=str)
-            return parsed if isinstance(parsed, int | float) else value
-    return value
-
-
-def _number(value: object) -> int | float | None:
-    value = _as_type(value, ["number"]) if isinstance(value, str) else value
-    if isinstance(value, bool) or not isinstance(value, int | float):
-        return None
-    if abs(value) > 2**64:  # What generators write to say that there is no bound.
-        return None
-    return int(value) if value == int(value) else value
-
-
-def _bounds(raw: Node) -> Node:
-    bounds: Node = {}
-    for key, strict in ("minimum", "exclusiveMinimum"), ("maximum", "exclusiveMaximum"):
-        if (bound := _number(raw.get(key))) is not None:
-            bounds[strict if raw.get(strict) is True else key] = bound
-        if (bound := _number(raw.get(strict))) is not None:
-            bounds[strict] = bound
-    for key in filter(raw.__contains__, _COUNTS):
-        if isinstance(bound := _number(raw[key]), int) and bound > 0:
-            bounds[key] = bound
-    if (step := _number(raw.get("multipleOf"))) and step > 0:
-        bounds["multipleOf"] = step
-    return bounds
+    return choices_in(next(filter(None, found), {}), [])

@@ -61,25 +61,27 @@ class Shapes:
         return all(name in self.schemas.named for name in shape.models)
 
     def of(self, schema: Node) -> Shape:
-        if id(schema) not in self._known:
-            if not NESTING.isdisjoint(schema):
-                shape = self._lower(schema)
-            elif (text := repr(schema)) in self._flat:
-                shape = self._flat[text]
-            else:
-                shape = self._flat[text] = self._lower(schema)
-            self._known[id(schema)] = schema, shape
-        return self._known[id(schema)][1]
+        if known := self._known.get(id(schema)):
+            return known[1]
+        if not NESTING.isdisjoint(schema):
+            shape = self._lower(schema)
+        elif (text := repr(schema)) in self._flat:
+            shape = self._flat[text]
+        else:
+            shape = self._flat[text] = self._lower(schema)
+        self._known[id(schema)] = schema, shape
+        return shape
 
     def close(self) -> None:
         """Free the resolver's memory. The shapes so far stay, but `of` gives no new ones."""
         del self._resolver
 
     def of_member(self, member: Member) -> Shape:
-        if id(member) not in self._members:
+        if (shape := self._members.get(id(member))) is None:
             about, default = member["description"], member.get("default")
-            self._members[id(member)] = Shape(self, member["type"], about, default)
-        return self._members[id(member)]
+            shape = Shape(self, member["type"], about, default)
+            self._members[id(member)] = shape
+        return shape
 
     def _lower(self, schema: Node) -> Shape:
         type = self._resolver.lower(schema, [f"#{len(self._known)}"])

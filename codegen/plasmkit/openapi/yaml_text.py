@@ -76,6 +76,8 @@ def _map(
 
 def _list(value: list[Any], margin: str, known: _Known) -> tuple[str, int]:
     """The same as `_map`. A list of scalars is one line, however long."""
+    if {*map(type, value)} == {str}:
+        return f"[{', '.join(map(_bracketed, value))}]", len(", ".join(value)) + 2
     length, done, inner = 0, {}, margin + "  "
     for at, each in enumerate(value):
         if isinstance(each, str):
