@@ -10,6 +10,7 @@ import yaml
 from plasmkit.catalog import cache, compiler, reader, sources
 from plasmkit.catalog.report import Report
 from plasmkit.openapi import files
+from plasmkit.openapi.importer import convert
 from plasmkit.openapi.yaml_text import yaml_text
 from tests.openapi.documents import INT, TEXT, Project, array, document, obj, op, ref
 
@@ -101,3 +102,36 @@ def test_the_import_before_is_read_alike_whether_or_not_it_was_edited(tmp_path):
     with (tmp_path / "orchard/mappings.yaml").open("a") as file:
         file.write("# A note.\n")
     assert len(untouched) == 3 and untouched == needed()
+
+
+def test_a_value_that_is_met_twice_is_written_as_its_copies_are():
+    short = {"type": "string"}
+    values = {"a": {"b": {"c": short, "d": [short, short]}, "e": short}, "f": short}
+    for spaced in 1, 2:
+        copies = json.loads(json.dumps(values))
+        assert yaml_text(values, spaced) == yaml_text(copies, spaced)
+
+
+def test_a_parameter_that_is_made_text_leaves_an_equal_member_a_file(imported):
+    file = {"type": "string", "format": "binary"}
+    scan = {"name": "scan", "in": "query", "schema": file}
+    api = imported(document({"GET /pots": op(ref("Pot"), scan)}, {"Pot": obj(a=file)}))
+    [capability] = api.domain["capabilities"].values()
+    assert capability["parameters"][0]["x-schema"] == "string"
+    assert api.domain["x-schemas"]["Pot"]["properties"]["a"] == file
+
+
+@pytest.mark.parametrize("place", ["json", "yaml", "overlay"])
+def test_a_generators_keys_count_wherever_they_come_from(tmp_path, place):
+    keys = {"x-fern-sdk-method-name": "count", "x-fern-audiences": ["public"]}
+    pots = {"get": op(obj(id=INT)) | (keys if place != "overlay" else {})}
+    dump = yaml.safe_dump if place == "yaml" else json.dumps
+    (tmp_path / "pots").write_text(dump({"item": pots}))
+    item = pots if place == "overlay" else {"$ref": "pots#/item"}
+    (tmp_path / "api").write_text(json.dumps(document({}, paths={"/pots": item})))
+    actions = [{"target": "$.paths.*.get", "update": keys}]
+    (tmp_path / "fix").write_text(json.dumps({"overlay": "1.0.0", "actions": actions}))
+    overlays = [str(tmp_path / "fix")] * (place == "overlay")
+    result = convert(str(tmp_path / "api"), overlays=overlays)
+    assert "GET /pots: pots.count" in result.files["names.yaml"]
+    assert any(each.endswith("ignored: x-fern-audiences") for each in result.warnings)
