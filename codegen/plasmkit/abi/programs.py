@@ -99,7 +99,9 @@ class SavedProgram:
         self._package = package
         self._compiled = compiled
         plan = compiled["plan"]
-        self._prepared = PreparedPlan(plan, [package.catalog["id"]])
+        # The model of a whole row is made from its JSON, and keeps it for `raw()`.
+        whole = [root["node"] for root in plan["roots"] if not root["projected"]]
+        self._prepared = PreparedPlan(plan, [package.catalog["id"]], raw=whole)
         self._label = f"programs.{compiled['method']}"
         roots = zip(plan["roots"], compiled["models"], compiled["nested"], strict=True)
         self._roots = [_RootReader(package, plan, *each) for each in roots]

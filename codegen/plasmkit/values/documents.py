@@ -77,7 +77,7 @@ _NUMBER_END = r"[ \t\r\n,\]}]"
 _LONG_FLOATS = (
     rf"\.[0-9]{{8,}}{_NUMBER_END}",
     rf"[0-9]{{8}}\.[0-9]+{_NUMBER_END}",
-    rf"[0-9][eE][-+]?[0-9]+{_NUMBER_END}",
+    rf"(?:[0-9][eE][-+]?[0-9]+|NaN|Infinity){_NUMBER_END}",
 )
 
 
@@ -89,13 +89,13 @@ def load_body(content: bytes) -> Any:
         if not may_hold_long_float(content):
             with suppress(
                 ValueError
-            ):  # It refuses some that `loads` takes, such as NaN.
-                return from_json(content, allow_inf_nan=False, cache_strings="keys")
+            ):  # It refuses some that `loads` takes, such as a lone surrogate.
+                return from_json(content, cache_strings="keys")
     return loads(content)
 
 
 def may_hold_long_float(content: bytes) -> bool:
-    """False if a float holds each fraction in a JSON list or object, given in UTF-8."""
+    """False if each float in a JSON list or object, given in UTF-8, is finite and exact."""
     return any(finds(content) for finds in _long_float_finders())
 
 

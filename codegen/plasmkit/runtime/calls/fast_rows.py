@@ -37,6 +37,61 @@ HeldField: TypeAlias = tuple["Field", Attribute]
 """A field of an entity, and the attribute in which one of its models holds it."""
 
 
+class Envelope:
+    """What the replies of an operation wrap their rows in.
+
+    Unless it `is_plain`, no schema can find the rows. `many` says whether they are a list,
+    and `places` has the paths beside them that paging and errors are read from.
+    """
+
+    def __init__(self, operation: Operation) -> None:
+        assert operation.http is not None
+        self._mapping = mapping = operation.http
+        result, response = operation.capability["result"], mapping["response"]
+        self.many = operation.capability["kind"] in LISTS or bool(
+            result and result["many"] and not operation.reads
+        )
+        path = response["path"]
+        self._path: Steps = ["results"] if path is None and self.many else path or []
+        self._members = list(takewhile(lambda step: isinstance(step, str), self._path))
+        self.places = _envelope_places(mapping)
+        self.is_plain = (
+            not (response["preprocess"] or response["auxiliary"] or "body" in response)
+            and not (self.many and response["single"])
+            and response["inner_key"] != ""
+        )
+
+    def schema(self, rows: core.CoreSchema, opening: bytes) -> core.CoreSchema | None:
+        """The schema of a whole body that starts with this character."""
+        places, path, members = self.places, self._path, self._members
+        if path and not members:
+            return None
+        if opening == b"[":
+            return rows if self.many else None
+        if opening != b"{":
+            return None
+        if not path:
+            return None if places or self.many else rows
+        if any(place[: len(members)] == members for place in places):
+            return None  # It is among the rows, whose JSON is not kept.
+
+        # The body as it is, but for what `rows` makes of the rows.
+        schema, alias = rows, path[len(members) - 1 :]
+        for name in reversed(members):
+            field = core.typed_dict_field(schema, validation_alias=alias or [name])
+            schema = core.typed_dict_schema({str(name): field}, extra_behavior="allow")
+            alias = []
+        return schema
+
+    def rows_in(self, body: dict[str, Any]) -> Any:
+        """The rows in a body that `schema` gave, or None if it reports an error."""
+        rule = self._mapping["error"]
+        failed = rule and same(dig(body, rule["path"]), rule["equals"])
+        if failed or (self._mapping["graphql"] and body.get("errors")):
+            return None
+        return dig(body, self._members)
+
+
 class FastRowReader:
     """The fast path for the replies of one operation, whose rows `reader` defines.
 
@@ -59,16 +114,10 @@ class FastRowReader:
         self._build = build
         self._operation = operation
         self._mapping: HttpMapping = operation.http
-        result = operation.capability["result"]
-        self._many = operation.capability["kind"] in LISTS or bool(
-            result and result["many"] and not operation.reads
-        )
-        path = self._mapping["response"]["path"]
-        self._path: Steps = ["results"] if path is None and self._many else path or []
-        self._members = list(takewhile(lambda step: isinstance(step, str), self._path))
-        self._places = _envelope_places(self._mapping)
+        self._envelope = Envelope(operation)
+        self._many = self._envelope.many
         self._from_call: list[HeldField] = []
-        self._is_plain = _is_plain(entity, self._mapping, self._many)
+        self._is_plain = self._envelope.is_plain and _is_plain(entity)
         self._tolerant = False
         self._validators: dict[tuple[bytes, bool], _Validate | None] = {}
 
@@ -78,7 +127,7 @@ class FastRowReader:
         if key not in self._validators:
             schema = self._schema(opening, tolerant) if self._is_plain else None
             self._validators[key] = (
-                exact_validator(schema, self._places) if schema else None
+                exact_validator(schema, self._envelope.places) if schema else None
             )
         if (validate := self._validators[key]) is None:
             return None
@@ -97,12 +146,9 @@ class FastRowReader:
             return None
         body = None
         if type(found) is dict:
-            body, mapping = found, self._mapping
-            rule = mapping["error"]
-            failed = rule and same(dig(body, rule["path"]), rule["equals"])
-            if failed or (mapping["graphql"] and body.get("errors")):
+            body = found
+            if (found := self._envelope.rows_in(body)) is None:
                 return None
-            found = dig(body, self._members)
         rows: list[Any] = found if self._many else [found]
         page = PageSource(self._operation, reply, variables, self._many)
         if not (self._many or self._from_call or context.problems):
@@ -170,28 +216,10 @@ class FastRowReader:
         """The schema of a whole body that starts with this character."""
         if (rows := self._row_schema(tolerant)) is None:
             return None
-        places, path, members = self._places, self._path, self._members
         if self._many:
             row = first_of(rows, reading(_misfit_row)) if tolerant else rows
             rows = core.list_schema(row, fail_fast=True)
-        if path and not members:
-            return None
-        if opening == b"[":
-            return rows if self._many else None
-        if opening != b"{":
-            return None
-        if not path:
-            return None if places or self._many else rows
-        if any(place[: len(members)] == members for place in places):
-            return None  # It is among the rows, whose JSON is not kept.
-
-        # The body as it is, but for models in place of the rows.
-        schema, alias = rows, path[len(members) - 1 :]
-        for name in reversed(members):
-            field = core.typed_dict_field(schema, validation_alias=alias or [name])
-            schema = core.typed_dict_schema({str(name): field}, extra_behavior="allow")
-            alias = []
-        return schema
+        return self._envelope.schema(rows, opening)
 
     def _row_schema(self, tolerant: bool) -> core.CoreSchema | None:
         entity, columns = self._entity, self._columns
@@ -295,15 +323,9 @@ def _envelope_places(mapping: HttpMapping) -> list[Steps]:
     return places
 
 
-def _is_plain(entity: Entity, mapping: HttpMapping, many: bool) -> bool:
-    response = mapping["response"]
-    return (
-        not (response["preprocess"] or response["auxiliary"] or "body" in response)
-        and not (many and response["single"])
-        and response["inner_key"] != ""
-        and all(field["path"] for field in entity["fields"].values())
-        and (not entity["key"] or _has_plain_id(entity))
-    )
+def _is_plain(entity: Entity) -> bool:
+    has_paths = all(field["path"] for field in entity["fields"].values())
+    return has_paths and (not entity["key"] or _has_plain_id(entity))
 
 
 def _has_plain_id(entity: Entity) -> bool:

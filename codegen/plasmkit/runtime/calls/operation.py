@@ -215,6 +215,8 @@ class Api:
         self._decoders: dict[str, RecordDecoder] = {}
         self.converters: dict[str, Any] = {}
         """By entity, the `program.converters.Converters` that runs have made."""
+        self.field_readers: dict[str, Any] = {}
+        """By capability, what `program.field_reader` has made."""
 
     @cached_property
     def json_decoder(self) -> Decoder:

@@ -28,6 +28,7 @@ from ..pagination.pages import (
     Builder,
     PageFacts,
     Position,
+    RecordBuilder,
     too_many_pages,
 )
 from ..request.expressions import Variables
@@ -228,7 +229,7 @@ def raw_pages(
             yield Batch(_read_page(*only, builder, vouched, False)[0], reply)
             return
         answer = yield from exchange(session, operation, variables, request)
-        if answer.kind.is_stream and builder is RECORDS:
+        if answer.kind.is_stream and isinstance(builder, RecordBuilder):
             yield from cast("Producer[Batch[T]]", stream_rows(answer, start))
         else:
             page = session, operation, variables, request, answer.reply, answer.declared
@@ -313,7 +314,7 @@ def _read_page(
         response = response_of(operation, declared)
     if declared and declared["kind"] != "rows":
         # Programs see any reply as rows. A method's `Rows` has only those of its list.
-        is_listed = builder is RECORDS and not (
+        is_listed = isinstance(builder, RecordBuilder) and not (
             answer.kind.is_stream or mapping["paging"]
         )
         # No body, or `{}`, is no rows, unless a 202 says that they are yet to come.
@@ -361,7 +362,7 @@ def batches(
     if operation.capability["kind"] in GETS and operation.replies:
         answer = yield from fetch(session, operation, variables)
         if answer.kind.is_stream:
-            assert builder is RECORDS
+            assert isinstance(builder, RecordBuilder)
             yield from cast("Producer[Batch[T]]", stream_rows(answer, start))
             return
         records = answer.records(answer.kind.raws(answer), vouched)

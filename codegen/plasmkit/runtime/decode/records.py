@@ -6,11 +6,9 @@ programs work on records; the decoder converts their values.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import repeat
-from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
 from pydantic_core import SchemaValidator, ValidationError
@@ -123,7 +121,8 @@ class RecordDecoder:
             (name, field["path"], field["derive"])
             for name, field in entity["fields"].items()
         ]
-        self._has_paths = all(path for _, path, _ in self._fields)
+        self._pickers: dict[bool, SchemaValidator] = {}
+        self.has_paths = all(path for _, path, _ in self._fields)
         self._derived = [(name, rule) for name, _, rule in self._fields if rule]
         self._parts = entity["key"] if len(entity["key"]) > 1 else []
         self._optional = {n for n, f in entity["fields"].items() if "optional" in f}
@@ -155,71 +154,88 @@ class RecordDecoder:
         self, raws: list[Any], capability: str | None, variables: Mapping[str, Any]
     ) -> list[Record]:
         """As `decode` for each row, but pydantic-core picks the fields out."""
-        found = plain_for = None
-        if len(raws) > 1 and self._has_paths:
-            found = self._pick(self._plain_picker, raws)
-            plain_for = self.entity["name"] if found else None
-            found = found or self._pick(self._picker, raws)
-        if found is None:
-            return [self.decode(raw, capability, variables) for raw in raws]
-        entity, call = self.entity, (repeat(capability), repeat(variables))
-        if len(entity["key"]) == 1 and entity["id_path"] is None:
-            with suppress(KeyError):
-                ids = list(map(itemgetter(entity["id_field"]), found))
-                if {int, str}.issuperset(map(type, ids)):
-                    rest = *call, repeat(None), repeat(plain_for)
-                    return list(map(Record, ids, found, raws, *rest))
-        return list(map(self._keyed, found, raws, *call))
+        for is_plain in (True, False) if len(raws) > 1 and self.has_paths else ():
+            try:
+                found = self._picker(is_plain).validate_python(raws)
+            except ValidationError:  # A value needs conversion, or a row is no object.
+                continue
+            records = self.records(found, raws, capability, variables, is_plain)
+            assert records is not None
+            return records
+        return [self.decode(raw, capability, variables) for raw in raws]
 
-    def _pick(
-        self, picker: SchemaValidator, raws: list[Any]
-    ) -> list[dict[str, Any]] | None:
-        """Each row's fields, or None if a row is no object or the picker refuses a value."""
-        try:
-            found: list[dict[str, Any]] = picker.validate_python(raws)
-        except ValidationError:
-            return None
+    def records(
+        self,
+        found: list[dict[str, Any]],
+        raws: list[Any] | None,
+        capability: str | None,
+        variables: Mapping[str, Any],
+        is_plain: bool,
+    ) -> list[Record] | None:
+        """The records of what a `list_schema` has found in `raws`.
+
+        Without those, their `raw` is None, and so is the result if a row's id is elsewhere
+        than in its field.
+        """
         for name, rule in self._derived:
             for fields in found:
                 if name in fields:
                     fields[name] = derive(rule, fields[name])
                     if fields[name] is MISSING:
                         del fields[name]
-        return found
+        entity, ids = self.entity, self._ids(found)
+        if raws is None and ids is None and entity["key"]:
+            return None
+        rest = raws or repeat(None), repeat(capability), repeat(variables)
+        if ids is None or self._parts:
+            return list(map(self._keyed, found, *rest))
+        plain_for = repeat(entity["name"] if is_plain else None)
+        return list(map(Record, ids, found, *rest, repeat(None), plain_for))
+
+    def _ids(self, found: list[dict[str, Any]]) -> list[Any] | None:
+        """None unless each row has its id in its field."""
+        if self.entity["key"] and self.entity["id_path"] is None:
+            ids = list(map(dict.get, found, repeat(self.entity["id_field"])))
+            if {int, str}.issuperset(map(type, ids)):
+                return ids
+        return None
 
     @cached_property
     def scalars(self) -> dict[str, core.CoreSchema]:
         """By field, the schema of the values that need no conversion, if they are usually
-        sent so. A reference is often sent as its whole target."""
+        sent so. A reference is often sent as its whole target, and any scalar will do as it is.
+        """
         catalog, found = self._catalog, {}
         for name, field in self.entity["fields"].items():
             type = resolve(field["type"], catalog["types"])
-            if field["derive"] or type["type"] == "ref":
+            if field["derive"] or type["type"] in ("ref", "scalar"):
                 continue
             if (scalar := scalar_of(type, catalog)) and scalar.unconverted():
                 found[name] = scalar.unconverted_schema()
         return found
 
-    @cached_property
-    def _plain_picker(self) -> SchemaValidator:
-        return self._picker_of(self.scalars)
+    def list_schema(
+        self, is_plain: bool, within: Sequence[str] = ()
+    ) -> core.CoreSchema:
+        """Picks the fields out of each element, or of what is at the path `within` it.
 
-    @cached_property
-    def _picker(self) -> SchemaValidator:
-        return self._picker_of({})
-
-    def _picker_of(self, schemas: Mapping[str, core.CoreSchema]) -> SchemaValidator:
+        If `is_plain`, it refuses a list in which one of the `scalars` needs conversion.
+        """
+        schemas = self.scalars if is_plain else {}
         fields = {
             name: core.typed_dict_field(
                 schemas.get(name) or core.any_schema(),
                 required=False,
-                validation_alias=list[str | int](path),
+                validation_alias=[*within, *path],
             )
             for name, path, _ in self._fields
         }
-        return SchemaValidator(
-            core.list_schema(core.typed_dict_schema(fields), fail_fast=True)
-        )
+        return core.list_schema(core.typed_dict_schema(fields), fail_fast=True)
+
+    def _picker(self, is_plain: bool) -> SchemaValidator:
+        if is_plain not in self._pickers:
+            self._pickers[is_plain] = SchemaValidator(self.list_schema(is_plain))
+        return self._pickers[is_plain]
 
     def _keyed(
         self,

@@ -145,6 +145,13 @@ class _Number(Scalar):
     def unconverted(self) -> frozenset[type]:
         return frozenset({int, float})
 
+    def unconverted_schema(self) -> core.CoreSchema:
+        # In JSON a float has no class to test, so an integer must be taken first.
+        numbers = [_STRICT[int], core.float_schema(strict=True)]
+        in_json = core.union_schema([*numbers], mode="left_to_right")
+        parsed = super().unconverted_schema()
+        return core.json_or_python_schema(core.nullable_schema(in_json), parsed)
+
     def encode(self, value: Any) -> Any:
         if (number := numbers.from_python(value)) is None:
             raise mismatch("a number", value)

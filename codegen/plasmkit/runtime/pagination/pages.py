@@ -34,7 +34,9 @@ class Builder(Protocol[T]):
         """Each row's value of a field or its `ROW_ID`, or None where it has none."""
 
 
-class _Records:
+class RecordBuilder:
+    """Leaves rows as records."""
+
     def build(self, record: Record, reply: Reply | None = None) -> Record:
         return record
 
@@ -45,14 +47,14 @@ class _Records:
 
     def direct(
         self, operation: Any, reply: Reply, variables: Mapping[str, Any]
-    ) -> None:
+    ) -> tuple[list[Record], Any] | None:
         return None
 
     def column(self, rows: list[Record], field: str) -> list[Any]:
         return [r.id if field == ROW_ID else r.fields.get(field) for r in rows]
 
 
-RECORDS: Builder[Record] = _Records()
+RECORDS: Builder[Record] = RecordBuilder()
 
 
 class Position:

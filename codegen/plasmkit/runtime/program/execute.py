@@ -99,7 +99,9 @@ def execute_checked(
 ) -> Flow[list[list[Item]]]:
     """Runs a plan that passed `dry_run`, which gave `steps`. Returns each root's items."""
     writes = {index for index, step in steps.items() if step.writes}
-    network = Dataflow(run, run.prepared.schedule(writes))
+    network = Dataflow(
+        run, run.prepared.schedule(writes), fields_only=run.prepared.fields_only
+    )
     try:
         yield from network.run()
     except ProgramError as error:
@@ -172,7 +174,8 @@ class Dataflow:
     """A plan's stages, connected. After `run`, `results` holds each root's rows.
 
     A root keeps at `most` so many. The nodes in `feeding` are held to the checks of those
-    that feed a write. A node in `given`, which must use no other, gives those rows.
+    that feed a write. A node in `given`, which must use no other, gives those rows. Those
+    in `fields_only` need not keep their rows' JSON.
     """
 
     def __init__(
@@ -181,6 +184,7 @@ class Dataflow:
         schedule: Schedule,
         *,
         feeding: Collection[int] = (),
+        fields_only: Collection[int] = (),
         given: Mapping[int, list[Item]] | None = None,
         most: float = math.inf,
     ) -> None:
@@ -188,6 +192,7 @@ class Dataflow:
         self._waves: dict[int, list[Stage[Any]]] = defaultdict(list)
         self._heads: dict[Stage[Any], Spool] = {}
         nodes, waves = run.plan["nodes"], schedule.waves
+        self._fields_only = fields_only
         self._feeders = schedule.feeders.union(feeding)
         stages = [self._stage(index, wave) for index, wave in enumerate(waves)]
         for index, (node, stage) in enumerate(zip(nodes, stages, strict=True)):
@@ -231,6 +236,7 @@ class Dataflow:
             stage = STAGES[kind](self._run, index, node)
         self._waves[wave].append(stage)
         stage.feeds_write = index in self._feeders
+        stage.needs_raw = index not in self._fields_only
         return stage
 
     def _reread(self, stage: Stage[Any], wave: int) -> None:

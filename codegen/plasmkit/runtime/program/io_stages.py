@@ -21,12 +21,13 @@ from ..decode.records import Record
 from ..http.effects import Flow, Producer, gather, pull
 from ..http.messages import RequestSpec
 from ..http.retry import HttpSession
-from ..pagination.pages import RECORDS, Batch, Position
+from ..pagination.pages import RECORDS, Batch, Builder, Position
 from ..request.binding import is_spread
 from ..request.expressions import Variables
 from .base64_text import encode_arguments
 from .context import RunContext, WriteCall
 from .errors import fault
+from .field_reader import FIELDS
 from .predicates import row_test
 from .recheck import Recheck, read_by, rechecks, refusal, retested
 from .rows import Item
@@ -116,6 +117,10 @@ def _rechecks(
 
 class _Reading(Stage[N]):
     sends = True
+
+    @property
+    def builder(self) -> Builder[Record]:
+        return RECORDS if self.needs_raw or self.feeds_write else FIELDS
 
     def fan_out(
         self,
@@ -217,7 +222,9 @@ class Read(_Reading["plan.Call"]):
 
         def read(further: Mapping[str, Any]) -> Producer[Batch[Record]]:
             variables = bind(self.run, self.index, self.node, row, further)
-            return reads.batches(session, self._operation, variables, RECORDS, start)
+            return reads.batches(
+                session, self._operation, variables, self.builder, start
+            )
 
         repeats = "repeat" in self.node
         stream = self.repeated(self.node, row, read) if repeats else read({})
@@ -250,7 +257,14 @@ class Hop(_Reading["plan.Hop"]):
         api, session = run.apis[node["catalog"]], run.readers[node["catalog"]]
         given = {**run.arguments(self.index, node), **further}
         arguments = encode_arguments(node, given, api.catalog)
-        return relations.Hop(session, api, node["entity"], node["relation"], arguments)
+        return relations.Hop(
+            session,
+            api,
+            node["entity"],
+            node["relation"],
+            arguments,
+            builder=self.builder,
+        )
 
     def take(self, items: list[Item]) -> Flow[None]:
         return self.fan_out(items, self.open, self._hop.target)

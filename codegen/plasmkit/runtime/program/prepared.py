@@ -24,14 +24,20 @@ from ...ir.plan_walk import (
 if TYPE_CHECKING:
     from ...ir.plan import Node, Plan
 
+_READ_RAW = ("hop", "lookup", "complete", "nest")
+"""These may look for rows that their source's rows embed."""
+
 
 class PreparedPlan:
     """A plan that is ready to run, any number of times and in any thread.
 
     The first of `catalogs` is that of the nodes that neither name one nor have a source.
+    `raw` has the nodes of whose rows the caller reads the JSON as it was sent.
     """
 
-    def __init__(self, plan: Plan, catalogs: Iterable[str]) -> None:
+    def __init__(
+        self, plan: Plan, catalogs: Iterable[str], raw: Collection[int] = ()
+    ) -> None:
         self.plan = plan
         nodes = plan["nodes"]
         self.row_catalogs = dict(enumerate(_row_catalogs(plan, next(iter(catalogs)))))
@@ -71,6 +77,13 @@ class PreparedPlan:
             if node["op"] == "nest" and "gives" in node
         }
         """The columns that a `nest` adds."""
+        reads_raw = {i for i, node in enumerate(nodes) if node["op"] in _READ_RAW}
+        self.fields_only = {
+            index
+            for index, node in enumerate(nodes)
+            if "repeat" not in node and "match" not in node
+        }.difference(raw, feeders(nodes, reads_raw.union(raw)))
+        """The nodes of whose rows nothing reads more than the fields."""
         self._schedule: Schedule | None = None
 
     def schedule(self, writes: set[int]) -> Schedule:

@@ -68,6 +68,8 @@ class Stage(Sink, Generic[N]):
     sends = False
     feeds_write = False
     """Whether its rows reach a write, as its source or in a value."""
+    needs_raw = True
+    """Whether anything may read the JSON that its rows came in, beyond their fields."""
 
     def __init__(self, run: RunContext, index: int, node: N) -> None:
         self.run = run
