@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Mapping
-from functools import lru_cache
+from functools import cache, lru_cache
 from importlib import import_module
 from typing import (
     TYPE_CHECKING,
@@ -183,12 +183,10 @@ class _BaseClient(Generic[D, H, S, N]):
         self._owns_driver = owns_driver
 
     def _run(self, program: str, holes: Mapping[str, Any]) -> Flow[Results]:
-        from ..runtime.program.execute import execute
-
         if not isinstance(program, str):
             raise ArgumentError("run: expected the text of a program")
         plan = compiled(self._package, program, holes)
-        return execute(plan, {self._package.catalog["id"]: self._connection}, holes)
+        return _executor()(plan, {self._package.catalog["id"]: self._connection}, holes)
 
     def __repr__(self) -> str:
         base_url = self._session.options.secrets.scrub(self._session.options.base_url)
@@ -282,6 +280,14 @@ def compiled(api: Api, program: str, holes: Mapping[str, Any]) -> PreparedPlan:
     return _compile(
         api, program, names, frozenset(n for n in names if holes[n] is None)
     )
+
+
+@cache
+def _executor() -> Callable[..., Flow[Results]]:
+    """Only a client that runs a program loads it."""
+    from ..runtime.program.execute import execute
+
+    return execute
 
 
 @lru_cache(maxsize=64)

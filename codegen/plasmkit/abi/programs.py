@@ -117,7 +117,7 @@ class SavedProgram:
                     for keyword, hole in self._compiled["holes"].items()
                 }
                 run = RunContext(self._prepared, connections, holes, None, None)
-                steps = dry_run(run)
+                dry_run(run)
         except HoleError as error:
             keywords = {hole: k for k, hole in self._compiled["holes"].items()}
             keyword = keywords[error.hole]
@@ -128,7 +128,7 @@ class SavedProgram:
                 raise
             problem = error.message.removesuffix(".")
             raise ArgumentError(f"{self._label}: {problem}") from None
-        found = yield from execute_checked(run, steps, connections)
+        found = yield from execute_checked(run, connections)
         try:
             results = [
                 root.result(items, session.options)

@@ -10,7 +10,7 @@ from ..lang.scope import Scope
 from ..runtime.connection import Connection
 from ..runtime.http.messages import RequestSpec
 from ..runtime.http.redaction import MASK, Secrets
-from ..runtime.program.execute import PlannedCall
+from ..runtime.program.prepared import PlannedCall
 from ..terminal import cut, plural, visible, width
 from ..values.documents import dumps
 from ..values.scalars import is_number

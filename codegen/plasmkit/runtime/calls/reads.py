@@ -152,11 +152,11 @@ def pages(
         yield from producer
         return
     if start is None:
-        # This walk does not watch for writes, and a single page has no repeats to drop.
-        first = yield from pull(producer)
-        if first is None or first.following is None:
-            if first:
-                yield first
+        # This walk does not watch for writes, so its first page has no repeats to drop.
+        if (first := (yield from pull(producer))) is None:
+            return
+        yield first
+        if first.following is None:
             return
         producer = _prepended(first, producer)
 
@@ -170,9 +170,11 @@ def pages(
 
     history = start and start.history or History(None)
     entity = operation.decoder.entity
-    yield from Traversal(operation.name, entity, read, builder, history).pages(
-        start, producer
-    )
+    traversal = Traversal(operation.name, entity, read, builder, history)
+    walk = traversal.pages(start, producer)
+    if start is None:
+        next(walk)  # The first page again, which it must know of.
+    yield from walk
 
 
 def _prepended(first: Batch[T], rest: Producer[Batch[T]]) -> Producer[Batch[T]]:

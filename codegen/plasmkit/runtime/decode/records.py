@@ -7,20 +7,20 @@ programs work on records; the decoder converts their values.
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from itertools import repeat
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
 from pydantic_core import SchemaValidator, ValidationError
 from pydantic_core import core_schema as core
 
 from ...errors import ArgumentError, DecodeError
-from ...ir.graph import resolve
 from ...values.attachment import is_attachment
 from ...values.documents import MISSING, dig
 from ...values.scalars import is_id, to_key
 from ...values.text import excerpt
-from .scalar_types import scalar_of
 
 if TYPE_CHECKING:
     from ...ir.catalog import Catalog, ColonPairDerive, Derive, Entity, SegmentDerive
@@ -36,19 +36,10 @@ class Record:
     """One row. An absent field is not in `fields`, and an absent `id` is None.
 
     `capability` and `variables` tell of the call that produced it, and `linked` holds the
-    relations that a view filled. `plain_for` names its entity if the fields are in that
-    entity's order, and those among its decoder's `scalars` need no conversion.
+    relations that a view filled.
     """
 
-    __slots__ = (
-        "id",
-        "fields",
-        "raw",
-        "capability",
-        "variables",
-        "linked",
-        "plain_for",
-    )
+    __slots__ = ("id", "fields", "raw", "capability", "variables", "linked")
 
     def __init__(
         self,
@@ -58,7 +49,6 @@ class Record:
         capability: str | None = None,
         variables: Mapping[str, Any] | None = None,
         linked: Mapping[str, list[Record]] | None = None,
-        plain_for: str | None = None,
     ) -> None:
         self.id = id
         self.fields = fields
@@ -66,7 +56,6 @@ class Record:
         self.capability = capability
         self.variables = variables or _NOTHING
         self.linked = linked or _NOTHING
-        self.plain_for = plain_for
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Record, tuple(getattr(self, name) for name in self.__slots__)
@@ -121,8 +110,6 @@ class RecordDecoder:
             (name, field["path"], field["derive"])
             for name, field in entity["fields"].items()
         ]
-        self._pickers: dict[bool, SchemaValidator] = {}
-        self.has_paths = all(path for _, path, _ in self._fields)
         self._derived = [(name, rule) for name, _, rule in self._fields if rule]
         self._parts = entity["key"] if len(entity["key"]) > 1 else []
         self._optional = {n for n, f in entity["fields"].items() if "optional" in f}
@@ -148,80 +135,31 @@ class RecordDecoder:
                 value = derive(rule, value)
             if value is not MISSING:
                 fields[name] = value
-        return self._keyed(fields, raw, capability, variables, requested, parent)
+        return self.keyed(fields, raw, capability, variables, requested, parent)
 
     def decode_all(
         self, raws: list[Any], capability: str | None, variables: Mapping[str, Any]
     ) -> list[Record]:
         """As `decode` for each row, but pydantic-core picks the fields out."""
-        for is_plain in (True, False) if len(raws) > 1 and self.has_paths else ():
-            try:
-                found = self._picker(is_plain).validate_python(raws)
-            except ValidationError:  # A value needs conversion, or a row is no object.
-                continue
-            records = self.records(found, raws, capability, variables, is_plain)
-            assert records is not None
-            return records
+        if len(raws) > 1 and self._picker:
+            with suppress(ValidationError):  # Some row is no object.
+                found = self._picker.validate_python(raws)
+                self.derive_all(found)
+                call = repeat(capability), repeat(variables)
+                if self._parts or (ids := self.ids_of(found)) is None:
+                    return list(map(self.keyed, found, raws, *call))
+                return list(map(Record, ids, found, raws, *call))
         return [self.decode(raw, capability, variables) for raw in raws]
 
-    def records(
-        self,
-        found: list[dict[str, Any]],
-        raws: list[Any] | None,
-        capability: str | None,
-        variables: Mapping[str, Any],
-        is_plain: bool,
-    ) -> list[Record] | None:
-        """The records of what a `list_schema` has found in `raws`.
-
-        Without those, their `raw` is None, and so is the result if a row's id is elsewhere
-        than in its field.
-        """
-        for name, rule in self._derived:
-            for fields in found:
-                if name in fields:
-                    fields[name] = derive(rule, fields[name])
-                    if fields[name] is MISSING:
-                        del fields[name]
-        entity, ids = self.entity, self._ids(found)
-        if raws is None and ids is None and entity["key"]:
-            return None
-        rest = raws or repeat(None), repeat(capability), repeat(variables)
-        if ids is None or self._parts:
-            return list(map(self._keyed, found, *rest))
-        plain_for = repeat(entity["name"] if is_plain else None)
-        return list(map(Record, ids, found, *rest, repeat(None), plain_for))
-
-    def _ids(self, found: list[dict[str, Any]]) -> list[Any] | None:
-        """None unless each row has its id in its field."""
-        if self.entity["key"] and self.entity["id_path"] is None:
-            ids = list(map(dict.get, found, repeat(self.entity["id_field"])))
-            if {int, str}.issuperset(map(type, ids)):
-                return ids
-        return None
-
-    @cached_property
-    def scalars(self) -> dict[str, core.CoreSchema]:
-        """By field, the schema of the values that need no conversion, if they are usually
-        sent so. A reference is often sent as its whole target, and any scalar will do as it is.
-        """
-        catalog, found = self._catalog, {}
-        for name, field in self.entity["fields"].items():
-            type = resolve(field["type"], catalog["types"])
-            if field["derive"] or type["type"] in ("ref", "scalar"):
-                continue
-            if (scalar := scalar_of(type, catalog)) and scalar.unconverted():
-                found[name] = scalar.unconverted_schema()
-        return found
-
     def list_schema(
-        self, is_plain: bool, within: Sequence[str] = ()
-    ) -> core.CoreSchema:
-        """Picks the fields out of each element, or of what is at the path `within` it.
+        self, schemas: Mapping[str, core.CoreSchema], within: Sequence[str] = ()
+    ) -> core.CoreSchema | None:
+        """Picks the fields out of each element, or out of what is at the path `within` it.
 
-        If `is_plain`, it refuses a list in which one of the `scalars` needs conversion.
+        A field takes any JSON unless it is in `schemas`. None if one is a whole row.
         """
-        schemas = self.scalars if is_plain else {}
+        if not all(path for _, path, _ in self._fields):
+            return None
         fields = {
             name: core.typed_dict_field(
                 schemas.get(name) or core.any_schema(),
@@ -232,12 +170,29 @@ class RecordDecoder:
         }
         return core.list_schema(core.typed_dict_schema(fields), fail_fast=True)
 
-    def _picker(self, is_plain: bool) -> SchemaValidator:
-        if is_plain not in self._pickers:
-            self._pickers[is_plain] = SchemaValidator(self.list_schema(is_plain))
-        return self._pickers[is_plain]
+    @cached_property
+    def _picker(self) -> SchemaValidator | None:
+        return SchemaValidator(schema) if (schema := self.list_schema({})) else None
 
-    def _keyed(
+    def derive_all(self, found: list[dict[str, Any]]) -> None:
+        """Gives the derived fields their values, in what a `list_schema` has picked."""
+        for name, rule in self._derived:
+            for fields in found:
+                if name in fields:
+                    fields[name] = derive(rule, fields[name])
+                    if fields[name] is MISSING:
+                        del fields[name]
+
+    def ids_of(self, found: list[dict[str, Any]]) -> list[Any] | None:
+        """The id of each row, if all have theirs in their fields."""
+        if self.entity["key"] and self.entity["id_path"] is None:
+            with suppress(KeyError):
+                ids = list(map(itemgetter(self.entity["id_field"]), found))
+                if {int, str}.issuperset(map(type, ids)):
+                    return ids
+        return None
+
+    def keyed(
         self,
         fields: dict[str, Any],
         raw: Any,
@@ -246,6 +201,7 @@ class RecordDecoder:
         requested: str | None = None,
         parent: Mapping[str, Any] | None = None,
     ) -> Record:
+        """The record of these fields, which gain the parts of the key that they lack."""
         entity = self.entity
         if not entity["key"]:
             return Record(None, fields, raw, capability, variables)

@@ -28,7 +28,7 @@ from ..request.expressions import Variables
 from .converters import Converters
 from .errors import HoleError, fault, hole_error
 from .predicates import is_day
-from .prepared import PreparedPlan
+from .prepared import PlannedCall, PreparedPlan
 from .rows import Column, Item
 from .traffic import RequestTracker, TrackedSession
 
@@ -99,6 +99,8 @@ class RunContext:
         self.rows: dict[int, list[Item]] = {}
         """The rows of each finished node that a value or a template uses."""
         self.data: dict[int, Any] = {}
+        self.calls: dict[int, PlannedCall] = {}
+        """What the dry run found of each call."""
         self.completed: list[str] = []
         self.case_misses: dict[str, int] = {}
         """By column, how many rows a `~` on it missed only by the case of letters."""
@@ -155,9 +157,7 @@ class RunContext:
         """How the columns of an entity's rows are converted."""
         api, name = self.apis[catalog], entity["name"]
         if name not in api.converters:
-            api.converters[name] = Converters(
-                api.json_decoder, api.record_decoder(name)
-            )
+            api.converters[name] = Converters(api.json_decoder, entity)
         found: Converters = api.converters[name]
         return found
 

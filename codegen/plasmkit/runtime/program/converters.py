@@ -9,8 +9,7 @@ from __future__ import annotations
 import marshal
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cached_property
-from itertools import repeat
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from pydantic_core import SchemaValidator
@@ -19,11 +18,11 @@ from pydantic_core import core_schema as core
 from ...ir.graph import resolve
 from ..decode.core_schemas import first_of, unconverted
 from ..decode.decoder import MIN_BATCH, Decoder
-from ..decode.records import RecordDecoder
 from ..decode.scalar_types import scalar_of
 from .base64_text import row_decoder
 
 if TYPE_CHECKING:
+    from ...ir.catalog import Entity
     from ...ir.types import ValueType
 
 Row: TypeAlias = dict[str, Any]
@@ -41,24 +40,18 @@ class FieldConverter:
     def __init__(self, decoder: Decoder, type: ValueType) -> None:
         self._decoder, self._type = decoder, type
         self._read = decoder.converter(type, keep=True)
-        self._calls = 0
-        leaf = resolve(type, decoder.types)
-        self.one = self._read if scalar_of(leaf, decoder.catalog) else self._container
+        self._count = 0
+        is_scalar = scalar_of(resolve(type, decoder.types), decoder.catalog)
+        self.one = self._read if is_scalar else self._container
         """Converts one value."""
-        if leaf["type"] == "array":
-            leaf = resolve(leaf["items"], decoder.types)
-        self._is_flat = scalar_of(leaf, decoder.catalog) is not None
 
     def each(self, values: list[Any]) -> list[Any]:
-        if self._is_flat:
-            converted: list[Any] = self._flat.validate_python(values)
-            return converted
         return self._copies(values) or list(map(self.one, values))
 
-    def schema(self) -> core.CoreSchema:
-        """Converts a scalar, or a list of scalars."""
-        read = core.no_info_plain_validator_function(self._read)
-        return first_of(unconverted(self._decoder, self._type), read)
+    def leaves(self, values: list[Any]) -> bool:
+        """Whether none of the values needs conversion. False may also mean unknown."""
+        self._count += len(values)
+        return self._count > MIN_BATCH and self._unconverted.isinstance_python(values)
 
     def _container(self, value: Any) -> Any:
         if value.__class__ in (dict, list) and (copies := self._copies([value])):
@@ -67,16 +60,11 @@ class FieldConverter:
 
     def _copies(self, values: list[Any]) -> list[Any] | None:
         """A deep copy of the values, unless one may need conversion."""
-        self._calls += len(values)
-        if self._calls > MIN_BATCH and self._unconverted.isinstance_python(values):
+        if self.leaves(values):
             with suppress(ValueError):  # marshal refuses an `ExactNumber`.
                 copies: list[Any] = marshal.loads(marshal.dumps(values, 2))
                 return copies
         return None
-
-    @cached_property
-    def _flat(self) -> SchemaValidator:
-        return SchemaValidator(core.list_schema(self.schema()))
 
     @cached_property
     def _unconverted(self) -> SchemaValidator:
@@ -90,9 +78,9 @@ class Converters(dict[str, FieldConverter | None]):
     Any other column has None.
     """
 
-    def __init__(self, decoder: Decoder, records: RecordDecoder) -> None:
-        self._decoder, self._records = decoder, records
-        self.entity = records.entity
+    def __init__(self, decoder: Decoder, entity: Entity) -> None:
+        self._decoder = decoder
+        self.entity = entity
         self._fields = tuple(self.entity["fields"])
         self._projections: dict[tuple[str, ...], SchemaValidator] = {}
 
@@ -106,39 +94,61 @@ class Converters(dict[str, FieldConverter | None]):
         """Gives a row's fields with their base64 as text. None if they have none."""
         return row_decoder(self.entity, self._decoder.catalog)
 
-    def table(
-        self, sent: list[Row], names: tuple[str, ...], is_plain: bool
-    ) -> list[Row]:
+    @cached_property
+    def flat(self) -> dict[str, core.CoreSchema]:
+        """The fields that are scalars or lists of them, and seldom need conversion, each
+        with the schema of the values that need none."""
+        decoder, found = self._decoder, {}
+        for name, field in self.entity["fields"].items():
+            leaf = resolve(field["type"], decoder.types)
+            if leaf["type"] == "array":
+                leaf = resolve(leaf["items"], decoder.types)
+            # A reference is often sent as its whole target.
+            if field["derive"] or leaf["type"] in ("ref", "scalar"):
+                continue
+            if (scalar := scalar_of(leaf, decoder.catalog)) and scalar.unconverted():
+                found[name] = unconverted(decoder, field["type"])
+        return found
+
+    def table(self, sent: list[Row], names: tuple[str, ...], reuse: bool) -> list[Row]:
         """The converted values of those of these columns that each row has.
 
-        If `is_plain`, each row is the fields of a `Record` that is `plain_for` this entity.
+        With `reuse`, the rows are changed rather than copied. Their fields must then be in
+        the entity's order, and those that are `flat` must need no conversion.
         """
-        rows: list[Row]
-        if is_plain and names == self._fields:
-            rows = list(map(dict.copy, sent))
-        else:
+        rows = sent
+        if not reuse or names != self._fields:
             rows = self._projection(names).validate_python(sent)
-        scalars = self._records.scalars
         for name in names:
-            if name not in scalars and (converter := self[name]):
-                values = converter.each(list(map(dict.get, rows, repeat(name))))
-                for row, value in zip(rows, values, strict=True):
+            if name in self.flat or (converter := self[name]) is None:
+                continue
+            values = [row.get(name) for row in rows]
+            if not (reuse and converter.leaves(values)):
+                for row, value in zip(rows, converter.each(values), strict=True):
                     if value is not None:
                         row[name] = value
         return rows
 
     def _projection(self, names: tuple[str, ...]) -> SchemaValidator:
-        """Picks columns out of rows, and converts those that are `scalars`."""
+        """Picks columns out of rows, and converts those that are `flat`."""
         if (validator := self._projections.get(names)) is None:
             if len(self._projections) >= _MAX_PROJECTIONS:
                 self._projections = {}
-            fields = {}
-            for name in names:
-                converter = self[name] if name in self._records.scalars else None
-                schema = converter.schema() if converter else core.any_schema()
-                fields[name] = core.typed_dict_field(schema, required=False)
+            fields = {
+                name: core.typed_dict_field(self._schema(name), required=False)
+                for name in names
+            }
             validator = SchemaValidator(
                 core.list_schema(core.typed_dict_schema(fields))
             )
             self._projections[names] = validator
         return validator
+
+    def _schema(self, name: str) -> core.CoreSchema:
+        if name not in self.flat:
+            return core.any_schema()
+        convert = core.no_info_plain_validator_function(partial(self._convert, name))
+        return first_of(self.flat[name], convert)
+
+    def _convert(self, name: str, value: Any) -> Any:
+        return converter.one(value) if (converter := self[name]) else value

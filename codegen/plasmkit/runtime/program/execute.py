@@ -6,33 +6,25 @@ import math
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from datetime import datetime
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from ...errors import PlasmError, ProgramError
 from ...ir.plan_walk import source_of
 from ..connection import Connection
 from ..http.effects import Flow, gather
 from ..http.errors import mask
-from ..http.messages import RequestSpec
 from . import io_stages, transforms
 from .context import RunContext, masked
 from .errors import placed
 from .io_stages import bind, first_request, operation_of
-from .prepared import PreparedPlan, Schedule
+from .prepared import PlannedCall, PreparedPlan, Schedule
 from .rows import Item, data_items, table
 from .stage import Buffer, Sink, Spool, Stage
 from .subqueries import Nest, Unnest
 from .transforms import Aggregate, Filter
 
 if TYPE_CHECKING:
-    from ...ir.plan import Node, Root
-
-
-class PlannedCall(NamedTuple):
-    """A call. `request` is its first, without credentials, unless that depends on a reply."""
-
-    writes: bool
-    request: RequestSpec | None
+    from ...ir.plan import Call, Node, Root
 
 
 def preview(
@@ -48,7 +40,7 @@ def preview(
 
 def dry_run(run: RunContext) -> dict[int, PlannedCall]:
     """Builds every request that needs no reply, so that a bad one stops the run early."""
-    steps, prepared = {}, run.prepared
+    prepared = run.prepared
     for index, node in enumerate(prepared.plan["nodes"]):
         has_values = prepared.needs[index] <= run.data.keys()
         known = has_values and source_of(node) is None
@@ -61,15 +53,26 @@ def dry_run(run: RunContext) -> dict[int, PlannedCall]:
             elif node["op"] == "filter" and has_values:
                 Filter(run, index, node).prepare()
             elif node["op"] == "call":
-                operation, request = operation_of(run, node), None
-                if known and "repeat" not in node:
-                    session = run.readers[node["catalog"]]
-                    request = first_request(session, operation, bind(run, index, node))
-                steps[index] = PlannedCall(not operation.reads, request)
+                run.calls[index] = _planned(run, index, node, known)
         except PlasmError as error:
             failure = placed(error, node["at"])
             raise failure from failure.__cause__
-    return steps
+    return run.calls
+
+
+def _planned(run: RunContext, index: int, call: Call, known: bool) -> PlannedCall:
+    """If `known`, the call's values need no reply."""
+    operation = operation_of(run, call)
+    if not known or "repeat" in call:
+        return PlannedCall(not operation.reads)
+    session, checked = run.readers[call["catalog"]], {}
+    if operation.reads and index in run.prepared.constant_calls:
+        checked = run.prepared.checked.setdefault(session.options, {})
+    if index not in checked:
+        variables = bind(run, index, call)
+        request = first_request(session, operation, variables)
+        checked[index] = PlannedCall(not operation.reads, request, variables)
+    return checked[index]
 
 
 def execute(
@@ -87,18 +90,18 @@ def execute(
     """
     with masked(connections):
         run = RunContext(prepared, connections, holes, max_requests, now)
-        steps = dry_run(run)
-    found = yield from execute_checked(run, steps, connections)
-    return list(map(rows_of, prepared.plan["roots"], found))
+        dry_run(run)
+    found = yield from execute_checked(run, connections)
+    roots = zip(prepared.plan["roots"], found, strict=True)
+    return [rows_of(root, items, last_use=len(found) == 1) for root, items in roots]
 
 
 def execute_checked(
     run: RunContext,
-    steps: Mapping[int, PlannedCall],
     connections: Mapping[str, Connection],
 ) -> Flow[list[list[Item]]]:
-    """Runs a plan that passed `dry_run`, which gave `steps`. Returns each root's items."""
-    writes = {index for index, step in steps.items() if step.writes}
+    """Runs a plan that passed `dry_run`. Returns each root's items."""
+    writes = {index for index, call in run.calls.items() if call.writes}
     network = Dataflow(
         run, run.prepared.schedule(writes), fields_only=run.prepared.fields_only
     )
@@ -120,11 +123,14 @@ def execute_checked(
     return [buffer.items for buffer in network.results]
 
 
-def rows_of(root: Root, items: list[Item]) -> list[dict[str, Any]]:
+def rows_of(
+    root: Root, items: list[Item], last_use: bool = False
+) -> list[dict[str, Any]]:
+    """With `last_use`, the result may take the items' values over rather than copy them."""
     if (columns := root["columns"]) is None:
         return [item.columns for item in items]
     if not root["projected"]:
-        return table(items, tuple(columns))
+        return table(items, tuple(columns), last_use)
     paths = {name: column["path"] for name, column in columns.items()}
     if lists := [name for name, column in columns.items() if "lists" in column]:
         rows = [item.pick(paths) for item in items]
@@ -132,7 +138,7 @@ def rows_of(root: Root, items: list[Item]) -> list[dict[str, Any]]:
     if any(path != [name] for name, path in paths.items()):
         return [item.pick(paths) for item in items]
     blank = dict.fromkeys(columns)
-    rows = table(items, tuple(columns))
+    rows = table(items, tuple(columns), last_use)
     return [row if len(row) == len(blank) else blank | row for row in rows]
 
 

@@ -1,7 +1,7 @@
 """Reads a list's fields straight from the bytes of its replies, with pydantic-core.
 
-No object is made for a member that the entity does not declare, so the records have no
-`raw`. In all else they are those of `RecordDecoder.decode_all`, or the reply is declined.
+No object is made for a member that the entity does not declare, so its rows' records have
+no `raw`. In all else they are those of `RecordDecoder.decode_all`, or the reply is declined.
 """
 
 from __future__ import annotations
@@ -14,54 +14,60 @@ from pydantic_core import SchemaValidator, ValidationError
 from ...values.documents import may_hold_long_float
 from ..calls.fast_rows import Envelope
 from ..calls.operation import Operation
-from ..decode.records import Record
 from ..http.messages import Reply
-from ..pagination.pages import RecordBuilder
+from ..pagination.pages import ROW_ID, RecordBuilder
+from .converters import Converters
+from .rows import Item, Listed
 
 
-class _FieldsBuilder(RecordBuilder):
+class FieldsBuilder(RecordBuilder):
+    """Gives a page's rows as `Item`s where it can, and otherwise as records."""
+
+    def __init__(self, converters: Converters) -> None:
+        self._converters = converters
+
     def direct(
         self, operation: Operation, reply: Reply, variables: Mapping[str, Any]
-    ) -> tuple[list[Record], Any] | None:
+    ) -> tuple[list[Any], Any] | None:
+        if operation.decoder.entity["name"] != self._converters.entity["name"]:
+            return None
         readers: dict[str, _FieldReader] = operation.api.field_readers
         if (reader := readers.get(operation.name)) is None:
-            reader = readers[operation.name] = _FieldReader(operation)
+            reader = readers[operation.name] = _FieldReader(operation, self._converters)
         return reader.read(reply.content, variables)
 
-
-FIELDS = _FieldsBuilder()
-"""Builds records for those who do not read their `raw`."""
+    def column(self, rows: list[Any], field: str) -> list[Any]:
+        if field == ROW_ID:
+            return [(r.record if type(r) is Item else r).id for r in rows]
+        return [(r.sent if type(r) is Item else r.fields).get(field) for r in rows]
 
 
 class _FieldReader:
-    """Reads the replies of one operation. Once a value has needed conversion, it no longer
-    looks for plain rows."""
+    """Reads the replies of one operation. Its first schema wants each `Converters.flat`
+    field to need no conversion. Once one has needed it, it takes any value."""
 
-    def __init__(self, operation: Operation) -> None:
+    def __init__(self, operation: Operation, converters: Converters) -> None:
         assert operation.http is not None
         self._name, self._decoder = operation.name, operation.decoder
+        self._converters = converters
         self._envelope = envelope = Envelope(operation)
         inner = operation.http["response"]["inner_key"]
         self._within = [inner] if inner else []
-        entity = self._decoder.entity
+        self._key = converters.entity["key"]
+        # Only its id shows that an element holds a row within it.
         self._applies = (
-            envelope.many
-            and envelope.is_plain
-            and self._decoder.has_paths
-            and entity["id_path"] is None
-            # Only its id shows that an element holds a row at all.
-            and (bool(entity["key"]) or not inner)
+            envelope.many and envelope.is_plain and bool(self._key or not inner)
         )
         self._is_plain = True
         self._validators: dict[tuple[bytes, bool], SchemaValidator | None] = {}
 
     def read(
         self, content: bytes, variables: Mapping[str, Any]
-    ) -> tuple[list[Record], Any] | None:
-        """The records, and the JSON around them."""
+    ) -> tuple[list[Any], Any] | None:
+        """The rows, and the JSON around them."""
         if not self._applies or may_hold_long_float(content):
             return None
-        is_plain = self._is_plain
+        is_plain, decoder = self._is_plain, self._decoder
         if (body := self._validate(content, is_plain)) is None:
             if not is_plain or (body := self._validate(content, False)) is None:
                 return None
@@ -69,17 +75,24 @@ class _FieldReader:
         found = self._envelope.rows_in(body) if type(body) is dict else body
         if found is None:
             return None
-        records = self._decoder.records(found, None, self._name, variables, is_plain)
-        if records is None:
-            self._applies = False  # Or each page would be parsed twice.
+        decoder.derive_all(found)
+        if self._key and decoder.ids_of(found) is None:
+            self._applies = False  # The id is elsewhere in the JSON, or nowhere.
             return None
-        return records, body
+        if len(self._key) > 1:  # The call may give parts of the key.
+            return [decoder.keyed(f, None, self._name, variables) for f in found], body
+        listed, converters = (
+            Listed(decoder, self._name, variables, is_plain),
+            self._converters,
+        )
+        return [Item(fields, listed, converters) for fields in found], body
 
     def _validate(self, content: bytes, is_plain: bool) -> Any:
         key = opening, _ = content[:16].lstrip()[:1], is_plain
         if key not in self._validators:
-            rows = self._decoder.list_schema(is_plain, self._within)
-            schema = self._envelope.schema(rows, opening)
+            schemas = self._converters.flat if is_plain else {}
+            rows = self._decoder.list_schema(schemas, self._within)
+            schema = rows and self._envelope.schema(rows, opening)
             self._validators[key] = SchemaValidator(schema) if schema else None
         try:
             validator = self._validators[key]

@@ -27,7 +27,7 @@ from ..request.expressions import Variables
 from .base64_text import encode_arguments
 from .context import RunContext, WriteCall
 from .errors import fault
-from .field_reader import FIELDS
+from .field_reader import FieldsBuilder
 from .predicates import row_test
 from .recheck import Recheck, read_by, rechecks, refusal, retested
 from .rows import Item
@@ -118,9 +118,11 @@ def _rechecks(
 class _Reading(Stage[N]):
     sends = True
 
-    @property
-    def builder(self) -> Builder[Record]:
-        return RECORDS if self.needs_raw or self.feeds_write else FIELDS
+    def builder(self, entity: Entity) -> Builder[Any]:
+        """Its rows are records, or `Item`s where their fields are all that is needed."""
+        if self.needs_raw or self.feeds_write:
+            return RECORDS
+        return FieldsBuilder(self.run.converters(self.catalog["id"], entity))
 
     def fan_out(
         self,
@@ -175,7 +177,7 @@ class _Reading(Stage[N]):
     def drain(
         self,
         stream: Producer[Batch[Record]],
-        batch: Batch[Record] | None,
+        batch: Batch[Any] | None,
         entity: Entity,
         row: Item | None = None,
     ) -> Flow[None]:
@@ -184,7 +186,9 @@ class _Reading(Stage[N]):
         if self.feeds_write or ignored is not None:
             checks = _rechecks(self.run, self.index, entity, row)
         while batch and self.demand():
-            items = self.items(batch.rows, entity)
+            items = batch.rows
+            if items and isinstance(items[0], Record):
+                items = self.items(items, entity)
             if error := refusal(checks, items):
                 if self.feeds_write or ignored is None:
                     raise error
@@ -202,6 +206,10 @@ class Read(_Reading["plan.Call"]):
     def prepare(self) -> None:
         self._operation = operation_of(self.run, self.node)
         self._entity = entity_of(self.run, self.node)
+        # A cursor's node, or one that stands in for another, has had no dry run.
+        call = self.run.calls.get(self.index)
+        is_planned = call and self.run.prepared.plan["nodes"][self.index] is self.node
+        self._variables = call.variables if call and is_planned else None
 
     def take(self, items: list[Item]) -> Flow[None]:
         return self.fan_out(items, self.open, self._entity)
@@ -221,9 +229,10 @@ class Read(_Reading["plan.Call"]):
         session = self.run.readers[self.node["catalog"]]
 
         def read(further: Mapping[str, Any]) -> Producer[Batch[Record]]:
-            variables = bind(self.run, self.index, self.node, row, further)
+            if (variables := self._variables) is None:
+                variables = bind(self.run, self.index, self.node, row, further)
             return reads.batches(
-                session, self._operation, variables, self.builder, start
+                session, self._operation, variables, self.builder(self._entity), start
             )
 
         repeats = "repeat" in self.node
@@ -257,13 +266,14 @@ class Hop(_Reading["plan.Hop"]):
         api, session = run.apis[node["catalog"]], run.readers[node["catalog"]]
         given = {**run.arguments(self.index, node), **further}
         arguments = encode_arguments(node, given, api.catalog)
+        builder = self.builder(entity_of(run, node))
         return relations.Hop(
             session,
             api,
             node["entity"],
             node["relation"],
             arguments,
-            builder=self.builder,
+            builder=builder,
         )
 
     def take(self, items: list[Item]) -> Flow[None]:

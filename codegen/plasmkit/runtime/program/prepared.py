@@ -8,7 +8,8 @@ nodes overlap. A write is a wave by itself.
 from __future__ import annotations
 
 from collections.abc import Collection, Container, Iterable, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
+from weakref import WeakKeyDictionary
 
 from ...ir.plan_walk import (
     CURRENT_ROW,
@@ -23,9 +24,21 @@ from ...ir.plan_walk import (
 
 if TYPE_CHECKING:
     from ...ir.plan import Node, Plan
+    from ..http.messages import RequestSpec
+    from ..http.options import Options
+    from ..request.expressions import Variables
 
 _READ_RAW = ("hop", "lookup", "complete", "nest")
 """These may look for rows that their source's rows embed."""
+
+
+class PlannedCall(NamedTuple):
+    """A call. Unless they depend on a reply, `variables` are those that it binds, and
+    `request` is its first, without credentials."""
+
+    writes: bool
+    request: RequestSpec | None = None
+    variables: Variables | None = None
 
 
 class PreparedPlan:
@@ -81,9 +94,20 @@ class PreparedPlan:
         self.fields_only = {
             index
             for index, node in enumerate(nodes)
-            if "repeat" not in node and "match" not in node
+            if not ("repeat" in node or "match" in node or node.get("as_text"))
         }.difference(raw, feeders(nodes, reads_raw.union(raw)))
         """The nodes of whose rows nothing reads more than the fields."""
+        self.constant_calls = {
+            index
+            for index, node in enumerate(nodes)
+            if node["op"] == "call" and not self.needs[index]
+            if not any(value["kind"] in ("hole", "date") for value in values[index])
+        }
+        """The calls whose values are the same in every run."""
+        self.checked: WeakKeyDictionary[Options, dict[int, PlannedCall]] = (
+            WeakKeyDictionary()
+        )
+        """For each client's options, those of them that only read and have passed a dry run."""
         self._schedule: Schedule | None = None
 
     def schedule(self, writes: set[int]) -> Schedule:

@@ -16,7 +16,7 @@ from ...values.documents import dumps
 from ...values.scalars import is_id
 from ...values.text import text
 from ..decode.decoder import Decoder
-from ..decode.records import Record
+from ..decode.records import Record, RecordDecoder
 from ..decode.scalar_types import scalar_of
 from .converters import Converters
 from .errors import fault
@@ -35,26 +35,53 @@ class Origin(NamedTuple):
     variables: Mapping[str, Any]
 
 
+class Listed:
+    """What the rows of a reply share if only their fields were read, with no `Record`.
+
+    If `is_plain`, none of their `Converters.flat` fields needs conversion.
+    """
+
+    def __init__(
+        self,
+        decoder: RecordDecoder,
+        capability: str,
+        variables: Mapping[str, Any],
+        is_plain: bool,
+    ) -> None:
+        self._decoder = decoder
+        self._call = capability, variables
+        self.is_plain = is_plain
+
+    def record(self, fields: dict[str, Any]) -> Record:
+        return self._decoder.keyed(fields, None, *self._call)
+
+
 class Item:
     """One row. `sent` is its columns as they arrived, and `columns` has them converted.
 
-    A row of an entity also has its `record` and `converters`. A row that `=>` made from
+    A row of an entity also has `converters`, and a `source` that is or gives its record.
+    A row that `=>` made from
     one knows which it is `derived_from`.
     """
 
-    __slots__ = ("sent", "record", "converters", "derived_from")
+    __slots__ = ("sent", "source", "converters", "derived_from")
 
     def __init__(
         self,
         sent: dict[str, Any],
-        record: Record | None = None,
+        source: Record | Listed | None = None,
         converters: Converters | None = None,
         derived_from: Origin | None = None,
     ) -> None:
         self.sent = sent
-        self.record = record
+        self.source = source
         self.converters = converters
         self.derived_from = derived_from
+
+    @property
+    def record(self) -> Record | None:
+        source = self.source
+        return source.record(self.sent) if isinstance(source, Listed) else source
 
     @property
     def entity(self) -> Entity | None:
@@ -108,23 +135,19 @@ def _inside(value: Any, keys: list[str]) -> Any:
     return _inside(value.get(keys[0]), keys[1:]) if isinstance(value, dict) else None
 
 
-def table(items: list[Item], names: tuple[str, ...]) -> list[dict[str, Any]]:
+def table(
+    items: list[Item], names: tuple[str, ...], last_use: bool
+) -> list[dict[str, Any]]:
     """The converted values of those of these columns that each row has."""
-    converters = items[0].converters if len(items) > 1 else None
-    if converters is not None:
-        entity = converters.entity["name"]
-        plain = [
-            item.sent
-            for item in items
-            if (record := item.record)
-            and record.plain_for == entity
-            and record.fields is item.sent
-            and item.converters is converters
-        ]
-        if len(plain) == len(items):
-            return converters.table(plain, names, is_plain=True)
-        if all(item.converters is converters for item in items):
-            return converters.table([i.sent for i in items], names, is_plain=False)
+    if len(items) > 1 and (converters := items[0].converters) is not None:
+        sent = [item.sent for item in items if item.converters is converters]
+        if len(sent) == len(items):
+            # Only rows that came straight from a reply share nothing with other values.
+            reuse = last_use and all(
+                isinstance(source, Listed) and source.is_plain
+                for source in {item.source for item in items}
+            )
+            return converters.table(sent, names, reuse)
     return [{n: item.get(n) for n in names if n in item.sent} for item in items]
 
 
