@@ -197,6 +197,17 @@ def test_a_relative_date_counts_from_each_run(api, client):
         assert timedelta() <= sent - before < timedelta(minutes=1)
 
 
+def test_each_run_of_a_program_has_its_own_holes_and_options(api, client):
+    api.reply([], [], [], [], {"id": 1}, {"id": 2})
+    other = client.with_options(query={"v": "2"})
+    for each in client, other, client, other:
+        each.run("Hive")
+    assert [r.url.params.get("v") for r in api.requests] == [None, "2", None, "2"]
+    for id in 1, 2:
+        client.run("Hive($id)", id=id)
+    assert api.targets[4:] == ["GET /hives/1", "GET /hives/2"]
+
+
 def test_a_date_from_a_row_is_sent_in_its_new_format(api, client):
     api.reply(*hives(1, 1, seen="2026-03-01T10:30:00+01:00"))
     client.run("h = Hive(1)\nh.update(fed=h.seen, built=h.seen)")

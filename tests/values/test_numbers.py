@@ -10,7 +10,7 @@ from fractions import Fraction
 import pytest
 
 from plasmkit.values import templates
-from plasmkit.values.documents import dumps, loads
+from plasmkit.values.documents import dumps, load_body, loads, may_hold_long_float
 from plasmkit.values.numbers import ExactNumber, is_multiple, parse_number
 from plasmkit.values.text import text
 
@@ -82,3 +82,14 @@ def test_a_template_still_compares_and_computes():
     assert templates.render_computed(source, names) == (
         "true 3 1 1.000000000000000001 1.000000000000000002"
     )
+
+
+def test_a_large_body_is_parsed_as_exactly_as_a_small_one():
+    odd = ["NaN", "-Infinity", "-0", "-0.0", '"\\ud800"', "99999999.99999999", *HUGE]
+    quick = 0
+    for numeral in [*numerals(300), *odd]:
+        for form in "[%s%s]", '{"a":%s%s}', "[%s%s\n,1]":
+            body = (form % (" " * 5000, numeral)).encode()
+            assert repr(load_body(body)) == repr(loads(body)), numeral
+            quick += not may_hold_long_float(body)
+    assert quick > 30

@@ -7,6 +7,11 @@ import random
 import pytest
 
 import plasmkit
+from plasmkit.runtime.calls import reads
+from plasmkit.runtime.http.effects import pull
+from plasmkit.runtime.pagination.pages import RECORDS
+from plasmkit.runtime.program.converters import Converters
+from plasmkit.runtime.program.field_reader import FieldsBuilder
 from tests.support.decoding import took_fast_path
 from tests.support.scripted import Script
 from tests.wire.spell import cap, entity, http, obj
@@ -168,6 +173,36 @@ def test_lists_agree(package, name, envelope):
             }
         both.check(read, body)
     assert 10 < both.fast < 150
+
+
+@pytest.mark.parametrize("envelope", ENVELOPES)
+@pytest.mark.parametrize("name", ENTITIES)
+def test_a_programs_fields_from_bytes_are_those_of_records(package, name, envelope):
+    api, chance, fast = Script(package, "sync"), random.Random(name + envelope), 0
+    client = api.client()
+    operation = client._package.operation(f"{name.lower()}_{envelope}")
+    converters = Converters(client._package.json_decoder, operation.decoder.entity)
+
+    def page(builder, body):
+        api.reply(body)
+        call = client._session, operation, {"hive": "8", "yard": "y"}
+        try:
+            batch = client._driver.run(pull(reads.pages(*call, builder)))
+        except plasmkit.PlasmError as error:
+            return repr(error), []
+        records = [getattr(row, "record", row) for row in batch.rows]
+        seen = [(r.id, r.fields, r.capability, r.variables) for r in records]
+        return repr([seen, batch.following and batch.following.values]), records
+
+    for _ in range(25):
+        client._package.field_readers.clear()  # A reader gives up after an odd id.
+        body = ENVELOPES[envelope][1]([odd_row(chance) for _ in range(2)])
+        if isinstance(body, dict):
+            body |= {k: chance.choice(v) for k, v in chance.sample([*MARKS.items()], 1)}
+        found, records = page(FieldsBuilder(converters), body)
+        assert found == page(RECORDS, body)[0], body
+        fast += any(record.raw is None for record in records)
+    assert fast or name == "Pointed"
 
 
 @pytest.mark.parametrize("name", ENTITIES)

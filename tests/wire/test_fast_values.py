@@ -200,10 +200,15 @@ def test_records_give_the_same_models_together_as_alone(
     api.close()
 
 
+@pytest.mark.parametrize("from_bytes", [False, True])
 @pytest.mark.parametrize("projection", ["", "[may, id, must]"])
 @pytest.mark.parametrize("kind", KINDS)
-def test_a_program_gives_what_the_readers_would(package, kind, projection):
-    content = changed_page(kind).replace(b"2.5", b"2.50000000000000000001")
+def test_a_program_gives_what_the_readers_would(package, kind, projection, from_bytes):
+    if from_bytes:
+        content = changed_page(kind, 40).removeprefix(codecs.BOM_UTF8)
+        content = content.replace(b"1e+300", b"0.5")
+    else:
+        content = changed_page(kind).replace(b"2.5", b"2.50000000000000000001")
     api, name = Script(package, "sync").reply(content), NAMES[kind].title()
     client = api.client()
     readers = client._package.json_decoder
@@ -226,6 +231,14 @@ def test_the_roots_of_a_program_share_no_values(package):
     first, second = api.client().run(f"a = {NAMES['bees'].title()}\na, a[must]")
     first[-1]["must"][0]["cell"]["at"].clear()
     assert second[-1]["must"][0]["cell"]["at"] == [1, 2]
+    api.close()
+
+
+def test_two_whole_roots_share_no_rows(package):
+    api = Script(package, "sync").reply([{"id": n, "must": [BEE]} for n in range(20)])
+    first, second = api.client().run(f"a = {NAMES['bees'].title()}\na, a.limit(20)")
+    first[-1].pop("must")[0].clear()
+    assert second[-1]["must"] == [BEE]
     api.close()
 
 

@@ -46,7 +46,7 @@ def outline(
     entries = []
     lines = describe(plan, scope)
     for index, (node, line) in enumerate(zip(plan["nodes"], lines, strict=True)):
-        writes, outgoing = steps.get(index, (False, None))
+        writes, outgoing, _ = steps.get(index, PlannedCall(False))
         request = None
         if outgoing is not None and node["op"] == "call":
             secrets = connections[node["catalog"]].session.options.secrets

@@ -164,7 +164,7 @@ class RecordDecoder:
             name: core.typed_dict_field(
                 schemas.get(name) or core.any_schema(),
                 required=False,
-                validation_alias=[*within, *path],
+                validation_alias=list[str | int]([*within, *path]),
             )
             for name, path, _ in self._fields
         }

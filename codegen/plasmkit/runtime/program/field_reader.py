@@ -38,7 +38,8 @@ class FieldsBuilder(RecordBuilder):
 
     def column(self, rows: list[Any], field: str) -> list[Any]:
         if field == ROW_ID:
-            return [(r.record if type(r) is Item else r).id for r in rows]
+            records: list[Any] = [r.record if type(r) is Item else r for r in rows]
+            return super().column(records, field)
         return [(r.sent if type(r) is Item else r.fields).get(field) for r in rows]
 
 
