@@ -92,7 +92,7 @@ async def editor(root, variables):
 @pytest.fixture
 def stock(variables):
     url = f"{variables['PLASM_BOOKSHOP_BASE_URL']}/books/1"
-    return lambda: httpx2.get(url, trust_env=False).json()["stock"]
+    return lambda: httpx2.get(url, trust_env=False, verify=False).json()["stock"]
 
 
 async def test_two_sessions_stream_apart(editor, root):

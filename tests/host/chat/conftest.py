@@ -66,7 +66,9 @@ def world(tmp_path_factory):
     ):
 
         def stock(book):
-            return httpx2.get(f"{shop}/books/{book}", trust_env=False).json()["stock"]
+            return httpx2.get(
+                f"{shop}/books/{book}", trust_env=False, verify=False
+            ).json()["stock"]
 
         patch.setenv("OPENAI_BASE_URL", model.url)
         patch.setenv("PLASM_BOOKSHOP_BASE_URL", shop)

@@ -115,9 +115,9 @@ def host(root):
         serving(root, dev=True) as host,
     ):
         host.model, host.use = scripted, use
-        host.stock = lambda: httpx2.get(f"{shop}/books/1", trust_env=False).json()[
-            "stock"
-        ]
+        host.stock = lambda: httpx2.get(
+            f"{shop}/books/1", trust_env=False, verify=False
+        ).json()["stock"]
         host.unplugged = host.say(SECRET).json(), host.get("/plasm/v1/info").json()
         use(PLUGS)
         yield host

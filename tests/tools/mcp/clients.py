@@ -28,7 +28,9 @@ def over_stdio(*words, env=None, **options):
 async def over_http(url, token=None, **options):
     headers = {"Authorization": f"Bearer {token}"} if token else {}
     async with (
-        httpx2.AsyncClient(headers=headers, trust_env=False, timeout=60) as http,
+        httpx2.AsyncClient(
+            headers=headers, trust_env=False, verify=False, timeout=60
+        ) as http,
         Client(streamable_http_client(url, http_client=http), **options) as client,
     ):
         yield client
