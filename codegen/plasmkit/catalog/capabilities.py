@@ -156,9 +156,9 @@ def _path_rows(context: Context, node: Map, capability: Capability) -> list[Path
         entity, fields = context.entities.get(each["entity"]), each["fields"]
         if entity is None or each["entity"] in context.doubtful_entities:
             continue
-        for field, at in fields.placed():
+        for index, field in enumerate(fields):
             if field != "_" and field not in entity["fields"]:
-                what = f"field of `{entity['name']}`"
+                at, what = fields.places[index], f"field of `{entity['name']}`"
                 context.report.unknown("bad-value", at, what, field, entity["fields"])
         if len(fields) > len(path) or fields[-1:] == ["_"]:
             message = "`fields` must end with a field for a variable of the path"
@@ -169,7 +169,7 @@ def _path_rows(context: Context, node: Map, capability: Capability) -> list[Path
                     "entity": entity["name"],
                     "inputs": path[: len(fields)],
                     "fields": [None if field == "_" else field for field in fields],
-                    "excluded": each.seq("except").texts(),
+                    "excluded": each["except"].texts() if "except" in each else [],
                 }
             )
     if key and all(each["entity"] != key["entity"] for each in rows):

@@ -16,6 +16,8 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import yaml
+
 from ..ir.graph import is_among, kind_of
 from ..values.numbers import ExactNumber
 from .documents import Map, Place, Seq
@@ -275,8 +277,6 @@ def example(shape: CompiledSchema) -> str | None:
 
 
 def _flow(value: object) -> str:
-    import yaml  # A sound catalog from an import needs none.
-
     return yaml.safe_dump(
         value,
         default_flow_style=True,

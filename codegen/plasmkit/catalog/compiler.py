@@ -54,6 +54,7 @@ def load(source: Source, hashed: Hashed | None = None) -> Compiled:
     The IR is plain JSON values, and is the same wherever the catalog lies. Saved
     programs are read into it, but not checked, and edits to `names.yaml` are not applied:
     `builder.checking` does both. `hashed` is filled with what the hash was taken of.
+    Within `types`, equal parts may be one object, so copy what you change.
     """
     with collector_paused():
         report = _report_for(source.id, str(source.path))

@@ -7,7 +7,6 @@ a reference names something that was declared, though that may itself have been 
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
-from difflib import get_close_matches
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
@@ -327,6 +326,8 @@ class _Validator:
 
 @lru_cache(maxsize=256)
 def _misspelt(key: str, shape: CompiledSchema) -> str | None:
+    from difflib import get_close_matches
+
     ours = [name for name in shape.properties if name.startswith("x-")]
     return next(iter(get_close_matches(key, ours, n=1, cutoff=0.85)), None)
 

@@ -224,6 +224,10 @@ class Cases:
             cases = self._own(start, node) + [NULL] * (node.get("nullable") is True)
             self._sites[start,] = self._settled(cases, (start,))
             return
+        target = self._index.targets.get(start)
+        if target and _is_bare(node) and _COMBINING.isdisjoint(self._nodes[target]):
+            self._sites[start,] = _distinct(self._expand(start, start))
+            return
         # A loop, since a chain of references may be longer than Python's stack.
         path = {start: self._needs(start, start)}
         while path:
@@ -293,7 +297,7 @@ class Cases:
                 cases = self._expand(target, heir, unions=False)
             else:
                 cases = self.of((target,))
-        if _APPLYING.isdisjoint(node) and _OWN.isdisjoint(node):  # A bare reference
+        if _is_bare(node):
             return [*cases, NULL] if node.get("nullable") is True else cases
         for branch in self._index.branches(pointer, "allOf"):
             cases = self._intersect(cases, self._expand(branch, heir, unions), branch)
@@ -347,6 +351,8 @@ class Cases:
         if written in CONTAINERS:  # The usual cases need no product.
             cases = [Case(written, "", (), schemas, parts)]
         elif written == "string":
+            if "const" not in node and {*map(type, node.get("enum", ()))} == {str}:
+                return [Case(written, "", (*dict.fromkeys(node["enum"]),), schemas)]
             cases = [Case(written, self._format(node), (), schemas)]
         elif written == "null":
             cases = [NULL]
@@ -395,14 +401,13 @@ class Cases:
             if kind == case.kind and not (case.schemas or case.parts or case.home):
                 found.append(case)
                 continue
-            is_model = kind == "object" and (
-                case.home or any(self._nodes[p].get("properties") for p in case.parts)
-            )
-            keywords = KEYWORDS[kind]
-            schemas = [
-                s for s in case.schemas if not keywords.isdisjoint(self._nodes[s])
-            ]
-            home = (case.home or site) if is_model else ()
+            schemas, home = [], case.home if kind == "object" else ()
+            for pointer in case.schemas:
+                if not KEYWORDS[kind].isdisjoint(self._nodes[pointer]):
+                    schemas.append(pointer)
+            for pointer in case.parts if kind == "object" and not home else ():
+                if self._nodes[pointer].get("properties"):
+                    home = site
             if (kind, len(schemas), home) != (case.kind, len(case.schemas), case.home):
                 case = Case(
                     kind,
@@ -416,6 +421,11 @@ class Cases:
                 )
             found.append(case)
         return _distinct(found)
+
+
+def _is_bare(node: Schema) -> bool:
+    """Whether a schema restricts nothing, unless by `$ref`."""
+    return _APPLYING.isdisjoint(node) and _OWN.isdisjoint(node)
 
 
 def _choices(values: list[Any], kinds: list[str]) -> list[Case]:
