@@ -19,6 +19,8 @@ from ..ir.diagnostics import Diagnostic
 
 PATH = "__pycache__/plasmkit-build.cache"
 _VERSION = 4
+BINARY = getattr(os, "O_BINARY", 0)
+"""Without this flag, Windows translates line ends."""
 
 
 class Cache(NamedTuple):
@@ -34,8 +36,12 @@ class Cache(NamedTuple):
     def intact(self, package: str, path: str) -> bytes | None:
         """A file's bytes, if they are still those that were generated."""
         try:
-            with open(f"{package}/{path}", "rb", buffering=0) as file:
-                data = file.readall()
+            # Every build reads thousands, and `open` makes twice the system calls.
+            descriptor = os.open(f"{package}/{path}", os.O_RDONLY | BINARY)
+            try:
+                data = os.read(descriptor, os.fstat(descriptor).st_size)
+            finally:
+                os.close(descriptor)
         except OSError:
             return None
         return data if digest(data) == self.digests.get(path) else None

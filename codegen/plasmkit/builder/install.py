@@ -154,12 +154,21 @@ def _fill(stage: Path, package: Path, changes: Changes) -> None:
         else:
             _carry(f"{package}/{path}", f"{stage}/{path}")
     for path, data in changes.write.items():
-        # Exclusive, since where case is ignored this name may be a link to a user's file.
-        with open(f"{stage}/{path}", "xb") as file:
-            file.write(data)
+        _create(f"{stage}/{path}", data)
     for folder in (*reversed(folders), ""):
         if (package / folder).is_dir():
             shutil.copymode(package / folder, stage / folder)
+
+
+def _create(path: str, data: bytes) -> None:
+    """Exclusive, since where case is ignored this name may be a link to a user's file."""
+    flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL | cache.BINARY
+    descriptor = os.open(path, flags, 0o666)
+    try:
+        while data:
+            data = data[os.write(descriptor, data) :]
+    finally:
+        os.close(descriptor)
 
 
 def _carry(source: str, target: str) -> None:
