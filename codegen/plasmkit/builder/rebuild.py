@@ -148,10 +148,11 @@ def generate(
         for p, (text, data) in reused.items()
         if p in emitted and emitted[p].text is text
     }
-    files = {p: same.get(p) or file.text.encode() for p, file in emitted.items()}
-    files[cache.MANIFEST] = cache.encode_manifest(emitted)
-    digests = {p: last.digests[p] if p in same else digest(files[p]) for p in files}
     recipes: dict[str, str | None] = {p: file.recipe for p, file in emitted.items()}
+    # Each text is dropped as it is encoded, so that the package is never held twice.
+    files = {p: same.get(p) or emitted.pop(p).text.encode() for p in recipes}
+    files[cache.MANIFEST] = cache.encode_manifest(recipes)
+    digests = {p: last.digests[p] if p in same else digest(files[p]) for p in files}
     inputs, saved = cache.joined(basis, assets), parts.saved() if parts else b""
     record = cache.Cache(tools, inputs, digests, recipes, diagnostics, saved)
     return Generated(files, record, frozenset(same), folder)
