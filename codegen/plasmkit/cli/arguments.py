@@ -76,7 +76,7 @@ def http_url(option: str, text: str) -> httpx2.URL:
     """Parses an option's URL. The error does not quote it, as it may hold a secret."""
     import httpx2
 
-    from ..runtime.http.redirects import is_http
+    from ..runtime.http.servers import is_http
 
     with contextlib.suppress(httpx2.InvalidURL, ValueError):
         if is_http(url := httpx2.URL(text.strip())) and (url.port or 0) in range(65536):

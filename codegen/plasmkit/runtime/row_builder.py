@@ -9,7 +9,6 @@ from functools import cached_property
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
-from ..distribution import MODULE
 from ..errors import DecodeError, FieldError
 from ..ir import graph
 from ..values.documents import MISSING, ValueMismatch
@@ -36,8 +35,6 @@ if TYPE_CHECKING:
     from ..ir.types import Member, ValueType
     from .calls.fast_rows import FastRowReader, HeldField
     from .calls.operation import Api, Operation
-
-_NO_ROW = f"the write succeeded, but its reply holds no row; see {MODULE}.raw"
 
 
 class RowReader(ObjectReader):
@@ -80,7 +77,10 @@ class RowReader(ObjectReader):
 
 
 def _rowless(reader: ObjectReader, body: Any, context: DecodeContext) -> Model:
-    problems = dict.fromkeys(reader.blank, context.problem(_NO_ROW))
+    from ..distribution import MODULE
+
+    reason = f"the write succeeded, but its reply holds no row; see {MODULE}.raw"
+    problems = dict.fromkeys(reader.blank, context.problem(reason))
     return _with_record(reader.build({}, {}, problems), Record(None, {}, body), context)
 
 

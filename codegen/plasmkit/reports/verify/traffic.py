@@ -17,8 +17,7 @@ from ...errors import (
 )
 from ...runtime.http.effects import Effect, Exclusive, Flow, Send, Sleep, intercept
 from ...runtime.http.errors import NETWORK_ERRORS, is_throttled, retry_after
-from ...runtime.http.messages import Reply
-from ...runtime.http.redirects import REDIRECTS
+from ...runtime.http.messages import REDIRECTS, Reply
 from ...runtime.http.sync_driver import SyncDriver
 from .findings import Finding
 

@@ -10,7 +10,6 @@ from ...values.attachment import is_attachment
 from ...values.documents import MISSING, dig, same_text
 from ...values.scalars import is_id
 from ...values.text import describe, excerpt
-from ..pagination.hints import holds_only_paging, reports_error
 
 if TYPE_CHECKING:
     from ...ir.mappings import Concat, Pluck, Response, Steps
@@ -101,6 +100,8 @@ def _elements(
         )
     place = _name(["results"] if path is None else path)
     if found is MISSING or found is None:
+        from ..pagination.hints import holds_only_paging, reports_error
+
         if (
             reports_error(body)
             if found is None

@@ -5,7 +5,6 @@ from __future__ import annotations
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
-from ...distribution import distribution
 from ...errors import (
     ApiError,
     ArgumentError,
@@ -21,7 +20,6 @@ from ..http.effects import Flow, Producer, pull
 from ..http.errors import api_error
 from ..http.messages import Reply, RequestSpec, no_reply
 from ..http.retry import HttpSession, log
-from ..pagination.hints import reports_error
 from ..pagination.pages import (
     RECORDS,
     Batch,
@@ -216,6 +214,8 @@ def raw_pages(
         try:
             from .evm import evm_pages
         except ImportError as error:
+            from ...distribution import distribution
+
             extra = f"{distribution()}[evm]"
             message = f"{operation.name} reads a contract: pip install '{extra}'"
             raise CatalogError(message) from error
@@ -264,8 +264,11 @@ def raw_pages(
                 break
             position = skipped
             continue
-        if is_zero and reports_error(reply.body):
-            break
+        if is_zero:
+            from ..pagination.hints import reports_error
+
+            if reports_error(reply.body):
+                break
         request.redirected |= "redirected" in position.memory
         call = session, operation, variables, request, reply, declared
         rows, facts = _read_page(*call, builder, vouched, pager.reads_rows)

@@ -29,7 +29,6 @@ from ..http.messages import (
     reply_attachment,
 )
 from ..http.retry import HttpSession
-from ..pagination.hints import holds_only_paging, natural
 from ..pagination.pages import Batch, Position
 from ..request.expressions import Variables
 from .envelopes import find_rows, missing_member
@@ -342,6 +341,8 @@ def value_at(answer: Answer) -> Any:
     value = body = answer.body()
     for step in (path := answer.declared["path"]):
         if value is not None and (value := dig(value, [step])) is MISSING:
+            from ..pagination.hints import holds_only_paging
+
             is_optional = (answer.declared["type"] or graph.ANY).get("nullable")
             if is_optional and holds_only_paging(body):
                 return None
@@ -423,6 +424,7 @@ def stream_rows(answer: Answer, start: Position | None) -> Producer[Batch[Record
     A position holds how many have been given, and a digest of the first. To go on from it
     they are skipped, provided that the server sends the same stream again.
     """
+    from ..pagination.hints import natural
     from ..pagination.pager import digest
 
     label, timeout = answer.operation.name, answer.session.options.timeout

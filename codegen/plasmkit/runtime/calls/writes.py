@@ -12,8 +12,7 @@ from ...ir.operations import gives
 from ..decode.records import Record
 from ..http.effects import Flow
 from ..http.errors import after_write
-from ..http.messages import Reply, RequestSpec, media_type_of, no_reply
-from ..http.redirects import SEE_OTHER
+from ..http.messages import SEE_OTHER, Reply, RequestSpec, media_type_of, no_reply
 from ..http.retry import HttpSession, log
 from ..pagination.hints import holds_only_paging
 from ..pagination.history import exclude_created, is_watched

@@ -111,12 +111,23 @@ class Readers:
         self.types = catalog["types"]
         self.classes = classes
         self._named: dict[str, ValueReader] = {}
+        self._plain: dict[tuple[str, bool], ValueReader] = {}
 
     def reader(self, type: ValueType, nullable: bool = False) -> ValueReader:
         """With `nullable`, it takes null whatever the type says."""
-        reader = self._reader(type)
         takes_null = nullable or graph.allows_null(type)
-        return _Nullable(reader) if takes_null and reader is not _JSON else reader
+        if reader := self._plain.get(key := (type["type"], takes_null)):
+            return reader
+        reader = self._reader(type)
+        if takes_null and reader is not _JSON:
+            reader = _Nullable(reader)
+        if type["type"] in (
+            "string",
+            "integer",
+            "boolean",
+        ):  # Most members share these.
+            self._plain[key] = reader
+        return reader
 
     def reader_of(self, model: type) -> ObjectReader | None:
         """The reader that gives a class, if that is the model of a named type."""

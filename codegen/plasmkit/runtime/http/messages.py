@@ -19,6 +19,10 @@ if TYPE_CHECKING:
 Headers: TypeAlias = dict[str, tuple[bytes, bytes]]
 """Name and value by lower-case name, so that a later header replaces an earlier one."""
 
+REDIRECTS = frozenset({301, 302, 303, 307, 308})
+SEE_OTHER = frozenset({302, 303})
+"""To a write, these say that it is done, and where its result is."""
+
 _NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+").fullmatch
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]").search
 _SURROGATE = r"[\ud800-\udfff]"  # Slow to compile, and seldom needed.

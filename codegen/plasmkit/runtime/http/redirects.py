@@ -9,11 +9,9 @@ import httpx2
 from ...errors import DecodeError
 from .messages import AuthMaterial, RequestSpec
 from .redaction import spellings
+from .servers import is_http
 
 MAX_REDIRECTS = 10
-REDIRECTS = frozenset({301, 302, 303, 307, 308})
-SEE_OTHER = frozenset({302, 303})
-"""To a write, these say that it is done, and where its result is."""
 
 _CROSS_ORIGIN_HEADERS = ("accept", "content-type", "last-event-id")
 
@@ -42,11 +40,6 @@ def absolute(label: str, base: str, link: str) -> str:
     except (httpx2.InvalidURL, ValueError):
         pass  # Raised below: the library's error may quote the link.
     raise DecodeError(f"{label}: the reply points to something that is not an HTTP URL")
-
-
-def is_http(url: httpx2.URL) -> bool:
-    port = 80 if url.port is None else url.port
-    return url.scheme in ("http", "https") and bool(url.host) and 0 < port < 65536
 
 
 def without_keys(url: str, sent: AuthMaterial, *, by_value: bool = False) -> str:

@@ -27,11 +27,13 @@ from ...errors import (
 )
 from ...lazy import weak_hook
 from ...version import VERSION
-from . import errors, redirects
+from . import errors
 from .credentials import Credentials
 from .effects import Flow, Send, Sleep, Wait
 from .messages import (
     NO_AUTH,
+    REDIRECTS,
+    SEE_OTHER,
     AuthMaterial,
     Endpoint,
     Reply,
@@ -41,7 +43,6 @@ from .messages import (
 )
 from .options import CALLS_EXTENSION, PUBLIC_HEADERS, Options
 from .redaction import Secrets
-from .redirects import SEE_OTHER
 from .servers import BaseUrl
 from .transport import RequestMaker
 
@@ -132,7 +133,7 @@ class HttpSession:
                     renewed = True
                     continue
                 maybe_sent = maybe_sent or not errors.is_throttled(outcome)
-                if outcome.status in redirects.REDIRECTS and not private:
+                if outcome.status in REDIRECTS and not private:
                     written += (request,) if request.is_write else ()
                     hops += 1
                     request = self._redirect(
@@ -245,6 +246,8 @@ class HttpSession:
         home: BaseUrl,
     ) -> RequestSpec:
         """The next request. `written` has the write as sent to each URL so far."""
+        from . import redirects
+
         options, label = self.options, request.label
         if not (location := reply.headers.get("location")):
             raise errors.status_error(request, reply, options.secrets)
@@ -281,8 +284,10 @@ class HttpSession:
 
 def _finds_deleted(request: RequestSpec, written: tuple[RequestSpec, ...]) -> bool:
     """Whether this is the GET after a DELETE, of the very URL that was deleted."""
+    from .redirects import same_url
+
     return not request.is_write and any(
-        write.method == "DELETE" and redirects.same_url(write.url, request.url)
+        write.method == "DELETE" and same_url(write.url, request.url)
         for write in written
     )
 

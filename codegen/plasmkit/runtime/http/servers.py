@@ -12,11 +12,15 @@ import httpx2
 
 from ...errors import ArgumentError
 from ...values.text import excerpt
-from .redirects import is_http
 
 if TYPE_CHECKING:
     from ...ir.catalog import Catalog
     from ...ir.mappings import Server
+
+
+def is_http(url: httpx2.URL) -> bool:
+    port = 80 if url.port is None else url.port
+    return url.scheme in ("http", "https") and bool(url.host) and 0 < port < 65536
 
 
 class BaseUrl:
