@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import plasmkit
+from plasmkit.builder import rebuild
 from tests.support.project import edit, stamps, tree
 
 CACHE = "hives/__pycache__/plasmkit-build.cache"
@@ -78,6 +79,24 @@ def test_an_edit_that_keeps_size_and_time_is_noticed(project):
     edit(domain, "A box.", "A jar.")
     os.utime(domain, ns=(stat.st_atime_ns, stat.st_mtime_ns))
     assert "built" in project.build().out
+
+
+def test_a_file_that_goes_during_a_build_is_written_again(project, monkeypatch):
+    domain = project.catalog(entities=("Hive", "Bee"))
+    project.build()
+    module, generate = project.out / "hives/resources/bee.py", rebuild.generate
+    text = module.read_bytes()
+
+    def generate_then_delete(*args, **options):
+        generated = generate(*args, **options)
+        assert "resources/bee.py" in generated.reused
+        module.unlink()
+        return generated
+
+    monkeypatch.setattr(rebuild, "generate", generate_then_delete)
+    edit(domain, "A box.", "A crate.")
+    project.build()
+    assert module.read_bytes() == text
 
 
 def test_a_new_overlay_is_noticed(project):

@@ -14,7 +14,7 @@ import os
 import shutil
 import stat
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Set
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -35,17 +35,20 @@ class Changes(NamedTuple):
 
 
 def compare(
-    package: str, files: Mapping[str, bytes], known: Set[str] = frozenset()
+    package: str, files: Mapping[str, bytes], read: Mapping[str, str] | None = None
 ) -> Changes:
     """Raises `CatalogError` if writing `files` would harm something not generated.
 
-    Those that are `known` have just been read from the package.
+    `read` has the text of further files, which was just read from the package.
     """
-    if not os.path.lexists(package):
-        return Changes(dict(files), set(), set())
-    if not os.path.isdir(package):
+    exists, read = os.path.lexists(package), read or {}
+    if exists and not os.path.isdir(package):
         raise _in_the_way(package)
-    present = set(_entries(package))
+    present = set(_entries(package)) if exists else set()
+    known = present & read.keys()
+    files = {**files, **{p: b"" if p in known else read[p].encode() for p in read}}
+    if not exists:
+        return Changes(files, set(), set())
     same = {
         p
         for p in present & files.keys()

@@ -87,17 +87,19 @@ def _install(package: str, generated: Generated) -> Changes:
 class Generated(NamedTuple):
     """`files` is empty if the catalog has errors.
 
-    Those that are `reused` were read from the package, when it had the identity `folder`.
+    The other files are `reused`: read from the package when it had the identity `folder`.
     """
 
     files: dict[str, bytes]
     record: cache.Cache
-    reused: frozenset[str] = frozenset()
+    reused: dict[str, str]
     folder: tuple[int, int] | None = None
 
     def changes(self, package: str) -> Changes:
-        is_same = _identity(package) == self.folder
-        return compare(package, self.files, self.reused if is_same else frozenset())
+        if _identity(package) == self.folder:
+            return compare(package, self.files, self.reused)
+        reused = {path: text.encode() for path, text in self.reused.items()}
+        return compare(package, self.files | reused)
 
 
 @collector_paused()
@@ -115,20 +117,20 @@ def generate(
         basis = None  # Saved while we read it: we cannot tell which version we have.
     diagnostics = list(compiled.diagnostics)
     if compiled.catalog is None:
-        return Generated({}, cache.Cache(tools, None, {}, {}, diagnostics))
+        return Generated({}, cache.Cache(tools, None, {}, {}, diagnostics), {})
 
     folder = _identity(package)
     if (last := cache.read(package)).tools != tools:
         last = last._replace(recipes={}, parts=b"")
 
-    reused: dict[str, tuple[str, bytes]] = {}
+    read: dict[str, str] = {}
 
     def reuse(path: str, recipe: str) -> str | None:
         if last.recipes.get(path) != recipe:
             return None
         if (data := last.intact(package, path)) is None:
             return None
-        return reused.setdefault(path, (data.decode(), data))[0]
+        return read.setdefault(path, data.decode())
 
     catalog, plans, custom = compiled.catalog, compiled.plans, source.custom
     parts = None
@@ -143,19 +145,15 @@ def generate(
         emitted = emit_package(catalog, reuse, plans, custom=custom, parts=parts)
     if cache.files_digest(source, source.assets) != assets:
         assets = None
-    same = {
-        p: data
-        for p, (text, data) in reused.items()
-        if p in emitted and emitted[p].text is text
-    }
+    same = {p: file.text for p, file in emitted.items() if file.text is read.get(p)}
     recipes: dict[str, str | None] = {p: file.recipe for p, file in emitted.items()}
     # Each text is dropped as it is encoded, so that the package is never held twice.
-    files = {p: same.get(p) or emitted.pop(p).text.encode() for p in recipes}
+    files = {p: emitted.pop(p).text.encode() for p in recipes if p not in same}
     files[cache.MANIFEST] = cache.encode_manifest(recipes)
-    digests = {p: last.digests[p] if p in same else digest(files[p]) for p in files}
+    digests = {p: last.digests[p] for p in same} | {p: digest(files[p]) for p in files}
     inputs, saved = cache.joined(basis, assets), parts.saved() if parts else b""
     record = cache.Cache(tools, inputs, digests, recipes, diagnostics, saved)
-    return Generated(files, record, frozenset(same), folder)
+    return Generated(files, record, same, folder)
 
 
 def _identity(folder: str) -> tuple[int, int] | None:
