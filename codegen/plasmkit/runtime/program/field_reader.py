@@ -19,6 +19,9 @@ from ..pagination.pages import ROW_ID, RecordBuilder
 from .converters import Converters
 from .rows import Item, Listed
 
+_MIN_TELLING_BYTES = 4096
+"""After declining a reply of this size a reader gives up, not to parse each page twice."""
+
 
 class FieldsBuilder(RecordBuilder):
     """Gives a page's rows as `Item`s where it can, and otherwise as records."""
@@ -71,6 +74,8 @@ class _FieldReader:
         is_plain, decoder = self._is_plain, self._decoder
         if (body := self._validate(content, is_plain)) is None:
             if not is_plain or (body := self._validate(content, False)) is None:
+                # A small one may only be an error, or the empty end of the list.
+                self._applies = len(content) < _MIN_TELLING_BYTES
                 return None
             is_plain = self._is_plain = False
         found = self._envelope.rows_in(body) if type(body) is dict else body
