@@ -13,6 +13,8 @@ import httpx2
 import pytest
 from mcp import Client
 
+from plasmkit.plugs.builtin import redactor
+from plasmkit.runtime.secret_references import references_of
 from plasmkit.tools import Toolbox, mcp_server, targets
 from plasmkit.tools.connections import AuthorizationRequired
 from plasmkit.tools.state_paths import state_paths
@@ -341,12 +343,20 @@ def test_an_approval_of_very_many_rows_shows_each_request(mill, monkeypatch):
 
     assert listed(text) == [*range(1, 131)] and "not shown" not in text
 
-    monkeypatch.setattr("plasmkit.tools.dry_run.MAX_REVIEW_CHARACTERS", 2000)
+    monkeypatch.setattr("plasmkit.tools.dry_run.MAX_REVIEW_BYTES", 2000)
     text = talk.approval(talk.plan(f"{HEAVY} => _.delete()")).text
     shown = len(listed(text))
     assert listed(text) == [*range(1, shown + 1)] and 0 < shown < 130
     note = f"warn: {130 - shown} of the 130 requests on line 1 are not shown"
     assert text.startswith(note) and "smaller batches" in text
+
+
+def test_an_approvals_limit_counts_the_bytes_that_are_stored(mill, monkeypatch):
+    monkeypatch.setattr("plasmkit.tools.dry_run.MAX_REVIEW_BYTES", 10_000)
+    mill.sacks = [{"id": n, "name": "粉" * 200 + str(n)} for n in range(1, 31)]
+    talk = mill.talk()
+    text = talk.approval(talk.plan("Sack => Sack.create(name=_.name)")).text
+    assert len(json.dumps(text[text.index("POST") :])) < 12_000 and "not shown" in text
 
 
 def test_a_plan_that_has_begun_keeps_only_the_ends_of_its_review(mill, monkeypatch):
@@ -359,3 +369,65 @@ def test_a_plan_that_has_begun_keeps_only_the_ends_of_its_review(mill, monkeypat
     shown, kept = approval.text.split("\n"), plan.stored.review.split("\n")
     assert kept[:2] + kept[3:] == shown[:2] + shown[-2:]
     assert kept[2].startswith(f"({len(shown) - 4} more lines")
+
+
+def with_references(mill, **inputs):
+    """A session under a `to_client` redactor, and what gives a text as its model gets it."""
+    talk = mill.talk()
+    finder = redactor.Inputs(direction="to_client", **inputs).inner_finder("[X]", "l_")
+    talk.tools._secrets.add_finders([finder])
+    return talk, talk.tools._secrets.reveal
+
+
+def handle(result):
+    return re.search(r"pg\d+", result.text)[0]
+
+
+def stored(mill):
+    with closing(sqlite3.connect(mill.state / "state.db")) as db:
+        return str(db.execute("select value from plasm_records").fetchall())
+
+
+def test_the_steps_after_a_page_get_its_secrets(mill):
+    for sack in mill.sacks:
+        sack["name"] = f"hush-{sack['id']}"
+    talk, reveal = with_references(mill, patterns=[r"hush-\d+"])
+    page = f"rows = page({handle(talk.plasm('Sack.page_size(3)[id, name]'))})\n"
+    wanted = talk.tools._secrets.hide('rows.filter{name="hush-5"}')
+    assert "\n5\thush-5\n" in reveal(talk.plasm(page + wanted).text)
+    talk.run(talk.plan(page + "rows => Sack(_.id).update(name=_.name)"))
+    assert mill.writes == [("PATCH", str(n), f"hush-{n}") for n in (4, 5, 6)]
+    assert "hush" not in stored(mill)
+
+
+def test_a_handle_resumes_a_list_with_its_secrets(mill):
+    talk, reveal = with_references(mill, patterns=["4012"])
+    mill.sacks = [{"id": n, "name": "a", "weight": 140120} for n in range(1, 100)]
+    program = talk.tools._secrets.hide("Sack.filter{weight=140120}.page_size(3)[id]")
+    result = talk.plasm(program)
+    assert len(mill.reads) == 1
+    for _ in range(3):
+        result = talk.run(handle(result))
+    assert "\n10\n11\n12\n" in result.text and "140120" not in stored(mill)
+    with references_of("one"):
+        ours = handle(talk.plasm("Sack.page_size(3)"))
+        assert "\t140120" in reveal(talk.run(ours).text)
+    with references_of("another"):
+        assert "is stale" in talk.run(ours).text
+
+
+def test_a_secret_is_escaped_in_its_cell(mill):
+    mill.sacks[0]["name"] = "hush\t1\n```\\"
+    plain = mill.talk().plasm("Sack(1)[name, id]").text.partition("##")[2]
+    talk, reveal = with_references(mill, patterns=["(?s)hush.+"])
+    hidden = talk.plasm("Sack(1)[name, id]").text.partition("##")[2]
+    assert "hush" not in hidden and reveal(hidden) == plain
+
+
+def test_a_plan_keeps_no_start_of_a_long_secret(mill):
+    talk, _ = with_references(mill, patterns=[r"hush\w{60}"])
+    secret = "hush" + "a" * 60
+    ref = talk.plan(talk.tools._secrets.hide(f'Sack.create(name="{secret}")'))
+    assert "hush" not in talk.approval(ref).text + stored(mill)
+    talk.approval(ref).approve()
+    assert mill.writes == [("POST", "", secret)] and "hush" not in stored(mill)

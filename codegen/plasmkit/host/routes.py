@@ -24,6 +24,7 @@ from ..agent.project import definitions
 from ..agent.project.agent import call_handler
 from ..agent.project.info import dev_info, info
 from ..agent.project.startup import ProjectAgent
+from ..runtime.secret_references import references_of
 from ..tools.http_guard import tenant_of
 from ..tools.store.records import StateError
 from ..values.documents import dumps
@@ -127,8 +128,9 @@ _BASE = "/plasm/v1/session"
 
 async def _open(request: Request) -> Response:
     body = await body_of(request)
-    message, wait = _message(request, body), _wait(body)
+    text, wait = _text(body, "message", "message_required"), _wait(body)
     job, token = Job.new(), secrets.token_urlsafe(32)
+    message = _message(request, job.conversation, text)
     with _admitting(job.conversation, token, 0):
         await _turns(request).open(job, tenant_of(request.scope), token, message)
     return await _answer(request, job.conversation, token, 0, wait)
@@ -136,7 +138,7 @@ async def _open(request: Request) -> Response:
 
 async def _continue(request: Request) -> Response:
     body = await body_of(request)
-    message = _message(request, body)
+    text = _text(body, "message", "message_required")
     seen, token = await _own(request, body)
     seen = await _turns(request).resume(seen)
     if seen.status != "running" and (waiting := seen.result.get("approvals")):
@@ -144,13 +146,13 @@ async def _continue(request: Request) -> Response:
         raise HttpError(
             409, "session_busy", sessionId=seen.id, message=advice, approvals=waiting
         )
-    return await _submit(request, body, seen, token, message)
+    return await _submit(request, body, seen, token, _message(request, seen.id, text))
 
 
-def _message(request: Request, body: dict[str, Any]) -> dict[str, Any]:
+def _message(request: Request, session: str, text: str) -> dict[str, Any]:
     """A job's input. It is stored at once, so any secret is hidden first."""
-    text = _text(body, "message", "message_required")
-    hidden = node_of(request).agent.secrets.hide(text)
+    with references_of(session):
+        hidden = node_of(request).agent.secrets.hide(text)
     return {"message": hidden, "redacted": hidden != text}
 
 

@@ -20,6 +20,7 @@ from ..lang.check.coverage import hides_rows
 from ..runtime.program.cursor import STATELESS_STEPS
 from ..runtime.program.execute import STAGES
 from ..runtime.program.recheck import read_by
+from .redaction import Mask
 from .results import Pages, RootResult
 
 if TYPE_CHECKING:
@@ -223,13 +224,15 @@ def _columns_tested(node: Node) -> set[str]:
 _SAME_COLUMNS = ("filter", "limit", "sort", "dedupe", "singleton")
 
 
-def with_page(nodes: list[Node], index: int, page: RootResult) -> list[Node]:
+def with_page(
+    nodes: list[Node], index: int, page: RootResult, mask: Mask
+) -> list[Node]:
     """The nodes with the page's rows at `index`.
 
     The checker knew no columns of the page, so the steps after it get their types here.
     """
     root, changed = page.views[0], [*nodes]
-    data: Any = data_node(nodes[index], page.rows[: page.size])
+    data: Any = data_node(nodes[index], mask.revealed(page.rows[: page.size]))
     catalog = {"catalog": root["entity"][0]} if root["entity"] else {}
     if root["entity"]:
         data["entity"] = root["entity"]

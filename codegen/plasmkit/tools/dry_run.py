@@ -25,6 +25,7 @@ from .analysis import PlanAnalysis, catalogs_in, pages_in
 from .connections import ApiConnections
 from .redaction import MAX_CHARACTERS, Mask, bounded_line, cut, fence, one_line
 from .results import Pages
+from .store.records import encode
 from .targets import Targets
 
 if TYPE_CHECKING:
@@ -100,7 +101,7 @@ class PlanReview:
         head = safe([first, *warnings]) + _first_lines(chosen) + [""]
         room = MAX_CHARACTERS - len(fence("text", head))
         body = _within(
-            safe(_steps(plan, self._scope, requests, "write on line")),
+            safe(_steps(plan, self._scope, requests, "write on line", self.mask)),
             shapes.writes,
             room,
         )
@@ -240,12 +241,14 @@ def _name(plan: Plan, index: int) -> str:
     return (plan["nodes"][index]["label"] or f"step {number}")[:24]
 
 
-def _steps(plan: Plan, scope: Scope, writes: Container[int], mark: str) -> list[str]:
+def _steps(
+    plan: Plan, scope: Scope, writes: Container[int], mark: str, mask: Mask
+) -> list[str]:
     """A line for each step. A write gives its line in the program, as a run's result does."""
     return [
         f"{text} ({mark} {node['at'][0]})" if index in writes else text
         for index, (node, text) in enumerate(
-            zip(plan["nodes"], describe(plan, scope), strict=True)
+            zip(plan["nodes"], map(mask.excerpt, describe(plan, scope)), strict=True)
         )
     ]
 
@@ -264,8 +267,9 @@ def _within(lines: list[str], writes: set[int], room: int) -> list[str]:
 
 
 _MAX_TEXT_LENGTH = 8_000
-MAX_REVIEW_CHARACTERS = 4_000_000
-"""A review lists every request, unless together they are longer than this."""
+MAX_REVIEW_BYTES = 2_000_000
+"""A review lists every request, unless together they take more than this as JSON. It has
+to fit in one record of a store, and in the 4.5 MB of a Vercel function's reply."""
 _VALUE = re.compile(r'(?:[^"&\\\n]|\\.)++')
 """Ends with a JSON string, a form's field, or a line of a multipart body."""
 
@@ -280,10 +284,9 @@ def _review(
     nodes = run.plan["nodes"]
     scope = Scope(api.catalog for api in run.apis.values())
     lines, omissions = [], []
-    room = MAX_REVIEW_CHARACTERS // max(
-        sum(len(each) > 1 for each in writes.values()), 1
-    )
-    for index, line in enumerate(_steps(run.plan, scope, writes, "line")):
+    bulk_steps = sum(len(each) > 1 for each in writes.values())
+    room = MAX_REVIEW_BYTES // max(bulk_steps, 1)
+    for index, line in enumerate(_steps(run.plan, scope, writes, "line", mask)):
         node, details = nodes[index], list[str]()
         if index in writes and node["op"] == "call":
             known = writes[index]
@@ -322,7 +325,7 @@ def _request_lines(requests: list[RequestSpec], room: int) -> tuple[list[str], i
             is_long = len(body) > _MAX_VALUE_LENGTH
             own.append("(the same body)" if is_repeat and is_long else body)
         lines += own
-        room -= sum(len(_shortened(line)) for line in own)
+        room -= len(encode([f"    {one_line(_shortened(line))}" for line in own]))
     return lines, 0
 
 

@@ -29,7 +29,16 @@ from .analysis import (
 from .connections import MOCK_VARIABLE, ApiConnections, AuthorizationRequired
 from .ledger import Journal, Ledger
 from .redaction import MAX_CHARACTERS, Mask, bounded_line
-from .results import PAGE_SIZE, Outcome, Pages, RootResult, case_note, render, withheld
+from .results import (
+    PAGE_SIZE,
+    Outcome,
+    Pages,
+    RootResult,
+    case_note,
+    escape_cell,
+    render,
+    withheld,
+)
 from .targets import Pins, restore
 
 if TYPE_CHECKING:
@@ -108,6 +117,7 @@ def _success(
         notes = [f"These rows are made up: {MOCK_VARIABLE} is set.", *notes]
     head = "".join(f"{note}\n\n" for note in notes)
     text, shown = render(results, apis.catalogs, pages, MAX_CHARACTERS - len(head))
+    text = apis.secrets.escape_secrets(text, escape_cell)
     # A result that is whole is archived whole, once. Any other is, page by page.
     kept = [
         (
@@ -137,7 +147,7 @@ def _facts(error: BaseException | None) -> dict[str, str] | None:
 def failure(error: PlasmError, mask: Mask) -> Outcome:
     if isinstance(error, ProgramError):
         error.message = message_without_options(error)
-    message = bounded_line(mask.text(str(error)), _MAX_ERROR_LENGTH)
+    message = bounded_line(mask.excerpt(str(error)), _MAX_ERROR_LENGTH)
     return Outcome(False, f"error: {message}", message, [], _facts(error))
 
 
@@ -205,7 +215,7 @@ class _FirstPageRun:
         pinned = restore(run, self._pins)
         spare = feeders(nodes, pinned).union(*walked) - wanted - pinned.keys()
         for index, page in self._pages.items():
-            nodes = with_page(nodes, index, page)
+            nodes = with_page(nodes, index, page, self.mask)
         for index in self._shapes.unused(spare, pinned) | pinned.keys():
             nodes[index] = data_node(nodes[index], [])
         roots: list[Root] = [{**plan["roots"][0], "node": index} for index in wanted]

@@ -88,6 +88,8 @@ class SessionPages:
             raise LookupError(f"This handle is stale: `{changed[0]}` has changed.")
         if moved := self._apis.moved(state["places"]):
             raise LookupError(f"This handle is stale: `{moved[0]}` has a new base URL.")
+        if self._apis.secrets.has_lost(encode(state)):
+            raise LookupError(f"This handle is stale: {_LOST}.")
         if state.get("version") == STATE_VERSION:
             # An earlier release may have stored these types. The rows have none.
             state["views"] = migrate_types(state["views"], self._library)
@@ -102,6 +104,7 @@ class SessionPages:
 PLAN_SECONDS = 600
 ARCHIVE_VERSION = 1
 _AGAIN = "Call `plasm` for a new plan."
+_LOST = "it uses a secret that was not stored, and is no longer known"
 _READ_ONLY = "These tools are read-only, and this program writes."
 
 
@@ -300,8 +303,7 @@ class ProgramTools:
             cause = f"`{moved[0]}` has a new base URL"
             raise ToolError(f"`{plan.ref}` is stale: {cause}. {_AGAIN}")
         if self._apis.secrets.has_lost(encode([plan.compiled, plan.targets])):
-            cause = "it uses a secret that was not stored, and is no longer known"
-            text = f"`{plan.ref}` is stale: {cause}. {_AGAIN}"
+            text = f"`{plan.ref}` is stale: {_LOST}. {_AGAIN}"
             outcome = {"ok": False, "text": text, "ended": "stale"}
             self._plans.move(
                 plan, ("waiting",), status="ended", outcome=outcome, targets=None

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import TYPE_CHECKING, Any, cast
 from urllib.parse import unquote_plus
 
 from ..runtime import secret_detection
 from ..runtime.connection import Connection
 from ..runtime.http.credentials import schemes_of
 from ..runtime.http.redaction import MASK, Secrets, spellings
-from ..runtime.secret_references import REFERENCE, as_number
+from ..runtime.secret_references import CUT_REFERENCE, REFERENCE, mark_as_number
 from ..terminal import visible
 from ..values.attachment import decode_base64, encode_base64
 from ..values.documents import dumps, loads, map_texts
@@ -86,12 +87,29 @@ class KnownSecrets:
             return [self.hide_in(each, numbers) for each in data]
         if type(data) is int and numbers and data.bit_length() < 1000:
             text = self.hide(str(data))
-            return data if text == str(data) else as_number(text)
+            return data if text == str(data) else mark_as_number(text)
         return self.hide(data) if isinstance(data, str) else data
 
     def hide_for_good(self, text: str) -> str:
         """For text that is only shown, and so needs no references."""
-        return REFERENCE.sub(lambda _: self._lost_mark(), self.hide(text))
+        text = self.hide(text)
+        for pattern in (REFERENCE, CUT_REFERENCE) if self.reversible else ():
+            text = pattern.sub(lambda _: self._lost_mark(), text)
+        return text
+
+    def escape_secrets(self, text: str, escape: Callable[[str], str]) -> str:
+        """For text that was escaped after it was masked: its references then stand for
+        the escaped secrets."""
+
+        def respell(reference: re.Match[str]) -> str:
+            secret = self.reveal(reference[0])
+            if (escaped := escape(secret)) == secret or self.has_lost(reference[0]):
+                return reference[0]
+            vaults = (each.vault for each in self.finders if each.vault)
+            owner = next(each for each in vaults if each.secret(reference[1]))
+            return owner.reference(escaped)
+
+        return REFERENCE.sub(respell, text)
 
     def seal(self, data: Any) -> Any:
         """JSON data with only what `reveal_in` can give back taken out."""
@@ -118,10 +136,9 @@ class KnownSecrets:
             return [self._revealed(each) for each in data]
         if not isinstance(data, str):
             return data
-        if (whole := REFERENCE.fullmatch(data)) and whole[2]:
-            with suppress(ValueError):
-                return loads(self.reveal(data))
-        return self.reveal(data)
+        text = self.reveal(data)
+        is_number = ":number]" in data and _NUMBER.fullmatch(text)
+        return loads(text) if is_number else text
 
     def has_lost(self, text: str) -> bool:
         """Whether it refers to a secret that this process does not know."""
@@ -137,6 +154,7 @@ class KnownSecrets:
 
 
 _MIN_PREFIX = 6
+_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?")
 
 
 def _without_cut_secrets(text: str, finders: Iterable[SecretFinder]) -> str:
@@ -206,17 +224,38 @@ def fence(language: str, lines: Iterable[str]) -> str:
     return "\n".join([f"```{language}", *lines, "```"])
 
 
+def _in_base64(change: Callable[[str], str], text: str) -> str:
+    """Applies `change` to what a text encodes, if it is base64."""
+    if not _BASE64.fullmatch(text):
+        return text
+    try:
+        plain = decode_base64(text).decode(errors="surrogateescape")
+    except ValueError:
+        return text
+    if (new := change(plain)) == plain:
+        return text
+    return encode_base64(new.encode(errors="surrogateescape"))
+
+
 class Mask:
     """Hides the secrets of a run's connections."""
 
     def __init__(self, connections: Iterable[Connection]) -> None:
         self._secrets = [each.session.options.secrets for each in connections]
-        self._finders = {f for each in self._secrets for f in each.finders}
+        # A toolbox gives its connections the finders of its `KnownSecrets`.
+        self._known = KnownSecrets()
+        for each in self._secrets:
+            self._known.add_finders(cast("tuple[SecretFinder, ...]", each.finders))
+        self._finders = self._known.finders
 
     def text(self, text: str) -> str:
         for secrets in self._secrets:
             text = secrets.scrub(text)
         return text
+
+    def excerpt(self, text: str) -> str:
+        """As `text`, for a line that may quote only the start of a program's secret."""
+        return _without_cut_secrets(self.text(text), self._known.reversible)
 
     def request(self, text: str) -> str:
         """As `text`, for a URL or a form, whose escapes would hide a secret from a pattern."""
@@ -241,7 +280,14 @@ class Mask:
 
     def stored(self, value: Any) -> Any:
         """As `value`, for a reply's own data, in which a secret may be inside base64."""
-        return map_texts(self.value(value), self._encoded)
+        return map_texts(self.value(value), partial(_in_base64, self.text))
+
+    def revealed(self, value: Any) -> Any:
+        """What was `stored`, with the secrets that its references stand for."""
+        if not self._known.reversible:
+            return value
+        in_base64 = partial(_in_base64, self._known.reveal)
+        return map_texts(self._known.reveal_in(value), in_base64)
 
     def was_masked(self, value: Any) -> bool:
         """Whether some data holds the mark that stands for a secret, also inside base64."""
@@ -257,17 +303,6 @@ class Mask:
         map_texts(value, note)
         return any(mark in text for text in texts for mark in marks)
 
-    def _encoded(self, text: str) -> str:
-        if not _BASE64.fullmatch(text):
-            return text
-        try:
-            plain = decode_base64(text).decode(errors="surrogateescape")
-        except ValueError:
-            return text
-        if (masked := self.text(plain)) == plain:
-            return text
-        return encode_base64(masked.encode(errors="surrogateescape"))
-
     def _walk(self, value: Any, depth: int) -> Any:
         if depth > _MAX_DEPTH:
             return "(nested too deeply)"
@@ -278,4 +313,4 @@ class Mask:
         if isinstance(value, list):
             return [self._walk(element, depth + 1) for element in value]
         text = self.text(str(value))
-        return value if text == str(value) else as_number(text)
+        return value if text == str(value) else mark_as_number(text)

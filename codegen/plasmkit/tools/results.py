@@ -119,16 +119,18 @@ class RootResult:
 
     def read(self, walk: ListCursor, mask: Mask) -> Flow[None]:
         """Fill a page from a walk, and learn whether more remain."""
-        # A value with a secret can be neither stored nor masked, so that list is read whole.
-        is_storable = mask.stored(walk.nodes) == walk.nodes
+        # A secret with no reference can be neither stored nor masked, so its list is read whole.
+        is_storable = mask.revealed(mask.stored(walk.nodes)) == walk.nodes
         wanted = self.size - len(self.rows) if is_storable else sys.maxsize
         self.add((yield from walk.take(wanted)), mask)
-        self.walk = walk.save(mask.stored)
+        saved = walk.save(mask.stored)
+        self.walk = saved and saved | {"nodes": mask.stored(saved["nodes"])}
         self.ignored = self.ignored or mask.value(walk.ignored)
 
     def fill(self, run: RunContext, mask: Mask, pages: Pages) -> Flow[None]:
         if self.walk is not None and len(self.rows) <= self.size:
-            yield from self.read(ListCursor(run, self.walk, pages.writes()), mask)
+            walk = ListCursor(run, mask.revealed(self.walk), pages.writes())
+            yield from self.read(walk, mask)
 
     def as_root(self, root: Root) -> RootResult:
         """These rows, as a program returns them."""
@@ -344,5 +346,9 @@ def _doubled(text: str) -> str:
     return text.replace("\\", "\\\\")
 
 
+def escape_cell(text: str) -> str:
+    return one_line(_doubled(text))
+
+
 def _cell(text: str, longest: int) -> str:
-    return one_line(_doubled(cut(text, longest)))
+    return escape_cell(cut(text, longest))

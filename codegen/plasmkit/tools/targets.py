@@ -98,7 +98,7 @@ class TargetReader:
                 yield from page.fill(run, self.mask, self._handles)
                 if page.ignored:
                     raise fault("filter_ignored", nodes[index]["at"], page.ignored)
-                nodes = with_page(nodes, index, page)
+                nodes = with_page(nodes, index, page, self.mask)
         roots: list[Root] = [{**plan["roots"][0], "node": index} for index in wanted]
         run.plan = {**plan, "nodes": nodes, "roots": roots}
         schedule = Schedule(run.plan, set())

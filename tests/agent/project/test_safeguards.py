@@ -20,7 +20,10 @@ from plasmkit.agent.project.evals import run_evals
 from plasmkit.agent.project.roots import find_roots
 from plasmkit.cli import main
 from plasmkit.host.chat.local import LocalBackend
+from plasmkit.plugs.builtin import redactor
+from plasmkit.runtime.secret_references import SecretVault
 from plasmkit.tools import Toolbox
+from plasmkit.tools.redaction import KnownSecrets
 from tests.cli.project.models import model, results, run_program
 from tests.support.forks import run_script
 from tests.support.hosting import serving, write_project
@@ -314,8 +317,8 @@ async def test_a_secret_reaches_no_model_file_or_caller(world):
 
 
 async def test_nor_an_agent_or_a_tool_that_is_added_later(world):
-    redactor = {"use": "redactor", "with": {"secrets": ["40128888"]}}
-    async with await world.start(redactor) as agent:
+    plug = {"use": "redactor", "with": {"secrets": ["40128888"]}}
+    async with await world.start(plug) as agent:
         later = agent.runtime.create_agent(name="later", system_prompt=f"Use {KEY}.")
         session = later.create_session(title="pin")
         session.tools.register({"pin": lambda: {"pin": 40128888, "tries": 3}})
@@ -583,6 +586,31 @@ async def test_what_is_hidden_only_from_the_client_is_used_and_not_stored(
     assert stored_leaks(world) == []
 
 
+async def test_a_reference_reveals_nothing_in_another_session(world, tmp_path):
+    listed = {"secrets": ["leak-listed"], "direction": "to_client"}
+    plug = {"use": "redactor", "with": listed}
+    async with await world.start(plug, files={"agent.py": TOOLS}) as agent:
+        own, other = (agent.agent.create_session(title=t, tenant=t) for t in "ab")
+        own.send(f"{KEY} leak-listed")
+        quoted = own.state.inbox[0].text
+        assert quoted.count("[secret:") == 2
+        for session in other, own:
+            assert "leak" not in repr(world.model.seen)
+            session.send(f'call note {{"path": "a", "text": "{quoted}"}}')
+            *_, done = [log async for log in session.run()]
+            assert ("was not made" in done.content) == (session is other)
+    assert (tmp_path / "agent/noted").read_text() == f"{KEY} leak-listed"
+
+
+def test_a_reference_that_was_cut_short_is_not_shown():
+    inputs = redactor.Inputs(direction="to_client")
+    (secrets := KnownSecrets()).add_finders([inputs.inner_finder("[REDACTED]", "l_")])
+    start = secrets.hide(f"Use {KEY}")[:20]
+    assert secrets.hide_for_good(start) == "Use [REDACTED]"
+    assert inputs.finder.hide(f"{start}… (9 chars)") == "Use [REDACTED]… (9 chars)"
+    assert KnownSecrets().hide_for_good(start) == start
+
+
 async def test_nor_is_its_start_stored_when_an_error_cuts_it_short(world):
     secret = "leak" + "x1" * 60
     inputs = {"secrets": [secret], "direction": "to_client"}
@@ -616,10 +644,21 @@ async def test_such_a_secret_keeps_its_type_and_meets_the_policy(world):
     assert not any(b"40128888" in data for data in files)
 
 
-def test_after_a_restart_only_a_listed_secret_is_still_known(world):
+def test_after_a_restart_only_a_listed_secret_is_still_known(world, monkeypatch):
     listed = {"secrets": ["leak-listed"], "direction": "to_client"}
     root = world.write({"use": "redactor", "with": listed}, confirm_writes=True)
+    shutil.rmtree(root / "agent/subagents")
     add_rename(root)
+    restarts = []
+
+    def vault(listed):
+        """A conversation is read from the store for each request, so this is all that a
+        restart changes."""
+        made = SecretVault(listed)
+        restarts.append(lambda: setattr(made, "__dict__", vars(SecretVault(listed))))
+        return made
+
+    monkeypatch.setattr(redactor, "SecretVault", vault)
     programs = (
         'Author("leak-listed").rename()',
         f'Author("{KEY}").rename()',
@@ -633,13 +672,13 @@ def test_after_a_restart_only_a_listed_secret_is_still_known(world):
     with serving(root) as host:
         assert "finished: 1" in approve(host, host.say(f"run {programs[2]}").json())
         replies = [host.say(f"run {each}").json() for each in programs]
-    with serving(root) as host:
+        for restart in restarts:
+            restart()
         kept, *lost = (approve(host, each) for each in replies)
         overview = host.get("/operator").text
     assert "<b>0</b> Unanswered" in overview
-    assert "finished: 1" in kept and all(
-        "was not made" in t or "stale" in t for t in lost
-    )
+    assert "finished: 1" in kept
+    assert all("was not made" in text or "stale" in text for text in lost)
     written = [unquote(each.path) for each in world.api.seen if each.method == "POST"]
     names = f"Jane {KEY} {LITERAL}", "leak-listed"
     assert written == [f"/authors/{name}/rename" for name in names]

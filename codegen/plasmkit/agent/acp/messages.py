@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from pydantic_ai.messages import TextPart, ToolCallPart, ToolReturnPart, UserPromptPart
 
 from ...plugs import RequestError
 from ...plugs.builtin.redactor import ENDS_TEXT
-from ...tools.redaction import KnownSecrets
 from .. import events
 from ..loop import record
 from ..loop.dispatch import BUILT_IN, format_call, result_event
@@ -173,12 +172,11 @@ def permission_request(
     turn: Turn,
     approval: PendingApproval,
     optional: bool,
-    secrets: KnownSecrets,
+    reveal: Callable[[Json], Json],
 ) -> Json:
     id, facts = _waiting_call(turn, approval.id)
-    facts = secrets.reveal_in(
-        facts
-    )  # A policy judges the paths that the tool will get.
+    # A policy judges the paths that the tool will get.
+    facts = reveal(facts)
     facts |= {"toolCallId": call_id(turn.id, id), "content": _content(approval.text)}
     options = [dict(option) for option in _OPTIONS]
     params = {"sessionId": session_id, "toolCall": facts, "options": options}

@@ -185,7 +185,7 @@ class PlugBridge:
 
         optional = self._conversation.is_optional(approval)
         params = messages.permission_request(
-            self._state.id, turn, approval, optional, self._conversation.secrets
+            self._state.id, turn, approval, optional, self._conversation.reveal
         )
         request = Message("to_client", "session/request_permission", params)
         answer = await self._request(request, deliver)

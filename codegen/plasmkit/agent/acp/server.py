@@ -226,7 +226,7 @@ class EditorSession:
             turn = session.state.turns[-1]
             optional = session._conversation.is_optional(approval)
             params = messages.permission_request(
-                session.id, turn, approval, optional, session._shared.secrets
+                session.id, turn, approval, optional, session._conversation.reveal
             )
             meta = params.pop("_meta", {})
             request = schema.RequestPermissionRequest.model_validate(params)

@@ -13,7 +13,7 @@ from pydantic_ai.exceptions import ApprovalRequired, ToolFailed
 from pydantic_ai.messages import ModelRequest, UserPromptPart
 
 from ...errors import PlasmError
-from ...tools.redaction import KnownSecrets
+from ...runtime.secret_references import references_of
 from .. import events
 from ..context.builder import ContextBuilder
 from ..errors import AgentError, ErrorContext, error_text
@@ -67,21 +67,19 @@ class Conversation:
             window, state, shared.completer, shared.models.resolve, shared.report
         )
         self._catalogs = CatalogTools(lambda: shared.toolbox, state, shared.must_ask)
+        self._secrets = shared.secrets
         self._redaction = Redaction(shared.secrets, state)
         self._tools: Dispatcher | None = None
         self._working: asyncio.Task[Outcome | None] | None = None
         self._answered: Outcome | None = None
         self._aborted, self.shown = False, ""
         if shared.secrets.finders:
-            self._redaction.hide_in_history()
+            with references_of(self._id):
+                self._redaction.hide_in_history()
 
     @property
     def state(self) -> SessionState:
         return self._state
-
-    @property
-    def secrets(self) -> KnownSecrets:
-        return self._redaction.secrets
 
     @property
     def offered(self) -> list[str]:
@@ -92,7 +90,13 @@ class Conversation:
         self._state.inbox.append(self.prompt(text, pinned))
 
     def prompt(self, text: str, pinned: bool) -> Prompt:
-        return Prompt(self._redaction.hide_in_text(text), pinned)
+        with references_of(self._id):
+            return Prompt(self._redaction.hide_in_text(text), pinned)
+
+    def reveal(self, data: Any) -> Any:
+        """JSON data with the secrets that this session's references stand for."""
+        with references_of(self._id):
+            return self._secrets.reveal_in(data)
 
     def is_optional(self, approval: PendingApproval) -> bool:
         """Whether a write waits only so that a plug can object to it."""
@@ -108,12 +112,13 @@ class Conversation:
     def needs_parent(self, approval: PendingApproval) -> bool:
         """Whether the plugs of another project, which delegated to this one, must agree."""
         turn, must_ask = self._state.turns[-1], self._profile.shared.parent_must_ask
-        return must_ask is not None and any(
-            call.tool_call_id in turn.delegations
-            or must_ask(call, approval.text != format_call(call))
-            for call in record.open_calls(turn)
-            if approval in turn.waiting.get(call.tool_call_id, ())
-        )
+        with references_of(self._id):
+            return must_ask is not None and any(
+                call.tool_call_id in turn.delegations
+                or must_ask(call, approval.text != format_call(call))
+                for call in record.open_calls(turn)
+                if approval in turn.waiting.get(call.tool_call_id, ())
+            )
 
     async def end_session(self) -> None:
         """Tells the plugs that the session has ended."""
@@ -179,10 +184,11 @@ class Conversation:
     ) -> Coroutine[Any, Any, list[events.LogMessage]]:
         """The part of `take_turn` that lies behind the plugs."""
         if title := self._state.title:
-            self._state.title = self.secrets.hide_for_good(title)
+            self._state.title = self._secrets.hide_for_good(title)
         opening = None if self._state.open_turn else self._state.inbox[0].text
         turn, self._answered = self.open_turn(), None
-        self._working = asyncio.create_task(self._work(turn, sinks, opening))
+        with references_of(self._id):  # The task keeps this context.
+            self._working = asyncio.create_task(self._work(turn, sinks, opening))
         if self._aborted:  # While a plug held it.
             self._working.cancel()
         return self._finish(turn, sinks, self._working)
@@ -211,7 +217,7 @@ class Conversation:
             raise
         except Exception as error:
             self._report(error)
-            cause = self._profile.shared.secrets.hide(error_text(error))
+            cause = self._secrets.hide_for_good(error_text(error))
             outcome, turn.error = "error", sanitize_text(cause)
         finally:
             self._working = None
@@ -227,7 +233,7 @@ class Conversation:
     ) -> Outcome | None:
         profile, state, shared = self._profile, self._state, self._profile.shared
         if message is not None:
-            shown = sanitize_text(self.secrets.hide_for_good(message))
+            shown = sanitize_text(self._secrets.hide_for_good(message))
             await sinks.emit(events.TurnStart(turn.id, shown))
         else:  # Of two who resume one turn, this stops the second before a tool runs.
             await sinks.checkpoint()
@@ -273,7 +279,7 @@ class Conversation:
         return outcome
 
     def _as_title(self, text: str) -> str:
-        line = self.secrets.hide_for_good(text).strip().partition("\n")[0]
+        line = self._secrets.hide_for_good(text).strip().partition("\n")[0]
         return " ".join(line.split()[:_TITLE_WORDS]).strip("\"'`*#. ")[:100]
 
     def _report(self, error: Exception) -> None:

@@ -12,7 +12,7 @@ import acp
 import regex
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
-from ...runtime.secret_references import REFERENCE, SecretVault
+from ...runtime.secret_references import CUT_REFERENCE, REFERENCE, SecretVault
 from ...runtime.secret_search import RedactingStream, SecretFinder
 from ..plug import (
     SIGN_IN_METHODS,
@@ -121,8 +121,9 @@ class Inputs(BaseModel):
     @cached_property
     def finder(self) -> SecretFinder:
         """For messages. A project's agent sends a reference in place of what it may use."""
-        references = [REFERENCE.pattern] if self.direction == "to_client" else []
-        linear = *self._known(), *references
+        linear = self._known()
+        if self.direction == "to_client":
+            linear += REFERENCE.pattern, CUT_REFERENCE.pattern
         return SecretFinder(
             self._literals(), self.patterns, self.replacement, linear=linear
         )
