@@ -17,6 +17,7 @@ from typing import (
 import httpx2
 from typing_extensions import TypeVar
 
+from .. import runtime
 from ..errors import ArgumentError
 from ..runtime.arguments import OMIT
 from ..runtime.calls.operation import Api
@@ -38,7 +39,6 @@ from ..runtime.package import Package
 from ..runtime.rows import AsyncRows, Rows
 
 if TYPE_CHECKING:
-    from ..runtime.client_options import ClientOptions
     from ..runtime.http.async_driver import AsyncDriver
     from ..runtime.program.prepared import PreparedPlan
 
@@ -160,14 +160,12 @@ class _BaseClient(Generic[D, H, S, N]):
         )
         self._use(connection, owns_driver=True)
 
-    def with_options(self, **changes: Unpack[ClientOptions[H, S, N]]) -> Self:
+    def with_options(self, **changes: Unpack[runtime.ClientOptions[H, S, N]]) -> Self:
         """A client like this one but for the given options. Mappings are added to.
 
         It shares this client's connections, and closing it leaves them open.
         """
-        from ..runtime.client_options import ClientOptions
-
-        if unknown := changes.keys() - ClientOptions.__annotations__.keys():
+        if unknown := changes.keys() - runtime.ClientOptions.__annotations__.keys():
             raise TypeError(f"with_options() has no option {min(unknown)!r}")
         client = object.__new__(type(self))
         own = {k: v for k, v in vars(self).copy().items() if k not in self._resources}

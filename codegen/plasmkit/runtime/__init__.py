@@ -13,3 +13,13 @@ or an async driver performs. From the bottom up:
 - `row_builder`, `rows`, `methods`: what a generated method runs and returns
 - `program`: runs a whole plan
 """
+
+from typing import TYPE_CHECKING
+
+from ..lazy import lazy
+
+# As `runtime.ClientOptions`, an annotation resolves though the class is made only on demand.
+if TYPE_CHECKING:
+    from .client_options import ClientOptions as ClientOptions
+else:
+    __getattr__, __dir__ = lazy(__name__, {"ClientOptions": ".client_options"})

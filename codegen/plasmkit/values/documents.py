@@ -87,9 +87,8 @@ def load_body(content: bytes) -> Any:
         from pydantic_core import from_json
 
         if not may_hold_long_float(content):
-            with suppress(
-                ValueError
-            ):  # It refuses some that `loads` takes, such as a lone surrogate.
+            # It refuses some that `loads` takes, such as a lone surrogate.
+            with suppress(ValueError):
                 return from_json(content, cache_strings="keys")
     return loads(content)
 

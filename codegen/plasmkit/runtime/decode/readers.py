@@ -54,6 +54,9 @@ if TYPE_CHECKING:
 
 TOO_DEEP = "the JSON nests too deeply"
 
+_PLAIN_TYPES = ("string", "integer", "boolean")
+"""Their name says all about how they are read, so most members can share a reader."""
+
 
 class DecodeContext:
     """The circumstances of one decoding, and its running state.
@@ -121,11 +124,7 @@ class Readers:
         reader = self._reader(type)
         if takes_null and reader is not _JSON:
             reader = _Nullable(reader)
-        if type["type"] in (
-            "string",
-            "integer",
-            "boolean",
-        ):  # Most members share these.
+        if type["type"] in _PLAIN_TYPES:
             self._plain[key] = reader
         return reader
 

@@ -97,8 +97,7 @@ def execute(
 
 
 def execute_checked(
-    run: RunContext,
-    connections: Mapping[str, Connection],
+    run: RunContext, connections: Mapping[str, Connection]
 ) -> Flow[list[list[Item]]]:
     """Runs a plan that passed `dry_run`. Returns each root's items."""
     writes = {index for index, call in run.calls.items() if call.writes}

@@ -87,11 +87,8 @@ class _FieldReader:
             return None
         if len(self._key) > 1:  # The call may give parts of the key.
             return [decoder.keyed(f, None, self._name, variables) for f in found], body
-        listed, converters = (
-            Listed(decoder, self._name, variables, is_plain),
-            self._converters,
-        )
-        return [Item(fields, listed, converters) for fields in found], body
+        listed = Listed(decoder, self._name, variables, is_plain)
+        return [Item(fields, listed, self._converters) for fields in found], body
 
     def _validate(self, content: bytes, is_plain: bool) -> Any:
         key = opening, _ = content[:16].lstrip()[:1], is_plain

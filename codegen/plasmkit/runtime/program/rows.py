@@ -60,8 +60,7 @@ class Item:
     """One row. `sent` is its columns as they arrived, and `columns` has them converted.
 
     A row of an entity also has `converters`, and a `source` that is or gives its record.
-    A row that `=>` made from
-    one knows which it is `derived_from`.
+    A row that `=>` made from one knows which it is `derived_from`.
     """
 
     __slots__ = ("sent", "source", "converters", "derived_from")
