@@ -2,12 +2,14 @@
 
 import codecs
 import json
+import math
 import random
 
 import pytest
 
 import plasmkit
 from plasmkit.runtime.decode import decoder
+from plasmkit.runtime.decode.decoder import WARM_UP_BYTES
 from tests.support.decoding import took_fast_path
 from tests.support.scripted import Script
 from tests.wire.spell import build, cap, http, relation
@@ -18,10 +20,24 @@ WORKERS = {"type": "array", "items": {"$ref": "Worker"}}
 WRAPPED = {"schema": thing("data", data=WORKERS), "path": "data"}
 CELLS = {"x-returns": {"type": "array", "items": {"$ref": "Cell"}}}
 LINK = {"capability": "worker_query", "bindings": {"hive": "label"}}
+NOTHING = {"type": "object", "additionalProperties": False}
+BEE_REF = {"$ref": "Bee"}
+# Whole replies that are no entity's rows, each with a value that fits.
+BODIES = {
+    "blank": (NOTHING, {}),
+    "none": ({"type": "array", "items": False}, []),
+    "blanks": ({"type": "array", "items": NOTHING}, [{}]),
+    "numbers": ({"type": "array", "items": {"type": "number"}}, [1, 2.5]),
+    "counts": (NOTHING | {"additionalProperties": {"type": "integer"}}, {"a": 1}),
+    "bees": (NOTHING | {"additionalProperties": BEE_REF}, {"a": BEE}),
+    "closed": (thing("a", a={}, b=False, c=NOTHING) | NOTHING, {"a": 1, "c": {}}),
+    "either": ({"anyOf": [BEE_REF, {"type": "array", "items": BEE_REF}, TEXT]}, [BEE]),
+}
 CATALOG = {
     "x-dialect": "openapi",
     "x-schemas": {
         "Worker": thing("id name", **WORKER),
+        "Bee": SCHEMAS["Bee"],
         "Scout": thing("id", id={"type": "integer"}),
         "Hive": thing("id", id=TEXT, label=TEXT),
         "Cell": thing("id", id=TEXT, comb=thing("", hive=thing("", label=TEXT))),
@@ -42,6 +58,12 @@ CATALOG = {
         },
     },
     "capabilities": {
+        **{
+            f"hive_{name}": cap(
+                "action", "Hive", http(f"POST {name}"), **{"x-returns": schema}
+            )
+            for name, (schema, _) in BODIES.items()
+        },
         "hive_get": cap("get", "Hive", http("GET {id}"), **{"x-returns": "Hive"}),
         "cell_all": cap("query", "Cell", http("GET cells"), **CELLS),
         "cell_in": cap("query", "Cell", http("GET {hive}/cells"), "hive^", **CELLS),
@@ -93,6 +115,33 @@ def test_rows_agree(package, way, monkeypatch):
     api.close()
 
 
+@pytest.mark.parametrize("name", BODIES)
+def test_a_reply_reads_the_same_during_and_after_the_warm_up(
+    package, name, monkeypatch
+):
+    api, chance, good = Script(package, "sync"), random.Random(name), BODIES[name][1]
+    call = getattr(api.client().hive, name)
+
+    def outcome(body, warm_up):
+        monkeypatch.setattr(decoder, "WARM_UP_BYTES", warm_up)
+        api.reply(json.dumps(body).encode())
+        try:
+            return state(call())
+        except plasmkit.PlasmError as error:
+            return repr(error)
+
+    for body in good, {"new": 1}, [1], *(changed(good, chance) for _ in range(20)):
+        assert outcome(body, math.inf) == outcome(body, 0), body
+    api.close()
+
+
+def test_an_empty_reply_may_gain_members(api, client, monkeypatch):
+    monkeypatch.setattr(decoder, "WARM_UP_BYTES", math.inf)
+    api.reply({"new": 1, "none": None}, [1])
+    assert client.hive.blank() == {"new": 1, "none": None}
+    assert client.hive.none() == [1]
+
+
 @pytest.mark.parametrize("given", [None, "lent"])
 def test_a_key_part_within_a_member_agrees(package, given):
     api = Script(package, "sync")
@@ -112,14 +161,14 @@ def test_a_key_part_within_a_member_agrees(package, given):
 
 
 def test_a_schema_is_built_only_once_it_is_worth_its_time(tmp_path, monkeypatch):
-    monkeypatch.undo()
+    monkeypatch.setattr(decoder, "WARM_UP_BYTES", WARM_UP_BYTES)
     api = Script(build(tmp_path, **CATALOG), "sync")
     client = api.reply(*[{"id": "h"}] * 20).client()
     hives = [client.hive.get("h") for _ in range(20)]
     assert [took_fast_path(hive) for hive in hives] == [False] * 16 + [True] * 4
     assert (state(hives[0]), repr(hives[0])) == (state(hives[-1]), repr(hives[-1]))
 
-    api.reply([BEE | {"id": 1, "name": "x" * decoder.WARM_UP_BYTES}])
+    api.reply([BEE | {"id": 1, "name": "x" * WARM_UP_BYTES}])
     assert took_fast_path(client.worker.hatch()[0])
     api.close()
 

@@ -102,9 +102,9 @@ class _BodyDecoder:
         # No attribute could hold the error for a null element, so it stays in place.
         inner = graph.resolve(type, decoder.types)
         if inner["type"] == "array":
-            type = {**inner, "items": graph.with_null(inner["items"])}
+            type = {**inner, "items": _or_null(inner["items"])}
         elif inner["type"] == "map":
-            type = {**inner, "values": graph.with_null(inner["values"])}
+            type = {**inner, "values": _or_null(inner["values"])}
         self.reader = decoder.reader(type, graph.allows_null(self._type))
 
     @cached_property
@@ -115,6 +115,11 @@ class _BodyDecoder:
 
         schema = SchemaBuilder(self._decoder, [self._type]).body(self._type)
         return exact_validator(schema) if schema else None
+
+
+def _or_null(type: ValueType) -> ValueType:
+    """Where a type allows no value, whatever a server has added is kept as JSON."""
+    return type if type["type"] == "never" else graph.with_null(type)
 
 
 class BatchReader:
