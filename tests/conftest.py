@@ -89,6 +89,18 @@ def _restored_environment():
 
 
 @pytest.fixture(autouse=True, scope="module")
+def _no_warm_up(request):
+    """Most tests read one small reply, which would otherwise never meet a schema.
+
+    The conformance cases, like any process that a test starts, keep the default.
+    """
+    with pytest.MonkeyPatch.context() as patch:
+        if request.path.parent.name != "conformance":
+            patch.setattr("plasmkit.runtime.decode.decoder.WARM_UP_BYTES", 0)
+        yield
+
+
+@pytest.fixture(autouse=True, scope="module")
 def _no_earlier_garbage():
     """Collects what the last test file left, and hides the rest from later collections.
 

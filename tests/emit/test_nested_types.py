@@ -229,9 +229,7 @@ def test_a_rebuild_renders_only_the_schema_that_changed(tmp_path):
     assert asked == ["models/zoo.py"]
 
 
-def test_one_of_many_types_that_all_lead_to_each_other_loads_few(tmp_path, monkeypatch):
-    monkeypatch.setattr("plasmkit.runtime.decode.decoder.WARM_UP_BYTES", 0)
-
+def test_one_of_many_types_that_all_lead_to_each_other_loads_few(tmp_path):
     def tangled(n):
         one, other = (ref(f"S{(n * step + 1) % 200}") for step in (1, 7))
         return thing(n=INT, one=one, either={"anyOf": [TEXT, one, array(other)]})

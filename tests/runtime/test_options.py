@@ -1,6 +1,7 @@
 """A client's options, credentials and errors."""
 
 import pickle
+from typing import get_args, get_origin, get_type_hints
 
 import httpx2
 import pytest
@@ -45,6 +46,13 @@ def test_the_base_url_comes_from_the_environment(api, monkeypatch):
     monkeypatch.setenv("PLASM_APIARY_BASE_URL", "http://127.0.0.1:10/x/")
     api.reply(HIVE).client(base_url=None).hive.get(7)
     assert api.targets == ["GET http://127.0.0.1:10/x/hives/7"]
+
+
+def test_the_annotations_of_with_options_resolve(apiary):
+    changes = get_type_hints(apiary.Client.with_options)["changes"]
+    [options] = get_args(changes)
+    keywords = get_type_hints(apiary.Client.__init__).keys() - {"return"}
+    assert get_type_hints(get_origin(options)).keys() == keywords
 
 
 def test_with_options_leaves_the_original_alone(api):

@@ -2,15 +2,8 @@
 
 import pytest
 
-from plasmkit.runtime.decode import decoder
 from tests.support.scripted import Script
 from tests.wire.spell import build
-
-
-@pytest.fixture(autouse=True)
-def no_warm_up(monkeypatch):
-    """Most tests read one small reply, which would otherwise never meet a schema."""
-    monkeypatch.setattr(decoder, "WARM_UP_BYTES", 0)
 
 
 @pytest.fixture(scope="module")
