@@ -313,3 +313,14 @@ def test_a_repeated_schema_is_a_root_of_its_own():
     *_, copy = resolver.roots
     assert copy[1] == "one_"
     assert resolver.normalized(copy)["items"] == {"$ref": "#/schemas/A"}
+
+
+def test_a_base_that_is_not_among_the_types_is_left_out():
+    """`Loose` allows any value, so nothing refers to the model of its first variant."""
+    loose = {"anyOf": [thing(a={}), {}]}
+    heir = {"allOf": [{"$ref": "Loose"}, {"$ref": "Firm"}, thing(c={})]}
+    types = Resolver({"Loose": loose, "Firm": thing(b={}), "Heir": heir}).used_by([])
+    assert types["Loose"]["type"] == "json"
+    assert {base for each in types.values() for base in each.get("bases", ())} == {
+        "Firm"
+    }

@@ -140,12 +140,16 @@ class Resolver:
         roots = [*map(self.named, shared), *roots]
         models = set(reachable(roots, self.types))
         is_all = len(models) == len(self.types)
-        used = models if is_all else reachable(roots, self.types, constraints=True)
-        kept = {}
-        for name in sorted(used):
-            kept[name] = self.types[name].copy()
+        used = models if is_all else {*reachable(roots, self.types, constraints=True)}
+        kept = {name: self.types[name].copy() for name in sorted(used)}
+        for name, type in kept.items():
             if name not in models:
-                del kept[name]["origin"]
+                del type["origin"]
+            # A base may be a variant of a union that came out as plain JSON.
+            if type["type"] == "object" and not used.issuperset(type.get("bases", ())):
+                type["bases"] = [each for each in type["bases"] if each in used]
+                if not type["bases"]:
+                    del type["bases"]
         return kept
 
     def _add(self, space: str, name: str, schema: Any) -> Pointer:
