@@ -183,6 +183,8 @@ def test_how_the_file_is_saved_does_not_matter(farm, save):
         (": hives.get", ": bees.get.one", "name-clash", "GET /bees/{id}"),
         (": bees.get", ": webhooks.unwrap", "name-clash", "`webhooks.unwrap`"),
         (": bees.get", ": get", "bad-name", "with its resource"),
+        (": bees.get", ": bees.g et", "bad-name", "identifiers"),
+        ("Pest: Pest", "Pest: Pe'st", "bad-name", "`PetOwner`"),
         ("kind: LidKind", "kind: Pest", "name-clash", "schema Pest"),
         ("Pest: Pest", "Pest: TallLidDict", "name-clash", "`TallLidDict`"),
         (": sweep.call", ": hives_bees.list", "names-not-imported", "named like"),
@@ -208,6 +210,21 @@ def test_a_method_with_no_line_keeps_its_name_from_others(farm):
     edit(farm.names, "GET /land: land.get\n", "")
     edit(farm.names, "pest.get", "land.get")
     assert farm.error()[:2] == ("name-clash", "GET /pest: land.get")
+
+
+@pytest.mark.parametrize(
+    ("owner", "old", "new"),
+    [
+        ("schema lid-kind: LidKind", "~PinsItem", "~Pin"),
+        ("POST /bees/{id}/paint: bees.paint", "~ReplyCoat", "~Coat"),
+        ('entity /bees/{} Bee: "~"', "Bee > (int id): ~Id", "Bee > (int id): ~Key"),
+    ],
+)
+def test_a_tilde_cannot_follow_a_line_that_was_deleted(farm, owner, old, new):
+    edit(farm.names, f"{owner}\n", "")
+    edit(farm.names, old, new)
+    code, line, message = farm.error()
+    assert code == "names-not-imported" and new in line and "`~`" in message
 
 
 def test_the_overlay_still_has_the_last_word(farm):

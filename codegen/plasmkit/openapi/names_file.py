@@ -57,6 +57,7 @@ _SIMPLE_LINE = re.compile(
     rf"(?am)^(?:({_SIMPLE}): +({_SIMPLE})(?: +#.*| *)|#.*| *)\r?$"
 )
 _COMMENT = re.compile(r"(?<!\S)#[^\r\n]*")
+_SPACE_OR_QUOTE = re.compile(r"[\s'\"]")
 _DOTTED = re.compile(r"\w*[^\W_]\w*(\.\w*[^\W_]\w*)+")
 
 
@@ -100,6 +101,8 @@ def _fault(key: str, name: object) -> str | None:
         return None if is_class else "a model's name is written as `PetOwner`"
     if _DOTTED.fullmatch(text):
         return None
+    if "." in text:
+        return "a method's name is identifiers with a dot between each, as `pets.list`"
     return "a method's name is written with its resource, as `pets.list`"
 
 
@@ -258,7 +261,8 @@ def _top(method: object) -> Name:
 
 
 def _hash(key: str, name: object) -> str:
-    return line_hash(f"{key}:{name}")
+    # `line_hash` would overlook a space or a quote that has slipped into the name.
+    return line_hash(f"{key}:{_SPACE_OR_QUOTE.sub('?', str(name))}")
 
 
 def _simple_entries(text: str) -> dict[str, str] | None:
@@ -312,6 +316,10 @@ class Names:
         """The name on a line, as a class would have it. Empty if there is no such line."""
         name = self._expanded(key, self.given.get(key, ""))
         return name and model_name(name)
+
+    def lacks_owner(self, key: str) -> bool:
+        """Whether a type's line has a `~`, and there is no line that it could stand for."""
+        return _OWNER in self.given[key] and not self._owner(key)
 
     def _owner(self, key: str) -> str:
         """The name of what a type belongs to. Empty if that has no line."""

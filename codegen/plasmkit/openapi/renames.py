@@ -152,6 +152,8 @@ class _Renames:
                     self._root_lines[schema] = key
             elif not key.startswith(TYPE):
                 self._read_method(key, snake_steps(name.split(".")))
+            elif file.names.lacks_owner(key):
+                self._refuse(key, "the line that its `~` follows is missing")
 
     @cached_property
     def _hoisted(self) -> dict[str, str]:
