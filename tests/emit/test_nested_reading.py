@@ -1,6 +1,7 @@
 """Nested JSON in replies follows the rules of rows."""
 
 import copy
+import math
 import pickle
 from datetime import UTC, date, datetime
 from operator import attrgetter
@@ -8,6 +9,7 @@ from operator import attrgetter
 import pytest
 
 import plasmkit
+from plasmkit.runtime.decode import decoder
 from tests.emit.support import Api, Catalog
 from tests.emit.zoo import INT, NULL, TEXT, array, holder, ref, thing, value, zoo
 
@@ -290,6 +292,20 @@ def test_recursive_alternatives_are_not_tried_exponentially(tmp_path):
         plasmkit.ArgumentError, match=r"next\.next`: expected an object"
     ):
         items.create(data=nest(40, "no object"))
+
+
+@pytest.mark.parametrize("warm_up", [0, math.inf], ids=["by schema", "by reader"])
+def test_using_a_recursive_model_does_not_change_how_it_is_read(
+    tmp_path, monkeypatch, warm_up
+):
+    monkeypatch.setattr(decoder, "WARM_UP_BYTES", warm_up)
+    node = thing(parent=ref("Node"), leafCount=INT, id=INT) | {"required": ["id"]}
+    package = holder(tmp_path, ref("Node"), Node=node)
+    assert package.models.Node(id=1).id == 1  # It now has a validator of its own.
+    api = Api({"id": 1, "data": {"id": 2, "parent": {"id": 3, "leaf_count": 4}}})
+    parent = api.client(package).item.get(1).data.parent
+    assert (parent.id, parent.leaf_count) == (3, None)
+    assert parent.model_extra == {"leaf_count (unknown)": 4}
 
 
 def test_json_that_nests_too_deeply_is_a_misfit(package):

@@ -20,7 +20,7 @@ from ...ir import graph
 from ...lazy import without_globals
 from ...values.documents import dig
 from ...values.numbers import ExactNumber, parse_float
-from .model import UNKNOWN_SUFFIX
+from .model import UNKNOWN_SUFFIX, decoding_validator
 from .readers import Attribute, DecodeContext, ObjectReader, Readers
 from .scalar_types import scalar_of
 
@@ -320,7 +320,7 @@ def exact_validator(
 
     `places` are further paths in the result whose numbers must be exact.
     """
-    validate_json = SchemaValidator(schema).validate_json
+    validate_json = decoding_validator(schema).validate_json
 
     def validate(content: bytes, context: DecodeContext) -> Any:
         before = _sighting

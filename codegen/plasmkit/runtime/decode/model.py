@@ -11,7 +11,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, field_validator, model_validator
-from pydantic_core import PydanticSerializationError
+from pydantic_core import PydanticSerializationError, SchemaValidator
 from pydantic_core import core_schema as core
 
 from ...errors import ArgumentError, FieldError
@@ -142,8 +142,8 @@ class Model(BaseModel):
             strict = partial(_reject_lossy_coercion, validate)
             return validate_member(given, strict)
 
-        # pydantic-core puts a model's own validator in the place of any other schema for
-        # its class, unless that validator ends in a function. The decoder's must stay.
+        # pydantic-core never swaps in a validator that ends in a function, which is what
+        # `decoding_validator` falls back on.
         @model_validator(mode="after")
         def _keep_the_decoders_schema(self):
             return self
@@ -187,6 +187,19 @@ _ORIGIN: Any = Model.__dict__["_origin"]
 _PROBLEMS: Any = Model.__dict__["_problems"]
 set_origin: Callable[[Model, tuple[ModelSource, Any] | None], None] = _ORIGIN.__set__
 set_problems: Callable[[Model, Mapping[str, FieldProblem]], None] = _PROBLEMS.__set__
+
+
+def decoding_validator(schema: core.CoreSchema) -> SchemaValidator:
+    """A validator that keeps our schemas for the models within `schema`.
+
+    Once a model has been built by hand or dumped, pydantic-core would use the model's own
+    validator instead. For a recursive model, only a private option prevents that.
+    """
+    options: dict[str, Any] = {"_use_prebuilt": False}
+    try:
+        return SchemaValidator(schema, **options)
+    except TypeError:  # A later version may lack it.
+        return SchemaValidator(schema)
 
 
 def origin_of(model: Model) -> tuple[ModelSource, Any] | None:

@@ -14,7 +14,6 @@ from itertools import groupby
 from types import NoneType
 from typing import TYPE_CHECKING, Any, Protocol
 
-from pydantic_core import SchemaValidator
 from pydantic_core import core_schema as core
 
 from ...ir import graph
@@ -23,6 +22,7 @@ from .model import (
     UNKNOWN_SUFFIX,
     FieldProblem,
     Model,
+    decoding_validator,
     extras_of,
     field_errors,
     set_problems,
@@ -412,7 +412,7 @@ class ObjectReader(_Map):
         assert self.model is not None
         extra = self.model.model_config.get("extra")
         fields = core.model_fields_schema({}, extra_behavior=extra)
-        return SchemaValidator(core.model_schema(self.model, fields)).validate_python
+        return decoding_validator(core.model_schema(self.model, fields)).validate_python
 
     def build(
         self,
