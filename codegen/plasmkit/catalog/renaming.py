@@ -63,8 +63,8 @@ class Renaming:
 
     def _find_types(self) -> None:
         prefixes = self._prefixes
-        users = {each.new: root for root, each in prefixes.items()}
-        users |= (olds := {each.old: root for root, each in prefixes.items()})
+        olds = {each.old: root for root, each in prefixes.items()}
+        users = {each.new: root for root, each in prefixes.items()} | olds
         starts = tuple(f"{word}." for word in users)
         for name, type in self._catalog["types"].items():
             origin, word = type.get("origin"), ""
@@ -75,7 +75,8 @@ class Renaming:
             if root not in prefixes:
                 self.tangled.update(users[w] for w in (word, root) if w in users)
                 continue
-            self.roots[name], (old, new, _) = root, prefixes[root]
+            self.roots[name] = root
+            old, new, _ = prefixes[root]
             if old == new:
                 continue
             if name != root and name.startswith(f"{old}."):
@@ -85,22 +86,12 @@ class Renaming:
                 self.tangled.add(root)
         taken = self._catalog["types"].keys() - self.keys.keys()
         for name, key in self.keys.items():
-            self.tangled.update([self.roots[name]] * (key in taken))
+            if key in taken:
+                self.tangled.add(self.roots[name])
             taken.add(key)
 
     def _find_entities(self) -> None:
-        entities, types = self._catalog["entities"], self._catalog["types"]
-        stems = {_stem(derived_name(key)) for key in self.keys}
-        sources: dict[str, str] = {}
-        for capability in self._catalog["capabilities"].values():
-            for name in _results(capability):
-                if "derived" in entities[name] and _stem(name) in stems:
-                    rows = [r["type"] for r in capability["replies"] if r["type"]]
-                    for key in filter(self.keys.__contains__, reachable(rows, types)):
-                        if re.fullmatch(
-                            f"{derived_name(key)}({DERIVED_SUFFIX})*", name
-                        ):
-                            sources.setdefault(name, key)
+        entities, sources = self._catalog["entities"], self._derived_entities()
         taken = {a for e in entities.values() for a in (e["name"], *e["aliases"])}
         others = {_stem(name): "" for name in taken - sources.keys()}
         for name, key in sources.items():
@@ -112,6 +103,21 @@ class Renaming:
             # Another entity may have given way to this one's name.
             if f"{name}{DERIVED_SUFFIX}" in taken - sources.keys():
                 self.tangled.add(self.roots[key])
+
+    def _derived_entities(self) -> dict[str, str]:
+        """The entities that are named for a type that gets a new key, with its old one."""
+        entities, types = self._catalog["entities"], self._catalog["types"]
+        stems = {_stem(derived_name(key)) for key in self.keys}
+        found: dict[str, str] = {}
+        for capability in self._catalog["capabilities"].values():
+            for name in _results(capability):
+                if "derived" not in entities[name] or _stem(name) not in stems:
+                    continue
+                rows = [each["type"] for each in capability["replies"] if each["type"]]
+                for key in filter(self.keys.__contains__, reachable(rows, types)):
+                    if re.fullmatch(f"{derived_name(key)}({DERIVED_SUFFIX})*", name):
+                        found.setdefault(name, key)
+        return found
 
     def changed_names(self) -> list[tuple[str, str]]:
         """The old and new spelling of each derived entity, and of each first word of a type."""
@@ -196,10 +202,8 @@ class Renaming:
         types = self._catalog["types"]
         for name, root in self.roots.items():
             if origin := types[name].get("origin"):
-                (old, new, capability), (first, *rest) = (
-                    self._prefixes[root],
-                    origin["words"],
-                )
+                old, new, capability = self._prefixes[root]
+                first, *rest = origin["words"]
                 words = [new if first == old else first, *rest]
                 origin = origin | {"root": new if capability else root, "words": words}
                 types[name] = types[name] | {"origin": origin}

@@ -218,7 +218,8 @@ class _Renames:
                 self._file.error("name-clash", key, message)
         reused = {each.new for each in self._prefixes.values()}
         for root, (old, new, _) in self._prefixes.items():
-            if words[new] > 1 or words[old] > (old in reused):
+            # The old word may be left to one method that is given it now, and no other.
+            if words[new] > 1 or words[old] > (1 if old in reused else 0):
                 self._refuse(self._root_lines[root], _TANGLED)
 
     def _lines_of_classes(
