@@ -12,10 +12,11 @@ stubs: ## Build the typed clients in generated/ from catalogs/
 	@sh scripts/setup-venv.sh build "$(PYTHON)"
 	$(BIN)/python -m plasmkit build
 
-# A file goes whole to one worker, so that its server or build is set up once.
+# Each worker has its own folders, listed in tests/conftest.py, so no percentage is shown.
 # On two cores, the third worker runs while another waits for a server or a timeout.
 test: setup ## Run the tests that need no server or network
-	PYTHONDONTWRITEBYTECODE= $(BIN)/python -m pytest -n 3 --dist loadfile --no-loadscope-reorder
+	PYTHONDONTWRITEBYTECODE= $(BIN)/python -m pytest -n 3 --dist each --by-area \
+		--max-worker-restart 0 -o console_output_style=classic
 
 acceptance: setup ## Run Spector, and import and check seven large documents (needs the test data)
 	$(BIN)/python -m pytest -n 2 --dist loadfile -m acceptance
