@@ -36,16 +36,18 @@ def assert_tidy(folder):
 def mypy_cache():
     """Gives the environment in which mypy uses the cache that all tests share.
 
-    Each run works on a copy and puts it back, so that no worker waits for another's
-    mypy. Give mypy no option but `--strict` that changes its verdicts: it would discard
-    the whole cache.
+    Each run works on a copy and puts it back, so that workers wait only for the first
+    run, which fills the cache. Give mypy no option but `--strict` that changes its
+    verdicts: it would discard the whole cache.
     """
     MYPY_CACHE.mkdir(parents=True, exist_ok=True)
     latest = MYPY_CACHE / "latest"
     with TemporaryDirectory(dir=MYPY_CACHE) as folder:
         own = Path(folder, "own")
         with _locked():
-            latest.mkdir(exist_ok=True)
+            if not latest.exists():
+                yield {"MYPY_CACHE_DIR": str(latest)}
+                return
             shutil.copytree(latest, own)
         yield {"MYPY_CACHE_DIR": str(own)}
         with _locked():
