@@ -80,23 +80,31 @@ def lines(work: Path) -> Iterator[Line]:
     yield page_of_issues(work)
 
 
-def _import(document: Path, work: Path) -> measure.Cost:
-    return measure.run([PLASMKIT, "import", document, "--out", document.stem], work)
-
-
 def _import_and_build(title: str, document: Path, work: Path) -> Iterator[Line]:
-    """One run a side, since the peer takes minutes."""
-    ours = _import(document, work), build(work / document.stem, work / "generated")
-    # On GitHub it writes its client, then exits 1 as ruff cannot parse one module.
-    theirs = peer_build(document, work / f"peer_{document.stem}", check=False)
-    assert any((work / f"peer_{document.stem}/models").iterdir())
+    name, peer = document.stem, work / f"peer_{document.stem}"
+    peaks: dict[str, list[float]] = {}
+
+    def ours() -> float:
+        for folder in work / name, work / "generated" / name:
+            shutil.rmtree(folder, ignore_errors=True)
+        imported = measure.run([PLASMKIT, "import", document, "--out", name], work)
+        built = build(work / name, work / "generated")
+        peaks["it"] = [max(imported.peak_bytes, built.peak_bytes)]
+        return imported.seconds + built.seconds
+
+    def theirs() -> float:
+        shutil.rmtree(peer, ignore_errors=True)
+        # On GitHub it writes its client, then exits 1 as ruff cannot parse one module.
+        cost = peer_build(document, peer, check=False)
+        assert any((peer / "models").iterdir())
+        peaks["against"] = [cost.peak_bytes]
+        return cost.seconds
+
     yield Line(
         f"Import plus cold build of {title}, against openapi-python-client",
-        {"it": [sum(cost.seconds for cost in ours)], "against": [theirs.seconds]},
+        measure.interleave(3, {"it": ours, "against": theirs}),
         0.25,
     )
-    peak = max(cost.peak_bytes for cost in ours)
-    peaks = {"it": [float(peak)], "against": [float(theirs.peak_bytes)]}
     yield Line("The same, peak memory", peaks, 1.0, "bytes")
 
 
@@ -120,7 +128,7 @@ def _rebuild(work: Path) -> Line:
         return build(catalog, work / "cold").seconds
 
     title = "Rebuild of GitHub after one line of names.yaml changes, against a cold one"
-    return Line(title, measure.interleave(2, {"it": renamed, "against": cold}), 0.3)
+    return Line(title, measure.interleave(7, {"it": renamed, "against": cold}), 0.3)
 
 
 def first_call(work: Path) -> Line:
