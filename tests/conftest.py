@@ -1,6 +1,7 @@
 import gc
 import os
 import ssl
+import sys
 import warnings
 from pathlib import Path
 from unittest import mock
@@ -107,6 +108,20 @@ def _restored_environment():
     """A variable that one file's tests leave behind would change another's."""
     with mock.patch.dict(os.environ):
         yield
+
+
+@pytest.fixture(autouse=True, scope="module")
+def _default_recursion_limit():
+    """Importing py_ecc, or running mypy, raises it for the whole process."""
+    sys.setrecursionlimit(1000)
+
+
+@pytest.fixture
+def high_recursion_limit():
+    """As py_ecc sets it: more than the C stack holds."""
+    sys.setrecursionlimit(100_000)
+    yield
+    sys.setrecursionlimit(1000)
 
 
 @pytest.fixture(autouse=True, scope="module")

@@ -103,6 +103,17 @@ def test_an_error_body_nested_to_the_edge_of_the_stack(server, connect):
             parcel.get(1)
 
 
+def test_deep_replies_where_a_library_has_raised_the_recursion_limit(
+    server, connect, high_recursion_limit
+):
+    parcel = connect(max_retries=0).parcel
+    for depth in (990, 1010, 99_900):
+        body = b'{"a":' * depth + b"1" + b"}" * depth
+        for status, error in ((400, "BadRequest"), (200, "DecodeError")):
+            server.answer = lambda _, made=reply(body, status): made
+            assert error in set(use(parcel))
+
+
 def test_an_errors_text_is_one_short_printable_line(server, connect):
     server.play(reply({"message": "a\r\nb \x1b[2J" + "c" * 1000}, 400))
     with pytest.raises(ApiError, match="400: a b .\\[2Jc{1,300}$") as caught:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import tomllib
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -14,12 +13,13 @@ import yaml
 from ..runtime import secret_detection
 from ..runtime.http.redaction import MASK
 from ..tools.redaction import KnownSecrets
+from ..values.documents import plain_loads
 from .errors import AgentError
 from .files.view import Files
 from .runtime_state import SkillMode
 
 _PARSERS: dict[str, Callable[[str], Any]] = {
-    ".json": json.loads,
+    ".json": plain_loads,
     ".toml": tomllib.loads,
     ".yaml": yaml.safe_load,
     ".yml": yaml.safe_load,

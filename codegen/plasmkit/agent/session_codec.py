@@ -23,6 +23,7 @@ from uuid import UUID
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import to_jsonable_python
 
+from ..values.documents import plain_loads
 from .errors import AgentError
 from .session_state import SessionInfo, SessionState, Turn
 
@@ -145,7 +146,7 @@ def _write(value: object) -> str:
 
 
 def _read(line: str | bytes) -> Any:
-    return json.loads(line, object_hook=_revive)
+    return plain_loads(line, object_hook=_revive)
 
 
 def _revive(value: dict[str, Any]) -> Any:

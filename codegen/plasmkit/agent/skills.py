@@ -5,13 +5,13 @@ This module reads them from Markdown, and has the tools by which a model activat
 
 from __future__ import annotations
 
-import json
 import re
 from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
+from ..values.documents import plain_loads
 from .errors import AgentError, ErrorContext, Report, error_text
 from .files.view import Files
 from .front_matter import load_documents, parse_document
@@ -209,6 +209,6 @@ class SkillSet:
 def _names_in(answer: str) -> list[str]:
     """The last JSON array, since a model may think aloud first; or else a plain list."""
     for array in reversed(re.findall(r"\[[^\[\]]*\]", answer)):
-        with suppress(ValueError):
-            return [str(name) for name in json.loads(array)]
+        with suppress(ValueError, RecursionError):
+            return [str(name) for name in plain_loads(array)]
     return [item.strip(" \t\r-*`'\".") for item in re.split(r"[,\n\[\]]", answer)]

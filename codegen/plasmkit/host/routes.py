@@ -27,7 +27,7 @@ from ..agent.project.startup import ProjectAgent
 from ..runtime.secret_references import references_of
 from ..tools.http_guard import tenant_of
 from ..tools.store.records import StateError
-from ..values.documents import dumps
+from ..values.documents import dumps, plain_loads
 from .events import DETAIL
 from .jobs import TooManyTurns
 from .store import ConversationStatus, Job, OutcomeUnknown
@@ -63,7 +63,7 @@ def _turns(request: Request) -> Turns:
 
 async def body_of(request: Request) -> dict[str, Any]:
     try:
-        body = json.loads(await request.body() or b"{}")
+        body = plain_loads(await request.body() or b"{}")
     except (ValueError, RecursionError):
         body = None
     if not isinstance(body, dict):

@@ -5,7 +5,6 @@ Documents often break their own format, so `as_map` and its siblings read them l
 
 from __future__ import annotations
 
-import json
 import math
 import re
 from collections import Counter
@@ -17,6 +16,7 @@ from urllib.parse import unquote, urljoin, urlsplit
 from ..catalog import reader
 from ..catalog.report import Report
 from ..errors import CatalogError
+from ..values.documents import plain_loads
 
 Node: TypeAlias = dict[str, Any]
 Target: TypeAlias = tuple[str, tuple[str, ...]]
@@ -140,7 +140,7 @@ def _parse(name: str, data: bytes) -> tuple[Node, list[str], set[str] | None]:
         return node
 
     try:
-        document = json.loads(
+        document = plain_loads(
             data,
             parse_constant=lambda _: None,
             parse_float=_finite,

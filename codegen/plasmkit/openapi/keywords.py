@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import json
 import re
 from collections.abc import Hashable
 from functools import cache
@@ -11,6 +10,7 @@ from types import NoneType
 from typing import Any
 
 from ..json_schema.ecma import translate
+from ..values.documents import plain_loads
 from ..values.patterns import searcher
 from .document import Node, as_list, as_map, as_text, compact, is_true
 from .words import prose
@@ -161,8 +161,8 @@ def _as_type(value: Any, types: list[str]) -> Any:
     if kinds == {"string"}:
         return as_text(value)
     if isinstance(value, str) and kinds and kinds <= {"integer", "number", "boolean"}:
-        with contextlib.suppress(ValueError):
-            parsed = json.loads(value, parse_constant=str)
+        with contextlib.suppress(ValueError, RecursionError):
+            parsed = plain_loads(value, parse_constant=str)
             return parsed if isinstance(parsed, int | float) else value
     return value
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 from urllib.parse import quote
 
 from ..errors import CatalogError
+from ..values.documents import plain_loads
 from . import swagger
 from .document import Document, Node, as_list, as_map, as_text, is_true
 from .extensions import (
@@ -434,8 +434,8 @@ def _from_example(document: Document, media: Node) -> Node | None:
     named = (document.follow(each) for each in as_map(media.get("examples")).values())
     example = media.get("example", next(named, {}).get("value"))
     if isinstance(example, str):
-        with contextlib.suppress(ValueError):
-            example = json.loads(example)
+        with contextlib.suppress(ValueError, RecursionError):
+            example = plain_loads(example)
     return _inferred([example]) if isinstance(example, dict | list) else None
 
 

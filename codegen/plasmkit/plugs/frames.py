@@ -8,6 +8,7 @@ from typing import Any
 
 import acp
 
+from ..values.documents import plain_loads
 from .chain import RunFailed
 from .plug import Direction, Message, Outcome, RequestError
 
@@ -43,7 +44,7 @@ class RpcFrame:
     def __init__(self, line: bytes) -> None:
         self.line = line.removeprefix(b"\xef\xbb\xbf")
         try:
-            self._body: dict[str, Any] = json.loads(self.line.decode())
+            self._body: dict[str, Any] = plain_loads(self.line.decode())
             self._as_it_came = encode(self._body)
         except (ValueError, RecursionError, RunFailed):
             raise RequestError.parse_error() from None

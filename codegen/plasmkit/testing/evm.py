@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import json
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +10,7 @@ import httpx2
 from eth_abi import grammar
 
 from ..runtime.calls import evm
-from ..values.documents import MISSING, dig
+from ..values.documents import MISSING, dig, plain_loads
 from .calls import ParsedRequest
 from .rows import ROW_COUNT, Override
 
@@ -32,7 +31,7 @@ _LOG_TYPES = {
 def find(catalog: Catalog, request: httpx2.Request) -> ParsedRequest | None:
     """The capability whose function or event a request names."""
     try:
-        message = json.loads(request.content)
+        message = plain_loads(request.content)
         for capability in catalog["capabilities"].values():
             mapping = capability["mapping"]
             if mapping["transport"] == "http" or mapping["transport"] == "view":
@@ -85,7 +84,7 @@ def answer(
     parsed: ParsedRequest, request: httpx2.Request, chosen: list[Override] | None
 ) -> dict[str, Any] | None:
     """The JSON-RPC reply, or None if the test has set no row with the call's key."""
-    mapping, message = parsed.capability["mapping"], json.loads(request.content)
+    mapping, message = parsed.capability["mapping"], plain_loads(request.content)
     result: Any
     if mapping["transport"] == "evm_logs":
         result = _logs(parsed, mapping, message["params"][0], chosen)

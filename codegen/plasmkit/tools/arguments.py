@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, Literal, TypeVar
 
@@ -16,6 +15,7 @@ from pydantic import (
     model_validator,
 )
 
+from ..values.documents import plain_loads
 from ..values.text import excerpt
 from .definitions import ToolError
 
@@ -27,7 +27,7 @@ _Text = Annotated[str, StringConstraints(strip_whitespace=True, max_length=100_0
 def _unquoted(value: object) -> object:
     """Some models send a list as the text of its JSON."""
     try:
-        return json.loads(value) if isinstance(value, str) else value
+        return plain_loads(value) if isinstance(value, str) else value
     except RecursionError:
         return value
 

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import json
 import os
+import sys
 from collections.abc import Callable, Hashable, Iterable
 from contextlib import suppress
 from functools import cache
+from itertools import accumulate
 from typing import Any
 
 from .numbers import ExactNumber, parse_float, parse_int
@@ -17,6 +19,9 @@ MISSING: Any = object()
 
 MAX_DEPTH = 100
 """How deeply arguments and models may nest. It also stops a value that holds itself."""
+
+MAX_NESTING = 1000
+"""How deeply JSON text may nest. It is also Python's default recursion limit."""
 
 
 class ValueMismatch(ValueError):
@@ -46,14 +51,45 @@ def loads(content: str | bytes, *, strict: bool = False) -> Any:
 
     A bare `NaN` or `Infinity`, which is not JSON, becomes text, or with `strict` an error.
     """
-    if isinstance(content, bytes):
-        content = content.decode(json.detect_encoding(content), "surrogatepass")
+    content = _checked_text(content)
     try:
         return _decoder(strict, int)(content)
     except json.JSONDecodeError:
         raise
     except ValueError:  # Perhaps an integer is too long for `int`.
         return _decoder(strict, parse_int)(content)
+
+
+def plain_loads(content: str | bytes, **options: Any) -> Any:
+    """`json.loads`, but safe from deeply nested text, as `loads` is."""
+    return json.loads(_checked_text(content), **options)
+
+
+def _checked_text(content: str | bytes) -> str:
+    """Raises `RecursionError` past `MAX_NESTING`, even if the recursion limit is higher.
+
+    In Python 3.11 only that limit keeps the parser within the C stack, and libraries such
+    as py_ecc raise it so far that deep JSON would crash the process.
+    """
+    if isinstance(content, bytes):
+        content = content.decode(json.detect_encoding(content), "surrogatepass")
+    if sys.getrecursionlimit() > MAX_NESTING and _nests_too_deeply(content):
+        raise RecursionError(f"the JSON nests more than {MAX_NESTING} deep")
+    return content
+
+
+_DEPTH_CHANGE = {ord("["): 1, ord("{"): 1, ord("]"): -1, ord("}"): -1}
+_NOT_BRACKETS = bytes(set(range(256)) - _DEPTH_CHANGE.keys())
+
+
+def _nests_too_deeply(content: str) -> bool:
+    if content.count("[") + content.count("{") <= MAX_NESTING:
+        return False
+    unescaped = content.replace("\\\\", "").replace('\\"', "")
+    outside_strings = "".join(unescaped.split('"')[::2]).encode("ascii", "ignore")
+    brackets = outside_strings.translate(None, _NOT_BRACKETS)
+    depths = accumulate(map(_DEPTH_CHANGE.__getitem__, brackets))
+    return max(depths, default=0) > MAX_NESTING
 
 
 @cache

@@ -7,7 +7,6 @@ Since the saved messages are not changed, this also mends sessions that hold one
 from __future__ import annotations
 
 import contextlib
-import json
 import re
 from collections.abc import Container, Iterable, Sequence
 from dataclasses import replace
@@ -24,6 +23,8 @@ from pydantic_ai.messages import (
     ToolReturnPart,
     is_multi_modal_content,
 )
+
+from ...values.documents import plain_loads
 
 _NO_OUTPUT = "[The tool gave no output.]"
 _NO_RESULT = "This call has no result. It may or may not have taken effect."
@@ -91,7 +92,7 @@ def _is_blank(part: object) -> bool:
 def _part(part: Any) -> Any:
     if isinstance(part, ToolCallPart) and isinstance(part.args, str):
         with contextlib.suppress(ValueError, RecursionError):
-            if isinstance(json.loads(part.args), dict):
+            if isinstance(plain_loads(part.args), dict):
                 return part
         return replace(part, args={"INVALID_JSON": part.args} if part.args else {})
     if not isinstance(part, ToolReturnPart):

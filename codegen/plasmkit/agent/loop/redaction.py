@@ -31,7 +31,7 @@ from ...runtime.http.redaction import MASK
 from ...runtime.secret_references import REFERENCE
 from ...runtime.secret_search import RedactingStream
 from ...tools.redaction import KnownSecrets
-from ...values.documents import map_texts
+from ...values.documents import map_texts, plain_loads
 from ..context.repair import is_text
 from ..session_state import SessionState, Summary
 
@@ -124,8 +124,8 @@ def changed_part(part: Any, change: Callable[[Any], Any]) -> Any:
     """A message's part, with `change` applied to its content or its arguments."""
     if isinstance(part, ToolCallPart):
         try:
-            given = json.loads(part.args) if isinstance(part.args, str) else part.args
-        except ValueError:
+            given = plain_loads(part.args) if isinstance(part.args, str) else part.args
+        except (ValueError, RecursionError):
             given = part.args
         if (new := change(given)) != given:
             as_text = isinstance(part.args, str) and given is not part.args

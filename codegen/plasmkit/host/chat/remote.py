@@ -12,6 +12,7 @@ from typing import Any
 import httpx2
 
 from ...tools.http_guard import is_loopback
+from ...values.documents import plain_loads
 from ..events import Frame
 from .backend import CLOSING, NOTICE, ChatError
 from .display import without_echoes
@@ -181,14 +182,14 @@ class RemoteBackend:
 
 def _json(response: httpx2.Response) -> dict[str, Any]:
     try:
-        body = response.json()
-    except ValueError:
+        body = plain_loads(response.content)
+    except (ValueError, RecursionError):
         return {}
     return body if isinstance(body, dict) else {}
 
 
 def _frame(event: httpx2.ServerSentEvent) -> object:
     try:
-        return event.json() if event.data else None
-    except ValueError:
+        return plain_loads(event.data) if event.data else None
+    except (ValueError, RecursionError):
         raise ChatError("the server's stream is not JSON") from None
