@@ -10,13 +10,6 @@ import pytest
 from hypothesis import settings
 
 ROOT = Path(__file__).resolve().parent.parent
-# With `--by-area`, the folders of the first two workers. The third has all the others.
-# Keep the three about equally long.
-AREAS = {
-    **dict.fromkeys(("agent", "cli", "host", "plugs", "tools"), "gw0"),
-    **dict.fromkeys(("build", "catalog", "emit", "json_schema", "openapi"), "gw1"),
-    **dict.fromkeys(("programs", "reports", "teach", "values"), "gw1"),
-}
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -43,20 +36,6 @@ def pytest_addoption(parser):
     parser.addoption(
         "--fail-on-skip", action="store_true", help="fail the run if a test is skipped"
     )
-    parser.addoption(
-        "--by-area",
-        action="store_true",
-        help="with `-n 3 --dist each`, give each worker its own folders",
-    )
-
-
-def pytest_ignore_collect(collection_path, config):
-    """Otherwise every worker imports every test and library, and builds the same fixtures."""
-    if config.getoption("by_area") and collection_path.parent == ROOT / "tests":
-        worker = config.workerinput
-        assert worker["workercount"] == 3
-        if AREAS.get(collection_path.name, "gw2") != worker["workerid"]:
-            return True
 
 
 @pytest.hookimpl(wrapper=True)

@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 
 LIBRARIES = [
     *("acp", "alembic.command", "httpx2", "jsonschema", "mcp", "pydantic_ai"),
-    *("sqlalchemy", "yaml"),
+    *("pydantic_ai.models.openai", "sqlalchemy", "yaml"),
 ]
 
 
