@@ -110,7 +110,8 @@ def test_deep_replies_where_a_library_has_raised_the_recursion_limit(
     for depth in (990, 1010, 99_900):
         body = b'{"a":' * depth + b"1" + b"}" * depth
         for status, error in ((400, "BadRequest"), (200, "DecodeError")):
-            server.answer = lambda _, made=reply(body, status): made
+            server.clear()
+            server.play(*[reply(body, status)] * 5)
             assert error in set(use(parcel))
 
 
