@@ -1,7 +1,5 @@
 """Proxies and certificates, as the environment sets them."""
 
-import ssl
-import subprocess
 import sys
 
 import pytest
@@ -9,6 +7,7 @@ import pytest
 from plasmkit import ArgumentError, TransportError
 from tests.faults.leaks import CORE, shown
 from tests.faults.server import Server, drip, reply
+from tests.support.loopback import self_signed
 
 OK = reply({"id": 1})
 ENDLESS_HEADERS = drip(b"HTTP/1.1 200 OK\r\n", b"X: y\r\n", b'\r\n{"id": 1}')
@@ -88,14 +87,7 @@ def test_the_latest_header_wins_in_any_case(server, connect):
 
 @pytest.mark.live
 def test_tls_is_verified_and_keeps_the_timeout(connect, monkeypatch, tmp_path):
-    cert, key = tmp_path / "cert.pem", tmp_path / "key.pem"
-    command = (
-        "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1"
-        " -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
-    )
-    subprocess.run([*command.split(), "-out", cert, "-keyout", key], check=True)
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain(cert, key)
+    tls, cert = self_signed(tmp_path)
     with Server(tls) as server:
         server.play(OK, ENDLESS_HEADERS)
         with pytest.raises(TransportError, match="CERTIFICATE_VERIFY") as caught:

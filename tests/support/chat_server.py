@@ -77,11 +77,13 @@ class _Server(ThreadingHTTPServer):
 
 
 @contextlib.contextmanager
-def chat_server(respond, port=0):
+def chat_server(respond, port=0, tls=None):
     """`url` ends in /v1. `seen` has each request's path, headers and JSON."""
     with _Server(("127.0.0.1", port), _Handler) as server:
         server.respond, server.seen = respond, []
-        server.url = f"http://127.0.0.1:{server.server_port}/v1"
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
+        server.url = f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}/v1"
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         try:
             yield server

@@ -4,6 +4,7 @@ from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
 from plasmkit.agent import AgentRuntime, ModelManager
 from tests.support.agents import only, talk
 from tests.support.chat_server import chat_server
+from tests.support.loopback import self_signed
 
 pytestmark = pytest.mark.anyio
 KEY = "key-of-this-test"
@@ -108,3 +109,16 @@ async def test_the_manager_lists_models_and_checks_access(
         assert not refused and "key was refused" in refused.reason
         assert KEY not in refused.reason
         assert "ANTHROPIC_API_KEY" in (await manager.check_access("anthropic/x")).reason
+
+
+@pytest.mark.live
+async def test_a_local_servers_certificate_can_be_trusted(tmp_path, monkeypatch):
+    tls, cert = self_signed(tmp_path)
+    monkeypatch.setattr("plasmkit.agent.models.requests.FIRST_DELAY", 0.001)
+    with chat_server(lambda request: "Hello.", tls=tls) as server:
+        monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+        await turn(tmp_path, "openai/any")
+        assert server.seen == []
+        monkeypatch.setenv("SSL_CERT_FILE", str(cert))
+        await turn(tmp_path, "openai/any")
+        assert server.seen

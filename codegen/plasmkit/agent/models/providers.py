@@ -159,8 +159,11 @@ def _is_loopback(url: str) -> bool:
 def _http(url: str) -> httpx2.AsyncClient:
     # A proxy cannot reach our loopback. Redirects are not followed, as a key in a header
     # other than Authorization would go along to the other host.
-    timeout = httpx2.Timeout(600, connect=5)
-    return httpx2.AsyncClient(timeout=timeout, trust_env=not _is_loopback(url))
+    return httpx2.AsyncClient(
+        timeout=httpx2.Timeout(600, connect=5),
+        trust_env=not _is_loopback(url),
+        verify=httpx2.create_ssl_context(),  # `SSL_CERT_FILE` applies to loopback too.
+    )
 
 
 # Anything shorter is a placeholder such as "none", and hiding it would garble messages.

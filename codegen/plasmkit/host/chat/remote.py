@@ -49,6 +49,7 @@ async def connect(url: str, token: str | None) -> AsyncIterator[RemoteBackend]:
         # A message is never sent twice, so it must not meet a connection that is closing.
         limits=httpx2.Limits(max_keepalive_connections=0),
         trust_env=not is_loopback(httpx2.URL(url).host),
+        verify=httpx2.create_ssl_context(),  # `SSL_CERT_FILE` applies to loopback too.
     ) as http:
         yield RemoteBackend(http)
 
