@@ -10,6 +10,7 @@ from ..ir.operations import READS
 from ..ir.plan_walk import (
     inputs_of,
     map_tests,
+    objects_in,
     result_of,
     sends_per_row,
     source_of,
@@ -18,6 +19,7 @@ from ..ir.plan_walk import (
 )
 from ..lang.check.coverage import hides_rows
 from ..runtime.program.cursor import STATELESS_STEPS
+from ..runtime.program.errors import fault
 from ..runtime.program.execute import STAGES
 from ..runtime.program.recheck import read_by
 from .redaction import Mask
@@ -230,9 +232,13 @@ def with_page(
     """The nodes with the page's rows at `index`.
 
     The checker knew no columns of the page, so the steps after it get their types here.
+    Raises `ProgramError` if one would work on the mark that replaced a secret.
     """
     root, changed = page.views[0], [*nodes]
-    data: Any = data_node(nodes[index], mask.revealed(page.rows[: page.size]))
+    rows = mask.revealed(page.rows[: page.size])
+    masked = {name for row in rows for name in row if mask.was_masked(row[name])}
+    _refuse_reading(nodes, index, masked)
+    data: Any = data_node(nodes[index], rows)
     catalog = {"catalog": root["entity"][0]} if root["entity"] else {}
     if root["entity"]:
         data["entity"] = root["entity"]
@@ -247,6 +253,35 @@ def with_page(
             if node["op"] in (*_SAME_COLUMNS, "aggregate"):
                 changed[later] = _typed(node, columns) | catalog
     return changed
+
+
+def _refuse_reading(nodes: list[Node], page: int, masked: set[str]) -> None:
+    holders = {page}
+    for index, node in enumerate(nodes):
+        if holders.isdisjoint(inputs_of(node)):
+            continue
+        for column in sorted(masked):
+            if _may_read(node, column):
+                message = (
+                    f"This page's `{column}` holds one of the APIs' secrets,"
+                    " which was masked when the page was stored."
+                )
+                advice = "Leave that field out, or put this step to the list itself."
+                raise fault("type_mismatch", node["at"], message, advice)
+        if node["op"] not in ("call", "hop", "aggregate", "data", "template"):
+            holders.add(index)
+
+
+def _may_read(node: Node, column: str) -> bool:
+    paths: list[list[str]] = []
+    if node["op"] == "template":
+        for given in node["inputs"].values():
+            paths += (given["columns"] or {"whole": []}).values()
+    for part in objects_in(node):
+        if isinstance(part.get("path"), list):
+            paths.append(part["path"])
+    name = column.partition(".")[0]
+    return any(not path or name in ".".join(path).split(".") for path in paths)
 
 
 def data_node(node: Node, rows: list[dict[str, Any]]) -> Node:

@@ -91,6 +91,36 @@ def test_a_program_can_continue_a_handle(mill):
     assert "3 calls succeeded" in mill.run(program).text
 
 
+@pytest.mark.parametrize(
+    "step",
+    [
+        'more.filter{name~"sesame"}',
+        'more.limit(5).filter{id>0 or name!="a"}',
+        "more.sort(name)",
+        "more.dedupe(name)",
+        "more.group_by(name, n=count)",
+        'more => {short: replace(_.name, "sesame", "")}',
+        "all = more[name]\nall <<END\n{{ all[1].name | length }}\nEND",
+    ],
+)
+def test_a_step_never_works_on_the_mask_of_a_stored_secret(mill, step):
+    mill.sacks[26]["name"] = "it is sesame-123"
+    mill.run("Sack[id, name]")
+    outcome = mill.run(f"more = page(pg1)\n{step}")
+    assert not outcome.ok and "`name` holds one of the APIs' secrets" in outcome.text
+    mill.run("page(pg1)")
+    assert mill.run(f"more = page(pg2)\n{step}").ok
+
+
+def test_the_other_columns_of_a_page_with_a_secret_can_be_used(mill):
+    mill.sacks[26]["name"] = "it is sesame-123"
+    mill.run("Sack[id, name]")
+    one = "more = page(pg1)\none = more.filter{id=27}\n"
+    assert mill.table(mill.run(one + "one"))[1:] == [["27", "it is [redacted]"]]
+    again = 'only = one.singleton()\nread = Sack(only.id)\nread.filter{name="s27"}[id]'
+    assert mill.table(mill.run(one + again)) == [["id"], ["27"]]
+
+
 def test_an_unknown_handle_is_found_by_the_dry_run(mill):
     with pytest.raises(ProgramError) as caught:
         mill.dry("page(pg7)")
