@@ -54,6 +54,8 @@ def terminal(project, server):
                                 os.write(ours, answer)
                             else:
                                 process.send_signal(answer)
+                                # If it came just before the read, only input ends that.
+                                os.write(ours, b"\n")
                 screen = seen.decode(errors="replace").replace("\r\n", "\n")
                 return process.wait(PATIENCE), screen
             finally:
