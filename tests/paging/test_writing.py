@@ -9,6 +9,7 @@ import tempfile
 import tracemalloc
 from collections import Counter
 from itertools import islice
+from weakref import WeakValueDictionary
 
 import httpx2
 import pytest
@@ -113,6 +114,19 @@ def test_a_loop_does_not_get_the_rows_that_it_creates(package, to_front):
         given.append(card.id)
         client.card.create()
     assert given == list(range(1, 24))
+
+
+@pytest.mark.parametrize("walk", [by_rows, by_pages])
+def test_a_finished_walk_stops_watching_at_once(package, monkeypatch, walk):
+    monkeypatch.setattr(history, "_WATCHING", WeakValueDictionary())
+    gc.disable()
+    try:
+        assert all(
+            history.is_watched() for _ in walk(Board(23).client(package).card.page)
+        )
+        assert not history.is_watched()
+    finally:
+        gc.enable()
 
 
 @pytest.mark.parametrize("to_front", [False, True])

@@ -167,6 +167,8 @@ def pages(
     from ..pagination.traversal import Traversal
 
     history = start and start.history or History(None)
+    if start:
+        start.history = None  # In a cycle, it would go on watching after its walk.
     entity = operation.decoder.entity
     traversal = Traversal(operation.name, entity, read, builder, history)
     walk = traversal.pages(start, producer)
