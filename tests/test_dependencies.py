@@ -18,12 +18,20 @@ def canonical(requirement):
     return re.sub("[-_.]+", "-", re.match(r"[\w.-]+", requirement)[0]).lower()
 
 
+def statements(node):
+    """Every statement at any depth. `ast.walk` would visit each expression too."""
+    for block in "body", "orelse", "finalbody", "handlers", "cases":
+        for each in getattr(node, block, ()):
+            yield each
+            yield from statements(each)
+
+
 @pytest.fixture(scope="module")
 def imports():
     """The file and node of every import, also those inside functions."""
     found = []
     for path in SOURCES:
-        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+        for node in statements(ast.parse(path.read_text("utf-8"))):
             if isinstance(node, ast.Import | ast.ImportFrom):
                 found.append((path.relative_to(ROOT).as_posix(), node))
     return found
