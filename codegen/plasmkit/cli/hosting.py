@@ -16,8 +16,9 @@ from typing import TYPE_CHECKING, Any
 
 from ..distribution import require
 from ..errors import ArgumentError
+from ..loopback import is_loopback
 from ..terminal import visible
-from ..tools.http_guard import MAX_BODY_BYTES, is_loopback, read_tokens
+from ..tools.http_guard import MAX_BODY_BYTES, read_tokens
 from . import console
 from .arguments import add_project
 from .dispatch import UsageError

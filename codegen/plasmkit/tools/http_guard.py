@@ -16,6 +16,7 @@ from urllib.parse import urlsplit
 import yaml
 
 from ..errors import ArgumentError
+from ..loopback import is_loopback
 
 Message: TypeAlias = MutableMapping[str, Any]
 Receive: TypeAlias = Callable[[], Awaitable[Message]]
@@ -27,14 +28,6 @@ MAX_BODY_BYTES = 4 * 1024 * 1024
 _TENANT = "plasmkit.tenant"
 _SCHEMES = "http", "https"
 _PAGES = "/operator/"
-
-
-def is_loopback(host: str) -> bool:
-    """Judged by the text alone, since a name may resolve differently next time."""
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"
 
 
 def tenant_of(scope: Mapping[str, Any]) -> str:

@@ -122,3 +122,9 @@ async def test_a_local_servers_certificate_can_be_trusted(tmp_path, monkeypatch)
         monkeypatch.setenv("SSL_CERT_FILE", str(cert))
         await turn(tmp_path, "openai/any")
         assert server.seen
+
+
+async def test_plain_http_needs_no_certificates(server, tmp_path, monkeypatch):
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "missing.pem"))
+    monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+    assert (await turn(tmp_path, "openai/any"))[-1].content == "Hello."

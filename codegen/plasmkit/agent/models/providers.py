@@ -5,7 +5,6 @@ A provider's SDK is imported only when the provider is made.
 
 from __future__ import annotations
 
-import ipaddress
 import os
 import re
 from collections.abc import AsyncIterator, Callable, Iterator
@@ -20,6 +19,7 @@ from pydantic_ai.models import Model, StreamedResponse, infer_model
 from pydantic_ai.models.wrapper import WrapperModel
 from pydantic_ai.providers import Provider
 
+from ...loopback import client_for, is_loopback
 from ...vercel_oidc import VARIABLE as OIDC_VARIABLE
 from ...vercel_oidc import oidc_token
 from ..errors import AgentError, error_text
@@ -140,7 +140,7 @@ def _key(name: str, url: str) -> str:
         raise AgentError(
             f"no key for the Vercel AI Gateway: set {first} (or {', '.join(others)})"
         )
-    if _is_loopback(url):
+    if is_loopback(httpx2.URL(url).host):
         return NO_KEY
     hint = f", or {KEYS[GATEWAY][0]} to go through the Vercel AI Gateway"
     if configured(name):
@@ -148,22 +148,10 @@ def _key(name: str, url: str) -> str:
     raise AgentError(f"no key for {name}: set {KEYS[name][0]}{hint}")
 
 
-def _is_loopback(url: str) -> bool:
-    host = httpx2.URL(url).host
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
-
-
 def _http(url: str) -> httpx2.AsyncClient:
-    # A proxy cannot reach our loopback. Redirects are not followed, as a key in a header
-    # other than Authorization would go along to the other host.
-    return httpx2.AsyncClient(
-        timeout=httpx2.Timeout(600, connect=5),
-        trust_env=not _is_loopback(url),
-        verify=httpx2.create_ssl_context(),  # `SSL_CERT_FILE` applies to loopback too.
-    )
+    # Redirects are not followed, as a key in a header other than Authorization would go
+    # along to the other host.
+    return client_for(url, timeout=httpx2.Timeout(600, connect=5))
 
 
 # Anything shorter is a placeholder such as "none", and hiding it would garble messages.

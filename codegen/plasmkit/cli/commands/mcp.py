@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any
 
 from ...catalog.sources import find
 from ...distribution import require
+from ...loopback import is_loopback
 from ...tools import Toolbox
-from ...tools.http_guard import is_loopback
 from .. import console
 from ..arguments import add_base_url, base_urls_by_catalog, http_url
 from ..dispatch import UsageError

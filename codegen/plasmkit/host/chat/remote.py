@@ -11,7 +11,7 @@ from typing import Any
 
 import httpx2
 
-from ...tools.http_guard import is_loopback
+from ...loopback import client_for
 from ...values.documents import plain_loads
 from ..events import Frame
 from .backend import CLOSING, NOTICE, ChatError
@@ -42,14 +42,13 @@ async def chat(url: str, token: str | None) -> int:
 
 @contextlib.asynccontextmanager
 async def connect(url: str, token: str | None) -> AsyncIterator[RemoteBackend]:
-    async with httpx2.AsyncClient(
+    async with client_for(
+        url,
         base_url=url,
         headers={"Authorization": f"Bearer {token}"} if token else None,
         timeout=_TIMEOUT,
         # A message is never sent twice, so it must not meet a connection that is closing.
         limits=httpx2.Limits(max_keepalive_connections=0),
-        trust_env=not is_loopback(httpx2.URL(url).host),
-        verify=httpx2.create_ssl_context(),  # `SSL_CERT_FILE` applies to loopback too.
     ) as http:
         yield RemoteBackend(http)
 
