@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from .capabilities import Capability, DeclaredReply, Result
@@ -101,15 +101,6 @@ def _nested(value: Value) -> Iterator[Value]:
             inner = []
     for part in inner:
         yield from _nested(part)
-
-
-def objects_in(value: Any) -> Iterator[Mapping[str, Any]]:
-    """Each object in a part of a plan, but for those in its constants."""
-    if isinstance(value, dict) and value.get("kind") != "constant":
-        yield value
-        value = [*value.values()]
-    for part in value if isinstance(value, list) else ():
-        yield from objects_in(part)
 
 
 def source_of(node: Node) -> int | None:

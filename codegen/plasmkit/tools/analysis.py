@@ -10,7 +10,6 @@ from ..ir.operations import READS
 from ..ir.plan_walk import (
     inputs_of,
     map_tests,
-    objects_in,
     result_of,
     sends_per_row,
     source_of,
@@ -19,9 +18,9 @@ from ..ir.plan_walk import (
 )
 from ..lang.check.coverage import hides_rows
 from ..runtime.program.cursor import STATELESS_STEPS
-from ..runtime.program.errors import fault
 from ..runtime.program.execute import STAGES
 from ..runtime.program.recheck import read_by
+from .masked_pages import refuse_masked
 from .redaction import Mask
 from .results import Pages, RootResult
 
@@ -236,8 +235,8 @@ def with_page(
     """
     root, changed = page.views[0], [*nodes]
     rows = mask.revealed(page.rows[: page.size])
-    masked = {name for row in rows for name in row if mask.was_masked(row[name])}
-    _refuse_reading(nodes, index, masked)
+    if page.masked:
+        refuse_masked(nodes, index, [row for row in rows if mask.was_masked(row)], mask)
     data: Any = data_node(nodes[index], rows)
     catalog = {"catalog": root["entity"][0]} if root["entity"] else {}
     if root["entity"]:
@@ -253,35 +252,6 @@ def with_page(
             if node["op"] in (*_SAME_COLUMNS, "aggregate"):
                 changed[later] = _typed(node, columns) | catalog
     return changed
-
-
-def _refuse_reading(nodes: list[Node], page: int, masked: set[str]) -> None:
-    holders = {page}
-    for index, node in enumerate(nodes):
-        if holders.isdisjoint(inputs_of(node)):
-            continue
-        for column in sorted(masked):
-            if _may_read(node, column):
-                message = (
-                    f"This page's `{column}` holds one of the APIs' secrets,"
-                    " which was masked when the page was stored."
-                )
-                advice = "Leave that field out, or put this step to the list itself."
-                raise fault("type_mismatch", node["at"], message, advice)
-        if node["op"] not in ("call", "hop", "aggregate", "data", "template"):
-            holders.add(index)
-
-
-def _may_read(node: Node, column: str) -> bool:
-    paths: list[list[str]] = []
-    if node["op"] == "template":
-        for given in node["inputs"].values():
-            paths += (given["columns"] or {"whole": []}).values()
-    for part in objects_in(node):
-        if isinstance(part.get("path"), list):
-            paths.append(part["path"])
-    name = column.partition(".")[0]
-    return any(not path or name in ".".join(path).split(".") for path in paths)
 
 
 def data_node(node: Node, rows: list[dict[str, Any]]) -> Node:

@@ -66,6 +66,7 @@ class RootResult:
     `home` is a handle whose state holds these rows already, and how many come first there.
     `calls` counts the calls that succeeded, if the rows are a write's.
     `ignored` says which row showed that the server ignored a test, if one did.
+    `masked` is whether a secret has been masked in any of its rows.
     """
 
     label: str
@@ -80,6 +81,7 @@ class RootResult:
     home: tuple[str, int] | None = None
     calls: int | None = None
     ignored: str | None = None
+    masked: bool = False
 
     @staticmethod
     def load(pages: Pages, handle: str, at: Sequence[int] = (1, 1)) -> RootResult:
@@ -95,6 +97,7 @@ class RootResult:
             raise fault("unknown_page", at, f"`{handle[:60]}`: {reason}") from None
         stored = {name: state[name] for name in _STORED}
         stored["ignored"] = state.get("ignored")
+        stored["masked"] = state.get("masked", True)
         return RootResult(
             **stored, rows=rows, before=state["before"], home=(home, skip)
         )
@@ -109,12 +112,15 @@ class RootResult:
             "before": self.before + shown,
             "home": home,
             "ignored": self.ignored,
+            "masked": self.masked,
         }
 
     def add(self, items: list[Item], mask: Mask) -> None:
         for view in self.views:
             items = [Item(row) for row in rows_of(view, items)]
-        self.rows = self.rows + [mask.value(item.sent) for item in items]
+        rows = [mask.value(item.sent) for item in items]
+        self.masked = self.masked or rows != [item.sent for item in items]
+        self.rows = self.rows + rows
         self.home = None
 
     def read(self, walk: ListCursor, mask: Mask) -> Flow[None]:

@@ -6,11 +6,11 @@ that the rest of the plan can use.
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
-from ..ir.plan_walk import feeders, inputs_of, objects_in, source_of
+from ..ir.plan_walk import feeders, inputs_of, source_of
 from ..runtime.decode.records import Record
 from ..runtime.http.effects import Flow
 from ..runtime.program.context import RunContext
@@ -147,7 +147,7 @@ def _columns_used(nodes: list[Node], index: int, users: set[int]) -> set[str] | 
         if user["op"] != "call":
             return None
         own = {index, None} if source_of(user) == index else {index}
-        for part in objects_in([*user.values()]):
+        for part in _objects([*user.values()]):
             if "op" in part:
                 return None
             if "kind" in part and "node" in part and part["node"] in own:
@@ -155,6 +155,15 @@ def _columns_used(nodes: list[Node], index: int, users: set[int]) -> set[str] | 
                     return None
                 columns.update(part.get("path", ())[:1])
     return columns
+
+
+def _objects(value: Any) -> Iterator[Mapping[str, Any]]:
+    """Each object in a part of a plan, but for those in its constants."""
+    if isinstance(value, dict) and value.get("kind") != "constant":
+        yield value
+        value = [*value.values()]
+    for part in value if isinstance(value, list) else ():
+        yield from _objects(part)
 
 
 def _dump_row(run: RunContext, item: Item, columns: set[str] | None) -> dict[str, Any]:

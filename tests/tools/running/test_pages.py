@@ -98,6 +98,10 @@ def test_a_program_can_continue_a_handle(mill):
         'more.limit(5).filter{id>0 or name!="a"}',
         "more.sort(name)",
         "more.dedupe(name)",
+        "more.distinct()",
+        "Sack.filter{name in more.name}",
+        "Sack.limit(28) => {id: _.id, same: more.filter{id=_.id}[name]}",
+        "Sack.limit(28) => {id: _.id, same: more.filter{id=_.id}}",
         "more.group_by(name, n=count)",
         'more => {short: replace(_.name, "sesame", "")}',
         "all = more[name]\nall <<END\n{{ all[1].name | length }}\nEND",
@@ -107,7 +111,7 @@ def test_a_step_never_works_on_the_mask_of_a_stored_secret(mill, step):
     mill.sacks[26]["name"] = "it is sesame-123"
     mill.run("Sack[id, name]")
     outcome = mill.run(f"more = page(pg1)\n{step}")
-    assert not outcome.ok and "`name` holds one of the APIs' secrets" in outcome.text
+    assert not outcome.ok and "holds one of the APIs' secrets" in outcome.text
     mill.run("page(pg1)")
     assert mill.run(f"more = page(pg2)\n{step}").ok
 
@@ -119,6 +123,29 @@ def test_the_other_columns_of_a_page_with_a_secret_can_be_used(mill):
     assert mill.table(mill.run(one + "one"))[1:] == [["27", "it is [redacted]"]]
     again = 'only = one.singleton()\nread = Sack(only.id)\nread.filter{name="s27"}[id]'
     assert mill.table(mill.run(one + again)) == [["id"], ["27"]]
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        'Sack.filter{id in more.id and name="s26"}',
+        'more.filter{extra.name="s26"}',
+        "more.filter{extra.n=26}",
+    ],
+)
+def test_a_step_may_read_beside_a_masked_value(mill, step):
+    for sack in mill.sacks:
+        sack["extra"] = {"n": sack["id"], "name": sack["name"], "key": "sesame-123"}
+    mill.sacks[26]["name"] = "it is sesame-123"
+    mill.run("Sack[id, name, extra]")
+    assert mill.table(mill.run(f"more = page(pg1)\n{step}[id]")) == [["id"], ["26"]]
+
+
+def test_text_that_only_looks_like_a_mask_can_be_read(mill):
+    mill.sacks[26]["name"] = "[redacted]"
+    mill.run("Sack[id, name]")
+    found = mill.run('more = page(pg1)\nmore.filter{name~"redacted"}[id]')
+    assert mill.table(found) == [["id"], ["27"]]
 
 
 def test_an_unknown_handle_is_found_by_the_dry_run(mill):
