@@ -2,6 +2,8 @@
 
 import pytest
 
+from plasmkit import ProgramError
+
 
 def program(body):
     return f"w = Work(1)[title]\nall = Work[id, year, meta]\nt = all, w <<T\n{body}\nT"
@@ -65,3 +67,10 @@ def test_a_legal_template_still_renders(server, body):
     work = {"id": 1, "title": "ok", "year": 2, "meta": {"a": "ok"}}
     server.routes = {"/works": [work], "/works/1": work}
     assert server.run(program(body)) == [[{"content": "ok"}]]
+
+
+def test_a_very_deep_template_is_an_error(server, high_recursion_limit):
+    server.routes = {"/works": [], "/works/1": {"id": 1, "title": "ok"}}
+    with pytest.raises(ProgramError) as caught:
+        server.run(program("{{ w.title" + ".a" * 30_000 + " }}"))
+    assert caught.value.code == "template"

@@ -48,7 +48,9 @@ class _Arguments(BaseModel):
             if value is None or (isinstance(value, str) and not value.strip()):
                 continue
             name = cls.spellings.get(spelling, spelling)
-            if settled.setdefault(name, value) != value:
+            first = settled.setdefault(name, value)
+            # Only texts are compared, since a list may be too deep for that.
+            if first is not value and not (isinstance(value, str) and first == value):
                 raise ValueError(f"`{name}` is given twice, with different values")
         return settled
 

@@ -51,6 +51,16 @@ def test_an_echoed_secret_is_masked_everywhere(mill):
         assert "sesame" not in f"{outcome} {mill.states}"
 
 
+@pytest.mark.parametrize(
+    "step", ["s.distinct()", "s.group_by(extra)", "s <<END\n{{ s.extra }}\nEND"]
+)
+def test_a_value_too_deep_for_a_step_is_an_error(mill, step):
+    body = '{"id": 1, "extra": %s}' % ('{"a":' * 600 + "1" + "}" * 600)
+    mill.replies["GET /sacks/1"] = [httpx2.Response(200, text=body)]
+    outcome = mill.run(f"s = Sack(1)\n{step}")
+    assert not outcome.ok and "nests too deeply" in outcome.text
+
+
 def test_long_rows_are_put_off_and_long_cells_marked(mill):
     for sack in mill.sacks:
         sack["name"] = "x" * 900

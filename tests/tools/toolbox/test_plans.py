@@ -145,3 +145,11 @@ def test_arguments_in_every_spelling(start):
     assert talk.call("plasm_walk").is_error
     assert talk.tools.call("plasm", ["e1"]).is_error
     assert talk.dry_run("e1($)").text.startswith("needs_fix")
+
+
+def test_an_argument_given_twice_is_refused_however_deep(start):
+    talk, first, second = Talk(start(), "Book"), [], []
+    first.append(first), second.append(second)
+    both = {"logical_session_ref": talk.ref, "run_ref": first, "page_handle": second}
+    result = talk.tools.call("plasm_run", both)
+    assert result.is_error and "given twice" in result.text

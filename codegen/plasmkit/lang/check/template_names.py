@@ -23,6 +23,7 @@ _FORGIVING = {"default", "d", "items", "pprint"}
 """The filters that take an undefined value."""
 _REORDERING = {"list", "reverse", "sort", "unique"}
 _STRICT = (j.Output, j.Compare, j.Operand, j.Concat, j.BinExpr, j.UnaryExpr)
+_MAX_DEPTH = 500
 
 
 class UnknownName(NamedTuple):
@@ -52,9 +53,19 @@ def first_unknown(text: str, inputs: Mapping[str, TemplateInput]) -> UnknownName
     }
     try:
         tree = Environment().parse(text)
+        if _is_too_deep(tree):
+            return None
         return next(_NameChecker(tree).visit(tree, names), None)
     except (TemplateSyntaxError, RecursionError, ValueError):
         return None
+
+
+def _is_too_deep(tree: j.Template) -> bool:
+    """Walking it could crash a process whose recursion limit has been raised."""
+    level: list[j.Node] = [tree]
+    for _ in range(_MAX_DEPTH):
+        level = [child for node in level for child in node.iter_child_nodes()]
+    return bool(level)
 
 
 class _NameChecker:

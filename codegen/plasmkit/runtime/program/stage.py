@@ -12,7 +12,7 @@ from ..decode.records import Record
 from ..http.effects import Flow, gather
 from .context import RunContext
 from .converters import Converters
-from .errors import BudgetExceeded, placed
+from .errors import BudgetExceeded, fault, placed
 from .rows import Column, Item, items_of
 
 if TYPE_CHECKING:
@@ -134,6 +134,10 @@ class Stage(Sink, Generic[N]):
             self.run.traffic.stopped = True
             failure = placed(error, self.node["at"])
             raise failure from failure.__cause__
+        except RecursionError:
+            self.run.traffic.stopped = True
+            message = "A value nests too deeply for this step."
+            raise fault("budget_exceeded", self.node["at"], message) from None
 
 
 def _each(work: list[tuple[Sink, Flow[None]]]) -> Flow[None]:
