@@ -156,7 +156,7 @@ class Schemas:
 
     def parts(self, schema: Node) -> list[Node]:
         """A schema, and all that it builds on."""
-        found = [schema]
+        found, seen = [schema], {id(schema)}
         for each in found:
             if COMBINING.isdisjoint(each):
                 continue
@@ -164,7 +164,10 @@ class Schemas:
             solid = [option for option in options if option.get("type") != "null"]
             inner = each.get("allOf", []) + solid * (len(solid) == 1)
             inner += [self.named[each["$ref"]]] if "$ref" in each else []
-            found += (part for part in inner if all(part is not p for p in found))
+            for part in inner:
+                if id(part) not in seen:
+                    seen.add(id(part))
+                    found.append(part)
         return found
 
     def member(self, schema: Node, name: str) -> Node:
