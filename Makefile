@@ -16,7 +16,8 @@ stubs: ## Build the typed clients in generated/ from catalogs/
 # libraries. On two cores, the third runs while another waits. Keep them about equally long.
 AGENT_TESTS := $(addprefix tests/,agent cli compatibility host plugs test_docs.py)
 BUILD_TESTS := $(addprefix tests/,build catalog emit json_schema openapi programs reports teach)
-PYTEST := PYTHONDONTWRITEBYTECODE= $(BIN)/python -m pytest -q -o console_output_style=classic
+PYTEST = PYTHONDONTWRITEBYTECODE= $(BIN)/python -m pytest -q \
+	-o console_output_style=classic -o cache_dir=.pytest_cache/$@
 
 test: setup ## Run the tests that need no server or network
 	@$(MAKE) --no-print-directory --keep-going -j 3 test-agents test-build test-rest
