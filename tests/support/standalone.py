@@ -12,15 +12,37 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 ROOT = Path(__file__).resolve().parents[2]
+BYTECODE = ROOT / ".pytest_cache" / "bytecode"
 
 _HIDE = """
 import sys
-from importlib.machinery import PathFinder
+from importlib.machinery import PathFinder, SourceFileLoader
+from importlib.util import source_hash
+
+class Loader(SourceFileLoader):
+    "Files bytecode by the hash of its source, so that copies of a module share it."
+
+    def shared(self, path):
+        if not path.endswith(".pyc"):
+            return path
+        return {bytecode!r} + "/" + source_hash(self.get_data(self.path)).hex()
+
+    def get_data(self, path):
+        return super().get_data(self.shared(path))
+
+    def set_data(self, path, data, **options):
+        super().set_data(self.shared(path), data, **options)
+
+    def path_stats(self, path):
+        return super().path_stats(path) | dict(mtime=0)
 
 class Finder(PathFinder):
     @classmethod
     def find_spec(cls, name, *rest):
-        return None if name in {hidden!r} else super().find_spec(name, *rest)
+        spec = None if name in {hidden!r} else super().find_spec(name, *rest)
+        if spec and "._plasmkit" in name and type(spec.loader) is SourceFileLoader:
+            spec.loader = Loader(name, spec.origin)
+        return spec
 
 sys.meta_path[sys.meta_path.index(PathFinder)] = Finder
 sys.path[:0] = {paths!r}
@@ -135,6 +157,7 @@ def run_alone(folders, code, *arguments, extras=()):
     hide = _HIDE.format(
         hidden=modules_of(pulled_in(declared))[1] | {"plasmkit"},
         paths=[str(folder / "src") for folder in folders],
+        bytecode=str(BYTECODE),
     )
     command = [sys.executable, "-I", "-c", hide + code, *arguments]
     done = subprocess.run(command, capture_output=True, text=True)
