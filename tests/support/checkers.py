@@ -28,7 +28,12 @@ def assert_passes(*words, cwd):
 
 def assert_tidy(folder):
     """The packages in a folder satisfy black, and ruff as this project sets it up."""
-    assert_passes("black", "--check", "--diff", "--no-cache", folder, cwd=folder)
+    import black
+
+    for path in [*Path(folder).rglob("*.py"), *Path(folder).rglob("*.pyi")]:
+        text = path.read_bytes().decode()
+        mode = black.Mode(is_pyi=path.suffix == ".pyi")
+        assert (tidy := black.format_str(text, mode=mode)) == text, f"{path}:\n{tidy}"
     assert_passes("ruff", "check", "--no-cache", folder, cwd=ROOT)
 
 
