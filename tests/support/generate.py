@@ -76,5 +76,7 @@ def import_package(folder):
     parent = ModuleType(f"generated_{next(_serial)}")
     parent.__path__ = [str(folder.parent)]
     sys.modules[parent.__name__] = parent
-    importlib.invalidate_caches()
+    # As `importlib.invalidate_caches`, less the folders of all the earlier tests.
+    for path in [p for p in sys.path_importer_cache if p.startswith(*parent.__path__)]:
+        del sys.path_importer_cache[path]
     return importlib.import_module(f"{parent.__name__}.{folder.name}")

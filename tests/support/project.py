@@ -104,12 +104,11 @@ class Project:
         return run
 
     def spawn(self, *words, **options):
-        usual = {
-            "stdout": subprocess.PIPE,
-            "stderr": subprocess.PIPE,
-            # A shell's background job ignores Ctrl-C, and its children would too.
-            "preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-        }
+        usual = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        # A shell's background job ignores Ctrl-C, and its children would too. Otherwise
+        # do without `preexec_fn`, which takes a slow fork of this large process.
+        if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
+            usual["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
         return subprocess.Popen([*PLASMKIT, *words], cwd=self.root, **usual | options)
 
     def python(self, *words):
