@@ -389,6 +389,7 @@ def _is_doubtful(text: str) -> bool:
     return False
 
 
+@lru_cache(maxsize=1024)  # A process may render the same statements many times.
 def _black(text: str) -> str:
     from black import format_str  # Slow to import, and seldom needed.
     from black.mode import Mode, TargetVersion

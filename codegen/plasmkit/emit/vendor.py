@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -109,12 +109,10 @@ def vendored_files(used: Collection[str]) -> dict[str, str]:
             if on_loading:
                 unused.pop(other, None)
 
-    optional = "|".join(name for each in FEATURES.values() for name in each.modules)
-    imports_optional = re.compile(rf"^ *(from|import) ({optional})\b", re.M).search
     files = {}
     for path, text in texts.items():
         absent = imports[path] & unused.keys()
-        is_unchecked = (absent or imports_optional(text)) and path not in _ENTRY_POINTS
+        is_unchecked = (absent or _imports_optional(text)) and path not in _ENTRY_POINTS
         files[path] = f"{HEADER}\n{_UNCHECKED if is_unchecked else ''}{text}"
         files |= {other: _left_out(other, unused[other]) for other in absent}
     return files
@@ -127,17 +125,26 @@ def _left_out(path: str, part: str) -> str:
     return text + _EXPORTS.get(part, "")
 
 
-def _imported(path: str, text: str) -> Iterator[tuple[str, bool]]:
+@cache
+def _imported(path: str, text: str) -> Sequence[tuple[str, bool]]:
     """The path of each module and package that a module imports, and whether it does so
     on loading, not in a function or only for type checkers."""
+    found: list[tuple[str, bool]] = []
     for indent, dots, module, names in _RELATIVE_IMPORT.findall(text):
         steps = path.split("/")[: -len(dots)] + re.findall(r"\w+", module)
         stems = ["/".join(steps[:end]) for end in range(1, len(steps) + 1)]
         stems += ("/".join([*steps, n]) for n in re.findall(r"\b[a-z_]+\b", names))
         files = (stem + end for stem in stems for end in (".py", "/__init__.py"))
-        yield from ((file, not indent) for file in _sources().intersection(files))
+        found += ((file, not indent) for file in _sources().intersection(files))
     if (package := f"{path.rpartition('/')[0]}/__init__.py") in _sources():
-        yield package, True
+        found.append((package, True))
+    return found
+
+
+@cache
+def _imports_optional(text: str) -> bool:
+    optional = "|".join(name for each in FEATURES.values() for name in each.modules)
+    return bool(re.search(rf"^ *(from|import) ({optional})\b", text, re.M))
 
 
 @cache

@@ -98,6 +98,7 @@ class Cases:
         self._index = index
         self._nodes = index.nodes
         self._sites: dict[Site, list[Case]] = {}
+        self._narrowed: dict[tuple[Pointer, str], list[Case]] = {}
         self._heirs: dict[Pointer, set[Pointer]] = {}
         self._members: dict[tuple[Pointer, ...], dict[str, Site]] = {}
 
@@ -123,9 +124,11 @@ class Cases:
 
     def narrowed(self, pointer: Pointer, kind: str) -> list[Case]:
         """The cases of a schema for a value that is known to be of some kind."""
-        self.of((pointer,))
-        cases = _product(self._expand(pointer, pointer), [Case(kind)])
-        return self._settled(cases, (pointer,))
+        if (pointer, kind) not in self._narrowed:
+            self.of((pointer,))
+            cases = _product(self._expand(pointer, pointer), [Case(kind)])
+            self._narrowed[pointer, kind] = self._settled(cases, (pointer,))
+        return self._narrowed[pointer, kind]
 
     def together(self, pointer: Pointer, *keywords: str) -> list[Pointer]:
         """A schema, and those that are written within it under some of its lists."""
