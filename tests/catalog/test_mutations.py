@@ -77,7 +77,7 @@ def slots(value):
 
 
 def mutate(documents, rng):
-    documents = copy.deepcopy(documents)
+    documents = json.loads(json.dumps(documents))
     for _ in range(rng.choice([1, 1, 2, 5])):
         everywhere = [slot for each in documents.values() for slot in slots(each)]
         (parent, key), (other, other_key) = rng.sample(everywhere, 2)
@@ -149,9 +149,12 @@ def editor_errors(documents):
     ]
 
 
-def test_the_published_schemas_accept_both_forms(documents):
+def test_the_published_schemas_are_valid():
     for schema in SCHEMAS.values():
         Draft202012Validator.check_schema(schema)
+
+
+def test_the_published_schemas_accept_both_forms(documents):
     assert editor_errors(documents) == []
     joined = {**documents["domain.yaml"], "mappings": documents["mappings.yaml"]}
     assert editor_errors({"domain.yaml": joined}) == []

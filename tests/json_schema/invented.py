@@ -13,11 +13,11 @@ SCALARS = [*TEXTS, *NUMBERS, *DAYS, True, False, None]
 SHARED = "#/x-schemas/"
 
 
-def fits(value, schema, shared):
-    """The verdict of the `jsonschema` library."""
+def judge(schema, shared):
+    """A function that gives the `jsonschema` library's verdict on a value."""
     root = {"allOf": [schema], "x-schemas": shared}
     checker = FormatChecker(["date"])
-    return Draft202012Validator(root, format_checker=checker).is_valid(value)
+    return Draft202012Validator(root, format_checker=checker).is_valid
 
 
 class Inventor(random.Random):

@@ -14,7 +14,7 @@ import pytest
 import plasmkit
 from plasmkit.reports.diff.compare import compare
 from plasmkit.testing import FakeApi
-from tests.json_schema.invented import Inventor, fits
+from tests.json_schema.invented import Inventor, judge
 from tests.support.generate import (
     compile_catalog,
     import_package,
@@ -63,8 +63,9 @@ class Trial:
         values.pop(
             "None", None
         )  # The catalog, not the schema, lets an argument be null.
-        self.good = [v for v in values.values() if self.fits(v)]
-        self.bad = [v for v in values.values() if not self.fits(v)]
+        self.fits, self.good, self.bad = judge(self.schema, self.shared), [], []
+        for value in values.values():
+            (self.good if self.fits(value) else self.bad).append(value)
         self.catalog = compiled(folder, self.schema, self.shared)
         self.package = import_package(
             write_package(folder, self.catalog, use_black=False)
@@ -75,9 +76,6 @@ class Trial:
 
     def __repr__(self):
         return json.dumps([self.schema, self.shared])
-
-    def fits(self, value):
-        return fits(value, self.schema, self.shared)
 
     def sends(self, value):
         """What is sent for an argument. None if it is refused."""
@@ -164,11 +162,12 @@ def test_diff_notices_when_a_value_is_no_longer_taken(trial, tmp_path):
     for _ in range(3):
         schema, shared = trial.inventor.changed(trial.schema)
         changes = compare(trial.catalog, compiled(tmp_path, schema, shared))
-        if not all(fits(value, schema, shared) for value in trial.good):
+        fits = judge(schema, shared)
+        if not all(map(fits, trial.good)):
             assert "breaking" in [
                 each.kind for each in changes
             ], f"{trial} became {schema} {shared}"
-        elif any(fits(value, schema, shared) for value in trial.bad):
+        elif any(map(fits, trial.bad)):
             assert changes, f"{trial} became {schema} {shared}"
 
 
