@@ -35,15 +35,13 @@ class Completer:
         self, trace_content: bool = False, hide: Callable[[str], str] = str
     ) -> None:
         self._hide = hide
-        self._trace_content = trace_content
+        # Each makes a meter, which OpenTelemetry's default provider keeps for good.
+        self._settings = InstrumentationSettings(
+            include_content=trace_content, include_binary_content=trace_content
+        )
 
     def tracing(self) -> Instrumentation:
-        content = self._trace_content
-        return Instrumentation(
-            InstrumentationSettings(
-                include_content=content, include_binary_content=content
-            )
-        )
+        return Instrumentation(self._settings)
 
     async def ask(
         self, model: Model, purpose: str, instructions: str, text: str, max_tokens: int

@@ -264,11 +264,13 @@ class Conversation:
         self._tools = Dispatcher(
             profile, self._id, turn, sinks, built_in, catalog, self._redaction
         )
+
+        async def prompt() -> str:  # A plain function would be run in a thread.
+            return self._redaction.hide_in_text(skills.prompt())
+
         outcome = await StepRunner(
             profile, turn, sinks, self._builder, self._redaction
-        ).take(
-            model, self._tools, lambda: self._redaction.hide_in_text(skills.prompt())
-        )
+        ).take(model, self._tools, prompt)
         if outcome is not None and state.title is None:
             self._answered, first = outcome, _first_message(state)[:2000]
             try:

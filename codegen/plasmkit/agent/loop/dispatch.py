@@ -109,8 +109,7 @@ class Dispatcher(AbstractToolset[Any]):
         self._redaction = redaction
         self._profile, self._session_id = profile, session_id
         self._turn, self._sinks = turn, sinks
-        lister = Tool(self._list_tools, name="list_tools")
-        self._built_in = FunctionToolset([lister, *built_in])
+        self._built_in = FunctionToolset([_LIST_TOOLS, *built_in])
         self._catalog = FunctionToolset(catalog)
         context = ErrorContext("tool", session_id=session_id)
         self._own = ActiveToolsets(
@@ -234,6 +233,7 @@ class Dispatcher(AbstractToolset[Any]):
         if is_new and (must_ask or id in turn.waiting):
             require_approval(turn, call, denied=must_ask == "denied")
         if toolset is self._built_in or toolset is self._catalog:
+            ctx = replace(ctx, deps=self)
             result = await toolset.call_tool(own, arguments, ctx, tool)
             # These put their own questions, and are safe to repeat.
             return result if isinstance(result, ToolReturn) else ToolReturn(result)
@@ -280,17 +280,20 @@ class Dispatcher(AbstractToolset[Any]):
         text = str(error) if meant else error_text(error)
         return sanitize_text(self._profile.shared.secrets.hide(text))
 
-    async def _list_tools(self) -> list[dict[str, str]]:
-        """List the tools that you can call now."""
-        return [
-            {
-                "name": name,
-                "description": (each.tool.tool_def.description or "").partition("\n")[
-                    0
-                ],
-            }
-            for name, each in self.offered.items()
-        ]
+
+async def _list_tools(ctx: RunContext[Dispatcher]) -> list[dict[str, str]]:
+    """List the tools that you can call now."""
+    return [
+        {
+            "name": name,
+            "description": (each.tool.tool_def.description or "").partition("\n")[0],
+        }
+        for name, each in ctx.deps.offered.items()
+    ]
+
+
+# Every turn shares it, since a tool's schema is slow to make.
+_LIST_TOOLS = Tool(_list_tools, name="list_tools")
 
 
 async def _admit(

@@ -113,7 +113,7 @@ class StepRunner:
         self._redaction, self._stream = redaction, StreamRedaction(redaction.secrets)
 
     async def take(
-        self, model: Model, tools: Dispatcher, prompt: Callable[[], str]
+        self, model: Model, tools: Dispatcher, prompt: Callable[[], Awaitable[str]]
     ) -> Outcome | None:
         """Runs steps until the turn ends. Returns None if a call waits for approval."""
         profile, turn = self._profile, self._turn
