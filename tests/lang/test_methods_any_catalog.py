@@ -1,5 +1,6 @@
 """`method_program` on catalogs whose names are chosen to collide."""
 
+from functools import cache
 from itertools import combinations
 
 from hypothesis import given, settings
@@ -48,10 +49,17 @@ def argument(name, required=False, role="filter", origin="declared", type=TEXT):
     }
 
 
+@cache
 def arguments(names):
     roles = st.sampled_from(["filter", "scope", "search", "sort"])
     each = st.builds(argument, st.sampled_from(names), st.booleans(), roles)
     return st.lists(each, max_size=4, unique_by=lambda a: a["name"])
+
+
+@cache
+def entity_keys(names):
+    key = st.lists(st.sampled_from(names), min_size=1, max_size=2, unique=True)
+    return st.dictionaries(st.sampled_from(ENTITIES), key, min_size=1, max_size=2)
 
 
 def catalog_of(keys, capabilities):
@@ -90,32 +98,37 @@ def key_of(entity, names):
     return {"entity": entity, "parts": parts, "joined": []}
 
 
+POOLS = st.lists(st.sampled_from(ODD), min_size=2, max_size=4, unique=True)
+INPUTS = [
+    [],
+    [],
+    [argument("input", origin="open", type={"type": "json"})],
+    [argument("input", True, origin="whole")],
+    [argument("input", True, origin="whole", type=UNION)],
+]
+one_of = cache(st.sampled_from)
+
+
 @st.composite
 def odd_catalogs(draw):
-    pool = draw(st.lists(st.sampled_from(ODD), min_size=2, max_size=4, unique=True))
-    name = st.sampled_from(pool)
-    key = st.lists(name, min_size=1, max_size=2, unique=True)
-    keys = draw(st.dictionaries(st.sampled_from(ENTITIES), key, min_size=1, max_size=2))
-    entities = st.sampled_from(list(keys))
+    """Names are drawn by their places in a pool, so that strategies are built once."""
+
+    def pick(choices):
+        return choices[draw(one_of(range(len(choices))))]
+
+    pool = draw(POOLS)
+    places = draw(entity_keys(range(len(pool))))
+    keys = {entity: [pool[at] for at in key] for entity, key in places.items()}
+    entities, declared = list(keys), [name for name in pool if name != "input"]
     capabilities = {}
-    for _ in range(draw(st.integers(1, 8))):
-        entity, kind = draw(entities), draw(st.sampled_from(KINDS))
-        prefix = f"{draw(entities).lower()}_" * draw(st.integers(0, 2))
-        given = draw(arguments([n for n in pool if n != "input"]))
-        given += draw(
-            st.sampled_from(
-                [
-                    [],
-                    [],
-                    [argument("input", origin="open", type={"type": "json"})],
-                    [argument("input", True, origin="whole")],
-                    [argument("input", True, origin="whole", type=UNION)],
-                ]
-            )
-        )
-        owner = draw(st.none() | entities)
+    for _ in range(pick(range(1, 9))):
+        entity, kind = pick(entities), pick(KINDS)
+        prefix = f"{pick(entities).lower()}_" * pick(range(3))
+        given = draw(arguments(range(len(declared))))
+        given = [a | {"name": declared[a["name"]]} for a in given] + pick(INPUTS)
+        owner = pick(entities) if pick([False, True]) else None
         key = None if owner is None else key_of(owner, keys[owner])
-        full = prefix + draw(name)
+        full = prefix + pick(pool)
         capabilities[full] = capability(full, entity, kind, given, key)
     return catalog_of(keys, list(capabilities.values()))
 
@@ -143,7 +156,7 @@ def test_every_capability_gets_a_program_that_reaches_it(catalog):
 @settings(max_examples=200)
 @given(
     st.sampled_from(["query", "search"]),
-    st.lists(arguments(["id", "a", "b", "c"]), min_size=1, max_size=4),
+    st.lists(arguments(("id", "a", "b", "c")), min_size=1, max_size=4),
 )
 def test_a_short_form_selects_its_capability_whatever_is_left_out(kind, signatures):
     lists = [capability(f"c{i}", "A", kind, a) for i, a in enumerate(signatures)]

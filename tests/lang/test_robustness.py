@@ -106,7 +106,7 @@ def test_generated_plans_run_and_keep_the_promises_of_their_roots(museum, server
             continue
         plan = compile_program(text, museum)
         try:
-            [rows] = server.run(text, **{name: values[name] for name in holes_of(plan)})
+            [rows] = server.execute(plan, {n: values[n] for n in holes_of(plan)})
         except ProgramError:
             continue
         [root], finished = plan["roots"], finished + 1
