@@ -18,6 +18,7 @@ from plasmkit import DecodeError
 from plasmkit.runtime.pagination import history
 from plasmkit.tools import Toolbox
 from tests.paging.board import SIZE, STYLES, Board
+from tests.support.state import migrated
 from tests.support.tools import Talk
 
 
@@ -269,7 +270,9 @@ def test_a_bookmark_from_another_process_is_not_trusted(package):
 def toolbox(folder, tmp_path, board):
     http = httpx2.Client(transport=httpx2.MockTransport(board.answer))
     options = {"http_client": http, "token": "sesame-123"}
-    return Toolbox(folder / "catalogs", state=tmp_path, options={"demo": options})
+    return Toolbox(
+        folder / "catalogs", state=migrated(tmp_path), options={"demo": options}
+    )
 
 
 def shown(talk, program):

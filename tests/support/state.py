@@ -4,6 +4,7 @@ Redis is a real, throwaway server on loopback: an installed one, or else conda-f
 """
 
 import contextlib
+import functools
 import shutil
 import socket
 import subprocess
@@ -14,12 +15,30 @@ from pathlib import Path
 import pytest
 import redis
 
+from plasmkit.tools.state_paths import state_paths
+from plasmkit.tools.store.backends import open_store
 from tests.support.postgres import START_SECONDS, start_postgres
 from tests.support.stores import vercel
 
 LIVE = pytest.mark.live
 SQL = ["sqlite", pytest.param("postgres", marks=LIVE)]
 BACKENDS = [*SQL, pytest.param("blob", marks=LIVE), pytest.param("redis", marks=LIVE)]
+
+
+def migrated(state):
+    """Gives the folder, with an empty SQLite database that needs no migration."""
+    if not (file := state / "state.db").exists():
+        state.mkdir(mode=0o700, exist_ok=True)
+        file.write_bytes(_empty_database())
+    return state
+
+
+@functools.cache
+def _empty_database():
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder, "state.db")
+        open_store(state_paths(folder, f"sqlite:///{file}")).close()
+        return file.read_bytes()
 
 
 @contextlib.contextmanager

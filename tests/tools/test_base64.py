@@ -13,6 +13,7 @@ from plasmkit.lang.compiler import compile_program
 from plasmkit.lang.scope import Scope
 from plasmkit.tools import Toolbox, programs
 from tests.support.generate import compile_catalog
+from tests.support.state import migrated
 
 GITEA = Path(__file__).parents[2] / "catalogs" / "gitea"
 TOKEN = "sesame-0123456789"
@@ -68,7 +69,9 @@ class Session:
             "http_client": http,
             "base_url": "http://127.0.0.1:9",
         }
-        self.box = Toolbox(catalog, state=state, options={catalog.name: options})
+        self.box = Toolbox(
+            catalog, state=migrated(state), options={catalog.name: options}
+        )
         seeds = [{"api": catalog.name, "entity": entity}]
         opened = self.box.call("plasm_context", {"intent": "edit", "seeds": seeds})
         self.taught = opened.text

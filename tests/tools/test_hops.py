@@ -7,6 +7,7 @@ import pytest
 
 from plasmkit.tools import Toolbox
 from tests.support.generate import write_catalog
+from tests.support.state import migrated
 from tests.support.tools import Talk
 
 DOMAIN = """
@@ -63,7 +64,7 @@ def talk(tmp_path, monkeypatch):
         lambda r: httpx2.Response(200, json=REPLIES[r.url.path])
     )
     options = {"library": {"http_client": httpx2.Client(transport=server)}}
-    with Toolbox(folder, state=tmp_path / "state", options=options) as tools:
+    with Toolbox(folder, state=migrated(tmp_path / "state"), options=options) as tools:
         yield Talk(tools, "Shelf", "Book", api="library")
 
 

@@ -20,6 +20,7 @@ from plasmkit.tools.connections import AuthorizationRequired
 from plasmkit.tools.state_paths import state_paths
 from plasmkit.tools.store.backends import open_store
 from plasmkit.tools.store.browsing import Browser
+from tests.support.state import migrated
 from tests.support.tools import Talk
 
 MILL = Path(__file__).parent / "running" / "mill"
@@ -74,7 +75,7 @@ class Mill:
 def mill(tmp_path, monkeypatch):
     for name in "MILL_TOKEN", "PLASM_MILL_BEARER", "PLASM_AGENT_MOCK_HTTP":
         monkeypatch.delenv(name, raising=False)
-    yield (mill := Mill(tmp_path))
+    yield (mill := Mill(migrated(tmp_path)))
     for box in mill.boxes:
         box.close()
 

@@ -9,7 +9,13 @@ import pytest
 
 from examples.bookshop.server import Refusal, Shop
 from plasmkit.tools import Toolbox
-from tests.support.state import blob, database, postgres, redis_server  # noqa: F401
+from tests.support.state import (  # noqa: F401
+    blob,
+    database,
+    migrated,
+    postgres,
+    redis_server,
+)
 from tests.support.tools import BOOKSHOP
 
 
@@ -68,12 +74,17 @@ def catalogs(tmp_path):
 
 @pytest.fixture
 def start(tmp_path, catalogs, database, shop):  # noqa: F811
-    """Each call is a start of the host, on the same state."""
+    """Each call is a start of the host, on the same state.
+
+    SQLite's tables are there already, unless it is the `first`.
+    """
     started = []
 
-    def start(**options):
+    def start(first=False, **options):
         apis = {path.name: {"base_url": shop.url} for path in catalogs.iterdir()}
         state = tmp_path / "state"
+        if not (database or first):
+            migrated(state)
         started.append(
             Toolbox(catalogs, state=state, database=database, options=apis, **options)
         )

@@ -114,7 +114,7 @@ def test_tenants_share_nothing(start):
 
 
 def test_sessions_opened_at_once_agree_on_the_symbols(start):
-    hosts = [start(), start()]
+    hosts = [start(first=True), start(first=True)]
     names = ["Author", "Book", "Order"] * 4
     with ThreadPoolExecutor(12) as pool:
         talks = pool.map(
