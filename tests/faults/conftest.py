@@ -1,5 +1,6 @@
 import asyncio
 import gc
+import logging
 import os
 import socket
 import time
@@ -18,6 +19,7 @@ from tests.faults.leaks import CLIENT_SECRET, CORE, TOKEN, Records
 from tests.faults.server import Server, reply
 from tests.support.generate import generate, generate_from, write_catalog
 from tests.support.scripted import Blocking
+from tests.support.state import migrated
 from tests.support.tools import Talk
 
 DOMAIN, MAPPINGS = (
@@ -44,8 +46,13 @@ def environment(monkeypatch, tmp_path_factory):
 
 
 @pytest.fixture(autouse=True)
-def records():
+def records(request, monkeypatch):
     """Every test here is also a test that no secret is logged."""
+    if "caplog" not in request.fixturenames:
+        for (
+            handler
+        ) in logging.root.handlers:  # pytest's would each format every record.
+            monkeypatch.setattr(handler, "level", logging.INFO)
     with Records() as seen:
         yield seen
     assert seen.leaks == []
@@ -160,7 +167,7 @@ def talk(tmp_path, server):
     domain = f"{DOMAIN}auth: {AUTH['bearer']}\n"
     settings = {
         "catalogs": write_catalog(tmp_path, domain, MAPPINGS, "depot"),
-        "state": tmp_path / "state",
+        "state": migrated(tmp_path / "state"),
         "options": {"depot": {"base_url": f"{server.url}/v1", "token": TOKEN}},
     }
     with ExitStack() as stack:
@@ -169,10 +176,15 @@ def talk(tmp_path, server):
         )
 
 
+@pytest.fixture(scope="session")
+def anyio_loaded():
+    """It must load, and keep, the real `sleep`."""
+    anyio.run(anyio.sleep, 0)
+
+
 @pytest.fixture
-def waits(monkeypatch):
+def waits(monkeypatch, anyio_loaded):
     """The seconds of each sleep, which takes no time."""
-    anyio.run(anyio.sleep, 0)  # It must load, and keep, the real function.
     asked, real = [], asyncio.sleep
 
     async def sleep(seconds):
