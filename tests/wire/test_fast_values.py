@@ -128,12 +128,14 @@ def changed(value, chance):
 
 def state(value):
     """All that can be seen of a value, its types and the order of its keys included."""
-    if isinstance(value, BaseModel):
-        parts = value.__dict__, value.__pydantic_extra__, plasmkit.problems(value)
-        return type(value), value.model_fields_set, *map(state, parts)
     if isinstance(value, dict):
         return dict, [(key, state(each)) for key, each in value.items()]
-    return list(map(state, value)) if isinstance(value, list) else repr(value)
+    if isinstance(value, list):
+        return list(map(state, value))
+    if BaseModel not in type(value).__mro__:  # Its `isinstance` is slow.
+        return repr(value)
+    parts = value.__dict__, value.__pydantic_extra__, plasmkit.problems(value)
+    return type(value), value.model_fields_set, *map(state, parts)
 
 
 @pytest.fixture(scope="module")
@@ -151,8 +153,9 @@ def agreed(package):
         first, second = rows
         assert not took_fast_path(second)
         assert plasmkit.problems(first) == plasmkit.problems(second), members
-        assert state(first) == state(second), members
-        assert state(copy.deepcopy(first)) == state(second)
+        expected = state(second)
+        assert state(first) == expected, members
+        assert state(copy.deepcopy(first)) == expected
         return took_fast_path(first)
 
     yield check

@@ -236,6 +236,9 @@ def reply(result: BaseModel) -> Reply:
     return origin[0].reply
 
 
+_LEAVES = frozenset({str, int, float, bool, type(None)})
+
+
 def problems(row: BaseModel) -> list[str]:
     """The names of the attributes that raise `FieldError`, or hold a model that does."""
     own = _problems(model := _as_model(row))
@@ -248,7 +251,7 @@ def field_errors(value: Any) -> Iterator[FieldError]:
     """The error of each attribute that cannot be read, at any depth of a value."""
     waiting, seen = [value], set()
     while waiting:
-        if id(each := waiting.pop()) in seen:
+        if type(each := waiting.pop()) in _LEAVES or id(each) in seen:
             continue
         seen.add(id(each))
         if isinstance(each, Model):
