@@ -102,6 +102,13 @@ def test_each_direction_has_its_own_members():
         assert list(samples.sample(type, "user")) == names
 
 
+def test_changing_a_sample_does_not_change_the_next():
+    named = {"X": {"type": "object", "properties": {"tags": {"type": "array"}}}}
+    samples, type = lowered({"$ref": "X"}, named)
+    for _ in range(3):
+        assert samples.sample(type, "thing")["tags"].pop() is not None
+
+
 def test_a_unicode_class_in_a_pattern():
     samples, type = lowered({"type": "string", "pattern": r"^\p{Lu}[\p{N}]{2}$"}, {})
     assert samples.sample(type, "code") == "A11"

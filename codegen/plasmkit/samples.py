@@ -14,8 +14,10 @@ import warnings
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from copy import deepcopy
 from datetime import UTC, datetime, timedelta
 from fractions import Fraction
+from functools import lru_cache
 from itertools import islice, product
 from random import Random
 from typing import TYPE_CHECKING, Any
@@ -47,6 +49,7 @@ MAX_SIZE = 100_000
 
 _SHOWN_DEPTH = 2
 _MAX_TRIES = 12
+_MAX_KEPT = 256
 _EDGES = ("min", "max", "exclusive_min", "exclusive_max")
 
 
@@ -76,6 +79,7 @@ class Samples:
         self._api = Api(catalog)
         self._sizes: dict[str, float] = {}
         self._depths: dict[tuple[str, str], int] = {}
+        self._kept: dict[tuple[str, str, int, bool], Any] = {}
 
     def sample(
         self,
@@ -91,16 +95,25 @@ class Samples:
         If `minimal`, it has no optional members. A reference to a row shares the key parts
         that are among the fields `near` it.
         """
+        # A fake asks for the same few named values over and over.
+        asked = (repr(type), name, n, minimal) if type["type"] == "named" else None
+        if asked and (kept := self._kept.get(asked, MISSING)) is not MISSING:
+            return deepcopy(kept)
         key = name, str(type.get("target", type["type"]))
         deepest = 0 if minimal else self._depths.get(key, FULL_DEPTH)
         for depth in range(deepest, -1, -1):
+            builder = _Builder(self, depth, near or {})
             try:
-                return _Builder(self, depth, near or {}).value(type, name, n, 0)
+                value = builder.value(type, name, n, 0)
             except _TooBig:
                 if type["type"] == "named":
                     self._depths[key] = max(depth - 1, 0)
             except _Impossible:
                 break
+            else:
+                if asked and not builder.refers and len(self._kept) < _MAX_KEPT:
+                    self._kept[asked] = deepcopy(value)
+                return value
         return None
 
     def key_part(self, entity: Entity, name: str, n: int) -> Any:
@@ -218,6 +231,8 @@ class _Builder:
         self._near = near
         self._budget = MAX_FULL_SIZE if full else MAX_SIZE
         self._near_misses = 0
+        self.refers = False
+        """Whether the value has a reference, and so depends on what is near it."""
 
     def value(self, type: ValueType, name: str, n: int, depth: int) -> Any:
         self._budget -= 1
@@ -338,6 +353,7 @@ class _Builder:
                 zulu = wire.replace("+00:00", "Z") if isinstance(wire, str) else wire
                 yield from (zulu, wire) if type.get("zulu") else (wire, zulu)
             case "ref":
+                self.refers = True
                 yield self._samples.reference(type, n, self._near)
             case "array":
                 yield from self._lists([], type["items"], rules, name, n, depth)
@@ -561,17 +577,22 @@ def _texts(preferred: str, n: int, type: ValueType) -> Iterator[str]:
     yield padded if most is None else padded[max(len(padded) - most, 0) :]
     if "pattern" not in rules:
         return
-    from rstr.xeger import Xeger  # Few catalogs need it.
-
     pattern = _UNICODE_CLASS.sub(_class_member, rules["pattern"])
     for repeats in (3, 1, 0, *range(max(least - 8, 2), least + 1), *[None] * 20):
         try:
-            with warnings.catch_warnings(action="ignore"):
-                random = _PlainChoices(n := n + (repeats is None), repeats)
-                text = Xeger(random, star_plus_limit=max(least, 8)).xeger(pattern)
+            text = _matching(pattern, n := n + (repeats is None), repeats, least)
         except (re.error, LookupError, ValueError):
             return  # It is in a dialect that Python does not read.
         yield from dict.fromkeys((text, text.ljust(least, "x"), text.rjust(least, "x")))
+
+
+@lru_cache(maxsize=1024)
+def _matching(pattern: str, n: int, repeats: int | None, least: int) -> str:
+    from rstr.xeger import Xeger  # Few catalogs need it.
+
+    random = _PlainChoices(n, repeats)
+    with warnings.catch_warnings(action="ignore"):
+        return Xeger(random, star_plus_limit=max(least, 8)).xeger(pattern)
 
 
 _UNICODE_CLASS = re.compile(r"\\p\{(\w+)\}|\(\?<(?=\w)")
@@ -634,16 +655,17 @@ def _natural_text(type: ValueType, name: str, n: int) -> str:
     return f"<p>{text}</p>" if type.get("semantics") == "html" else text
 
 
-def _words(name: str) -> list[str]:
+@lru_cache(maxsize=1024)
+def _words(name: str) -> tuple[str, ...]:
     found = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\W_A-Za-z]+", name)
-    return [word.lower() for word in found] or ["value"]
+    return tuple(word.lower() for word in found) or ("value",)
 
 
 def slug(name: str, n: int) -> str:
     """Text that can stand in a URL, such as `pull-request-2`."""
     words = _words(name)
     if len(words) > 1 and words[-1] in ("id", "ids"):
-        words.pop()
+        words = words[:-1]
     return "-".join([*words, str(n)])
 
 
