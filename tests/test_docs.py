@@ -2,10 +2,9 @@ import re
 
 import pytest
 
-from examples.bookshop.server import serve
 from tests.support.checkers import assert_passes
 from tests.support.gitea import start_gitea
-from tests.support.pages import PAGES, ROOT, examples, run_examples
+from tests.support.pages import PAGES, ROOT, examples, run_examples, run_on_bookshop
 
 # No example imports these libraries, and mypy would spend most of a minute on them.
 UNUSED_LIBRARIES = {
@@ -26,8 +25,7 @@ def pages_for(server):
 
 @pages_for("")
 def test_examples_run(page, tmp_path):
-    with serve() as url:
-        run_examples(examples(page), tmp_path, PLASM_BOOKSHOP_BASE_URL=url)
+    run_on_bookshop(page, tmp_path)
 
 
 @pytest.mark.live

@@ -8,9 +8,8 @@ from pathlib import Path
 import pytest
 
 import plasmkit.tools
-from examples.bookshop.server import serve
 from tests.compatibility.surface import surface
-from tests.support.pages import examples, run_examples
+from tests.support.pages import run_on_bookshop
 
 DOCUMENTED = Path(__file__).with_name("documented")
 
@@ -51,5 +50,4 @@ def test_a_break_is_noticed_and_an_addition_is_not(archived, verdicts, monkeypat
 
 @pytest.mark.parametrize("page", sorted(DOCUMENTED.glob("*.md")), ids=lambda p: p.name)
 def test_the_examples_run_and_print_the_same(page, tmp_path):
-    with serve() as url:
-        run_examples(examples(page), tmp_path, PLASM_BOOKSHOP_BASE_URL=url)
+    run_on_bookshop(page, tmp_path)

@@ -9,6 +9,7 @@ from plasmkit.plugs import Message, RequestError
 from plasmkit.plugs.builtin import policy, preamble, redactor
 from plasmkit.plugs.config import load_config
 from plasmkit.plugs.testing import create_plug_harness
+from tests.support.forks import run_plasmkit
 from tests.support.pages import ROOT
 
 pytestmark = pytest.mark.anyio
@@ -173,10 +174,9 @@ def test_a_mistake_does_not_print_a_secret(given, project):
 def test_the_command_does_not_quote_the_line_of_a_mistake(project):
     entry = f"- {{use: redactor, with: {{secret: [{SECRET}]}}}}"
     (project.root / "plugs.yml").write_text(f"version: 1\nsetup:\n{entry}\n")
-    run = project.python(
-        "-m", "plasmkit", "plug", "--config", "plugs.yml", "--", "true"
-    )
-    assert run.status == 1 and "plugs.yml:3:" in run.err and SECRET not in run.err
+    done = run_plasmkit("plug", "--config", "plugs.yml", "--", "true", cwd=project.root)
+    assert done.returncode == 1
+    assert "plugs.yml:3:" in done.stderr and SECRET not in done.stderr
 
 
 RULES = [

@@ -13,7 +13,9 @@ import pytest
 from acp import schema
 
 from plasmkit.plugs.pipes import AgentProcess
+from tests.support.forks import run_plasmkit
 from tests.support.plugs import chunk, line, prompt, proxied
+from tests.support.project import PLASMKIT
 
 PYTHON = [sys.executable, "-I", "-S", "-c"]
 # It ignores the end of its input and SIGTERM. So do its children, and one leaves its group.
@@ -87,8 +89,7 @@ def command(tmp_path):
         config = tmp_path / "plugs.yml"
         entries = [f"  - {{use: ./word.py, with: {each}}}\n" for each in setup]
         config.write_text("version: 1\nsetup:\n" + "".join(entries))
-        ours = [sys.executable, "-m", "plasmkit", "plug", "--config", str(config)]
-        return [*ours, "--", *agent]
+        return ["plug", "--config", str(config), "--", *agent]
 
     return command
 
@@ -113,7 +114,7 @@ async def test_an_official_client_and_agent_talk_through_three_plugs(command):
 
     setup = [f"{{word: {word}}}" for word in "abc"]
     words = command(sys.executable, "-c", OFFICIAL, setup=setup)
-    spawned = acp.spawn_agent_process(Client(), *words, env=os.environ)
+    spawned = acp.spawn_agent_process(Client(), *PLASMKIT, *words, env=os.environ)
     async with asyncio.timeout(60), spawned as (agent, _):
         await agent.initialize(protocol_version=acp.PROTOCOL_VERSION)
         id = (await agent.new_session(cwd="/", mcp_servers=[])).session_id
@@ -127,17 +128,9 @@ async def test_an_official_client_and_agent_talk_through_three_plugs(command):
 
 def test_a_broken_plug_exits_1_with_files_for_streams(command, tmp_path):
     sent = line({"id": 1, "method": "_break", "params": {"text": "hunter2"}})
-    (tmp_path / "in").write_bytes(sent)
-    with open(tmp_path / "in") as stdin, open(tmp_path / "out", "w") as stdout:
-        done = subprocess.run(
-            command("sh", "-c", "cat >&2", setup=["{}"]),
-            stdin=stdin,
-            stdout=stdout,
-            stderr=subprocess.PIPE,
-            text=True,
-            timeout=60,
-        )
-    answer = json.loads((tmp_path / "out").read_text())
+    words = command("sh", "-c", "cat >&2", setup=["{}"])
+    done = run_plasmkit(*words, cwd=tmp_path, input=sent)
+    answer = json.loads(done.stdout)
     assert answer["error"]["message"] == "the plug acme/word failed on _break"
     assert done.returncode == 1 and "hunter2" not in done.stderr
     for told in "printed on import", "printed by hand", 'word.py", line 16':
@@ -147,7 +140,7 @@ def test_a_broken_plug_exits_1_with_files_for_streams(command, tmp_path):
 
 def test_a_mistake_is_reported_before_the_agent_starts(command, tmp_path):
     words = command("touch", str(tmp_path / "started"), setup=["{word: [1]}"])
-    done = subprocess.run(words, input="", capture_output=True, text=True, timeout=60)
+    done = run_plasmkit(*words, cwd=tmp_path)
     assert (done.returncode, done.stdout) == (1, "")
     assert "plugs.yml:3:" in done.stderr and "`with.word`" in done.stderr
     assert not (tmp_path / "started").exists()
@@ -161,7 +154,7 @@ def test_a_socket_serves_and_the_agents_words_and_status_are_its_own(command):
         theirs.setblocking(False)
         ours.settimeout(60)
         proxy = subprocess.Popen(
-            words, stdin=theirs, stdout=theirs, stderr=subprocess.PIPE
+            [*PLASMKIT, *words], stdin=theirs, stdout=theirs, stderr=subprocess.PIPE
         )
         proxy.stderr.readline()
         ours.sendall(b"{\n")
@@ -179,7 +172,7 @@ def test_a_signal_leaves_no_process_and_a_whole_transcript(
     # Only its children are stubborn, which spares the wait.
     agent = STUBBORN.replace("pids = ", "signal.signal(15, signal.SIG_DFL); pids = ")
     pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
-    with subprocess.Popen(command(*PYTHON, agent), **pipes) as proxy:
+    with subprocess.Popen([*PLASMKIT, *command(*PYTHON, agent)], **pipes) as proxy:
         first = json.loads(proxy.stdout.readline())
         proxy.send_signal(getattr(signal, name))
         assert proxy.wait(30) == status

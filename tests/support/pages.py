@@ -8,6 +8,7 @@ import os
 import re
 from pathlib import Path
 
+from examples.bookshop.server import serve
 from tests.support.forks import run_script
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -17,6 +18,7 @@ _BLOCK = re.compile(
     r"^```python ?(\w*)\n(.*?)^```\n(?:\n```text\n(.*?)^```\n)?", re.M | re.S
 )
 _BREAK = "\x1e"
+_passed = set()
 
 
 def examples(page, server=""):
@@ -36,3 +38,11 @@ def run_examples(blocks, folder, **environment):
         blocks, done.stdout.split(_BREAK), strict=True
     ):
         assert expected in (None, printed), f"{code}\nprinted:\n{printed}"
+
+
+def run_on_bookshop(page, folder):
+    """Examples that passed are not run again: the last release's are often the same."""
+    if (blocks := tuple(examples(page))) not in _passed:
+        with serve() as url:
+            run_examples(blocks, folder, PLASM_BOOKSHOP_BASE_URL=url)
+        _passed.add(blocks)

@@ -1,7 +1,6 @@
 """A project's policy and redactor, on each path by which a turn can be taken."""
 
 import json
-import os
 import re
 import shutil
 from contextlib import aclosing
@@ -25,7 +24,7 @@ from plasmkit.runtime.secret_references import SecretVault
 from plasmkit.tools import Toolbox
 from plasmkit.tools.redaction import KnownSecrets
 from tests.cli.project.models import model, results, run_program
-from tests.support.forks import run_script
+from tests.support.forks import run_plasmkit
 from tests.support.hosting import serving, write_project
 from tests.support.loopback import loopback
 from tests.support.plugs import prompt, proxied
@@ -554,9 +553,7 @@ def test_so_does_acp(tmp_path):
     """In another process, since it takes over stdin and stdout."""
     write_project(tmp_path)
     (tmp_path / ".env").write_text("PLASM_SHOP_BASE_URL=${NO_SUCH_URL}\n")
-    script = tmp_path / "run.py"
-    script.write_text("from plasmkit.cli import main\nraise SystemExit(main(['acp']))")
-    done = run_script(script, cwd=tmp_path, env=os.environ)
+    done = run_plasmkit("acp", cwd=tmp_path)
     assert (done.returncode, done.stdout) == (1, "")
     assert "NO_SUCH_URL" in done.stderr and "Traceback" not in done.stderr
 
