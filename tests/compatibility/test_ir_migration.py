@@ -32,6 +32,11 @@ def stored(path):
     return json.loads(path.read_text())
 
 
+@pytest.fixture(scope="module")
+def validator():
+    return jsonschema.Draft202012Validator(json_schema())
+
+
 @pytest.mark.parametrize(
     ("file", "folder"),
     [
@@ -39,11 +44,11 @@ def stored(path):
         ("graph/shelter.ir-1.json", "graph/shelter"),
     ],
 )
-def test_a_migrated_ir_is_a_fresh_one(frozen, file, folder):
+def test_a_migrated_ir_is_a_fresh_one(frozen, validator, file, folder):
     old, fresh = stored(frozen / file), compiled(frozen / folder)
     assert migrate_catalog(old) == fresh
     assert old == stored(frozen / file)
-    jsonschema.validate(fresh, json_schema())
+    validator.validate(fresh)
     # With another hash, an upgrade would retire every stored plan and symbol.
     assert fresh["hash"] == old["hash"]
 
