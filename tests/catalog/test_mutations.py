@@ -70,10 +70,12 @@ def documents(request):
 
 def slots(value):
     """Every container below `value`, once with each of its keys."""
-    if isinstance(value, dict | list):
-        for key in list(value) if isinstance(value, dict) else range(len(value)):
-            yield value, key
-            yield from slots(value[key])
+    found = []
+    for key, each in value.items() if isinstance(value, dict) else enumerate(value):
+        found.append((value, key))
+        if isinstance(each, (dict, list)):
+            found += slots(each)
+    return found
 
 
 def mutate(documents, rng):

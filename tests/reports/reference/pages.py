@@ -63,7 +63,7 @@ class Trial:
         self.markdown = reference([(catalog, {})])
         self.entries = entries(self.markdown)
         self.package = import_package(self.folder)
-        setup = fences(self.markdown, "python")[0]
+        setup = fences(self.markdown.partition("\n### ")[0], "python")[0]
         examples = [
             f"def example_{number}() -> None:  # {path}\n"
             + textwrap.indent(entry.example, "    ")
