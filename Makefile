@@ -14,7 +14,7 @@ stubs: ## Build the typed clients in generated/ from catalogs/
 
 # Three pytest processes, each with its own folders, so that only one imports the agents'
 # libraries. On two cores, the third runs while another waits. Keep them about equally long.
-AGENT_TESTS := $(addprefix tests/,agent cli compatibility host plugs test_docs.py)
+AGENT_TESTS := $(addprefix tests/,agent cli/project compatibility host plugs test_docs.py)
 BUILD_TESTS := $(addprefix tests/,build catalog emit json_schema openapi programs reports teach)
 PYTEST = PYTHONDONTWRITEBYTECODE= $(BIN)/python -m pytest -q \
 	-o console_output_style=classic -o cache_dir=.pytest_cache/$@
