@@ -5,7 +5,6 @@ import functools
 import select
 import socket
 import ssl
-import subprocess
 import threading
 
 import httpcore2
@@ -26,6 +25,7 @@ from tests.faults.server import (
     reset,
     stall,
 )
+from tests.support.loopback import self_signed
 
 OK = reply({"id": 1})
 STRAY = message({"id": 666})
@@ -195,14 +195,7 @@ def test_the_environments_proxy_rules_hold(server, stranger, connect, monkeypatc
 @pytest.fixture
 def tls(monkeypatch, tmp_path):
     """A server's context, whose certificate for `localhost` the client trusts."""
-    cert, key = tmp_path / "cert.pem", tmp_path / "key.pem"
-    command = (
-        "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1"
-        " -subj /CN=test -addext subjectAltName=DNS:localhost"
-    )
-    subprocess.run([*command.split(), "-out", cert, "-keyout", key], check=True)
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain(cert, key)
+    tls, cert = self_signed(tmp_path, "DNS:localhost")
     monkeypatch.setenv("SSL_CERT_FILE", str(cert))
     return tls
 

@@ -58,12 +58,12 @@ def loopback(respond):
             server.shutdown()
 
 
-def self_signed(folder):
-    """A server's TLS context for 127.0.0.1, and its certificate's file. Needs openssl."""
+def self_signed(folder, name="IP:127.0.0.1"):
+    """A server's TLS context for a name, and its certificate's file. Needs openssl."""
     cert, key = folder / "cert.pem", folder / "key.pem"
     command = (
         "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1"
-        " -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+        f" -subj /CN=test -addext subjectAltName={name}"
     )
     subprocess.run([*command.split(), "-out", cert, "-keyout", key], check=True)
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
