@@ -17,6 +17,9 @@ from .text import text
 MISSING: Any = object()
 """What `dig` gives where there is no value, not even null."""
 
+SCALARS: frozenset[type] = frozenset({str, int, float, bool, type(None)})
+"""The classes of JSON's plain values, which hold no others."""
+
 MAX_DEPTH = 100
 """How deeply arguments and models may nest. It also stops a value that holds itself."""
 
@@ -173,12 +176,9 @@ def holds_exact_number(value: Any) -> bool:
     elif not isinstance(value, (list, tuple)):
         return type(value) is ExactNumber
     for member in value:
-        if type(member) not in _SIMPLE and holds_exact_number(member):
+        if type(member) not in SCALARS and holds_exact_number(member):
             return True
     return False
-
-
-_SIMPLE = frozenset({str, int, float, bool, type(None)})
 
 
 def map_exact_numbers(value: Any, change: Callable[[ExactNumber], Any]) -> Any:

@@ -15,6 +15,7 @@ from pydantic_core import PydanticSerializationError, SchemaValidator
 from pydantic_core import core_schema as core
 
 from ...errors import ArgumentError, FieldError
+from ...values.documents import SCALARS
 from ...values.numbers import ExactNumber, from_python
 from ...values.text import describe, excerpt
 from ..http.messages import Reply
@@ -236,9 +237,6 @@ def reply(result: BaseModel) -> Reply:
     return origin[0].reply
 
 
-_LEAVES = frozenset({str, int, float, bool, type(None)})
-
-
 def problems(row: BaseModel) -> list[str]:
     """The names of the attributes that raise `FieldError`, or hold a model that does."""
     own = _problems(model := _as_model(row))
@@ -251,7 +249,7 @@ def field_errors(value: Any) -> Iterator[FieldError]:
     """The error of each attribute that cannot be read, at any depth of a value."""
     waiting, seen = [value], set()
     while waiting:
-        if type(each := waiting.pop()) in _LEAVES or id(each) in seen:
+        if type(each := waiting.pop()) in SCALARS or id(each) in seen:
             continue
         seen.add(id(each))
         if isinstance(each, Model):

@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 from pydantic_core import core_schema as core
 
 from ...ir import graph
-from ...values.documents import MAX_DEPTH, ValueMismatch
+from ...values.documents import MAX_DEPTH, SCALARS, ValueMismatch
 from .model import (
     UNKNOWN_SUFFIX,
     FieldProblem,
@@ -187,7 +187,7 @@ class Readers:
 class ValueReader:
     """Reads the values of one type. This base class takes any JSON."""
 
-    unchanged: frozenset[type] = frozenset({str, int, float, bool, NoneType})
+    unchanged: frozenset[type] = SCALARS
     """The classes of the values that `read` would give as they are."""
 
     def read(self, value: Any, context: DecodeContext) -> Any:
