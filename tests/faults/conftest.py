@@ -49,9 +49,8 @@ def environment(monkeypatch, tmp_path_factory):
 def records(request, monkeypatch):
     """Every test here is also a test that no secret is logged."""
     if "caplog" not in request.fixturenames:
-        for (
-            handler
-        ) in logging.root.handlers:  # pytest's would each format every record.
+        # pytest's handlers would each format every record.
+        for handler in logging.root.handlers:
             monkeypatch.setattr(handler, "level", logging.INFO)
     with Records() as seen:
         yield seen
